@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(crosskern VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "One compute shader on Vulkan and OpenGL")
+
+option(CROSSKERN_BUILD_TOOLS "Build the command-line tool and examples" ${PROJECT_IS_TOP_LEVEL})
+option(CROSSKERN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CROSSKERN_WERROR "Treat warnings as errors" OFF)
+set(CROSSKERN_TOOLCHAIN "" CACHE PATH "A conda prefix with newer glslang, Vulkan and Boost headers")
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(Settings)
+include(Dependencies)
+include(Embed)
+if(CROSSKERN_BUILD_TESTS)
+  include(Testing)
+endif()
+
+add_subdirectory(api)
+add_subdirectory(backend_vulkan)
+add_subdirectory(backend_gl)
+add_subdirectory(testing)
+add_subdirectory(shaders)
+if(CROSSKERN_BUILD_TOOLS OR CROSSKERN_BUILD_TESTS)
+  add_subdirectory(conformance)
+  add_subdirectory(bench)
+  add_subdirectory(cli)
+  add_subdirectory(examples)
+endif()

@@ -1,0 +1,21 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp support/*.cpp)
+add_library(crosskern SHARED ${sources})
+add_library(crosskern::crosskern ALIAS crosskern)
+set_target_properties(crosskern PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_compile_features(crosskern PUBLIC cxx_std_20)
+target_compile_definitions(crosskern PRIVATE CROSSKERN_VERSION="${PROJECT_VERSION}")
+target_include_directories(crosskern PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+                           PRIVATE . src)
+target_link_libraries(crosskern PUBLIC "$<BUILD_INTERFACE:crosskern_headers>"
+                      PRIVATE crosskern_glslang fmt::fmt Threads::Threads)
+# A host may link another glslang or SPIRV-Cross.
+target_link_options(crosskern PRIVATE "LINKER:--exclude-libs,ALL")
+
+# For this project's own tools: "support/*.hpp", which is not installed.
+add_library(crosskern_support INTERFACE)
+target_include_directories(crosskern_support INTERFACE .)
+target_link_libraries(crosskern_support INTERFACE crosskern fmt::fmt)
+
+if(CROSSKERN_BUILD_TESTS AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/tests")
+  add_subdirectory(tests)
+endif()

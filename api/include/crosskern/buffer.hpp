@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace crosskern {
+
+namespace detail {
+struct BufferView;
+struct Handles;
+}  // namespace detail
+
+template <class T>
+class Buffer;
+
+struct BufferOptions {
+  std::string label;       ///< Names the buffer in errors and findings.
+  bool shareable = false;  ///< Another device may import it. Needs Feature::export_memory.
+};
+
+/// A range of device memory, whatever its element type. Copies refer to the same memory.
+class AnyBuffer {
+ public:
+  [[nodiscard]] std::size_t size_bytes() const;
+  [[nodiscard]] const std::string& label() const;
+
+  /// The same bytes as elements of T, whose size must divide theirs.
+  template <class T>
+  [[nodiscard]] Buffer<T> as() const {
+    require_multiple_of(sizeof(T));
+    return Buffer<T>(*this);
+  }
+
+ protected:
+  [[nodiscard]] AnyBuffer slice_elements(std::size_t first, std::size_t count,
+                                         std::size_t element_size) const;
+  void read_bytes(std::span<std::byte> out) const;
+  void write_bytes(std::span<const std::byte> data) const;
+
+ private:
+  friend struct detail::Handles;
+  explicit AnyBuffer(std::shared_ptr<const detail::BufferView> view) : state_(std::move(view)) {}
+  void require_multiple_of(std::size_t element_size) const;
+  std::shared_ptr<const detail::BufferView> state_;
+};
+
+/// A range of device memory that holds Ts. Reads and writes are ordered with submissions.
+template <class T>
+class Buffer : public AnyBuffer {
+  static_assert(std::is_trivially_copyable_v<T> && !std::is_same_v<T, bool>,
+                "buffer elements are copied as bytes, and a GLSL bool is a std::uint32_t");
+
+ public:
+  [[nodiscard]] std::size_t size() const { return size_bytes() / sizeof(T); }
+
+  /// A part of the same memory. To bind it, its offset must meet the alignment in Limits.
+  [[nodiscard]] Buffer slice(std::size_t first, std::size_t count) const {
+    return Buffer(slice_elements(first, count, sizeof(T)));
+  }
+
+  /// Waits for earlier submissions.
+  [[nodiscard]] std::vector<T> read() const {
+    std::vector<T> values(size());
+    read(values);
+    return values;
+  }
+  /// `out` and `data` must be as long as the buffer; use slice() for a part.
+  void read(std::span<T> out) const { read_bytes(std::as_writable_bytes(out)); }
+  /// Copies `data` before it returns.
+  void write(std::span<const T> data) const { write_bytes(std::as_bytes(data)); }
+
+ private:
+  friend class AnyBuffer;
+  explicit Buffer(AnyBuffer buffer) : AnyBuffer(std::move(buffer)) {}
+};
+
+}  // namespace crosskern

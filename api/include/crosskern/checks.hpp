@@ -1,0 +1,95 @@
+// Checks that are compiled into shaders, and what they and a comparing device report.
+#pragma once
+
+#include <array>
+#include <crosskern/image.hpp>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace crosskern {
+
+struct Checks {
+  bool bounds = false;      ///< Report and suppress out-of-range accesses.
+  bool loops = false;       ///< End loops after `loop_budget`, and report a driver's own cut.
+  bool races = false;       ///< Races on shared memory, and reads of it that nothing wrote.
+  bool non_finite = false;  ///< The first NaN or infinity stored to a buffer or image.
+  bool print = false;       ///< `debugPrintfEXT` and `crosskern_assert`.
+  std::uint32_t loop_budget = 1U << 20U;  ///< Iterations of all loops in one invocation.
+
+  /// What `--check` and `CROSSKERN_CHECK=1` turn on: everything but `non_finite`.
+  static Checks standard() { return {.bounds = true, .loops = true, .races = true, .print = true}; }
+};
+
+/// Two numbers agree if they are within any one of these. NaN agrees only with NaN.
+struct Tolerance {
+  std::uint64_t ulp = 0;  ///< Steps of the stored type.
+  double abs = 0;
+  double rel = 0;
+};
+
+/// How one resource differs between two devices after a step.
+struct Divergence {
+  std::array<std::string, 2> devices;
+  std::uint64_t element = 0;  ///< The first that differs: an index into the unsized array, or texel.
+  std::string member;         ///< Its full path, such as `particles[3].velocity.y` or `(4, 7).g`.
+  std::array<std::string, 2> values;
+  std::uint64_t ulps = 0;
+  std::uint64_t differing = 0;  ///< Numbers that do not agree, of `compared`.
+  std::uint64_t compared = 0;
+  /// Differing numbers by distance in ULPs: 1, 2-3, 4-15, 16-255, 256-65535, more.
+  std::array<std::uint64_t, 6> histogram{};
+  std::optional<Extent> extent;  ///< Of an image.
+  std::vector<float> heat;       ///< The largest absolute difference in each of its texels.
+};
+
+struct Finding {
+  enum class Kind : std::uint8_t {
+    out_of_range,
+    out_of_range_fetch,  ///< A note: a texture fetch outside the image gives zero.
+    runaway_loop,
+    loop_cut,  ///< The driver left a loop early.
+    race,
+    uninitialized_read,
+    non_finite,
+    assertion,
+    print,    ///< A note: one line from `debugPrintfEXT`.
+    dropped,  ///< A note: `count` lines did not fit.
+    divergence,
+    validation,  ///< From the Vulkan validation layer or GL debug output.
+  };
+
+  Kind kind = Kind::out_of_range;
+  bool failure = true;  ///< False for a note.
+  std::string message;  ///< All of the below as text, starting `FILE:LINE:`.
+  std::string file;
+  std::uint32_t line = 0;
+  std::string other_file;  ///< With `other_line`: a race's other access, or a loop's body.
+  std::uint32_t other_line = 0;
+  std::string variable;
+  std::vector<std::int64_t> index;  ///< One number, or an image's coordinates.
+  std::vector<std::int64_t> bound;
+  std::array<std::uint32_t, 3> group{};
+  std::array<std::uint32_t, 3> invocation{};  ///< Within the group.
+  std::uint64_t count = 1;                    ///< Repeats that were folded into this finding.
+  std::uint64_t step = 0;  ///< Counts the device's dispatches, copies and fills from 1.
+  std::string label;       ///< From Commands::label().
+  std::optional<Divergence> divergence;
+};
+
+std::string_view name(Finding::Kind kind);
+
+struct CompareOptions {
+  /// For floats. When absent, a default for each width applies. Integers must be equal.
+  std::optional<Tolerance> tolerance;
+  /// By the label of a buffer or image, integers included. No tolerance means: do not compare it.
+  std::map<std::string, std::optional<Tolerance>> by_label;
+};
+
+/// What a comparing device allows by default between two numbers of this stored type.
+Tolerance default_tolerance(Scalar scalar);
+
+}  // namespace crosskern

@@ -1,0 +1,18 @@
+// The whole public API of the core library.
+#pragma once
+
+#include <crosskern/arguments.hpp>
+#include <crosskern/buffer.hpp>
+#include <crosskern/checks.hpp>
+#include <crosskern/commands.hpp>
+#include <crosskern/device.hpp>
+#include <crosskern/device_info.hpp>
+#include <crosskern/error.hpp>
+#include <crosskern/fields.hpp>
+#include <crosskern/format.hpp>
+#include <crosskern/image.hpp>
+#include <crosskern/interface.hpp>
+#include <crosskern/kernel.hpp>
+#include <crosskern/scalar.hpp>
+#include <crosskern/shader.hpp>
+#include <crosskern/value.hpp>

@@ -1,0 +1,28 @@
+// File access for the library and its tools. Failures throw Error and name the path.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace crosskern::support {
+
+inline constexpr std::size_t max_text_size = std::size_t{64} << 20U;
+
+/// The bytes of a regular file or pipe. More than `max_size` of them is Errc::invalid_argument.
+std::string read_file(const std::filesystem::path& path, std::size_t max_size);
+
+/// UTF-8 with "\n" line ends, from UTF-8, or UTF-16 with a byte-order mark.
+std::string decode_text(std::string_view bytes, std::string_view name);
+std::string read_text(const std::filesystem::path& path);
+
+/// Creates the folders, then replaces the file in one step: a reader, a full disk or a kill finds
+/// the old contents or the new. A device or pipe, such as /dev/stdout, is written in place.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// `CROSSKERN_CACHE_DIR`, else "crosskern" in the XDG cache. Nothing if that variable is "off".
+std::optional<std::filesystem::path> cache_directory();
+
+}  // namespace crosskern::support

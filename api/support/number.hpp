@@ -1,0 +1,26 @@
+// Stored numbers whose type is known only at run time.
+#pragma once
+
+#include <crosskern/checks.hpp>
+#include <crosskern/scalar.hpp>
+#include <crosskern/value.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace crosskern::support {
+
+/// False, with `out` unchanged, if `value` is a list or the type cannot hold it.
+[[nodiscard]] bool store_number(const Value& value, Scalar scalar, std::byte* out);
+Value load_number(Scalar scalar, const std::byte* in);
+double load_double(Scalar scalar, const std::byte* in);
+/// The shortest text that reads back as the same stored number.
+std::string format_number(Scalar scalar, const std::byte* in);
+
+/// Steps of the stored type from a to b. 0 for two NaNs or two zeros; the maximum for one NaN.
+std::uint64_t ulp_distance(Scalar scalar, const std::byte* a, const std::byte* b);
+/// `rel` is relative to `expected`. An infinity agrees only with itself.
+bool agree(Scalar scalar, const std::byte* expected, const std::byte* actual,
+           const Tolerance& tolerance);
+
+}  // namespace crosskern::support
