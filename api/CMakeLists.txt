@@ -1,4 +1,4 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp support/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp spirv/*.cpp support/*.cpp)
 add_library(crosskern SHARED ${sources})
 add_library(crosskern::crosskern ALIAS crosskern)
 set_target_properties(crosskern PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)

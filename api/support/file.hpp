@@ -22,6 +22,9 @@ std::string read_text(const std::filesystem::path& path);
 /// the old contents or the new. A device or pipe, such as /dev/stdout, is written in place.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
+/// Adds to an existing file, which stays as it was if that fails.
+void append_file(const std::filesystem::path& path, std::string_view bytes);
+
 /// `CROSSKERN_CACHE_DIR`, else "crosskern" in the XDG cache. Nothing if that variable is "off".
 std::optional<std::filesystem::path> cache_directory();
 

@@ -28,6 +28,8 @@ class AnyBuffer {
  public:
   [[nodiscard]] std::size_t size_bytes() const;
   [[nodiscard]] const std::string& label() const;
+  /// Whether the two share a byte of one device's memory.
+  [[nodiscard]] bool overlaps(const AnyBuffer& other) const;
 
   /// The same bytes as elements of T, whose size must divide theirs.
   template <class T>

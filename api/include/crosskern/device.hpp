@@ -89,7 +89,8 @@ class Device {
     }
   }
   /// The text of what the driver would get: GLSL for OpenGL, SPIR-V assembly for Vulkan.
-  [[nodiscard]] std::string translate(const Shader& shader, const KernelOptions& options = {}) const;
+  [[nodiscard]] std::string translate(const Shader& shader,
+                                      const KernelOptions& options = {}) const;
 
   [[nodiscard]] Commands commands() const;
   /// Returns at once, except that a list with timestamps first waits for its own last submission.

@@ -18,12 +18,8 @@ namespace crosskern {
 /// A storage buffer whose elements have T's layout. T = std::byte takes any buffer and any layout.
 template <class T, Access A>
 struct BufferField {
-  BufferField(const Buffer<T>& source)
-    requires(!std::same_as<T, std::byte>)
-      : buffer(source) {}
-  BufferField(AnyBuffer source)
-    requires std::same_as<T, std::byte>
-      : buffer(std::move(source)) {}
+  BufferField(const Buffer<T>& source) requires(!std::same_as<T, std::byte>) : buffer(source) {}
+  BufferField(AnyBuffer source) requires std::same_as<T, std::byte> : buffer(std::move(source)) {}
   AnyBuffer buffer;
 };
 

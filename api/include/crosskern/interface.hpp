@@ -62,7 +62,7 @@ struct Resource {
   ResourceKind kind = ResourceKind::storage_buffer;
   std::uint32_t set = 0;
   std::optional<std::uint32_t> binding;  ///< As declared. The GL dialect counts each kind apart.
-  std::uint32_t count = 1;               ///< Elements of a descriptor array.
+  std::uint32_t count = 1;               ///< Elements of a descriptor array; 0 if unsized.
   Access access = Access::none;          ///< What the code does. `none` for a size query alone.
   bool used = false;                     ///< An unused resource needs no binding.
   Member block;                          ///< Of a storage or uniform buffer.

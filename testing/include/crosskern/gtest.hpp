@@ -78,6 +78,6 @@ class DeviceTest : public ::testing::TestWithParam<Backend> {
 
 }  // namespace crosskern
 
-#define CROSSKERN_TEST_ON_EVERY_BACKEND(Suite)                                          \
+#define CROSSKERN_TEST_ON_EVERY_BACKEND(Suite)                                            \
   INSTANTIATE_TEST_SUITE_P(Backends, Suite, ::testing::ValuesIn(crosskern::all_backends), \
                            [](const auto& test) { return std::string(name(test.param)); })

@@ -28,7 +28,14 @@ struct Leaf {
 
 struct Field {
   enum class Kind : std::uint8_t {
-    value, block, buffer, uniforms, image, sampled, sampler, texels,
+    value,
+    block,
+    buffer,
+    uniforms,
+    image,
+    sampled,
+    sampler,
+    texels,
   };
   Kind kind = Kind::value;
   std::string_view name;  ///< Empty where Boost.PFR gives no names.
@@ -87,7 +94,8 @@ std::vector<Leaf> leaves_of(bool widen_bools) {
   std::vector<Leaf> leaves;
   for_each_number(*sample, [&]<class N>(const N& number) {
     const auto offset = static_cast<std::uint64_t>(reinterpret_cast<const char*>(&number) - base);
-    leaves.push_back({widen_bools && std::is_same_v<N, bool> ? Scalar::u32 : scalar_of<N>(), offset});
+    leaves.push_back(
+        {widen_bools && std::is_same_v<N, bool> ? Scalar::u32 : scalar_of<N>(), offset});
   });
   return leaves;
 }
@@ -168,7 +176,8 @@ std::vector<Field> describe_fields() {
 #if BOOST_VERSION >= 108400 && BOOST_PFR_CORE_NAME_ENABLED
     ((fields[I].name = boost::pfr::get_name<I, Struct>()), ...);
 #endif
-  }(std::make_index_sequence<boost::pfr::tuple_size_v<Struct>>());
+  }
+  (std::make_index_sequence<boost::pfr::tuple_size_v<Struct>>());
   return fields;
 }
 

@@ -1,0 +1,170 @@
+#include "spirv/builder.hpp"
+
+#include <algorithm>
+
+namespace crosskern::spirv {
+namespace {
+
+bool is_merge(spv::Op op) { return op == spv::OpLoopMerge || op == spv::OpSelectionMerge; }
+
+// Back edges go to a loop's header, so its merge instruction must stay in that block. This leaves
+// only the phis and the merge there, and moves the rest to a block that may be split freely.
+void isolate_loop_headers(Module& module, Function& function, std::map<Id, Id>& moved) {
+  std::vector<Block> blocks;
+  for (Block& block : function.blocks) {
+    std::vector<Instruction>& code = block.code;
+    const auto first = std::ranges::find_if(code, [](auto& in) { return in.op != spv::OpPhi; });
+    if (code.size() < 2 || code.end()[-2].op != spv::OpLoopMerge ||
+        (first == code.end() - 2 && code.back().op == spv::OpBranch)) {
+      blocks.push_back(std::move(block));
+      continue;
+    }
+    Instruction merge = code.end()[-2];
+    Block body{module.fresh(), {first, code.end() - 2}};
+    Instruction branch = code.back();
+    code.erase(first, code.end());
+    const bool single_block = merge[1] == block.label;
+    if (single_block) merge.operands[1] = body.label;
+    const auto leaves = [&](Id target) {
+      return target == merge[0] || target == merge[1] || target == block.label;
+    };
+    std::optional<Block> unreachable;
+    if (branch.op == spv::OpBranchConditional && !leaves(branch[1]) && !leaves(branch[2])) {
+      // A header may branch two ways without a merge of its own, and other blocks may not.
+      unreachable = Block{module.fresh(), {{spv::OpUnreachable}}};
+      body.code.push_back({spv::OpSelectionMerge, 0, 0, {unreachable->label, 0}, branch.place});
+    }
+    body.code.push_back(std::move(branch));
+    code.push_back(merge);
+    code.push_back({spv::OpBranch, 0, 0, {body.label}, merge.place});
+    moved[block.label] = body.label;
+    blocks.push_back(std::move(block));
+    blocks.push_back(std::move(body));
+    if (unreachable) blocks.push_back(std::move(*unreachable));
+  }
+  function.blocks = std::move(blocks);
+}
+
+void rename_predecessors(Instruction& phi, const std::map<Id, Id>& moved) {
+  for (std::size_t i = 1; i < phi.operands.size(); i += 2) {
+    if (const auto found = moved.find(phi[i]); found != moved.end())
+      phi.operands[i] = found->second;
+  }
+}
+
+}  // namespace
+
+void Builder::rewrite(Module& module, Function& function, const Visit& visit) {
+  std::map<Id, Id> isolated;
+  isolate_loop_headers(module, function, isolated);
+  Builder builder(module);
+  std::map<Id, Id> split;  // From each block to the one that now holds its end.
+  std::set<Id> phis;
+  for (Block& block : function.blocks) {
+    builder.start(builder.origin_ = block.label);
+    for (std::size_t i = 0; i < block.code.size(); ++i) {
+      const Instruction& in = block.code[i];
+      builder.place_ = in.place;
+      builder.following_ = i + 1 < block.code.size() ? &block.code[i + 1] : nullptr;
+      if (in.op == spv::OpPhi) phis.insert(in.result);
+      const bool offered = in.op != spv::OpPhi && (i == 0 || !is_merge(block.code[i - 1].op));
+      if (!offered || !visit(builder, in)) builder.keep(in);
+    }
+    split[block.label] = builder.label();
+  }
+  function.blocks = std::move(builder.blocks_);
+  for (Block& block : function.blocks) {
+    for (Instruction& in : block.code) {
+      if (in.op != spv::OpPhi || !phis.contains(in.result)) continue;
+      rename_predecessors(in, isolated);
+      rename_predecessors(in, split);
+    }
+  }
+}
+
+void Builder::rewrite(Module& module, const Visit& visit) {
+  for (Function& function : module.functions) rewrite(module, function, visit);
+}
+
+Id Builder::op(spv::Op op, Id type, Words operands) {
+  const Id result = type == 0 ? 0 : module_.fresh(type);
+  define(result, op, type, std::move(operands));
+  return result;
+}
+
+void Builder::define(Id result, spv::Op op, Id type, Words operands) {
+  keep({op, type, result, std::move(operands), place_});
+}
+
+Id Builder::glsl(std::uint32_t function, Id type, Words operands) {
+  operands.insert(operands.begin(), {module_.require_import("GLSL.std.450"), function});
+  return op(spv::OpExtInst, type, std::move(operands));
+}
+
+Id Builder::built_in(spv::BuiltIn which, std::uint32_t size) {
+  const Id uint = module_.uint_type();
+  const Id type = size == 1 ? uint : module_.intern(spv::OpTypeVector, 0, {uint, size});
+  const Id value = load(module_.input(which, type));
+  return module_.type_of(value) == type ? value : op(spv::OpBitcast, type, {value});
+}
+
+void Builder::barrier() {
+  const Id group = module_.uint_constant(spv::ScopeWorkgroup);
+  op(spv::OpControlBarrier, 0,
+     {group, group,
+      module_.uint_constant(spv::MemorySemanticsAcquireReleaseMask |
+                            spv::MemorySemanticsWorkgroupMemoryMask)});
+}
+
+void Builder::when(Id condition, const std::function<Id()>& then, Id result) {
+  const Id before = label();
+  const Id taken = module_.fresh();
+  const Id after = module_.fresh();
+  op(spv::OpSelectionMerge, 0, {after, 0});
+  op(spv::OpBranchConditional, 0, {condition, taken, after});
+  start(taken);
+  const Id value = then();
+  const Id last = label();
+  op(spv::OpBranch, 0, {after});
+  start(after);
+  if (result == 0) return;
+  const Id type = module_.type_of(result);
+  define(result, spv::OpPhi, type,
+         {value, last, module_.intern(spv::OpConstantNull, type, {}), before});
+}
+
+void Builder::count(Id first, Id end, Id step, const std::function<void(Id)>& body) {
+  const Id uint = module_.uint_type();
+  const Id before = label();
+  const Id header = module_.fresh();
+  const Id inside = module_.fresh();
+  const Id advance = module_.fresh();
+  const Id after = module_.fresh();
+  const Id next = module_.fresh(uint);
+  op(spv::OpBranch, 0, {header});
+  start(header);
+  const Id index = op(spv::OpPhi, uint, {first, before, next, advance});
+  const Id more = op(spv::OpULessThan, module_.bool_type(), {index, end});
+  op(spv::OpLoopMerge, 0, {after, advance, 0});
+  op(spv::OpBranchConditional, 0, {more, inside, after});
+  start(inside);
+  body(index);
+  op(spv::OpBranch, 0, {advance});
+  start(advance);
+  define(next, spv::OpIAdd, uint, {index, step});
+  op(spv::OpBranch, 0, {header});
+  start(after);
+}
+
+void prepend_to_entry(Module& module, const std::function<void(Builder&)>& build) {
+  bool done = false;
+  Builder::rewrite(module, module.entry(), [&](Builder& builder, const Instruction& in) {
+    if (!done && in.op != spv::OpVariable) {
+      build(builder);
+      done = true;
+    }
+    return false;
+  });
+}
+
+}  // namespace crosskern::spirv

@@ -1,0 +1,58 @@
+// Rewrites functions instruction by instruction, with structured branches and loops.
+#pragma once
+
+#include <functional>
+
+#include "spirv/module.hpp"
+
+namespace crosskern::spirv {
+
+class Builder {
+ public:
+  /// Gets each instruction in turn, and returns false to keep it. Otherwise what it has built
+  /// stands in the instruction's place. Phis are not offered, nor a merge's branch: code for that
+  /// goes before the merge, where following() shows the branch.
+  using Visit = std::function<bool(Builder&, const Instruction&)>;
+  static void rewrite(Module& module, Function& function, const Visit& visit);
+  static void rewrite(Module& module, const Visit& visit);
+
+  /// Adds an instruction, and returns its id if it has a type.
+  Id op(spv::Op op, Id type, Words operands);
+  /// The same, with the id of the instruction that it replaces.
+  void define(Id result, spv::Op op, Id type, Words operands);
+  void keep(const Instruction& instruction) { blocks_.back().code.push_back(instruction); }
+
+  Id load(Id pointer) { return op(spv::OpLoad, module_.pointee(pointer), {pointer}); }
+  void store(Id pointer, Id value) { op(spv::OpStore, 0, {pointer, value}); }
+  Id glsl(std::uint32_t function, Id type, Words operands);
+  /// Loads an input such as the local invocation index: a uint, or a uvec3 where `size` is 3.
+  Id built_in(spv::BuiltIn which, std::uint32_t size);
+  /// A control barrier for the work group and its shared memory.
+  void barrier();
+
+  /// Runs `then` where `condition` holds. With a `result`, defines that id as the value that `then`
+  /// returns, or as zero.
+  void when(Id condition, const std::function<Id()>& then, Id result = 0);
+  /// for (uint i = first; i < end; i += step) body(i);
+  void count(Id first, Id end, Id step, const std::function<void(Id)>& body);
+
+  [[nodiscard]] Id label() const { return blocks_.back().label; }
+  /// The label of the original block being rewritten.
+  [[nodiscard]] Id origin() const { return origin_; }
+  Instruction& following() { return *following_; }
+
+ private:
+  explicit Builder(Module& module) : module_(module) {}
+  void start(Id label) { blocks_.push_back({.label = label}); }
+
+  Module& module_;
+  std::vector<Block> blocks_;
+  Place place_;
+  Id origin_ = 0;
+  Instruction* following_ = nullptr;
+};
+
+/// Builds code at the start of the entry point, after its variables.
+void prepend_to_entry(Module& module, const std::function<void(Builder&)>& build);
+
+}  // namespace crosskern::spirv

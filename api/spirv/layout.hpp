@@ -1,0 +1,34 @@
+// Where a block's numbers lie in memory.
+#pragma once
+
+#include <crosskern/interface.hpp>
+#include <optional>
+#include <string>
+
+#include "spirv/module.hpp"
+
+namespace crosskern::spirv {
+
+Scalar scalar_of(const Instruction& number_type);
+/// As GLSL spells the type.
+std::string type_name(const Module& module, Id type);
+/// The elements of an array type, or 0 if it is unsized.
+std::uint32_t array_length(const Module& module, Id array);
+
+/// The layout that a type's decorations give it.
+Member describe_type(const Module& module, Id type);
+/// Bytes that the type takes as a shared variable.
+std::uint64_t shared_size(const Module& module, Id type);
+
+enum class Packing : std::uint8_t { std140, std430 };
+
+/// Why GLSL cannot declare this block with that packing and explicit offsets, naming the member.
+std::optional<std::string> packing_fault(const Member& block, Packing packing);
+
+/// Whether the block's last member lies further on than the packing would put it.
+bool has_gap_before_last(const Member& block, Packing packing);
+
+/// The block's last member, if that is an unsized array.
+const Member* unsized_array(const Member& block);
+
+}  // namespace crosskern::spirv

@@ -1,0 +1,40 @@
+// A device as the user sees it: a queue, and what watches the work that passes through it.
+#pragma once
+
+#include <crosskern/device.hpp>
+
+#include "findings.hpp"
+#include "states.hpp"
+
+namespace crosskern::detail {
+
+class DeviceState {
+ public:
+  DeviceState(std::unique_ptr<backend::Device> device, const DeviceOptions& options);
+
+  [[nodiscard]] std::uint8_t format_support(Format format) const;
+
+  std::shared_ptr<Storage> create_buffer(std::uint64_t size, const BufferOptions& options);
+  std::shared_ptr<Storage> create_image(Format format, Extent extent, std::uint64_t size,
+                                        const ImageOptions& options);
+  std::shared_ptr<Storage> import(DeviceState& owner, const std::shared_ptr<Storage>& shareable);
+  /// Not yet compiled by the driver.
+  std::shared_ptr<Program> create_program(const Shader& shader, const KernelOptions& options) const;
+
+  void submit(CommandsState& commands, const std::shared_ptr<SubmissionState>& submission);
+  void wait(backend::Ticket ticket);
+  bool wait_for(backend::Ticket ticket, Seconds timeout);
+  void read(const Region& source, std::span<std::byte> out);
+  void write(const Region& target, std::span<const std::byte> data);
+
+  DeviceInfo info;
+  Queue queue;
+
+ private:
+  void deliver_findings();
+
+  Checks checks_;
+  Findings findings_;
+};
+
+}  // namespace crosskern::detail

@@ -1,0 +1,164 @@
+// Chooses and opens a device, from the options and the environment.
+#include <algorithm>
+#include <cctype>
+#include <crosskern/device.hpp>
+
+#include "device_state.hpp"
+#include "handles.hpp"
+#include "registry.hpp"
+#include "shader/requirements.hpp"
+#include "support/fail.hpp"
+#include "support/suggest.hpp"
+#include "support/text.hpp"
+
+namespace crosskern {
+namespace {
+
+using support::environment;
+using support::fail;
+
+std::string lower(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+// Listing starts each driver, so it is done once.
+std::vector<backend::Traits> known_devices(Backend backend) {
+  static std::mutex mutex;
+  static std::map<Backend, std::vector<backend::Traits>> known;
+  const std::scoped_lock lock(mutex);
+  if (!known.contains(backend)) known.emplace(backend, detail::driver_for(backend).list());
+  return known.at(backend);
+}
+
+bool matches(const DeviceInfo& info, const std::string& wanted) {
+  const bool is_index = !wanted.empty() && wanted.size() < 3 &&
+                        wanted.find_first_not_of("0123456789") == std::string::npos;
+  return is_index ? std::to_string(info.index) == wanted
+                  : support::contains(lower(info.name), lower(wanted));
+}
+
+void add_checks(Checks& checks, std::string_view list) {
+  const std::map<std::string, bool Checks::*> names{{"bounds", &Checks::bounds},
+                                                    {"loops", &Checks::loops},
+                                                    {"races", &Checks::races},
+                                                    {"non_finite", &Checks::non_finite},
+                                                    {"print", &Checks::print}};
+  for (const std::string_view word : support::split(list, ',')) {
+    if (word == "0") continue;
+    std::vector<std::string> known{"1"};
+    bool found = word == "1";
+    for (const auto& [name, member] : names) {
+      if (word == name || (word == "1" && Checks::standard().*member))
+        found = checks.*member = true;
+      known.push_back(name);
+    }
+    if (!found)
+      fail(Errc::invalid_argument, "CROSSKERN_CHECK: no check '{}'{}", word,
+           support::suggest(word, known));
+  }
+}
+
+DeviceOptions with_environment(DeviceOptions options) {
+  if (const std::string text = environment("CROSSKERN_BACKEND");
+      !options.backend && !text.empty() && text != "both") {
+    options.backend = parse_backend(text);
+    if (!options.backend) {
+      fail(Errc::invalid_argument, "CROSSKERN_BACKEND: no backend '{}'{}", text,
+           support::suggest(text, {"vulkan", "gl", "both"}));
+    }
+  }
+  if (options.device.empty()) options.device = environment("CROSSKERN_DEVICE");
+  if (options.capture.empty()) options.capture = environment("CROSSKERN_CAPTURE");
+  add_checks(options.checks, environment("CROSSKERN_CHECK"));
+  if (options.timeout && !(options.timeout->count() >= 0)) {
+    fail(Errc::invalid_argument, "the time-out of {} s is not a length of time",
+         options.timeout->count());
+  }
+  return options;
+}
+
+class Chooser {
+ public:
+  explicit Chooser(const DeviceOptions& options) : options_(options) {}
+
+  std::unique_ptr<backend::Device> open() {
+    // A second API is started only when the first has no hardware that opens.
+    for (const Backend backend : all_backends) {
+      if (options_.backend.value_or(backend) != backend) continue;
+      add_candidates(backend);
+      if (auto device = open_first(hardware_)) return device;
+    }
+    if (auto device = open_first(software_)) return device;
+    throw Error(code_, "no device could be opened" + reasons_);
+  }
+
+ private:
+  void add_candidates(Backend backend) {
+    try {
+      std::vector<backend::Traits> all = known_devices(backend);
+      std::ranges::stable_partition(all, &backend::Traits::discrete);
+      for (const backend::Traits& each : all) {
+        if (matches(each.info, options_.device)) {
+          (each.info.software ? software_ : hardware_).push_back(each.info);
+        } else {
+          reasons_ += fmt::format("\n{} {}, {}: is not '{}'", name(backend), each.info.index,
+                                  each.info.name, options_.device);
+        }
+      }
+    } catch (const Error& error) {
+      reasons_ += fmt::format("\n{}: {}", name(backend), error.what());
+    }
+  }
+
+  std::unique_ptr<backend::Device> open_first(std::vector<DeviceInfo>& candidates) {
+    for (const DeviceInfo& info : std::exchange(candidates, {})) {
+      try {
+        return detail::driver_for(info.backend)
+            .open(info.index,
+                  {options_.robust, options_.validate, options_.cache, options_.timeout});
+      } catch (const Error& error) {
+        reasons_ +=
+            fmt::format("\n{} {}, {}: {}", name(info.backend), info.index, info.name, error.what());
+        code_ = error.code();
+      }
+    }
+    return nullptr;
+  }
+
+  const DeviceOptions& options_;
+  std::vector<DeviceInfo> hardware_;
+  std::vector<DeviceInfo> software_;
+  std::string reasons_;
+  Errc code_ = Errc::no_device;
+};
+
+std::shared_ptr<detail::DeviceState> open_state(const DeviceOptions& options) {
+  return std::make_shared<detail::DeviceState>(Chooser(options).open(), options);
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> list_devices(Backend backend) {
+  std::vector<DeviceInfo> infos;
+  for (const backend::Traits& traits : known_devices(backend))
+    infos.push_back(detail::complete_info(traits));
+  return infos;
+}
+
+Device open_device(const DeviceOptions& options) {
+  if (!options.backend && environment("CROSSKERN_BACKEND") == "both") {
+    DeviceOptions first = options;
+    DeviceOptions second = options;
+    first.backend = all_backends[0];
+    second.backend = all_backends[1];
+    return open_comparing_device(first, second);
+  }
+  return detail::Handles::make<Device>(open_state(with_environment(options)));
+}
+
+Device open_comparing_device(const DeviceOptions&, const DeviceOptions&, const CompareOptions&) {
+  fail(Errc::unsupported, "this build cannot compare devices");
+}
+
+}  // namespace crosskern

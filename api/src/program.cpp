@@ -1,0 +1,159 @@
+#include "program.hpp"
+
+#include <bit>
+
+#include "handles.hpp"
+#include "shader/passes/passes.hpp"
+#include "shader/requirements.hpp"
+#include "shader/shader_state.hpp"
+#include "spirv/tools.hpp"
+#include "support/fail.hpp"
+
+namespace crosskern::detail {
+namespace {
+
+using support::fail;
+
+void require_subgroups(const std::string& name, const KernelOptions& options,
+                       const Interface& interface, const DeviceInfo& info) {
+  if (options.subgroup_size == 0 && !options.full_subgroups) return;
+  if (!info.features.contains(Feature::subgroup_size_control)) {
+    fail(Errc::unsupported, "{}: needs subgroup_size_control, which {} lacks", name,
+         device_label(info));
+  }
+  const std::uint32_t size =
+      options.subgroup_size != 0 ? options.subgroup_size : info.subgroup_size;
+  if (!std::has_single_bit(size) || size < info.min_subgroup_size ||
+      size > info.max_subgroup_size) {
+    fail(Errc::unsupported, "{}: subgroup size {} is not a power of two from {} to {}, as {} needs",
+         name, size, info.min_subgroup_size, info.max_subgroup_size, device_label(info));
+  }
+  if (options.full_subgroups && interface.group_size[0] % size != 0) {
+    fail(Errc::unsupported, "{}: full subgroups of {} need a multiple of that along x, not {}",
+         name, size, interface.group_size[0]);
+  }
+}
+
+bool is_storage_image(const Resource& resource) {
+  return resource.kind == ResourceKind::storage_image ||
+         resource.kind == ResourceKind::storage_texel_buffer;
+}
+
+}  // namespace
+
+Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const KernelOptions& options,
+                 const Checks& /*checks*/)
+    : driver_(std::move(driver)), shader_(shader), options_(options) {
+  const backend::Traits& traits = driver_->device->traits();
+  Specialized specialized = specialize(Handles::state(shader)->module, options.constants);
+  reflection_ = reflect(specialized);
+  module_ = std::move(specialized.module);
+  const auto [x, y, z] = specialized.group_size;
+
+  module_.remove_globals(reflection_.unused_variables);
+  module_.notes.clear();
+  drop_relaxed_precision(module_);
+  expand_remainders(module_);
+  expand_trinary_min_max(module_);
+  if (!traits.zeroes_shared_memory) zero_shared_memory(module_, x * y * z);
+  drop_printf(module_);
+  find_open_choices();
+
+  // A missing feature is a better reason than a limit that follows from it.
+  default_ = describe(defaults_);
+  require_limits(name(), reflection_, traits.info);
+  require_subgroups(name(), options, reflection_.interface, traits.info);
+}
+
+void Program::find_open_choices() {
+  const auto& supported = driver_->device->traits().capabilities;
+  bool needs_formats = false;
+  for (const std::uint32_t capability : {spv::CapabilityStorageImageReadWithoutFormat,
+                                         spv::CapabilityStorageImageWriteWithoutFormat}) {
+    needs_formats = needs_formats ||
+                    (module_.capabilities.contains(capability) && !supported.contains(capability));
+  }
+  for (std::size_t i = 0; i < reflection_.details.size(); ++i) {
+    const Resource& each = resource(i);
+    if (!each.used) continue;
+    if (each.count == 0) defaults_[i].count = 1;
+    if (needs_formats && is_storage_image(each) && !each.format) {
+      defaults_[i].format = each.sampled == Scalar::f32   ? Format::r32f
+                            : each.sampled == Scalar::i32 ? Format::r32i
+                                                          : Format::r32ui;
+    }
+  }
+}
+
+backend::KernelDescription Program::describe(const Choices& choices) const {
+  const backend::Traits& traits = driver_->device->traits();
+  backend::KernelDescription description{.name = name(),
+                                         .push_size = push_size(),
+                                         .subgroup_size = options_.subgroup_size,
+                                         .full_subgroups = options_.full_subgroups};
+  spirv::Module module = module_;
+  std::map<spirv::Id, Format> formats;
+  std::map<spirv::Id, std::uint32_t> lengths;
+  for (std::size_t i = 0; i < reflection_.details.size(); ++i) {
+    if (!resource(i).used) continue;
+    const Choice choice = choices.contains(i) ? choices.at(i) : Choice{};
+    for (const spirv::Id variable : reflection_.details[i].variables) {
+      module.decorate(variable, spv::DecorationDescriptorSet, {0});
+      module.decorate(variable, spv::DecorationBinding,
+                      {static_cast<std::uint32_t>(description.slots.size())});
+      if (choice.format) formats[variable] = *choice.format;
+      if (choice.count != 0) lengths[variable] = choice.count;
+    }
+    description.slots.push_back({resource(i).kind, std::max(resource(i).count, choice.count)});
+  }
+  size_resource_arrays(module, lengths);
+  declare_formats(module, formats);
+  if (!formats.empty() &&
+      !traits.capabilities.contains(spv::CapabilityStorageImageExtendedFormats)) {
+    module.capabilities.erase(spv::CapabilityStorageImageExtendedFormats);
+  }
+  require_features(module, traits);
+  require_slots(name(), description.slots, traits.info);
+  spirv::validate(module);  // A pass of ours that is at fault must not reach the driver.
+  description.spirv = module.write();
+  return description;
+}
+
+backend::Kernel* Program::kernel_for(const Choices& choices) {
+  const std::scoped_lock lock(mutex_);
+  std::unique_ptr<backend::Kernel>& kernel = variants_[choices];
+  if (!kernel)
+    kernel = driver_->device->create_kernel(choices == defaults_ ? default_ : describe(choices));
+  return kernel.get();
+}
+
+void Program::compile() {
+  if (defaults_.empty()) kernel_for(defaults_);
+}
+
+backend::Kernel* Program::variant(std::span<const Bound> bindings) {
+  Choices choices;
+  for (const Bound& bound : bindings) {
+    const auto open = defaults_.find(bound.resource);
+    if (open == defaults_.end()) continue;
+    Choice& choice = choices[bound.resource];
+    if (open->second.count != 0) ++choice.count;
+    if (!open->second.format) continue;
+    if (choice.format.value_or(bound.format) != bound.format) {
+      fail(Errc::unsupported,
+           "{}: '{}' holds images of several formats, which needs formatless_read", name(),
+           resource(bound.resource).name);
+    }
+    choice.format = bound.format;
+  }
+  return kernel_for(choices);
+}
+
+std::string Program::translate() const { return driver_->device->translate(default_); }
+
+std::uint32_t Program::push_size() const {
+  if (reflection_.push_variable == 0) return 0;
+  return static_cast<std::uint32_t>(round_up(reflection_.interface.push_constants->size, 4));
+}
+
+}  // namespace crosskern::detail

@@ -1,0 +1,249 @@
+#include "record/named.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "handles.hpp"
+#include "record/members.hpp"
+#include "support/fail.hpp"
+#include "support/number.hpp"
+#include "support/suggest.hpp"
+
+namespace crosskern::detail {
+namespace {
+
+using Shape = Member::Shape;
+using support::fail;
+
+std::size_t find_resource(const Program& program, const std::string& name) {
+  const std::vector<Resource>& resources = program.reflection().interface.resources;
+  std::vector<std::size_t> found;
+  std::vector<std::string> known;
+  for (std::size_t i = 0; i < resources.size(); ++i) {
+    const Resource& each = resources[i];
+    if (each.name == name || std::ranges::count(each.aliases, name) > 0 ||
+        (each.binding && !name.empty() && name[0] <= '9' &&
+         name == fmt::format("{}.{}", each.set, *each.binding))) {
+      found.push_back(i);
+    }
+  }
+  // A member of a block without an instance name is a variable of the shader too.
+  for (std::size_t i = 0; i < resources.size() && found.empty(); ++i) {
+    const auto& members = resources[i].block.members;
+    if (resources[i].aliases.empty() && members.size() == 1 && members[0].name == name)
+      found.push_back(i);
+  }
+  if (found.size() == 1) return found[0];
+  for (const Resource& each : resources) {
+    known.push_back(each.name);
+    known.insert(known.end(), each.aliases.begin(), each.aliases.end());
+  }
+  if (found.empty()) {
+    fail(Errc::invalid_argument, "{}: no resource '{}'{}", program.name(), name,
+         support::suggest(name, known));
+  }
+  const auto spell = [&](const Resource& each) {
+    return fmt::format("{} '{}' at {}.{}", crosskern::name(each.kind), each.name, each.set,
+                       each.binding.value_or(0));
+  };
+  fail(Errc::invalid_argument, "{}: '{}' could be {} or {}", program.name(), name,
+       spell(resources[found[0]]), spell(resources[found[1]]));
+}
+
+// A block that values can be set in.
+struct Target {
+  const Member* block;
+  std::vector<std::string> names;
+  Bytes* bytes;  // Null when a buffer is bound instead.
+  std::string place;
+  std::vector<bool> is_set;
+};
+
+class Packer {
+ public:
+  Packer(const std::string& shader, std::string_view path, Bytes& bytes)
+      : shader_(shader), path_(path), bytes_(bytes) {}
+
+  // Follows the rest of a path, such as "[2].colour", and stores the value there.
+  void set(const Member& member, std::uint64_t offset, std::string_view rest, const Value& value) {
+    if (rest.empty()) return pack(member, offset, value);
+    const std::string_view step = rest.substr(0, rest.find_first_of(".[", 1));
+    rest.remove_prefix(step.size());
+    if (member.shape == Shape::structure && step[0] == '.') {
+      std::vector<std::string> known;
+      for (const Member& part : member.members) {
+        if (part.name == step.substr(1)) return set(part, offset + part.offset, rest, value);
+        known.push_back(part.name);
+      }
+      refuse(fmt::format("{} has no member '{}'{}", member.type, step.substr(1),
+                         support::suggest(step.substr(1), known)));
+    }
+    std::uint64_t index = 0;
+    const auto parsed = std::from_chars(step.begin() + 1, step.end(), index);
+    if (step[0] != '[' || parsed.ec != std::errc() ||
+        std::string_view(parsed.ptr, step.end()) != "]" || index >= member.count) {
+      refuse(fmt::format("{} has no part {}", member.type, step));
+    }
+    set(member.members[0], offset + index * member.stride, rest, value);
+  }
+
+ private:
+  void pack(const Member& member, std::uint64_t offset, const Value& value) {
+    const auto* list = std::get_if<Value::List>(&value.get());
+    const std::span<const Value> items = list != nullptr ? std::span(*list) : std::span(&value, 1);
+    const bool flat = std::ranges::none_of(
+        items, [](const Value& item) { return std::holds_alternative<Value::List>(item.get()); });
+    const bool is_struct = member.shape == Shape::structure;
+    const std::uint64_t expected = flat        ? count_numbers(member)
+                                   : is_struct ? member.members.size()
+                                               : member.count;
+    if (items.size() != expected) {
+      refuse(fmt::format("{} takes {} {}, not {}", member.type, expected,
+                         flat ? "numbers" : "parts", items.size()));
+    }
+    if (!flat) {
+      for (std::size_t i = 0; i < items.size(); ++i) {
+        const Member& part = member.members[is_struct ? i : 0];
+        pack(part, offset + (is_struct ? part.offset : i * member.stride), items[i]);
+      }
+      return;
+    }
+    const std::vector<Leaf> leaves = leaves_of(member, offset);
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      if (!support::store_number(items[i], leaves[i].scalar, bytes_.data() + leaves[i].offset)) {
+        refuse(fmt::format("{} cannot hold {}", member.type, to_string(items[i])));
+      }
+    }
+  }
+
+  [[noreturn]] void refuse(const std::string& cause) const {
+    fail(Errc::invalid_argument, "{}: cannot set '{}': {}", shader_, path_, cause);
+  }
+
+  const std::string& shader_;
+  std::string_view path_;
+  Bytes& bytes_;
+};
+
+// The rest of `path` after the name that it starts with.
+std::optional<std::string_view> after(std::string_view path, std::string_view name) {
+  if (name.empty() || !path.starts_with(name)) return std::nullopt;
+  path.remove_prefix(name.size());
+  return path.empty() || path[0] == '.' || path[0] == '[' ? std::optional(path) : std::nullopt;
+}
+
+void set_value(const std::string& shader, std::vector<Target>& targets, const std::string& path,
+               const Value& value) {
+  struct Match {
+    Target* target;
+    std::size_t member;  // One past the last for the whole block.
+    std::string_view rest;
+  };
+  std::vector<Match> matches;
+  for (Target& target : targets) {
+    const std::vector<Member>& members = target.block->members;
+    std::vector<std::string_view> paths{path};
+    for (const std::string& name : target.names) {
+      const auto rest = after(path, name);
+      if (rest && rest->starts_with('.')) paths.push_back(rest->substr(1));
+    }
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      for (const std::string_view each : paths) {
+        if (const auto rest = after(each, members[i].name)) matches.push_back({&target, i, *rest});
+      }
+    }
+  }
+  for (Target& target : targets) {
+    if (matches.empty() && std::ranges::count(target.names, path) > 0) {
+      matches.push_back({&target, target.block->members.size(), ""});
+    }
+  }
+  if (matches.empty()) {
+    std::vector<std::string> known;
+    for (const Target& target : targets) {
+      for (const Member& member : target.block->members) known.push_back(member.name);
+    }
+    fail(Errc::invalid_argument, "{}: no push constant or uniform '{}'{}", shader, path,
+         support::suggest(path, known));
+  }
+  const std::string bound_block = matches[0].target->block->name;
+  std::erase_if(matches, [](const Match& match) { return match.target->bytes == nullptr; });
+  if (matches.empty()) {
+    fail(Errc::invalid_argument, "{}: cannot set '{}', since its block '{}' is bound to a buffer",
+         shader, path, bound_block);
+  }
+  if (matches.size() > 1) {
+    fail(Errc::invalid_argument, "{0}: '{1}' could be '{2}.{1}' or '{3}.{1}'", shader, path,
+         matches[0].target->block->name, matches[1].target->block->name);
+  }
+  const auto [target, index, rest] = matches[0];
+  Packer packer(shader, path, *target->bytes);
+  if (index == target->block->members.size()) {
+    packer.set(*target->block, 0, rest, value);
+    target->is_set.assign(index, true);
+  } else {
+    const Member& member = target->block->members[index];
+    packer.set(member, member.offset, rest, value);
+    target->is_set[index] = true;
+  }
+}
+
+}  // namespace
+
+Supplied supply_by_name(const Program& program, const Arguments& arguments) {
+  const Reflection& reflection = program.reflection();
+  Supplied supplied(program);
+  for (const auto& [name, elements] : Handles::bindings(arguments)) {
+    supplied.bindings[find_resource(program, name)] = elements;
+  }
+
+  std::vector<Target> targets;
+  if (const auto& block = reflection.interface.push_constants) {
+    targets.push_back(
+        {&*block, {block->name, reflection.push_instance}, &supplied.push, reflection.push_place});
+  }
+  for (std::size_t i = 0; i < supplied.bindings.size(); ++i) {
+    const Resource& resource = program.resource(i);
+    if (resource.kind != ResourceKind::uniform_buffer || resource.count != 1) continue;
+    Bytes* bytes = supplied.bindings[i].empty() ? &supplied.values[i] : nullptr;
+    if (bytes != nullptr)
+      bytes->resize(std::max(resource.block.size, reflection.details[i].needed_size));
+    targets.push_back({&resource.block, resource.aliases, bytes, reflection.details[i].place});
+    targets.back().names.push_back(resource.name);
+  }
+  for (Target& target : targets) {
+    for (const Member& member : target.block->members) {
+      target.is_set.push_back(member.initializer || target.bytes == nullptr);
+      if (!member.initializer || target.bytes == nullptr) continue;
+      Packer(program.name(), member.name, *target.bytes)
+          .set(member, member.offset, "", *member.initializer);
+    }
+  }
+
+  if (const auto& bytes = Handles::push_constants(arguments); bytes && !bytes->empty()) {
+    if (!reflection.interface.push_constants) {
+      fail(Errc::invalid_argument, "{}: it has no push constants to set", program.name());
+    }
+    std::copy_n(bytes->begin(), std::min(bytes->size(), supplied.push.size()),
+                supplied.push.begin());
+    for (std::size_t i = 0; i < targets[0].is_set.size(); ++i) {
+      const Member& member = targets[0].block->members[i];
+      targets[0].is_set[i] = member.offset + member.size <= bytes->size();
+    }
+  }
+  for (const auto& [path, value] : Handles::values(arguments))
+    set_value(program.name(), targets, path, value);
+
+  for (const Target& target : targets) {
+    for (std::size_t i = 0; i < target.is_set.size(); ++i) {
+      const Member& member = target.block->members[i];
+      if (!member.used || target.is_set[i]) continue;
+      fail(Errc::invalid_argument, "{}: the shader reads '{}' ({}) of block '{}', which is {}",
+           target.place, member.name, member.type, target.block->name,
+           target.bytes == &supplied.push ? "not set" : "neither set nor bound");
+    }
+  }
+  return supplied;
+}
+
+}  // namespace crosskern::detail

@@ -1,0 +1,49 @@
+// Recorded work as validated data. A step becomes one or more of the contract's commands.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "run/storage.hpp"
+
+namespace crosskern::detail {
+
+class Program;
+using Bytes = std::vector<std::byte>;
+
+/// What one element of a resource is bound to.
+struct Bound {
+  std::size_t resource = 0;  ///< Index in the program's interface.
+  Region region;             ///< Without storage for a sampler, and for `values`.
+  Sampler sampler;
+  Format format = Format::r32ui;
+  Bytes values;  ///< Of a uniform block that is set by value.
+};
+
+struct DispatchStep {
+  std::shared_ptr<Program> program;
+  backend::Kernel* kernel = nullptr;  ///< The program's variant for these bindings.
+  std::vector<Bound> bindings;        ///< Slot by slot.
+  Bytes push;
+  std::array<std::uint32_t, 3> groups{};
+  Region indirect;
+};
+struct CopyStep {
+  Region from;
+  Region to;
+};
+struct FillStep {
+  Region target;
+  Bytes pattern;
+};
+struct ClearStep {
+  std::shared_ptr<Storage> image;
+};
+struct TimestampStep {};
+
+struct Step {
+  std::variant<DispatchStep, CopyStep, FillStep, ClearStep, TimestampStep> work;
+  std::string label;
+};
+
+}  // namespace crosskern::detail

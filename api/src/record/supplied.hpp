@@ -1,0 +1,31 @@
+// A dispatch's arguments, whether they came by name or from a struct, and their validation.
+#pragma once
+
+#include <crosskern/arguments.hpp>
+#include <crosskern/commands.hpp>
+
+#include "program.hpp"
+
+namespace crosskern::detail {
+
+class DeviceState;
+
+struct Supplied {
+  explicit Supplied(const Program& program);
+
+  // Both by index in the interface.
+  std::vector<std::vector<Binding>> bindings;
+  std::vector<Bytes> values;  ///< Of uniform blocks without a binding.
+  Bytes push;
+};
+
+/// The region behind a handle. Throws if it belongs to another device.
+const Region& region_of(const AnyBuffer& buffer, const DeviceState& device);
+const Region& region_of(const Image& image, const DeviceState& device);
+
+/// Nothing for a grid without work groups.
+std::optional<DispatchStep> make_dispatch(const DeviceState& device,
+                                          const std::shared_ptr<Program>& program, const Grid& grid,
+                                          Supplied supplied);
+
+}  // namespace crosskern::detail

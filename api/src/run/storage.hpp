@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "backend/contract.hpp"
+#include "run/barriers.hpp"
+
+namespace crosskern::detail {
+
+/// A backend's device, which everything made from it keeps alive.
+struct Driver {
+  std::unique_ptr<backend::Device> device;
+  std::atomic<std::size_t> bytes_in_use = 0;
+};
+
+/// The last submission to use memory that several devices share.
+struct Sharing {
+  std::mutex mutex;
+  std::weak_ptr<Driver> user;
+  backend::Ticket ticket = 0;
+};
+
+/// A buffer's or an image's memory. Work in flight holds this and not the user's handle, so that
+/// dropping the last handle still closes the device.
+struct Storage {
+  explicit Storage(std::shared_ptr<Driver> owner) : driver(std::move(owner)) {}
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  ~Storage() { driver->bytes_in_use -= counted; }
+
+  std::shared_ptr<Driver> driver;
+  std::unique_ptr<backend::Buffer> buffer;
+  std::unique_ptr<backend::Image> image;
+  std::uint64_t size = 0;
+  std::uint64_t counted = 0;  ///< Its part of Driver::bytes_in_use.
+  std::uint64_t serial = 0;
+  std::string label;
+  Format format = Format::r32ui;
+  Extent extent{1};
+  Stamps stamps;  ///< Guarded by the queue.
+  std::shared_ptr<Sharing> sharing;
+  std::shared_ptr<Storage> twin;  ///< On a comparing device's second device.
+};
+
+/// Some bytes of a buffer, or all of an image.
+struct Region {
+  std::shared_ptr<Storage> storage;
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+
+  static Region all(const std::shared_ptr<Storage>& storage) { return {storage, 0, storage->size}; }
+  [[nodiscard]] Region part(std::uint64_t first, std::uint64_t count) const {
+    return {storage, offset + first, count};
+  }
+  [[nodiscard]] bool overlaps(const Region& other) const {
+    return storage == other.storage &&
+           std::max(offset, other.offset) < std::min(offset + size, other.offset + other.size);
+  }
+};
+
+constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t step) {
+  return (value + step - 1) / step * step;
+}
+
+}  // namespace crosskern::detail

@@ -1,0 +1,204 @@
+#include "shader/dialect.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace crosskern::detail {
+namespace {
+
+constexpr auto npos = std::string::npos;
+
+bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+// Words and single signs, without comments. Each token is a view into `text`.
+class Tokens {
+ public:
+  explicit Tokens(std::string_view text) : text_(text) {}
+
+  std::string_view next() {
+    while (!text_.empty()) {
+      if (text_.starts_with("//")) {
+        skip_line();
+      } else if (text_.starts_with("/*")) {
+        const std::size_t end = text_.find("*/", 2);
+        take(end == npos ? npos : end + 2);
+      } else if (std::isspace(static_cast<unsigned char>(text_[0])) != 0) {
+        take(1);
+      } else {
+        return take(
+            std::max<std::size_t>(1, std::ranges::find_if_not(text_, is_word) - text_.begin()));
+      }
+    }
+    return text_;
+  }
+  void skip_line() { take(text_.find('\n')); }
+
+ private:
+  std::string_view take(std::size_t size) {
+    const std::string_view taken = text_.substr(0, size);
+    text_.remove_prefix(taken.size());
+    return taken;
+  }
+  std::string_view text_;
+};
+
+void blank(std::string& text, std::string_view part) {
+  const auto first = text.begin() + (part.data() - text.data());
+  std::replace_if(
+      first, first + std::ssize(part), [](char c) { return c != '\n'; }, ' ');
+}
+
+// Blanks the #version line, and returns the one to use. glslang has compute shaders and
+// debugPrintfEXT from version 450, which takes what the earlier ones do.
+std::string take_version(std::string& text, const Source& source) {
+  Tokens tokens(text);
+  const std::string_view hash = tokens.next();
+  if (hash != "#" || tokens.next() != "version") return "460";
+  const std::string_view digits = tokens.next();
+  const std::string_view after = tokens.next();
+  const bool has_profile = after == "es" || after == "core" || after == "compatibility";
+  int number = 0;
+  const auto parsed = std::from_chars(digits.begin(), digits.end(), number);
+  static const std::set desktop{110, 120, 130, 140, 150, 330, 400, 410, 420, 430, 440, 450, 460};
+  const bool is_es = after == "es";
+  if (parsed.ptr != digits.end() ||
+      (is_es ? number != 310 && number != 320 : !desktop.contains(number))) {
+    support::fail(Errc::invalid_shader,
+                  "{}:{}: '#version {}{}' has no compute shaders; use 430 to 460, 310 es or 320 es",
+                  source.name, source.first_line + std::count(text.c_str(), hash.data(), '\n'),
+                  digits, is_es ? " es" : "");
+  }
+  blank(text, {hash.begin(), has_profile ? after.end() : digits.end()});
+  return is_es ? fmt::format("{} es", number) : std::to_string(std::max(number, 450));
+}
+
+void require_name(std::string_view name, std::string_view what) {
+  if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ||
+      !std::ranges::all_of(name, is_word)) {
+    support::fail(Errc::invalid_argument, "'{}' is not a valid name for {}", name, what);
+  }
+}
+
+std::string definitions(const CompileOptions& options) {
+  std::string text;
+  for (const auto& [name, value] : options.defines) {
+    require_name(name.substr(0, name.find('(')), "a macro");
+    std::string body = value;
+    support::replace_all(body, "\n", " ");
+    text += fmt::format("#define {} {}\n", name, body);
+  }
+  return text;
+}
+
+bool mentions(std::string_view text, std::string_view word) {
+  Tokens tokens(text);
+  for (auto token = tokens.next(); !token.empty(); token = tokens.next()) {
+    if (token == word) return true;
+  }
+  return false;
+}
+
+// A top-level statement that declares loose uniforms.
+struct Declaration {
+  std::vector<std::string_view> qualifiers;  // `uniform`, and the tokens of `layout(...)`.
+  std::vector<std::string_view> names;
+  std::vector<std::string_view> initialized;
+};
+
+std::vector<Declaration> find_loose_uniforms(std::string_view text) {
+  std::vector<Declaration> found;
+  Declaration current;
+  Tokens tokens(text);
+  std::string_view word;
+  int depth = 0;
+  bool in_layout = false;
+  bool in_value = false;
+  for (auto token = tokens.next(); !token.empty(); token = tokens.next()) {
+    if (token == "#") {
+      tokens.skip_line();
+      continue;
+    }
+    in_layout = in_layout || (depth == 0 && token == "layout");
+    if (in_layout || (depth == 0 && token == "uniform")) current.qualifiers.push_back(token);
+    depth += int{support::contains("([{", token)} - int{support::contains(")]}", token)};
+    if (depth > 0) continue;
+    if (token == ")") in_layout = false;
+    if (is_word(token[0])) word = token;
+    if (!in_value && support::contains("=,;", token)) current.names.push_back(word);
+    if (!in_value && token == "=") current.initialized.push_back(word);
+    if (support::contains("=,;", token)) in_value = token == "=";
+    if (token == ";") {
+      if (std::ranges::count(current.qualifiers, "uniform") > 0) found.push_back(current);
+      current = {};
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string with_known_extensions(std::string text) {
+  // The character after the first name keeps the float64 extension out.
+  support::replace_all(text, "GL_NV_shader_atomic_float ", "GL_EXT_shader_atomic_float ");
+  support::replace_all(text, "GL_NV_shader_atomic_float:", "GL_EXT_shader_atomic_float:");
+  support::replace_all(text, "GL_INTEL_shader_atomic_float_minmax", "GL_EXT_shader_atomic_float2");
+  return text;
+}
+
+std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOptions& options,
+                             bool rename_sampler) {
+  require_name(options.entry, "an entry point");
+  const bool other_entry = options.entry != "main";
+  bool has_main = !other_entry;
+  std::vector<Unit> units;
+  for (const Source& source : sources) {
+    std::string text = with_known_extensions(source.text);
+    std::string head = fmt::format(
+        "#version {}\n"
+        "#extension GL_GOOGLE_include_directive : enable\n"
+        "#extension GL_EXT_scalar_block_layout : enable\n"
+        "#extension GL_EXT_debug_printf : enable\n"
+        "#define crosskern_assert(holds) debugPrintfEXT(\"{}\", uint(bool(holds)))\n",
+        take_version(text, source), assert_format);
+    // OpenGL's extension brings atomicExchange, which Vulkan keeps in another.
+    if (support::contains(source.text, "GL_INTEL_shader_atomic_float_minmax")) {
+      head += "#extension GL_EXT_shader_atomic_float : enable\n";
+    }
+    if (rename_sampler) head += fmt::format("#define sampler {}\n", renamed_sampler);
+    if (other_entry) head += "#define main crosskern_unused_main\n";
+    Unit unit{{head + definitions(options), with_known_extensions(options.preamble) + "\n",
+               fmt::format("#line {}\n{}\n", source.first_line, text)},
+              {"<defines>", "<preamble>", source.name},
+              source.name};
+    if (!has_main && (mentions(text, options.entry) || &source == &sources.back())) {
+      unit.texts.push_back(fmt::format("#undef main\nvoid main() {{ {}(); }}\n", options.entry));
+      unit.names.emplace_back("<entry>");
+      has_main = true;
+    }
+    units.push_back(std::move(unit));
+  }
+  return units;
+}
+
+std::set<std::string> make_initialized_uniforms_global(std::vector<std::string>& texts) {
+  std::set<std::string> names;
+  for (const std::string& text : texts) {
+    for (const Declaration& each : find_loose_uniforms(text)) {
+      for (const std::string_view name : each.initialized) names.emplace(name);
+    }
+  }
+  const auto is_initialized = [&](auto name) { return names.contains(std::string(name)); };
+  for (std::string& text : texts) {
+    for (const Declaration& each : find_loose_uniforms(text)) {
+      if (!std::ranges::any_of(each.names, is_initialized)) continue;
+      for (const std::string_view qualifier : each.qualifiers) blank(text, qualifier);
+    }
+  }
+  return names;
+}
+
+}  // namespace crosskern::detail

@@ -1,0 +1,33 @@
+// Text changes that let glslang take shaders as people write them. None moves a line.
+#pragma once
+
+#include <crosskern/shader.hpp>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace crosskern::detail {
+
+/// The format that marks a `debugPrintfEXT` as a `crosskern_assert`.
+inline constexpr std::string_view assert_format = "crosskern_assert %u";
+/// What a variable called `sampler`, a keyword only in Vulkan's dialect, is renamed to.
+inline constexpr std::string_view renamed_sampler = "crosskern_sampler";
+
+/// A compilation unit as the named strings that glslang joins.
+struct Unit {
+  std::vector<std::string> texts;
+  std::vector<std::string> names;
+  std::string file;  ///< The user's name for it.
+};
+
+std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOptions& options,
+                             bool rename_sampler);
+
+/// Swaps extensions that only OpenGL drivers know for their Vulkan equivalents.
+std::string with_known_extensions(std::string text);
+
+/// Turns the loose uniforms that have initializers into plain globals, whose values glslang keeps,
+/// and returns their names. The texts are preprocessed.
+std::set<std::string> make_initialized_uniforms_global(std::vector<std::string>& texts);
+
+}  // namespace crosskern::detail

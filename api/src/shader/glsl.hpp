@@ -1,0 +1,18 @@
+// GLSL in either dialect to SPIR-V, through glslang.
+#pragma once
+
+#include <crosskern/shader.hpp>
+#include <string>
+#include <vector>
+
+#include "spirv/module.hpp"
+
+namespace crosskern::detail {
+
+/// Validated, and optimized if the options ask. Uses the disk cache.
+spirv::Module compile_glsl(const std::vector<Source>& units, const CompileOptions& options);
+
+/// Whether this build's glslang knows GL_KHR_cooperative_matrix and GL_NV_cooperative_matrix2.
+bool compiles_cooperative_matrices();
+
+}  // namespace crosskern::detail

@@ -1,0 +1,62 @@
+// Symptom: -7 % 3 gives -1, 2 or 0, depending on the driver.
+#include "shader/passes/passes.hpp"
+#include "spirv/builder.hpp"
+
+namespace crosskern::detail {
+
+using spirv::Builder;
+using spirv::Id;
+using spirv::Instruction;
+
+void use_truncated_remainder(spirv::Module& module) {
+  // glslang writes OpSMod for `%`. From other tools, it means what SPIR-V says.
+  constexpr std::uint32_t glslang = 8;
+  constexpr std::uint32_t shaderc = 13;
+  if (const std::uint32_t tool = module.generator >> 16U; tool != glslang && tool != shaderc)
+    return;
+  for (const Instruction& global : module.globals()) {
+    if (global.op == spv::OpSpecConstantOp && global[0] == spv::OpSMod) {
+      module.edit(global.result).operands[0] = spv::OpSRem;
+    }
+  }
+  for (spirv::Function& function : module.functions) {
+    for (spirv::Block& block : function.blocks) {
+      for (Instruction& in : block.code) {
+        if (in.op == spv::OpSMod) in.op = spv::OpSRem;
+      }
+    }
+  }
+}
+
+void expand_remainders(spirv::Module& module) {
+  bool found = false;
+  module.for_each_instruction([&](const Instruction& in) {
+    found = found || in.op == spv::OpSRem || in.op == spv::OpSMod;
+  });
+  if (!found) return;
+  Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
+    if (in.op != spv::OpSRem && in.op != spv::OpSMod) return false;
+    const Id type = in.type;
+    const Id multiple = b.op(spv::OpIMul, type, {b.op(spv::OpSDiv, type, {in[0], in[1]}), in[1]});
+    if (in.op == spv::OpSRem) {
+      b.define(in.result, spv::OpISub, type, {in[0], multiple});
+      return true;
+    }
+    // The sign follows the divisor: add it to a remainder of the other sign.
+    const Id flags =
+        module[type].op == spv::OpTypeVector
+            ? module.intern(spv::OpTypeVector, 0, {module.bool_type(), module[type][1]})
+            : module.bool_type();
+    const Id zero = module.intern(spv::OpConstantNull, type, {});
+    const Id rest = b.op(spv::OpISub, type, {in[0], multiple});
+    const Id opposite =
+        b.op(spv::OpSLessThan, flags, {b.op(spv::OpBitwiseXor, type, {rest, in[1]}), zero});
+    const Id sum = b.op(spv::OpIAdd, type, {rest, in[1]});
+    const Id adjusted = b.op(spv::OpSelect, type, {opposite, sum, rest});
+    b.define(in.result, spv::OpSelect, type,
+             {b.op(spv::OpIEqual, flags, {rest, zero}), zero, adjusted});
+    return true;
+  });
+}
+
+}  // namespace crosskern::detail

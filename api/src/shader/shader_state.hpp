@@ -1,0 +1,13 @@
+#pragma once
+
+#include "spirv/module.hpp"
+
+namespace crosskern::detail {
+
+/// A valid module with one compute entry point and no function that it cannot reach.
+struct ShaderState {
+  spirv::Module module;
+  spirv::Words words;
+};
+
+}  // namespace crosskern::detail

@@ -1,0 +1,43 @@
+// What the public handles refer to. Each keeps its device open.
+#pragma once
+
+#include <mutex>
+
+#include "record/typed.hpp"
+#include "run/queue.hpp"
+
+namespace crosskern::detail {
+
+class DeviceState;
+
+struct BufferView {
+  std::shared_ptr<DeviceState> device;
+  Region region;
+};
+
+struct ImageState {
+  std::shared_ptr<DeviceState> device;
+  Region region;
+};
+
+struct KernelState {
+  std::shared_ptr<DeviceState> device;
+  std::shared_ptr<Program> program;
+  FieldPlan fields;
+};
+
+struct SubmissionState : Outcome {
+  std::shared_ptr<DeviceState> device;
+};
+
+struct CommandsState {
+  std::shared_ptr<DeviceState> device;
+  std::mutex mutex;
+  std::vector<Step> steps;
+  std::string label;
+  std::shared_ptr<Batch> batch;  ///< Of `steps`, once they have been submitted.
+  /// Reused when the user has dropped them, so that replay allocates nothing.
+  std::vector<std::shared_ptr<SubmissionState>> submissions;
+};
+
+}  // namespace crosskern::detail

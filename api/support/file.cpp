@@ -1,0 +1,181 @@
+#include "support/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <system_error>
+
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace crosskern::support {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Descriptor {
+  explicit Descriptor(int descriptor) : fd(descriptor) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (fd >= 0) close(fd);
+  }
+  int fd;
+};
+
+[[noreturn]] void fail_io(std::string_view verb, const fs::path& path, int error = errno) {
+  fail(Errc::io, "{}: cannot {}: {}", path.string(), verb, std::generic_category().message(error));
+}
+
+bool write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(fd, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
+void append_utf8(std::string& text, char32_t code) {
+  if (code < 0x80) {
+    text += static_cast<char>(code);
+    return;
+  }
+  const int tail = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  text += static_cast<char>((0xff80U >> tail) | (code >> (6 * tail)));
+  for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 63U));
+}
+
+std::string from_utf16(std::string_view bytes, bool big_endian, std::string_view name) {
+  if (bytes.size() % 2 != 0) fail(Errc::invalid_argument, "{}: UTF-16 text is cut short", name);
+  const auto unit = [&](std::size_t at) -> char32_t {
+    const auto first = static_cast<unsigned char>(bytes[at]);
+    const auto second = static_cast<unsigned char>(bytes[at + 1]);
+    return big_endian ? first << 8U | second : second << 8U | first;
+  };
+  std::string text;
+  for (std::size_t at = 0; at < bytes.size(); at += 2) {
+    char32_t code = unit(at);
+    if ((code & 0xf800U) == 0xd800) {
+      at += 2;
+      if (code >= 0xdc00 || at == bytes.size() || (unit(at) & 0xfc00U) != 0xdc00) {
+        fail(Errc::invalid_argument, "{}: UTF-16 text has half a surrogate pair", name);
+      }
+      code = 0x10000 + ((code & 1023U) << 10U) + (unit(at) & 1023U);
+    }
+    append_utf8(text, code);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path, std::size_t max_size) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (file.fd < 0 || fstat(file.fd, &status) != 0) fail_io("read", path);
+  if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) {
+    fail(Errc::io, "{}: cannot read: it is a device, not a file", path.string());
+  }
+  const auto require_size = [&](std::size_t size) {
+    if (size <= max_size) return;
+    fail(Errc::invalid_argument, "{}: the file is larger than the limit of {} bytes", path.string(),
+         max_size);
+  };
+  require_size(static_cast<std::size_t>(status.st_size));
+  std::string bytes;
+  bytes.reserve(static_cast<std::size_t>(status.st_size));
+  std::string chunk(std::size_t{1} << 16U, '\0');
+  while (const ssize_t got = read(file.fd, chunk.data(), chunk.size())) {
+    if (got < 0 && errno != EINTR) fail_io("read", path);
+    if (got > 0) bytes.append(chunk, 0, static_cast<std::size_t>(got));
+    require_size(bytes.size());
+  }
+  return bytes;
+}
+
+std::string decode_text(std::string_view bytes, std::string_view name) {
+  std::string converted;
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+    converted = from_utf16(bytes.substr(2), bytes[0] == '\xfe', name);
+    bytes = converted;
+  }
+  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
+  std::string text;
+  text.reserve(bytes.size());
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    if (bytes[i] == '\0') {
+      fail(Errc::invalid_argument,
+           "{}: the file holds a zero byte, so it is not UTF-8 text, nor UTF-16 with a "
+           "byte-order mark",
+           name);
+    }
+    if (bytes[i] != '\r') {
+      text += bytes[i];
+    } else if (i + 1 == bytes.size() || bytes[i + 1] != '\n') {
+      text += '\n';
+    }
+  }
+  return text;
+}
+
+std::string read_text(const fs::path& path) {
+  return decode_text(read_file(path, max_text_size), path.string());
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (fs::exists(status) && !fs::is_regular_file(status)) {
+    const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (file.fd < 0 || !write_all(file.fd, bytes)) fail_io("write", path);
+    return;
+  }
+  // Renaming over a link would replace the link instead of its file.
+  const fs::path target = fs::exists(status) ? fs::canonical(path, error) : path;
+  const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
+  if (fs::create_directories(folder, error); error) fail_io("write", path, error.value());
+
+  static std::atomic<unsigned> counter;
+  const fs::path temporary = folder / fmt::format(".crosskern-{}-{}.tmp", getpid(), counter++);
+  // A file without a name leaves nothing behind when the process is killed while it writes.
+  Descriptor file(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));
+  bool done = file.fd >= 0 && write_all(file.fd, bytes) &&
+              linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file.fd).c_str(), AT_FDCWD,
+                     temporary.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  if (!done) {
+    if (file.fd >= 0) close(file.fd);
+    file.fd = open(temporary.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, 0666);
+    done = file.fd >= 0 && write_all(file.fd, bytes);
+  }
+  if (done && fs::exists(status)) fchmod(file.fd, static_cast<mode_t>(status.permissions()));
+  if (!done || rename(temporary.c_str(), target.c_str()) != 0) {
+    const int cause = errno;
+    unlink(temporary.c_str());
+    fail_io("write", path, cause);
+  }
+}
+
+void append_file(const fs::path& path, std::string_view bytes) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  if (file.fd < 0) fail_io("write", path);
+  const off_t size = lseek(file.fd, 0, SEEK_END);
+  if (!write_all(file.fd, bytes)) {
+    const int cause = errno;
+    fail_io(ftruncate(file.fd, size) == 0 ? "write" : "write or restore", path, cause);
+  }
+}
+
+std::optional<fs::path> cache_directory() {
+  const std::string chosen = environment("CROSSKERN_CACHE_DIR");
+  if (chosen == "off") return std::nullopt;
+  if (!chosen.empty()) return chosen;
+  if (const fs::path base = environment("XDG_CACHE_HOME"); !base.empty()) return base / "crosskern";
+  if (const fs::path home = environment("HOME"); !home.empty()) return home / ".cache/crosskern";
+  return std::nullopt;
+}
+
+}  // namespace crosskern::support

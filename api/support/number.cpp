@@ -1,0 +1,150 @@
+#include "support/number.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+namespace crosskern {
+
+Tolerance default_tolerance(Scalar scalar) {
+  switch (scalar) {
+    case Scalar::f16: return {.ulp = 2, .abs = 1e-4};
+    case Scalar::f32: return {.ulp = 4, .abs = 1e-5, .rel = 1e-4};
+    case Scalar::f64: return {.ulp = 4, .abs = 1e-12, .rel = 1e-11};
+    default: return {};
+  }
+}
+
+namespace support {
+namespace {
+
+// Calls `visit` with a zero of the scalar's C++ type.
+template <class Visit>
+auto with_type(Scalar scalar, const Visit& visit) {
+  switch (scalar) {
+    case Scalar::i8: return visit(std::int8_t{});
+    case Scalar::u8: return visit(std::uint8_t{});
+    case Scalar::i16: return visit(std::int16_t{});
+    case Scalar::u16: return visit(std::uint16_t{});
+    case Scalar::i32: return visit(std::int32_t{});
+    case Scalar::u32: return visit(std::uint32_t{});
+    case Scalar::i64: return visit(std::int64_t{});
+    case Scalar::u64: return visit(std::uint64_t{});
+    case Scalar::f16: return visit(Half{});
+    case Scalar::f32: return visit(float{});
+    case Scalar::f64: break;
+  }
+  return visit(double{});
+}
+
+template <class T>
+T load(const std::byte* in) {
+  T number;
+  std::memcpy(&number, in, sizeof number);
+  return number;
+}
+
+template <class T>
+double to_double(T number) {
+  if constexpr (std::is_same_v<T, Half>) {
+    return static_cast<float>(number);
+  } else {
+    return static_cast<double>(number);
+  }
+}
+
+template <class To, class From>
+std::optional<To> convert(From from) {
+  if constexpr (std::is_same_v<From, Value::List>) {
+    return std::nullopt;
+  } else if constexpr (std::is_same_v<From, bool>) {
+    return convert<To>(std::int64_t{from});
+  } else if constexpr (!std::is_integral_v<To>) {
+    const auto to = static_cast<To>(static_cast<double>(from));
+    if (std::isinf(to_double(to)) && !std::isinf(static_cast<double>(from))) return std::nullopt;
+    return to;
+  } else if constexpr (std::is_integral_v<From>) {
+    return std::in_range<To>(from) ? std::optional(static_cast<To>(from)) : std::nullopt;
+  } else {
+    using Limits = std::numeric_limits<To>;
+    const bool fits = from >= static_cast<double>(Limits::min()) &&
+                      from < std::ldexp(1.0, Limits::digits) && from == std::trunc(from);
+    return fits ? std::optional(static_cast<To>(from)) : std::nullopt;
+  }
+}
+
+// Maps stored numbers to unsigned integers that keep their order, one step apart.
+std::uint64_t rank(Scalar scalar, const std::byte* in) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, in, size_of(scalar));
+  const std::uint64_t sign = std::uint64_t{1} << (size_of(scalar) * 8 - 1);
+  if (is_float(scalar)) return (bits & sign) != 0 ? sign - (bits ^ sign) : sign + bits;
+  return is_signed(scalar) ? bits ^ sign : bits;
+}
+
+}  // namespace
+
+bool store_number(const Value& value, Scalar scalar, std::byte* out) {
+  return with_type(scalar, [&]<class To>(To) {
+    const std::optional<To> to =
+        std::visit([](const auto& from) { return convert<To>(from); }, value.get());
+    if (to) std::memcpy(out, &*to, sizeof(To));
+    return to.has_value();
+  });
+}
+
+Value load_number(Scalar scalar, const std::byte* in) {
+  return with_type(scalar, [&]<class T>(T) { return Value(load<T>(in)); });
+}
+
+double load_double(Scalar scalar, const std::byte* in) {
+  return with_type(scalar, [&]<class T>(T) { return to_double(load<T>(in)); });
+}
+
+std::string format_number(Scalar scalar, const std::byte* in) {
+  return with_type(scalar, [&]<class T>(T) {
+    if constexpr (std::is_same_v<T, Half>) {
+      const Half half = load<Half>(in);
+      for (int digits = 3; digits < 5; ++digits) {
+        const double scale =
+            std::pow(10, digits - 1 - std::floor(std::log10(std::abs(to_double(half)))));
+        const auto shorter = static_cast<float>(std::round(to_double(half) * scale) / scale);
+        if (std::isfinite(shorter) && Half(shorter).bits() == half.bits()) {
+          return fmt::format("{}", shorter);
+        }
+      }
+      return fmt::format("{:.5g}", to_double(half));
+    } else {
+      return fmt::format("{}", +load<T>(in));
+    }
+  });
+}
+
+std::uint64_t ulp_distance(Scalar scalar, const std::byte* a, const std::byte* b) {
+  if (is_float(scalar)) {
+    const int nans = int{std::isnan(load_double(scalar, a))} + std::isnan(load_double(scalar, b));
+    if (nans > 0) return nans == 2 ? 0 : std::numeric_limits<std::uint64_t>::max();
+  }
+  const std::uint64_t x = rank(scalar, a);
+  const std::uint64_t y = rank(scalar, b);
+  return x > y ? x - y : y - x;
+}
+
+bool agree(Scalar scalar, const std::byte* expected, const std::byte* actual,
+           const Tolerance& tolerance) {
+  const std::uint64_t steps = ulp_distance(scalar, expected, actual);
+  if (steps == 0) return true;
+  const double x = load_double(scalar, expected);
+  const double y = load_double(scalar, actual);
+  if (!std::isfinite(x) || !std::isfinite(y)) return false;
+  // A double cannot tell large 64-bit integers apart.
+  const double difference = is_float(scalar) ? std::abs(x - y) : static_cast<double>(steps);
+  return steps <= tolerance.ulp || difference <= tolerance.abs ||
+         difference <= tolerance.rel * std::abs(x);
+}
+
+}  // namespace support
+}  // namespace crosskern

@@ -1,0 +1,169 @@
+// Shaders as people write them.
+#include "helpers.hpp"
+
+namespace crosskern::test {
+namespace {
+
+using Dialect = ApiTest;
+
+TEST_P(Dialect, EachKindCountsItsOwnBindings) {
+  const Image image = device().image(Format::r32ui, {1, 1});
+  image.write(std::vector<u32>{3});
+  const Shader shader = glsl(R"(#version 430
+    layout(binding = 0) buffer Out { uint o[]; };
+    layout(binding = 0) uniform U { uint u; };
+    layout(binding = 0) uniform usampler2D sampler;
+    layout(binding = 0, r32ui) uniform uimage2D image;
+    layout(binding = 0, offset = 4) uniform atomic_uint counter;
+    void main() { o[0] = u; o[1] = texelFetch(sampler, ivec2(0), 0).x; o[2] = imageLoad(image, ivec2(0)).x;
+                  o[3] = atomicCounterIncrement(counter); o[4] = atomicCounterDecrement(counter); })");
+  EXPECT_THAT(results(shader, 5,
+                      Arguments()
+                          .set("u", 2)
+                          .bind("sampler", image)
+                          .bind("image", image)
+                          .bind("gl_AtomicCounterBlock_0", device().buffer<u32>({0, 8}))),
+              ElementsAre(2, 3, 3, 8, 8));
+}
+
+TEST_P(Dialect, MissingBindingsClashWithNothing) {
+  const Shader shader = glsl(R"(
+    buffer Unused { uint x; }; buffer A { uint a; }; layout(binding = 0) buffer Out { uint o[]; };
+    void main() { o[0] = a; })");
+  EXPECT_THAT(results(shader, 1, Arguments().bind("A", device().buffer<u32>({6}))), ElementsAre(6));
+  const std::vector<Resource> resources = shader.reflect().resources;
+  ASSERT_EQ(resources.size(), 3);
+  EXPECT_EQ(resources[0].binding, 0);
+  EXPECT_EQ(resources[1].binding, std::nullopt);
+}
+
+TEST_P(Dialect, LooseUniformsKeepTheirInitializers) {
+  const Shader shader = glsl(R"(#version 330
+    #extension GL_ARB_compute_shader : enable
+    #define HALF 0.5
+    struct S { int i; vec2 v; };
+    layout(set = 1, binding = 0) buffer Out { float o[]; };
+    float twice(float x) { return 2.0 * x; }
+    uniform float plain, k = 4.0 * HALF;
+    layout(location = 3) uniform mat2 m = mat2(1, 2, 3, 4);
+    uniform S s[2] = S[](S(1, vec2(0)), S(-5, vec2(6, 7)));
+    uniform bool on = true;
+    void main() { o[0] = k; o[1] = m[1][0]; o[2] = s[1].i + s[1].v.y; o[3] = on ? twice(plain) : 0.0; })");
+  EXPECT_THAT(results<float>(shader, 4, Arguments().set("plain", 4)), ElementsAre(2, 3, 2, 8));
+  EXPECT_THAT(results<float>(Shader::from_spirv(shader.spirv()), 4,
+                             Arguments().set("plain", 1).set("k", 9).set("s[1].v", {0, 0})),
+              ElementsAre(9, 3, -5, 2));
+  EXPECT_THAT(error_of([&] { results<float>(shader, 4); }),
+              refused(Errc::invalid_argument, "'plain'"));
+  EXPECT_THAT(error_of([&] { results<float>(shader, 4, Arguments().set("plane", 1)); }),
+              refused(Errc::invalid_argument, "did you mean 'plain'"));
+}
+
+TEST_P(Dialect, SeveralUnitsAreLinked) {
+  const Shader shader = Shader::from_sources(
+      {{"#version 430\nbuffer Out { uint o[]; }; uint more(); uniform uint base; void main() { "
+        "o[gl_LocalInvocationIndex] = base + more(); }",
+        "a"},
+       {"#version 430\nlayout(local_size_x = 2) in; uniform uint extra = 2u; layout(binding = 1) "
+        "buffer B { uint b; }; uint more() { return extra + b; }",
+        "b"}});
+  EXPECT_THAT(
+      results(shader, 3, Arguments().set("base", 10).bind("0.1", device().buffer<u32>({100}))),
+      ElementsAre(112, 112, 0));
+}
+
+TEST_P(Dialect, MacrosIncludesPreambleAndEntry) {
+  const TemporaryFolder folder;
+  folder.write("lib/a.glsl", "\xef\xbb\xbf#include \"b.glsl\"\r\n");
+  folder.write("lib/b.glsl", "const uint B = 1u;");
+  folder.write("other/c.glsl", "const uint C = 10u;");
+  const auto path = folder.write("main.comp", R"(// The version may follow a comment.
+    #version 450 core
+    #include "lib/a.glsl"
+    #include <c.glsl>
+    #include "memory.glsl"
+    buffer Out { uint o[]; };
+    void main() {}
+    void second() { o[0] = B + C + D + E + F(5000u); })");
+  const CompileOptions options{.defines = {{"D", "100u"}, {"F(x)", "(2u * x)"}},
+                               .include_dirs = {folder.path / "other"},
+                               .includes = {{"memory.glsl", "const uint E = THOUSAND;"}},
+                               .preamble = "#define THOUSAND 1000u",
+                               .entry = "second",
+                               .optimize = true};
+  EXPECT_THAT(results(Shader::from_file(path, options), 1), ElementsAre(11111));
+  folder.write("lib/b.glsl", "const uint B = 2u;");  // The cached module is now stale.
+  EXPECT_THAT(results(Shader::from_file(path, options), 1), ElementsAre(11112));
+}
+
+CROSSKERN_TEST_ON_EVERY_BACKEND(Dialect);
+
+TEST(Compile, ErrorsNameTheUsersFileAndLine) {
+  const TemporaryFolder folder;
+  const auto inner = folder.write("inner.glsl", "\nfloat f() { return missing; }\n");
+  const auto outer =
+      folder.write("outer.comp", "#version 450\n#include \"inner.glsl\"\nvoid main() {}");
+  EXPECT_THAT(error_of([&] { Shader::from_file(outer); }),
+              refused(Errc::invalid_shader, inner.string() + ":2:", "missing"));
+  EXPECT_THAT(error_of([] {
+                Shader::from_sources({{"\nvoid main() { x; }", "case.toml", 40}},
+                                     {.defines = {{"A", "1"}}, .preamble = "\n\n"});
+              }),
+              refused(Errc::invalid_shader, "case.toml:41:"));
+  EXPECT_THAT(error_of([] { glsl("\n\n#include \"absent.glsl\"\n"); }),
+              refused(Errc::invalid_shader, "test.comp:2:", "absent.glsl"));
+  EXPECT_THAT(error_of([] { glsl("#version 300 es\n"); }),
+              refused(Errc::invalid_shader, "test.comp:1:"));
+  EXPECT_THAT(error_of([] { glsl("void other() {}"); }),
+              refused(Errc::invalid_shader, "test.comp", "entry point"));
+  EXPECT_THAT(error_of([&] { Shader::from_file(folder.path / "none"); }),
+              refused(Errc::io, "none"));
+  EXPECT_THAT(
+      error_of([&] { Shader::from_file(folder.write("self.comp", "#include \"self.comp\"\n")); }),
+      refused(Errc::invalid_shader, "64 levels"));
+}
+
+TEST(Compile, TakesTheLowestTargetThatWorks) {
+  EXPECT_EQ(glsl("void main() {}").spirv()[1], 0x10300);
+  EXPECT_EQ(glsl("#extension GL_EXT_shared_memory_block : require\nshared S { int i; }; void "
+                 "main() { i = 1; }")
+                .spirv()[1],
+            0x10400);
+}
+
+TEST(Compile, RefusesDamagedSpirv) {
+  const Shader shader = glsl("buffer B { uint b; }; void main() { b = 1; }");
+  const auto words = shader.spirv();
+  for (std::size_t size = 0; size < words.size(); ++size) {
+    EXPECT_THAT(error_of([&] { Shader::from_spirv(words.first(size)); }),
+                refused(Errc::invalid_shader, "<spirv>"))
+        << size;
+  }
+  EXPECT_THAT(error_of([] {
+                Shader::from_spirv_assembly({"OpCapability Shader\nOpNonsense", "a.spvasm", 10});
+              }),
+              refused(Errc::invalid_shader, "a.spvasm:11"));
+}
+
+TEST(Compile, ReflectsWhatTheCodeDoes) {
+  const Interface interface = glsl(R"(
+    layout(binding = 0) buffer A { float a[]; };
+    layout(binding = 1) buffer B { float unused; vec3 b[2]; } instance;
+    layout(binding = 2) buffer C { float c[]; };
+    layout(binding = 3, r32ui) uniform uimage3D image;
+    void count(in uint n) { imageAtomicAdd(image, ivec3(0), n); }
+    void main() { instance.b[1].x = a[0]; count(c.length()); })")
+                                  .reflect();
+  std::vector<Access> access;
+  for (const Resource& resource : interface.resources) access.push_back(resource.access);
+  EXPECT_THAT(access, ElementsAre(Access::read, Access::write, Access::none, Access::read_write));
+  const Member& block = interface.resources[1].block;
+  EXPECT_FALSE(block.members[0].used);
+  EXPECT_EQ(block.members[1].type, "vec3[2]");
+  EXPECT_EQ(block.members[1].offset, 16);
+  EXPECT_EQ(block.size, 44);
+  EXPECT_THAT(interface.resources[1].aliases, ElementsAre("instance"));
+}
+
+}  // namespace
+}  // namespace crosskern::test

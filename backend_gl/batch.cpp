@@ -1,0 +1,246 @@
+#include "batch.hpp"
+
+#include <utility>
+
+#include "formats.hpp"
+#include "kernel.hpp"
+
+namespace crosskern::gl {
+namespace {
+
+using Gl = const GladGLContext&;
+
+struct Span {
+  GLuint buffer;
+  GLintptr offset;
+  GLsizeiptr size;
+  bool operator==(const Span&) const = default;
+};
+
+void* as_pointer(GLintptr offset) { return reinterpret_cast<void*>(offset); }
+
+GLbitfield barrier_bits(std::uint32_t uses) {
+  GLbitfield bits = 0;
+  const auto add = [&](std::uint32_t use, GLbitfield more) {
+    bits |= (uses & use) != 0 ? more : 0;
+  };
+  add(backend::use_storage_buffer, GL_SHADER_STORAGE_BARRIER_BIT);
+  add(backend::use_uniform_buffer,
+      GL_UNIFORM_BARRIER_BIT | GL_SHADER_STORAGE_BARRIER_BIT);  // It may be either here.
+  add(backend::use_storage_image, GL_SHADER_IMAGE_ACCESS_BARRIER_BIT);
+  add(backend::use_sampled_image, GL_TEXTURE_FETCH_BARRIER_BIT);
+  add(backend::use_indirect, GL_COMMAND_BARRIER_BIT);
+  add(backend::use_transfer,
+      GL_BUFFER_UPDATE_BARRIER_BIT | GL_TEXTURE_UPDATE_BARRIER_BIT | GL_PIXEL_BUFFER_BARRIER_BIT);
+  return bits;
+}
+
+}  // namespace
+
+class Recorder {
+ public:
+  explicit Recorder(Batch& batch) : batch_(batch), gl_(batch.gl_) {}
+
+  void operator()(const backend::Dispatch& dispatch) {
+    const auto& kernel = static_cast<const Kernel&>(*dispatch.kernel);
+    if (std::exchange(program_, kernel.program) != kernel.program)
+      add([name = program_](Gl gl) { gl.UseProgram(name); });
+    for (const Placement& placement : kernel.placements) {
+      const backend::Descriptor& descriptor = dispatch.descriptors[placement.descriptor];
+      if (placement.target == Target::storage || placement.target == Target::uniform) {
+        bind_buffer(placement, span_of(descriptor.range));
+      } else {
+        // A filter makes an integer texture incomplete, and every fetch from it zero.
+        Sampler sampler =
+            placement.sampler ? dispatch.descriptors[*placement.sampler].sampler : Sampler{};
+        if (describe(descriptor.format).sampled != Scalar::f32) sampler.filter = Filter::nearest;
+        bind_texture(placement, descriptor, sampler);
+      }
+    }
+    if (kernel.push) bind_buffer(*kernel.push, place_push_constants(dispatch.push));
+    if (dispatch.indirect.buffer != nullptr) {
+      add([counts = span_of(dispatch.indirect)](Gl gl) {
+        gl.BindBuffer(GL_DISPATCH_INDIRECT_BUFFER, counts.buffer);
+        gl.DispatchComputeIndirect(counts.offset);
+      });
+    } else {
+      add([groups = dispatch.groups](Gl gl) {
+        gl.DispatchCompute(groups[0], groups[1], groups[2]);
+      });
+    }
+  }
+
+  void operator()(const backend::CopyBuffer& copy) {
+    add([from = span_of(copy.from), to = span_of(copy.to)](Gl gl) {
+      gl.CopyNamedBufferSubData(from.buffer, to.buffer, from.offset, to.offset, from.size);
+    });
+  }
+
+  void operator()(const backend::CopyToImage& copy) {
+    add([from = span_of(copy.from), &to = static_cast<const Image&>(*copy.to)](Gl gl) {
+      const auto [width, height, depth] = sides(to);
+      const NativeFormat& format = native(to.format);
+      const void* start = as_pointer(from.offset);
+      gl.BindBuffer(GL_PIXEL_UNPACK_BUFFER, from.buffer);
+      if (to.target == GL_TEXTURE_1D)
+        gl.TextureSubImage1D(to.name, 0, 0, width, format.layout, format.type, start);
+      if (to.target == GL_TEXTURE_2D)
+        gl.TextureSubImage2D(to.name, 0, 0, 0, width, height, format.layout, format.type, start);
+      if (to.target == GL_TEXTURE_3D)
+        gl.TextureSubImage3D(to.name, 0, 0, 0, 0, width, height, depth, format.layout, format.type,
+                             start);
+      gl.BindBuffer(GL_PIXEL_UNPACK_BUFFER, 0);
+    });
+  }
+
+  void operator()(const backend::CopyFromImage& copy) {
+    add([&from = static_cast<const Image&>(*copy.from), to = span_of(copy.to)](Gl gl) {
+      const NativeFormat& format = native(from.format);
+      gl.BindBuffer(GL_PIXEL_PACK_BUFFER, to.buffer);
+      gl.GetTextureImage(from.name, 0, format.layout, format.type, static_cast<GLsizei>(to.size),
+                         as_pointer(to.offset));
+      gl.BindBuffer(GL_PIXEL_PACK_BUFFER, 0);
+    });
+  }
+
+  void operator()(const backend::CopyImage& copy) {
+    add([&from = static_cast<const Image&>(*copy.from),
+         &to = static_cast<const Image&>(*copy.to)](Gl gl) {
+      const auto [width, height, depth] = sides(from);
+      gl.CopyImageSubData(from.name, from.target, 0, 0, 0, 0, to.name, to.target, 0, 0, 0, 0, width,
+                          height, depth);
+    });
+  }
+
+  void operator()(const backend::Fill& fill) {
+    add([target = span_of(fill.target), word = fill.word](Gl gl) {
+      gl.ClearNamedBufferSubData(target.buffer, GL_R32UI, target.offset, target.size,
+                                 GL_RED_INTEGER, GL_UNSIGNED_INT, &word);
+    });
+  }
+
+  void operator()(const backend::ClearImage& clear) {
+    add([&image = static_cast<const Image&>(*clear.target)](Gl gl) {
+      gl.ClearTexImage(image.name, 0, native(image.format).layout, native(image.format).type,
+                       nullptr);
+    });
+  }
+
+  void operator()(const backend::Barrier& barrier) {
+    add([bits = barrier_bits(barrier.uses)](Gl gl) { gl.MemoryBarrier(bits); });
+  }
+
+  void operator()(const backend::Timestamp&) {
+    // Mesa's GL_TIME_ELAPSED reads zero around compute work.
+    gl_->CreateQueries(GL_TIMESTAMP, 1, &batch_.queries_.emplace_back());
+    add([query = batch_.queries_.back()](Gl gl) { gl.QueryCounter(query, GL_TIMESTAMP); });
+  }
+
+  void finish() {
+    if (!push_.empty())
+      gl_->NamedBufferStorage(batch_.push_buffer_, std::ssize(push_), push_.data(), 0);
+    if (uses_imports_) (*this)(backend::Barrier{});  // The other device cannot place one for us.
+    batch_.nanoseconds.resize(batch_.queries_.size());
+  }
+
+ private:
+  static std::array<GLsizei, 3> sides(const Image& image) {
+    return {static_cast<GLsizei>(image.extent.width), static_cast<GLsizei>(image.extent.height),
+            static_cast<GLsizei>(image.extent.depth)};
+  }
+
+  void add(std::function<void(Gl)> call) { batch_.calls_.push_back(std::move(call)); }
+
+  Span span_of(const backend::Range& range) {
+    const auto& buffer = static_cast<const Buffer&>(*range.buffer);
+    uses_imports_ = uses_imports_ || buffer.memory_object != 0;
+    return {buffer.name, static_cast<GLintptr>(range.offset), static_cast<GLsizeiptr>(range.size)};
+  }
+
+  Span place_push_constants(const std::vector<std::byte>& bytes) {
+    if (batch_.push_buffer_ == 0) gl_->CreateBuffers(1, &batch_.push_buffer_);
+    const std::size_t alignment = gl_.traits.info.limits.uniform_alignment;
+    const auto size =
+        static_cast<GLsizeiptr>((bytes.size() + alignment - 1) / alignment * alignment);
+    const auto [entry, is_new] = push_offsets_.try_emplace(bytes, std::ssize(push_));
+    if (is_new) {
+      push_.insert(push_.end(), bytes.begin(), bytes.end());
+      push_.resize(static_cast<std::size_t>(entry->second + size));
+    }
+    return {batch_.push_buffer_, entry->second, size};
+  }
+
+  bool is_bound(const Placement& placement, Span what) {
+    return std::exchange(bound_[{placement.target, placement.unit}], what) == what;
+  }
+
+  void bind_buffer(const Placement& placement, Span span) {
+    if (is_bound(placement, span)) return;
+    const GLenum target =
+        placement.target == Target::storage ? GL_SHADER_STORAGE_BUFFER : GL_UNIFORM_BUFFER;
+    add([=, unit = placement.unit](Gl gl) {
+      gl.BindBufferRange(target, unit, span.buffer, span.offset, span.size);
+    });
+  }
+
+  void bind_texture(const Placement& placement, const backend::Descriptor& descriptor,
+                    Sampler how) {
+    const GLenum format = native(descriptor.format).internal;
+    GLuint texture = 0;
+    if (descriptor.image != nullptr) {
+      texture = static_cast<const Image*>(descriptor.image)->name;
+    } else {
+      const Span span = span_of(descriptor.range);
+      gl_->CreateTextures(GL_TEXTURE_BUFFER, 1, &texture);
+      batch_.texel_views_.push_back(texture);
+      gl_->TextureBufferRange(texture, format, span.buffer, span.offset, span.size);
+    }
+    const GLuint sampler = batch_.samplers_.get(how);
+    const GLuint unit = placement.unit;
+    if (is_bound(placement, {texture, sampler, 0})) return;
+    if (placement.target == Target::image) {
+      // Without `layered`, only the first slice of a 3D image is bound.
+      add([=](Gl gl) { gl.BindImageTexture(unit, texture, 0, GL_TRUE, 0, GL_READ_WRITE, format); });
+    } else {
+      add([=](Gl gl) {
+        gl.BindTextureUnit(unit, texture);
+        gl.BindSampler(unit, sampler);
+      });
+    }
+  }
+
+  Batch& batch_;
+  const Context& gl_;
+  GLuint program_ = 0;
+  std::map<std::pair<Target, std::uint32_t>, Span> bound_;
+  std::vector<std::byte> push_;
+  std::map<std::vector<std::byte>, GLintptr> push_offsets_;
+  bool uses_imports_ = false;
+};
+
+Batch::~Batch() {
+  if (queries_.empty() && texel_views_.empty() && push_buffer_ == 0) return;
+  gl_.worker.post([&gl = gl_, queries = std::move(queries_), views = std::move(texel_views_),
+                   push = push_buffer_] {
+    gl->DeleteQueries(static_cast<GLsizei>(queries.size()), queries.data());
+    gl->DeleteTextures(static_cast<GLsizei>(views.size()), views.data());
+    gl->DeleteBuffers(1, &push);
+  });
+}
+
+void Batch::run() {
+  if (!commands_.empty()) {
+    Recorder recorder(*this);
+    for (const backend::Command& command : std::exchange(commands_, {}))
+      std::visit(recorder, command);
+    recorder.finish();
+  }
+  for (const auto& call : calls_) call(*gl_.operator->());
+}
+
+void Batch::fetch_timestamps() {
+  for (std::size_t i = 0; i < queries_.size(); ++i)
+    gl_->GetQueryObjectui64v(queries_[i], GL_QUERY_RESULT, &nanoseconds[i]);
+}
+
+}  // namespace crosskern::gl

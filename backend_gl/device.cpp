@@ -1,0 +1,205 @@
+// The contract on OpenGL.
+#include <algorithm>
+
+#include "batch.hpp"
+#include "kernel.hpp"
+#include "support/fail.hpp"
+
+namespace crosskern::gl {
+namespace {
+
+using backend::Ticket;
+using Clock = Worker::Clock;
+
+// Waking from a sleep takes longer than small work does.
+constexpr std::chrono::microseconds spin_time(2000);
+// The longest that the worker blocks on a fence, and so the longest that a job waits for it.
+constexpr GLuint64 fence_slice_ns = 200'000;
+constexpr std::size_t reserved_fences = 2048;
+
+// The displays that give an OpenGL 4.5 context.
+const std::vector<std::pair<Display, backend::Traits>>& usable_displays() {
+  static const auto usable = [] {
+    std::vector<Display> displays;
+    Worker().call([&] { displays = find_displays(); });  // EGL keeps state for each thread.
+    std::vector<std::pair<Display, backend::Traits>> found;
+    std::string reasons;
+    for (Display display : displays) {
+      try {
+        backend::Traits traits = Context(display, {.robust = false}).traits;
+        traits.info.index = static_cast<std::uint32_t>(found.size());
+        found.emplace_back(display, std::move(traits));
+      } catch (const Error& error) {
+        reasons += std::string("; ") + error.what();
+      }
+    }
+    if (found.empty()) support::fail(Errc::no_device, "EGL offers no usable device{}", reasons);
+    return found;
+  }();
+  return usable;
+}
+
+class Device : public backend::Device {
+ public:
+  Device(std::uint32_t index, const backend::OpenOptions& options)
+      : gl_(usable_displays().at(index).first, options) {
+    gl_.traits.info.index = index;
+    pending_.reserve(reserved_fences);
+    gl_.worker.call([&] {
+      gl_.worker.poll = [this](bool may_block) { return poll(may_block); };
+      if (!gl_.traits.info.software) gl_.worker.spin_time = spin_time;
+    });
+  }
+  ~Device() override {
+    gl_.worker.post([this] { gl_.worker.poll = nullptr; });
+  }
+
+  const backend::Traits& traits() const override { return gl_.traits; }
+
+  std::unique_ptr<backend::Buffer> create_buffer(std::uint64_t size,
+                                                 backend::Memory memory) override {
+    auto buffer = std::make_unique<Buffer>(gl_);
+    buffer->allocate(size, memory);
+    return buffer;
+  }
+
+  backend::ExportedMemory export_buffer(backend::Buffer&) override {
+    support::fail(Errc::unsupported, "OpenGL cannot export memory");
+  }
+
+  std::unique_ptr<backend::Buffer> import_buffer(backend::ExportedMemory memory) override {
+    auto buffer = std::make_unique<Buffer>(gl_);
+    buffer->import(memory);
+    return buffer;
+  }
+
+  std::unique_ptr<backend::Image> create_image(Format format, Extent extent) override {
+    auto image = std::make_unique<Image>(gl_, format, extent);
+    image->allocate();
+    return image;
+  }
+
+  std::unique_ptr<backend::Kernel> create_kernel(
+      const backend::KernelDescription& description) override {
+    auto kernel = std::make_unique<Kernel>(gl_);
+    kernel->build(description);
+    return kernel;
+  }
+
+  std::string translate(const backend::KernelDescription& description) override {
+    return gl::translate(description, gl_.traits).glsl;
+  }
+
+  std::unique_ptr<backend::Batch> prepare(std::span<const backend::Command> commands) override {
+    return std::make_unique<Batch>(gl_, samplers_, commands);
+  }
+
+  Ticket submit(backend::Batch& batch, bool barrier) override {
+    auto* work = static_cast<Batch*>(&batch);
+    if (barrier) {
+      gl_.worker.post([this, work] { run(*work, true); });
+    } else {
+      gl_.worker.post([this, work] { run(*work, false); });
+    }
+    return ++submitted_;
+  }
+
+  Ticket wait(Ticket ticket, std::chrono::nanoseconds timeout) override {
+    const auto is_over = [&] { return ended_ >= ticket || failed_; };
+    if (!is_over() && timeout.count() > 0) {
+      const Clock::time_point start = Clock::now();
+      while (!traits().info.software && !is_over() &&
+             Clock::now() - start < std::min<Clock::duration>(timeout, spin_time)) {
+      }
+      if (!is_over()) {
+        std::unique_lock lock(mutex_);
+        progress_.wait_until(lock, start + timeout, is_over);
+      }
+    }
+    if (failed_) throw Error(*failure_);
+    return ended_;
+  }
+
+  void read_timestamps(backend::Batch& batch, std::span<double> seconds) override {
+    const std::vector<GLuint64>& times = static_cast<Batch&>(batch).nanoseconds;
+    std::ranges::transform(times, seconds.begin(), [&](GLuint64 time) {
+      return static_cast<double>(time - times[0]) * 1e-9;
+    });
+  }
+
+  std::vector<std::string> take_messages() override { return gl_.take_messages(); }
+
+ private:
+  // The rest runs on the worker.
+
+  void run(Batch& batch, bool barrier) {
+    if (failed_) return;
+    try {
+      if (barrier) gl_->MemoryBarrier(GL_ALL_BARRIER_BITS);
+      batch.run();
+      GLsync fence = gl_->FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+      gl_->Flush();
+      gl_.check("submitted work");
+      pending_.emplace_back(fence, &batch);
+    } catch (const std::exception& error) {
+      give_up(error.what());
+    }
+  }
+
+  bool poll(bool may_block) {
+    while (!pending_.empty()) {
+      const auto [fence, batch] = pending_[0];
+      const GLenum state = gl_->ClientWaitSync(fence, 0, may_block ? fence_slice_ns : 0);
+      if (state == GL_TIMEOUT_EXPIRED) return true;
+      if (state == GL_WAIT_FAILED || gl_->GetGraphicsResetStatus() != GL_NO_ERROR) {
+        give_up("the driver has reset the GPU");
+        break;
+      }
+      batch->fetch_timestamps();
+      publish([&] { ++ended_; });
+      gl_->DeleteSync(fence);
+      pending_.erase(pending_.begin());
+    }
+    return false;
+  }
+
+  // After an error OpenGL's state is undefined, so no later work runs and no batch is touched.
+  void give_up(const std::string& cause) {
+    pending_.clear();
+    failure_.emplace(Errc::device_lost, "the OpenGL device is lost: " + cause);
+    publish([&] { failed_ = true; });
+  }
+
+  template <class Change>
+  void publish(const Change& change) {
+    const std::scoped_lock lock(mutex_);
+    change();
+    progress_.notify_all();
+  }
+
+  std::vector<std::pair<GLsync, Batch*>> pending_;
+  Ticket submitted_ = 0;
+  std::atomic<Ticket> ended_ = 0;
+  std::atomic<bool> failed_ = false;
+  std::optional<Error> failure_;
+  std::mutex mutex_;
+  std::condition_variable progress_;
+  Samplers samplers_{gl_};
+  Context gl_;  // Last, so that its worker ends before the rest goes.
+};
+
+}  // namespace
+
+backend::Driver driver() {
+  return {[] {
+            std::vector<backend::Traits> all;
+            for (const auto& each : usable_displays()) all.push_back(each.second);
+            return all;
+          },
+          [](std::uint32_t index,
+             const backend::OpenOptions& options) -> std::unique_ptr<backend::Device> {
+            return std::make_unique<Device>(index, options);
+          }};
+}
+
+}  // namespace crosskern::gl

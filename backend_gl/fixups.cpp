@@ -1,0 +1,168 @@
+#include "fixups.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "spirv/builder.hpp"
+#include "spirv/tools.hpp"
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace crosskern::gl {
+namespace {
+
+using spirv::Id;
+using spirv::Instruction;
+using spirv::Module;
+using spirv::Packing;
+using support::contains;
+using support::replace_all;
+
+bool has_decoration(const Module& module, Id id, spv::Decoration kind) {
+  const auto found = module.decorations.find(id);
+  return found != module.decorations.end() &&
+         std::ranges::count(found->second, kind, &spirv::Decoration::kind) > 0;
+}
+
+template <class Edit>
+void edit_lines(std::string& text, const Edit& edit) {
+  std::string result;
+  for (const std::string_view view : support::split(text, '\n')) {
+    std::string line(view);
+    edit(line);
+    result += line + '\n';
+  }
+  text = std::move(result);
+}
+
+}  // namespace
+
+std::map<Id, BlockForm> convert_blocks(Module& module) {
+  for (const Instruction& global : module.globals()) {
+    if ((global.op == spv::OpTypePointer || global.op == spv::OpVariable) &&
+        global[0] == spv::StorageClassPushConstant) {
+      module.edit(global.result).operands[0] = spv::StorageClassUniform;
+    }
+  }
+  std::map<Id, BlockForm> forms;
+  for (const Instruction& variable : module.globals()) {
+    if (variable.op != spv::OpVariable || (variable[0] != spv::StorageClassUniform &&
+                                           variable[0] != spv::StorageClassStorageBuffer)) {
+      continue;
+    }
+    const Id id = variable.result;
+    const Id type = module.without_arrays(module.pointee(id));
+    const Member block = spirv::describe_type(module, type);
+    BlockForm& form = forms[id];
+    form.storage = variable[0] == spv::StorageClassStorageBuffer ||
+                   module.decoration(type, spv::DecorationBufferBlock);
+    if (!form.storage && spirv::packing_fault(block, Packing::std140)) {
+      form.storage = true;
+      module.undecorate(type, spv::DecorationBlock);
+      module.decorate(type, spv::DecorationBufferBlock);
+      module.decorate(id, spv::DecorationNonWritable);
+    }
+    if (form.storage && !spirv::packing_fault(block, Packing::std430))
+      form.packing = Packing::std430;
+    if (const Member* array = spirv::unsized_array(block)) {
+      form.unsized_offset = array->offset;
+      form.gap_before_unsized = spirv::has_gap_before_last(block, form.packing);
+    }
+    for (const Id each : {id, type}) {
+      // glslang lets code read a writeonly buffer, and Mesa does not.
+      module.undecorate(each, spv::DecorationNonReadable);
+      form.is_volatile = form.is_volatile || has_decoration(module, each, spv::DecorationVolatile);
+      // SPIRV-Cross keeps only a qualifier that the whole block has.
+      if (has_decoration(module, each, spv::DecorationCoherent))
+        module.decorate(id, spv::DecorationCoherent);
+    }
+  }
+  return forms;
+}
+
+void fence_ordered_atomics(Module& module) {
+  const std::uint32_t ordering = spv::MemorySemanticsAcquireMask | spv::MemorySemanticsReleaseMask |
+                                 spv::MemorySemanticsAcquireReleaseMask |
+                                 spv::MemorySemanticsSequentiallyConsistentMask;
+  const auto is_ordered = [&](const Instruction& in) {
+    return spirv::is_atomic(in.op) && (module.integer(in[2]).value_or(0) & ordering) != 0;
+  };
+  bool found = false;
+  module.for_each_instruction([&](const Instruction& in) { found = found || is_ordered(in); });
+  if (!found) return;
+  const spirv::Words everything{module.uint_constant(spv::ScopeDevice),
+                                module.uint_constant(spv::MemorySemanticsAcquireReleaseMask |
+                                                     spv::MemorySemanticsUniformMemoryMask |
+                                                     spv::MemorySemanticsWorkgroupMemoryMask |
+                                                     spv::MemorySemanticsImageMemoryMask)};
+  spirv::Builder::rewrite(module, [&](spirv::Builder& b, const Instruction& in) {
+    if (!is_ordered(in)) return false;
+    b.op(spv::OpMemoryBarrier, 0, everything);
+    b.keep(in);
+    b.op(spv::OpMemoryBarrier, 0, everything);
+    return true;
+  });
+}
+
+void refuse_missing_subgroup_parts(const Module& module, const DeviceInfo& info) {
+  if (info.extensions.contains("GL_KHR_shader_subgroup")) return;
+  const auto refuse = [&](spirv::Place place, std::string_view what) {
+    support::fail(Errc::unsupported, "{}: needs subgroup_basic ({}), which {} (gl) lacks",
+                  module.locate(place), what, info.name);
+  };
+  for (const Instruction& global : module.globals()) {
+    const auto built_in = module.decoration(global.result, spv::DecorationBuiltIn);
+    if (built_in == spv::BuiltInSubgroupId)
+      refuse(spirv::first_use(module, global.result), "gl_SubgroupID");
+    if (built_in == spv::BuiltInNumSubgroups)
+      refuse(spirv::first_use(module, global.result), "gl_NumSubgroups");
+  }
+  module.for_each_instruction([&](const Instruction& in) {
+    if (in.op == spv::OpControlBarrier && module.integer(in[0]) == spv::ScopeSubgroup)
+      refuse(in.place, "subgroupBarrier");
+  });
+}
+
+void correct_block_qualifiers(std::string& glsl, const std::map<std::string, BlockForm>& forms) {
+  BlockForm current;
+  edit_lines(glsl, [&](std::string& line) {
+    if (current.unsized_offset && contains(line, "[]")) {
+      const std::uint32_t offset = *std::exchange(current.unsized_offset, std::nullopt);
+      const std::string padding =
+          fmt::format("layout(offset = {}) uint {}; ", offset - 4, padding_member);
+      replace_all(line, fmt::format(", offset = {})", offset), ")");
+      replace_all(line, fmt::format("layout(offset = {}) ", offset), "");
+      if (current.gap_before_unsized) line.insert(line.find_first_not_of(' '), padding);
+    }
+    if (!line.starts_with("layout(binding") || !contains(line, " buffer ")) return;
+    const auto found = forms.find(line.substr(line.rfind(' ') + 1));
+    if (found == forms.end()) return;
+    current = found->second;
+    const bool is_std140 = current.packing == Packing::std140;
+    replace_all(line, is_std140 ? "std430)" : "std140)", is_std140 ? "std140)" : "std430)");
+    if (current.is_volatile) replace_all(line, " buffer ", " volatile buffer ");
+  });
+}
+
+void correct_extensions(std::string& glsl, const DeviceInfo& info) {
+  replace_all(glsl, "GL_ARB_shader_int64", "GL_ARB_gpu_shader_int64");
+  replace_all(glsl, "#extension GL_EXT_shader_atomic_float : require",
+              "#extension GL_NV_shader_atomic_float : enable");
+  replace_all(glsl, "#extension GL_EXT_shader_atomic_int64",
+              "#extension GL_NV_shader_atomic_int64");
+  edit_lines(glsl, [&](std::string& line) {
+    if (line.starts_with("#error No extension available for Int") &&
+        info.extensions.contains("GL_NV_gpu_shader5")) {
+      line = "#extension GL_NV_gpu_shader5 : require";
+    }
+    // GL_ARB_shader_ballot has no doubles, but the stand-ins for subgroup functions include them.
+    const bool is_stand_in =
+        contains(line, "InvocationARB(") || line.starts_with("_SPIRV_CROSS_SUBGROUP");
+    const bool has_doubles = line.starts_with("double subgroup") || line.starts_with("dvec") ||
+                             line.ends_with("WORKAROUND(double)") ||
+                             contains(line, "WORKAROUND(dvec");
+    if (is_stand_in && has_doubles) line.clear();
+  });
+}
+
+}  // namespace crosskern::gl

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "context.hpp"
+#include "translate.hpp"
+
+namespace crosskern::gl {
+
+struct Kernel : backend::Kernel {
+  explicit Kernel(Context& context) : gl(context) {}
+  ~Kernel() override;
+  void build(const backend::KernelDescription& description);
+
+  Context& gl;
+  GLuint program = 0;
+  std::vector<Placement> placements;
+  std::optional<Placement> push;
+};
+
+}  // namespace crosskern::gl

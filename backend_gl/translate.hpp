@@ -1,0 +1,34 @@
+// SPIR-V to GLSL 4.50 that gives Vulkan's answer. It calls no driver.
+#pragma once
+
+#include <map>
+
+#include "backend/contract.hpp"
+
+namespace crosskern::gl {
+
+/// OpenGL numbers each of these kinds of binding point on its own.
+enum class Target : std::uint8_t { storage, uniform, image, texture };
+
+/// Where one of a dispatch's descriptors goes.
+struct Placement {
+  Target target = Target::storage;
+  std::uint32_t unit = 0;
+  std::size_t descriptor = 0;
+  std::optional<std::size_t> sampler;  ///< The descriptor that gives a texture's sampler.
+};
+
+struct Translation {
+  std::string glsl;
+  std::vector<Placement> placements;
+  std::optional<Placement> push;
+  std::map<std::string, Member> blocks;  ///< With the names that the GLSL uses.
+  std::vector<std::string> places;       ///< The source's FILE:LINE for each line of the GLSL.
+};
+
+/// Throws Errc::unsupported with the source line. `with_places` fills Translation::places, at the
+/// price of clumsier loops.
+Translation translate(const backend::KernelDescription& description, const backend::Traits& traits,
+                      bool with_places = false);
+
+}  // namespace crosskern::gl

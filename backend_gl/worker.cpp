@@ -1,0 +1,74 @@
+#include "worker.hpp"
+
+#include <algorithm>
+#include <future>
+
+#include "support/fail.hpp"
+
+namespace crosskern::gl {
+
+constexpr std::size_t reserved_jobs = 2048;
+
+Worker::Worker(std::optional<std::chrono::duration<double>> timeout) : timeout_(timeout) {
+  incoming_.reserve(reserved_jobs);
+  thread_ = std::thread([this] { run(); });
+}
+
+Worker::~Worker() {
+  post([this] { stopping_ = true; });
+  thread_.join();
+}
+
+void Worker::post(Job job) {
+  {
+    const std::scoped_lock lock(mutex_);
+    incoming_.push_back(std::move(job));
+    has_jobs_ = true;
+  }
+  wake_.notify_one();
+}
+
+void Worker::call(const Job& job) {
+  struct Call {
+    std::packaged_task<void()> task;
+    std::atomic<bool> claimed = false;
+  };
+  const auto call = std::make_shared<Call>(std::packaged_task<void()>(std::cref(job)));
+  std::future<void> done = call->task.get_future();
+  post([call] {
+    if (!call->claimed.exchange(true)) call->task();
+  });
+  // Even a time-out of zero must leave an idle thread the time to wake.
+  using Seconds = std::chrono::duration<double>;
+  if (timeout_ &&
+      done.wait_for(std::clamp(*timeout_, Seconds(1), Seconds(1e9))) != std::future_status::ready &&
+      !call->claimed.exchange(true)) {
+    support::fail(Errc::timeout, "earlier OpenGL work has not ended after {} s", timeout_->count());
+  }
+  done.get();
+}
+
+void Worker::run() {
+  std::vector<Job> jobs;
+  jobs.reserve(reserved_jobs);
+  while (!stopping_) {
+    const Clock::time_point idle_since = Clock::now();
+    while (!has_jobs_) {
+      const bool spinning = Clock::now() - idle_since < spin_time;
+      if (!(poll && poll(!spinning)) && !spinning) break;
+    }
+    {
+      std::unique_lock lock(mutex_);
+      wake_.wait(lock, [&] { return !incoming_.empty(); });
+      jobs.swap(incoming_);
+      has_jobs_ = false;
+    }
+    for (const Job& job : jobs) {
+      job();
+      if (poll) poll(false);
+    }
+    jobs.clear();
+  }
+}
+
+}  // namespace crosskern::gl

@@ -1,0 +1,105 @@
+#include "allocator.hpp"
+
+#include <algorithm>
+
+#include "support/fail.hpp"
+
+namespace crosskern::vulkan {
+namespace {
+
+using backend::Memory;
+
+constexpr VkDeviceSize block_size = VkDeviceSize{16} << 20U;
+constexpr VkMemoryPropertyFlags on_host =
+    VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+
+}  // namespace
+
+Allocator::Piece::Piece(Allocator& owner, Block& block, VkDeviceSize offset, VkDeviceSize size)
+    : memory(block.memory),
+      offset(offset),
+      size(size),
+      mapped(block.mapped != nullptr ? block.mapped + offset : nullptr),
+      owner_(owner),
+      block_(block) {}
+
+std::uint32_t Allocator::choose_type(std::uint32_t allowed, Memory memory) const {
+  const bool staging = memory == Memory::upload || memory == Memory::readback;
+  const VkMemoryPropertyFlags required = staging ? on_host : 0;
+  const VkMemoryPropertyFlags preferred =
+      staging ? on_host | VK_MEMORY_PROPERTY_HOST_CACHED_BIT
+              : VkMemoryPropertyFlags{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
+  // Drivers list the types with fewer further properties first.
+  for (const VkMemoryPropertyFlags flags : {preferred, required}) {
+    for (std::uint32_t i = 0; i < vk_.adapter.memory.memoryTypeCount; ++i) {
+      if (((allowed >> i) & 1U) != 0 &&
+          (vk_.adapter.memory.memoryTypes[i].propertyFlags & flags) == flags)
+        return i;
+    }
+  }
+  support::fail(Errc::driver, "the Vulkan device offers no suitable memory type");
+}
+
+std::unique_ptr<Allocator::Piece> Allocator::carve(Block& block,
+                                                   const VkMemoryRequirements& needs) {
+  for (const auto& hole : block.holes) {
+    const auto [start, size] = hole;
+    const VkDeviceSize offset = (start + needs.alignment - 1) / needs.alignment * needs.alignment;
+    const VkDeviceSize end = offset + needs.size;
+    if (end > start + size) continue;
+    block.holes.erase(start);
+    if (end < start + size) block.holes[end] = start + size - end;
+    if (offset > start) block.holes[start] = offset - start;
+    return std::make_unique<Piece>(*this, block, offset, needs.size);
+  }
+  return nullptr;
+}
+
+std::unique_ptr<Allocator::Piece> Allocator::allocate(const VkMemoryRequirements& unpadded,
+                                                      Memory memory, bool is_image,
+                                                      const void* chain) {
+  VkMemoryRequirements needs = unpadded;
+  const bool dedicated = chain != nullptr || needs.size > block_size / 4;
+  // Padding leaves no slivers, which every later search would have to step over.
+  if (!dedicated)
+    needs.size = (needs.size + needs.alignment - 1) / needs.alignment * needs.alignment;
+  const Pool pool{choose_type(needs.memoryTypeBits, memory), is_image};
+  const std::scoped_lock lock(mutex_);
+  for (Block& block : blocks_) {
+    if (dedicated || block.pool != pool) continue;
+    if (auto piece = carve(block, needs)) return piece;
+  }
+  Block block{.pool = pool, .size = dedicated ? needs.size : block_size, .dedicated = dedicated};
+  const VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, chain, block.size,
+                                  pool.first};
+  block.memory = Owned<VkDeviceMemory>(vk_.device, vk_.AllocateMemory, vk_.FreeMemory, info,
+                                       fmt::format("allocating {} bytes", block.size));
+  if (chain == nullptr &&
+      (vk_.adapter.memory.memoryTypes[pool.first].propertyFlags & on_host) == on_host) {
+    check(vk_.MapMemory(vk_.device, block.memory, 0, VK_WHOLE_SIZE, 0,
+                        reinterpret_cast<void**>(&block.mapped)),
+          "vkMapMemory");
+  }
+  block.holes[0] = block.size;
+  return carve(blocks_.emplace_front(std::move(block)), needs);
+}
+
+void Allocator::release(Block& block, VkDeviceSize offset, VkDeviceSize size) {
+  const std::scoped_lock lock(mutex_);
+  auto hole = block.holes.emplace(offset, size).first;
+  if (const auto next = block.holes.extract(offset + size)) hole->second += next.mapped();
+  if (hole != block.holes.begin() && std::prev(hole)->first + std::prev(hole)->second == offset) {
+    std::prev(hole)->second += hole->second;
+    block.holes.erase(hole);
+  }
+  const auto is_spare = [&](const Block& each) {
+    return each.pool == block.pool && !each.holes.empty() &&
+           each.holes.begin()->second == each.size;
+  };
+  // One empty block stays, so that a buffer that comes and goes costs no allocation.
+  if (is_spare(block) && (block.dedicated || std::ranges::count_if(blocks_, is_spare) > 1)) {
+    blocks_.remove_if([&](const Block& each) { return &each == &block; });
+  }
+}
+
+}  // namespace crosskern::vulkan

@@ -1,0 +1,96 @@
+#include "kernel.hpp"
+
+#include "support/cache.hpp"
+#include "support/fail.hpp"
+
+namespace crosskern::vulkan {
+namespace {
+
+VkDescriptorType descriptor_type(ResourceKind kind) {
+  switch (kind) {
+    case ResourceKind::storage_buffer: return VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+    case ResourceKind::uniform_buffer: return VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER;
+    case ResourceKind::storage_image: return VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
+    case ResourceKind::sampled_image: return VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+    case ResourceKind::texture: return VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE;
+    case ResourceKind::sampler: return VK_DESCRIPTOR_TYPE_SAMPLER;
+    case ResourceKind::storage_texel_buffer: return VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER;
+    case ResourceKind::sampled_texel_buffer: break;
+  }
+  return VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER;
+}
+
+std::string cache_key(const Context& vk, const backend::KernelDescription& description) {
+  const DeviceInfo& info = vk.adapter.traits.info;
+  std::string key = fmt::format("{} {} {} {} {}", info.name, info.driver,
+                                vk.adapter.features->features.robustBufferAccess,
+                                description.subgroup_size, description.full_subgroups);
+  key.append(reinterpret_cast<const char*>(vk.adapter.properties.pipelineCacheUUID), VK_UUID_SIZE);
+  return key.append(support::as_text(description.spirv));
+}
+
+void store_pipeline(const Context& vk, VkPipelineCache cache, const std::string& key) {
+  std::size_t size = 0;
+  if (vk.GetPipelineCacheData(vk.device, cache, &size, nullptr) != VK_SUCCESS ||
+      size <= sizeof(VkPipelineCacheHeaderVersionOne)) {
+    return;
+  }
+  std::string data(size, '\0');
+  if (vk.GetPipelineCacheData(vk.device, cache, &size, data.data()) == VK_SUCCESS) {
+    support::cache_store("vulkan", key, data.substr(0, size));
+  }
+}
+
+}  // namespace
+
+Kernel::Kernel(const Context& vk, const backend::KernelDescription& description) {
+  for (const backend::Slot& slot : description.slots) {
+    bindings.push_back({static_cast<std::uint32_t>(bindings.size()), descriptor_type(slot.kind),
+                        slot.count, VK_SHADER_STAGE_COMPUTE_BIT});
+  }
+  const VkDescriptorSetLayoutCreateInfo set_info{
+      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+      .bindingCount = static_cast<std::uint32_t>(bindings.size()),
+      .pBindings = bindings.data()};
+  set_layout = CROSSKERN_VK_CREATE(vk, DescriptorSetLayout, set_info);
+  const VkPushConstantRange push{VK_SHADER_STAGE_COMPUTE_BIT, 0, description.push_size};
+  const VkPipelineLayoutCreateInfo layout_info{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+      .setLayoutCount = 1,
+      .pSetLayouts = set_layout.address(),
+      .pushConstantRangeCount = push.size > 0 ? 1U : 0U,
+      .pPushConstantRanges = &push};
+  layout = CROSSKERN_VK_CREATE(vk, PipelineLayout, layout_info);
+  const VkShaderModuleCreateInfo module_info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                             .codeSize = description.spirv.size() * 4,
+                                             .pCode = description.spirv.data()};
+  const auto module = CROSSKERN_VK_CREATE(vk, ShaderModule, module_info);
+
+  const std::string key = cache_key(vk, description);
+  const std::string cached = vk.cache ? support::cache_load("vulkan", key).value_or("") : "";
+  const VkPipelineCacheCreateInfo cache_info{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                             .initialDataSize = cached.size(),
+                                             .pInitialData = cached.data()};
+  const auto cache = CROSSKERN_VK_CREATE(vk, PipelineCache, cache_info);
+
+  VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+      .requiredSubgroupSize = description.subgroup_size};
+  VkComputePipelineCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .pNext = description.subgroup_size != 0 ? &size : nullptr,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = module,
+                .pName = "main"},
+      .layout = layout};
+  if (description.full_subgroups)
+    info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  VkPipeline made = VK_NULL_HANDLE;
+  check(vk.CreateComputePipelines(vk.device, cache, 1, &info, nullptr, &made),
+        "compiling " + description.name);
+  pipeline = Owned<VkPipeline>(vk.device, made, vk.DestroyPipeline);
+  if (vk.cache && cached.empty()) store_pipeline(vk, cache, key);
+}
+
+}  // namespace crosskern::vulkan
