@@ -2,3 +2,15 @@ add_subdirectory(workloads)
 if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/peers/CMakeLists.txt")
   add_subdirectory(peers)
 endif()
+
+# Include as "bench/...".
+add_library(crosskern_bench STATIC benchmark.cpp ranking.cpp sampler.cpp statistics.cpp)
+target_link_libraries(crosskern_bench PUBLIC crosskern_conformance PRIVATE crosskern_workloads)
+
+find_package(benchmark REQUIRED)
+add_executable(crosskern-benchmarks google_benchmark.cpp)
+target_link_libraries(crosskern-benchmarks PRIVATE crosskern_workloads benchmark::benchmark)
+
+if(CROSSKERN_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,26 @@
+// Benchmarks of cases and of the built-in workloads: checked first, then timed.
+#pragma once
+
+#include <vector>
+
+#include "bench/sampler.hpp"
+#include "conformance/case.hpp"
+
+namespace crosskern::bench {
+
+/// Times nothing that is wrong, and nothing at all if the backends disagree.
+void bench_case(const conformance::Case& test, conformance::Attempt& attempt,
+                const SampleOptions& options, bool pictures);
+
+/// At full size, unless a target is a software driver.
+std::vector<conformance::Job> workload_jobs(const SampleOptions& options);
+
+/// Measures each device's ceilings, where the report has a rate to hold against them.
+void add_ceilings(conformance::Report& report, const conformance::SessionOptions& session,
+                  const SampleOptions& options, const conformance::Progress& progress);
+
+/// Drivers keep compiled shaders on disk, which would hide the time of a cold compile. Call this
+/// before any device is opened.
+void disable_driver_caches();
+
+}  // namespace crosskern::bench

@@ -1,0 +1,185 @@
+// The flags of each command. docs/cli.md describes them.
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cmath>
+#include <cstdio>
+#include <map>
+
+#include "cli/options.hpp"
+#include "cli/terminal.hpp"
+#include "conformance/results/report.hpp"
+
+namespace crosskern::cli {
+namespace {
+
+using conformance::Status;
+
+CLI::Validator between(double low, double high, const std::string& rule) {
+  return {[=](const std::string& text) -> std::string {
+            char* end = nullptr;
+            const double number = std::strtod(text.c_str(), &end);
+            const bool fits = !text.empty() && *end == '\0' && number >= low && number <= high;
+            return fits ? "" : "'" + text + "' is not " + rule;
+          },
+          ""};
+}
+
+void add_repeatable(CLI::App& app, const std::string& name, std::vector<std::string>& values,
+                    const std::string& type, const std::string& help) {
+  app.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+void add_device_flags(CLI::App& app, Options& o) {
+  app.add_option("--backend", o.backend, "The API to use; all that are available by default")
+      ->check(CLI::IsMember({"vulkan", "gl", "all"}));
+  add_repeatable(app, "--device", o.devices, "[BACKEND:]INDEX|NAME",
+                 "A device, by index or part of its name; may be repeated");
+  app.add_option("--timeout", o.timeout, "For one case on one device; 60 unless the case says")
+      ->type_name("SECONDS")
+      ->check(between(1e-3, 1e8, "a number of seconds above 0"));
+  app.add_flag("--json", o.json, "Print JSON on standard output");
+}
+
+void add_report_flags(CLI::App& app, Options& o) {
+  app.add_option("--html", o.html, "Write a self-contained page")->type_name("FILE");
+  app.add_option("--junit", o.junit, "Write JUnit XML")->type_name("FILE");
+  add_repeatable(app, "--filter", o.filters, "PATTERN",
+                 "Only cases whose name holds this, with * and ? as wildcards; may be repeated");
+  app.add_flag("--allow-unsupported", o.allow_unsupported,
+               "Exit with 0 for unsupported cases, unless nothing ran");
+}
+
+void add_session_flags(CLI::App& app, Options& o) {
+  add_device_flags(app, o);
+  add_report_flags(app, o);
+  app.add_flag("--list", o.list, "Name the cases and run nothing");
+  app.add_option("--shard", o.shard, "Only part I of N, from 1; `compare` joins the parts")
+      ->type_name("I/N");
+}
+
+void add_test_flags(CLI::App& app, Options& o) {
+  add_session_flags(app, o);
+  app.add_option("--jobs,-j", o.jobs, "Cases to run at once; one a core, up to 4, by default")
+      ->type_name("N")
+      ->check(between(1, 256, "a number from 1 to 256"));
+  app.add_flag("--check", o.check,
+               "Find out-of-range access, runaway loops and races, by source line");
+  app.add_flag("--check-nan", o.check_nan, "--check, and the first NaN or infinity that is stored");
+  app.add_option("--loop-budget", o.loop_budget,
+                 "--check, with this many iterations for an invocation")
+      ->type_name("N")
+      ->check(between(1, UINT32_MAX, "a number from 1 to 4294967295"));
+  app.add_flag("--validate", o.validate,
+               "Fail on reports of the Vulkan validation layer or GL debug output");
+  app.add_option("--known-failures", o.known_failures, "A table of driver failures to expect")
+      ->type_name("FILE");
+}
+
+void add_sweep_flag(CLI::App& app, Options& o) {
+  add_repeatable(app, "--sweep", o.sweeps, "NAME=A,B,...",
+                 "Values to try for a constant, macro or size; may be repeated");
+}
+
+int run(int argc, char** argv) {
+  Options o;
+  CLI::App app("Runs one compute shader on Vulkan and OpenGL, and compares results and speed.",
+               "crosskern");
+  app.set_version_flag("--version", "crosskern " + std::string(version()));
+  app.footer("Exit status: 0 pass, 1 wrong, 2 invalid, 3 unsupported, 4 crashed.");
+  app.require_subcommand(0, 1);
+  std::map<const CLI::App*, int (*)(const Options&)> commands;
+  const auto command = [&](const char* name, const char* help,
+                           int (*function)(const Options&)) -> CLI::App& {
+    CLI::App* added = app.add_subcommand(name, help);
+    commands[added] = function;
+    return *added;
+  };
+
+  add_device_flags(
+      command("devices", "List each API's devices, drivers, features and limits", devices_command),
+      o);
+
+  CLI::App& run =
+      command("run", "Run cases, and compare them with their expectations and across backends",
+              run_command);
+  run.add_option("cases", o.paths, "TOML, piglit, Amber or VkScript files, or folders of them")
+      ->required();
+  add_test_flags(run, o);
+  add_sweep_flag(run, o);
+  run.add_option("--out", o.out, "Write results as DIR/BACKEND/NAME.npy, and images as PNG too")
+      ->type_name("DIR");
+
+  add_test_flags(
+      command("conformance", "Run the built-in suite on every backend", conformance_command), o);
+
+  CLI::App& bench =
+      command("bench", "Check and time cases, or the built-in workloads", bench_command);
+  bench.add_option("cases", o.paths, "Files or folders; the built-in workloads by default");
+  add_session_flags(bench, o);
+  add_sweep_flag(bench, o);
+  bench.add_option("--time", o.time, "The sampling budget for each case; 2 by default")
+      ->type_name("SECONDS")
+      ->check(between(1e-3, 1e6, "a number of seconds above 0"));
+  bench.add_flag("--cold-cache", o.cold_cache, "Empty the device's data caches before each sample");
+
+  CLI::App& compare =
+      command("compare", "Set saved results side by side, or join shards", compare_command);
+  compare.add_option("results", o.paths, "Files that --json wrote; the first is the baseline")
+      ->required();
+  compare.add_flag("--json", o.json, "Print JSON on standard output");
+  add_report_flags(compare, o);
+  double percent = 0;
+  const CLI::Option* gate =
+      compare
+          .add_option("--fail-if-slower", percent,
+                      "Exit with 1 if a case is clearly slower by more than this")
+          ->type_name("PERCENT")
+          ->check(between(0, 1e9, "a percentage of 0 or more, without the sign"));
+
+  CLI::App& inspect =
+      command("inspect", "Show a shader's interface, its GLSL for OpenGL and what would stop it",
+              inspect_command);
+  inspect
+      .add_option("shader", o.paths, "GLSL (several files are linked), SPIR-V or SPIR-V assembly")
+      ->required();
+  add_device_flags(inspect, o);
+  inspect.add_flag("--case", o.starter_case, "Print a case that runs the shader");
+  add_repeatable(inspect, "--define,-D", o.defines, "NAME[=TEXT]", "A macro; may be repeated");
+  add_repeatable(inspect, "--include,-I", o.include_dirs, "DIR",
+                 "A folder for #include; may be repeated");
+  add_repeatable(inspect, "--constant", o.constants, "NAME=VALUE",
+                 "A specialization constant; may be repeated");
+  inspect.add_option("--entry", o.entry, "The entry point; main by default")->type_name("NAME");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : static_cast<int>(Status::invalid);
+  }
+  if (app.get_subcommands().empty()) {
+    std::fputs(app.help().c_str(), stderr);
+    return static_cast<int>(Status::invalid);
+  }
+  if (gate->count() != 0) o.fail_if_slower = percent;
+  return commands.at(app.get_subcommands()[0])(o);
+}
+
+}  // namespace
+}  // namespace crosskern::cli
+
+int main(int argc, char** argv) {
+  using namespace crosskern;
+  try {
+    return cli::run(argc, argv);
+  } catch (const Error& error) {
+    cli::print_error(error.what());
+    return static_cast<int>(conformance::status_of(error.code()));
+  } catch (const std::bad_alloc&) {
+    cli::print_error("the host is out of memory");
+    return static_cast<int>(conformance::Status::unsupported);
+  } catch (const std::exception& error) {
+    cli::print_error(error.what());
+    return static_cast<int>(conformance::Status::invalid);
+  }
+}

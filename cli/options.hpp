@@ -1,0 +1,53 @@
+// The command line, parsed. Each command returns its exit status or throws Error.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace crosskern::cli {
+
+/// A flag that was not given is empty or zero, unless it has a default here.
+struct Options {
+  std::vector<std::string> paths;
+  std::string backend;
+  std::vector<std::string> devices;
+  bool json = false;
+  double timeout = 0;
+
+  std::string html;
+  std::string junit;
+  std::vector<std::string> filters;
+  bool list = false;
+  unsigned jobs = 0;
+  std::string shard;
+  bool allow_unsupported = false;
+  std::string known_failures;
+  std::vector<std::string> sweeps;
+
+  std::string out;
+  bool validate = false;
+  bool check = false;
+  bool check_nan = false;
+  std::uint32_t loop_budget = 0;
+
+  double time = 2;
+  bool cold_cache = false;
+  std::optional<double> fail_if_slower;
+
+  bool starter_case = false;
+  std::vector<std::string> defines;
+  std::vector<std::string> include_dirs;
+  std::vector<std::string> constants;
+  std::string entry = "main";
+};
+
+int devices_command(const Options& options);
+int run_command(const Options& options);
+int conformance_command(const Options& options);
+int bench_command(const Options& options);
+int compare_command(const Options& options);
+int inspect_command(const Options& options);
+
+}  // namespace crosskern::cli

@@ -1,0 +1,90 @@
+// JUnit XML: a suite for each device, and one for disagreement between them.
+#include <fmt/format.h>
+
+#include "cli/report/formats.hpp"
+
+namespace crosskern::cli {
+namespace {
+
+using namespace conformance;
+
+struct Counts {
+  std::size_t tests = 0;
+  std::size_t failures = 0;
+  std::size_t errors = 0;
+  std::size_t skipped = 0;
+  double seconds = 0;
+
+  [[nodiscard]] std::string attributes() const {
+    return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}")", tests,
+                       failures, errors, skipped, seconds);
+  }
+};
+
+std::string test_case(const Row& row, const Cell& cell, std::initializer_list<Counts*> tallies) {
+  const bool skipped = cell.status == Status::unsupported || !cell.known_failure.empty();
+  const std::string_view tag = cell.status == Status::pass    ? ""
+                               : skipped                      ? "skipped"
+                               : cell.status == Status::wrong ? "failure"
+                                                              : "error";
+  for (Counts* counts : tallies) {
+    ++counts->tests;
+    counts->failures += tag == "failure" ? 1 : 0;
+    counts->errors += tag == "error" ? 1 : 0;
+    counts->skipped += skipped ? 1 : 0;
+    counts->seconds += cell.seconds;
+  }
+  std::string body;
+  if (!tag.empty()) {
+    const std::string& summary = cell.known_failure.empty() ? cell.message : cell.known_failure;
+    body = fmt::format(
+        R"(<{0} message="{1}"{2}>{3}</{0}>)", tag, escape(summary.substr(0, summary.find('\n'))),
+        skipped ? "" : fmt::format(R"( type="{}")", name(cell.status)), escape(cell.message));
+  }
+  std::string output = cell.timing ? spell_series(cell.timing->best_clock()) + "\n" : "";
+  for (const Note& note : cell.notes)
+    output += note.finding.failure ? "" : note.finding.message + "\n";
+  if (!output.empty()) body += fmt::format("<system-out>{}</system-out>", escape(output));
+  return fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">{}</testcase>\n",
+                     escape(cell.column), escape(row.name()), cell.seconds, body);
+}
+
+}  // namespace
+
+std::string to_junit(const Report& report) {
+  Counts total;
+  std::string suites;
+  const auto add_suite = [&](const std::string& title, const Counts& counts,
+                             const std::string& body) {
+    suites += fmt::format("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", escape(title),
+                          counts.attributes(), body);
+  };
+  for (const Column& column : report.columns) {
+    Counts counts;
+    std::string body =
+        fmt::format("    <properties><property name=\"device\" value=\"{}\"/></properties>\n",
+                    escape(spell_device(column)));
+    for (const Row& row : report.rows) {
+      if (const Cell* cell = row.cell(column.label))
+        body += test_case(row, *cell, {&counts, &total});
+    }
+    add_suite(column.label, counts, body);
+  }
+  Counts counts;
+  std::string body;
+  for (const Row& row : report.rows) {
+    if (row.disagree)
+      body += test_case(row, {"agreement", Status::wrong, row.message}, {&counts, &total});
+  }
+  for (const std::string& regression : report.regressions) {
+    body += test_case({.file = regression}, {"regression", Status::wrong, regression},
+                      {&counts, &total});
+  }
+  if (counts.tests != 0) add_suite("comparison", counts, body);
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"crosskern {}\" "
+      "{}>\n{}</testsuites>\n",
+      escape(report.command), total.attributes(), suites);
+}
+
+}  // namespace crosskern::cli

@@ -1,0 +1,71 @@
+#include "cli/targets.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace crosskern::cli {
+namespace {
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::optional<Backend> only_backend(const Options& options) {
+  if (!options.backend.empty()) return parse_backend(options.backend);
+  const std::string given = environment("CROSSKERN_BACKEND");
+  if (!given.empty() && given != "both" && given != "all" && !parse_backend(given)) {
+    throw Error(Errc::invalid_argument,
+                fmt::format("CROSSKERN_BACKEND is '{}', not vulkan, gl or both", given));
+  }
+  return parse_backend(given);
+}
+
+}  // namespace
+
+std::vector<conformance::Target> choose_targets(const Options& options) {
+  const std::optional<Backend> only = only_backend(options);
+  std::vector<conformance::Target> targets;
+  for (const Backend backend : all_backends) {
+    const bool required =
+        only || environment("CROSSKERN_REQUIRE").find(name(backend)) != std::string::npos;
+    std::size_t count = 0;
+    for (const std::string& given :
+         options.devices.empty() ? std::vector<std::string>{""} : options.devices) {
+      const std::size_t colon = given.find(':');
+      const auto named =
+          colon == std::string::npos ? std::nullopt : parse_backend(given.substr(0, colon));
+      if (named && only && named != only) {
+        throw Error(Errc::invalid_argument,
+                    fmt::format("--device {} is not of backend {}", given, name(*only)));
+      }
+      if (named.value_or(only.value_or(backend)) != backend) continue;
+      std::string label(name(backend));
+      if (++count > 1) label += fmt::format("-{}", count);
+      targets.push_back(
+          {label, backend, named ? given.substr(colon + 1) : given, required || named});
+    }
+  }
+  return targets;
+}
+
+std::string isolated(const Options& options, const std::function<std::string()>& work) {
+  // The answer's first byte is 0, or else an error's code.
+  conformance::WorkerPool pool(1, [&](std::string_view, conformance::Watchdog&) {
+    try {
+      return '\0' + work();
+    } catch (const Error& error) {
+      return static_cast<char>(error.code()) + std::string(error.what());
+    }
+  });
+  const auto reply =
+      pool.call("", options.timeout > 0 ? options.timeout : conformance::default_timeout);
+  if (!reply.answer) throw Error(Errc::driver, reply.failure);
+  if (reply.answer->front() != 0)
+    throw Error(static_cast<Errc>(reply.answer->front()), reply.answer->substr(1));
+  return reply.answer->substr(1);
+}
+
+}  // namespace crosskern::cli

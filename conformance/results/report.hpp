@@ -1,0 +1,149 @@
+// What `run`, `conformance`, `bench` and `compare` find, as plain data.
+#pragma once
+
+#include <crosskern/checks.hpp>
+#include <crosskern/device_info.hpp>
+#include <crosskern/error.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace crosskern::conformance {
+
+/// The numbers are the exit statuses.
+enum class Status : std::uint8_t { pass = 0, wrong = 1, invalid = 2, unsupported = 3, crashed = 4 };
+
+std::string_view name(Status status);
+Status status_of(Errc code);
+/// The first present of crashed, invalid, wrong and unsupported.
+Status worst(Status a, Status b);
+
+/// One device of one run: a column of the table.
+struct Column {
+  std::string label;  ///< Unique in its report, such as "vulkan".
+  std::string backend;
+  std::string device;
+  std::string driver;
+  std::string api_version;
+  bool software = false;
+  double peak_bytes_per_second = 0;  ///< Measured by `bench` where it needs them, else 0.
+  double peak_flops = 0;
+};
+
+Column describe_column(std::string label, const DeviceInfo& info);
+
+struct Picture {
+  std::string title;
+  std::string png;  ///< In Base64.
+};
+
+/// A numbered line of a shader.
+struct Excerpt {
+  std::string file;
+  std::uint32_t line = 0;
+  std::string text;
+};
+
+struct Note {
+  Finding finding;
+  std::vector<Excerpt> source;
+};
+
+/// Times in seconds, with statistics that bench/statistics.hpp computes.
+struct Series {
+  std::vector<double> samples;  ///< In the order taken.
+  std::vector<double> blocks;   ///< The medians of consecutive runs of samples.
+  double median = 0;
+  double low = 0;  ///< With `high`, a 95% interval for the median.
+  double high = 0;
+};
+
+struct StepTiming {
+  std::string label;
+  Series gpu;
+  Series wall;
+};
+
+struct Timing {
+  Series gpu;  ///< Empty if the device has no timestamps.
+  Series wall;
+  std::vector<StepTiming> steps;
+  double compile_seconds = 0;  ///< Source to SPIR-V.
+  double kernel_seconds = 0;   ///< SPIR-V to kernels.
+  double first_run_seconds = 0;
+  bool cold_cache = false;
+
+  [[nodiscard]] const Series& best_clock() const { return gpu.samples.empty() ? wall : gpu; }
+};
+
+/// A time against that of another column.
+struct Versus {
+  std::string baseline;  ///< That column's label.
+  double ratio = 1;      ///< This time over the baseline's, within [low, high].
+  double low = 1;
+  double high = 1;
+  double p_value = 1;
+  std::string verdict;  ///< "faster", "slower" or "no clear difference".
+};
+
+/// One case on one device.
+struct Cell {
+  std::string column;  ///< Its label.
+  Status status = Status::pass;
+  std::string message;
+  std::string known_failure;  ///< The reason, if this failure is a listed one.
+  double seconds = 0;
+  std::vector<Note> notes;
+  std::vector<Picture> pictures;
+  std::optional<Timing> timing;
+  std::optional<Versus> versus;
+  bool best = false;  ///< The fastest correct variant of its size in this column.
+};
+
+struct Row {
+  std::string file;
+  std::vector<std::pair<std::string, std::string>> variant;
+  std::vector<std::string> sizes;  ///< The names in `variant` that set a size.
+  Status status = Status::pass;
+  std::string checked = "nothing";  ///< Or "expectation" or "agreement".
+  std::string message;              ///< About the case as a whole, such as a disagreement.
+  bool disagree = false;
+  std::optional<Finding> divergence;
+  std::vector<Picture> pictures;
+  std::string size;  ///< Of a built-in workload, for people.
+  double bytes = 0;
+  double flops = 0;
+  std::vector<Cell> cells;
+
+  /// The file, and the variant in brackets.
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] const Cell* cell(std::string_view column) const;
+  /// Sets `status` from the cells and `disagree`.
+  void settle();
+};
+
+struct Shard {
+  std::uint32_t index = 1;  ///< From 1.
+  std::uint32_t count = 1;
+};
+
+struct Report {
+  std::string command;
+  std::string version;
+  std::string date;
+  std::optional<Shard> shard;
+  bool interrupted = false;
+  std::vector<std::string> notices;
+  std::vector<std::string> regressions;  ///< What makes a comparison fail.
+  std::vector<Column> columns;
+  std::vector<Row> rows;
+};
+
+/// The worst status, leaving out known failures. With `allow_unsupported`, unsupported counts only
+/// if nothing ran.
+Status overall_status(const Report& report, bool allow_unsupported);
+
+}  // namespace crosskern::conformance

@@ -1,0 +1,269 @@
+#include "conformance/run/execution.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "conformance/readers/formats.hpp"
+#include "conformance/run/verify.hpp"
+
+namespace crosskern::conformance {
+namespace {
+
+constexpr std::size_t failures_kept = 3;
+
+const Resource* find_resource(const Interface& interface, const std::string& name) {
+  const auto found = std::ranges::find_if(interface.resources, [&](const Resource& resource) {
+    return resource.name == name || std::ranges::count(resource.aliases, name) != 0 ||
+           (resource.binding && fmt::format("{}.{}", resource.set, *resource.binding) == name);
+  });
+  return found == interface.resources.end() ? nullptr : &*found;
+}
+
+void add_failure(Outcome& outcome, std::string failure) {
+  if (outcome.failure_count++ < failures_kept) outcome.failures.push_back(std::move(failure));
+}
+
+}  // namespace
+
+std::string step_label(const Case& test, std::size_t step) {
+  const std::string& label = test.steps[step].label;
+  return fmt::format("step {}{}", step + 1, label.empty() ? "" : fmt::format(" ({})", label));
+}
+
+Execution::Execution(const Case& test, Device device)
+    : test_(test),
+      device_(std::move(device)),
+      kernels_(test.programs.size()),
+      access_(test.storage.size(), Access::none),
+      unjudged_(test.storage.size()) {
+  for (const Requirement& requirement : test.requirements) {
+    if (requirement.met(device_.info())) continue;
+    Place{test.file, requirement.line}.unsupported(
+        fmt::format("the test requires {}, which this device lacks", requirement.text));
+  }
+  for (const Step& step : test.steps) {
+    if (const auto* dispatch = std::get_if<Dispatch>(&step.action)) kernel(dispatch->program);
+  }
+  // The device refuses what is too large before the host spends time on any contents.
+  for (const bool fill : {false, true}) {
+    for (std::size_t i = 0; i < test.storage.size(); ++i) {
+      const Storage& storage = test.storage[i];
+      try {
+        fill ? upload(storage, handles_[i]) : handles_.push_back(allocate(storage));
+      } catch (const Error& error) {
+        Place{test.file, storage.line}.rethrow(error);
+      }
+    }
+  }
+}
+
+const Kernel<>& Execution::kernel(std::size_t program) {
+  if (kernels_[program]) return *kernels_[program];
+  const Program& source = test_.programs[program];
+  KernelOptions options = source.options;
+  if (source.subgroup_size == Program::SubgroupSize::smallest) {
+    options.subgroup_size = device_.info().min_subgroup_size;
+  } else if (source.subgroup_size == Program::SubgroupSize::largest) {
+    options.subgroup_size = device_.info().max_subgroup_size;
+  }
+  try {
+    const auto start = std::chrono::steady_clock::now();
+    kernels_[program] = device_.kernel(source.shader, options);
+    kernel_seconds_ += Seconds(std::chrono::steady_clock::now() - start).count();
+  } catch (const Error& error) {
+    Place{test_.file, source.line}.rethrow(error);
+  }
+  return *kernels_[program];
+}
+
+Execution::Handle Execution::allocate(const Storage& storage) const {
+  if (storage.extent)
+    return device_.image(*storage.format, *storage.extent, {.label = storage.name});
+  return device_.buffer<std::byte>(storage.size_bytes(), {.label = storage.name});
+}
+
+void Execution::upload(const Storage& storage, const Handle& handle) const {
+  if (std::holds_alternative<Zeros>(storage.contents) || storage.count == 0) return;
+  const auto* pattern = std::get_if<Pattern>(&storage.contents);
+  const bool whole = pattern != nullptr && pattern->bytes.size() == storage.size_bytes();
+  const Bytes made = whole ? Bytes{} : generate(storage.contents, storage.scalar, storage.count);
+  std::visit([&](const auto& target) { target.write(whole ? pattern->bytes : made); }, handle);
+}
+
+Execution::Handle Execution::view(const Range& range) const {
+  const auto* buffer = std::get_if<Buffer<std::byte>>(&handles_[range.storage]);
+  if (buffer == nullptr || (range.offset == 0 && !range.size)) return handles_[range.storage];
+  return buffer->slice(
+      range.offset, range.size.value_or(buffer->size() - std::min(range.offset, buffer->size())));
+}
+
+Binding Execution::binding(const Bound& bound, const Resource* resource) const {
+  if (!bound.range) return bound.sampler.value_or(Sampler{});
+  const auto is = [&](ResourceKind kind) { return resource != nullptr && resource->kind == kind; };
+  const Handle handle = view(*bound.range);
+  if (const auto* image = std::get_if<Image>(&handle)) {
+    if (bound.sampler && is(ResourceKind::sampled_image)) return Sampled(*image, *bound.sampler);
+    return *image;
+  }
+  const AnyBuffer& buffer = std::get<Buffer<std::byte>>(handle);
+  if (bound.texels &&
+      (is(ResourceKind::storage_texel_buffer) || is(ResourceKind::sampled_texel_buffer))) {
+    return Texels{buffer, *bound.texels};
+  }
+  return buffer;
+}
+
+void Execution::touch(const Range& range, Access access) {
+  Access& total = access_[range.storage];
+  total = static_cast<Access>(static_cast<unsigned>(total) | static_cast<unsigned>(access));
+  if (writes(access)) unjudged_[range.storage] = true;
+}
+
+void Execution::record(Commands& commands, const Dispatch& dispatch, std::uint64_t repeat) {
+  const Kernel<>& made = kernel(dispatch.program);
+  Arguments arguments;
+  for (const Bind& bind : dispatch.binds) {
+    const Resource* resource = find_resource(made.reflect(), bind.name);
+    std::vector<Binding> elements;
+    for (const Bound& element : bind.elements) {
+      elements.push_back(binding(element, resource));
+      if (element.range)
+        touch(*element.range, resource != nullptr ? resource->access : Access::read_write);
+    }
+    arguments.bind(bind.name, std::move(elements));
+  }
+  if (dispatch.push_constants) arguments.set_push_constants(*dispatch.push_constants);
+  for (const auto& [path, value] : dispatch.params) arguments.set(path, value);
+
+  const Grid grid = std::visit(
+      [&]<class T>(const T& given) -> Grid {
+        if constexpr (std::is_same_v<T, Range>) {
+          const Handle counts = view(given);
+          if (std::holds_alternative<Image>(counts)) {
+            throw Error(Errc::invalid_argument, "'indirect' needs a buffer, not an image");
+          }
+          touch(given, Access::read);
+          return Indirect{std::get<Buffer<std::byte>>(counts)};
+        } else {
+          return given;
+        }
+      },
+      dispatch.grid);
+  for (std::uint64_t i = 0; i < repeat; ++i) commands.dispatch(made, grid, arguments);
+}
+
+void Execution::record(Commands& commands, std::size_t step) {
+  const Step& given = test_.steps[step];
+  read_.clear();
+  try {
+    commands.label(step_label(test_, step));
+    if (const auto* dispatch = std::get_if<Dispatch>(&given.action)) {
+      record(commands, *dispatch, given.repeat);
+    } else if (const auto* copy = std::get_if<Copy>(&given.action)) {
+      touch(copy->from, Access::read);
+      touch(copy->to, Access::write);
+      for (std::uint64_t i = 0; i < given.repeat; ++i) {
+        std::visit([&](const auto& from, const auto& to) { commands.copy(from, to); },
+                   view(copy->from), view(copy->to));
+      }
+    } else if (const auto* fill = std::get_if<Fill>(&given.action)) {
+      touch(fill->target, Access::write);
+      for (std::uint64_t i = 0; i < given.repeat; ++i) {
+        std::visit([&](const auto& to) { commands.fill_bytes(to, fill->pattern); },
+                   view(fill->target));
+      }
+    }
+  } catch (const Error& error) {
+    Place{test_.file, given.line}.rethrow(error);
+  }
+}
+
+void Execution::record_restore(Commands& commands) {
+  for (std::size_t i = 0; i < handles_.size(); ++i) {
+    const Storage& storage = test_.storage[i];
+    if (access_[i] != Access::read_write || storage.count == 0) continue;
+    if (std::holds_alternative<Zeros>(storage.contents)) {
+      const Bytes zero(size_of(storage.scalar));
+      std::visit([&](const auto& to) { commands.fill_bytes(to, zero); }, handles_[i]);
+      continue;
+    }
+    const Handle original = allocate(storage);
+    upload(storage, original);
+    std::visit([&](const auto& from, const auto& to) { commands.copy(from, to); }, original,
+               handles_[i]);
+  }
+}
+
+const Bytes& Execution::contents(std::size_t storage) {
+  if (!read_.contains(storage)) {
+    const auto* image = std::get_if<Image>(&handles_[storage]);
+    read_[storage] =
+        image != nullptr ? image->read<std::byte>() : std::get<0>(handles_[storage]).read();
+  }
+  return read_[storage];
+}
+
+void Execution::link(const Step& step, Outcome& outcome) {
+  const Link& link = std::get<Link>(step.action);
+  if (link.succeeds) {
+    kernel(*link.program);
+    return;
+  }
+  ++outcome.expectations;
+  try {
+    if (!link.program) return;
+    kernel(*link.program);
+    add_failure(outcome, fmt::format("{}:{}: the shader links, but an error is expected",
+                                     test_.file, step.line));
+  } catch (const Error& error) {
+    if (error.code() != Errc::limit_exceeded && error.code() != Errc::invalid_shader) throw;
+  }
+}
+
+void Execution::check(const std::vector<Expectation>& expectations, std::optional<std::size_t> step,
+                      bool take_snapshots, Outcome& outcome) {
+  const ContentsOf read = [this](std::size_t storage) -> const Bytes& { return contents(storage); };
+  for (const Expectation& expectation : expectations) {
+    unjudged_[expectation.storage] = false;
+    if (const auto* agree = std::get_if<ExpectAgreement>(&expectation.test)) {
+      if (!take_snapshots || !agree->tolerance) continue;
+      outcome.snapshots.push_back(
+          {expectation.storage, step, *agree->tolerance, contents(expectation.storage)});
+      continue;
+    }
+    ++outcome.expectations;
+    if (auto failure = verify(test_, expectation, read)) add_failure(outcome, std::move(*failure));
+  }
+}
+
+Outcome Execution::run(bool take_snapshots) {
+  Outcome outcome;
+  Commands commands = device_.commands();
+  for (std::size_t i = 0; i < test_.steps.size(); ++i) {
+    const Step& step = test_.steps[i];
+    if (std::holds_alternative<Link>(step.action)) link(step, outcome);
+    record(commands, i);
+    if (step.expect.empty() && i + 1 < test_.steps.size()) continue;
+    const auto start = std::chrono::steady_clock::now();
+    device_.submit(std::exchange(commands, device_.commands())).wait();
+    run_seconds_ += Seconds(std::chrono::steady_clock::now() - start).count();
+    check(step.expect, i, take_snapshots, outcome);
+  }
+  check(test_.expect, std::nullopt, take_snapshots, outcome);
+  for (std::size_t i = 0; take_snapshots && !test_.imported && i < unjudged_.size(); ++i) {
+    if (unjudged_[i])
+      outcome.snapshots.push_back({i, {}, default_agreement(test_.storage[i]), contents(i)});
+  }
+  return outcome;
+}
+
+Outcome Execution::check_end() {
+  Outcome outcome;
+  read_.clear();
+  check(test_.expect, std::nullopt, false, outcome);
+  return outcome;
+}
+
+}  // namespace crosskern::conformance

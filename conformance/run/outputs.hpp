@@ -1,0 +1,34 @@
+// A case's results as files for --out, and as small pictures for --html.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "conformance/data/picture.hpp"
+#include "conformance/run/run_case.hpp"
+
+namespace crosskern::conformance {
+
+/// `name` as one part of a path: what could leave the folder is written as %XX.
+std::string file_name(std::string_view name);
+
+class Outputs {
+ public:
+  Outputs(const Case& test, const RunOptions& options) : test_(test), options_(options) {}
+
+  /// BACKEND/NAME.npy for every resource, NAME.png for images, and NAME.error.png for a wrong one.
+  void add_results(Execution& execution, Cell& cell) const;
+  /// diff/NAME.png
+  void add_difference(const std::string& name, Extent extent, const std::vector<float>& heat,
+                      Row& row) const;
+
+ private:
+  void add_picture(const Bitmap& bitmap, const std::filesystem::path& path, std::string title,
+                   bool is_heat, std::vector<Picture>* pictures) const;
+
+  const Case& test_;
+  const RunOptions& options_;
+};
+
+}  // namespace crosskern::conformance

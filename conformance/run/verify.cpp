@@ -1,0 +1,290 @@
+#include "conformance/run/verify.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <compare>
+#include <cstring>
+
+#include "conformance/readers/script.hpp"
+#include "support/number.hpp"
+
+namespace crosskern::conformance {
+namespace {
+
+using support::format_number;
+using support::load_double;
+
+/// `out[12]`, `picture(3, 4).g`, or a byte offset where the numbers are not the resource's own.
+std::string locate(const Storage& storage, Scalar scalar, std::uint64_t position, bool by_byte) {
+  if (by_byte || scalar != storage.scalar)
+    return fmt::format("'{}' at byte {}", storage.name, position);
+  if (!storage.extent) return fmt::format("{}[{}]", storage.name, position / size_of(scalar));
+  const FormatInfo& format = describe(*storage.format);
+  const Extent& extent = *storage.extent;
+  const std::uint64_t texel = position / format.size;
+  const std::array at{texel % extent.width, texel / extent.width % extent.height,
+                      texel / extent.width / extent.height};
+  std::string text = fmt::format("{}({})", storage.name,
+                                 fmt::join(at.begin(), at.begin() + extent.dimensions, ", "));
+  if (format.channels > 1)
+    text += fmt::format(".{}", "rgba"[position % format.size / size_of(scalar)]);
+  return text;
+}
+
+std::string describe(const Tolerance& tolerance) {
+  std::vector<std::string> parts;
+  if (tolerance.ulp != 0) parts.push_back(fmt::format("{} ULP", tolerance.ulp));
+  if (tolerance.abs != 0) parts.push_back(fmt::format("abs {:g}", tolerance.abs));
+  if (tolerance.rel != 0) parts.push_back(fmt::format("rel {:g}", tolerance.rel));
+  return parts.empty() ? "" : fmt::format(" within {}", fmt::join(parts, " or "));
+}
+
+std::string distance(Scalar scalar, const std::byte* a, const std::byte* b) {
+  const std::uint64_t ulps = support::ulp_distance(scalar, a, b);
+  return is_float(scalar) && ulps != UINT64_MAX ? fmt::format(" ({} ULP apart)", ulps) : "";
+}
+
+std::partial_ordering order(Scalar scalar, const std::byte* a, const std::byte* b) {
+  if (scalar != Scalar::i64 && scalar != Scalar::u64)
+    return load_double(scalar, a) <=> load_double(scalar, b);
+  std::array<std::uint64_t, 2> bits{};
+  std::memcpy(bits.data(), a, 8);
+  std::memcpy(&bits[1], b, 8);
+  const std::uint64_t sign = scalar == Scalar::i64 ? std::uint64_t{1} << 63U : 0;
+  return (bits[0] ^ sign) <=> (bits[1] ^ sign);
+}
+
+bool holds(Relation relation, Scalar scalar, const std::byte* actual, const std::byte* expected,
+           const Tolerance& tolerance) {
+  switch (relation) {
+    case Relation::equal:
+      return std::memcmp(actual, expected, size_of(scalar)) == 0 ||
+             support::agree(scalar, expected, actual, tolerance);
+    case Relation::not_equal: return !support::agree(scalar, expected, actual, tolerance);
+    case Relation::less: return std::is_lt(order(scalar, actual, expected));
+    case Relation::less_equal: return std::is_lteq(order(scalar, actual, expected));
+    case Relation::greater: return std::is_gt(order(scalar, actual, expected));
+    case Relation::greater_equal: return std::is_gteq(order(scalar, actual, expected));
+  }
+  return false;
+}
+
+/// The first of the failing numbers, and how many there are.
+struct Tally {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+
+  void add(std::uint64_t index) { first = count++ == 0 ? index : first; }
+  [[nodiscard]] std::string summary(std::uint64_t total, std::string_view things) const {
+    return total == 1 ? "" : fmt::format("; {} of {} {} differ", count, total, things);
+  }
+};
+
+class Verifier {
+ public:
+  Verifier(const Case& test, const Expectation& expectation, const ContentsOf& contents)
+      : test_(test),
+        storage_(test.storage[expectation.storage]),
+        index_(expectation.storage),
+        place_{test.file, expectation.line},
+        contents_(contents) {}
+
+  std::optional<std::string> operator()(const ExpectAgreement&) const { return std::nullopt; }
+
+  std::optional<std::string> operator()(const ExpectValues& expect) const {
+    const Selection& selection = expect.selection;
+    if (end_of(selection) > storage_.size_bytes()) {
+      place_.fail(fmt::format("the expectation ends at byte {}, but '{}' has {}", end_of(selection),
+                              storage_.name, storage_.size_bytes()));
+    }
+    const Bytes& actual = contents_(index_);
+    const std::size_t size = size_of(selection.scalar);
+    const auto tolerance_of = [&](std::uint64_t i) -> const Tolerance& {
+      const std::uint64_t component = selection.run == 1 ? 0 : i % selection.run;
+      return expect.tolerances[component < expect.tolerances.size() ? component : 0];
+    };
+    Tally wrong;
+    for (std::uint64_t i = 0, at = 0; i < selection.count; ++i, at += size) {
+      if (at == expect.values.size()) at = 0;
+      if (!holds(expect.relation, selection.scalar, &actual[selection.position(i)],
+                 &expect.values[at], tolerance_of(i))) {
+        wrong.add(i);
+      }
+    }
+    if (wrong.count == 0) return std::nullopt;
+    constexpr std::array symbols{"", "!= ", "< ", "<= ", "> ", ">= "};
+    const std::byte* got = &actual[selection.position(wrong.first)];
+    const std::byte* wanted = &expect.values[wrong.first * size % expect.values.size()];
+    return fmt::format(
+        "{} is {}, expected {}{}{}{}{}",
+        locate(storage_, selection.scalar, selection.position(wrong.first), test_.imported),
+        format_number(selection.scalar, got), symbols.at(static_cast<std::size_t>(expect.relation)),
+        format_number(selection.scalar, wanted), describe(tolerance_of(wrong.first)),
+        distance(selection.scalar, got, wanted), wrong.summary(selection.count, "values"));
+  }
+
+  std::optional<std::string> operator()(const ExpectColour& expect) const {
+    const Extent& extent = *storage_.extent;
+    const FormatInfo& format = describe(*storage_.format);
+    if (is_packed(*storage_.format))
+      place_.unsupported(fmt::format("colours in {} cannot be probed", format.name));
+    if (expect.width == 0 || expect.height == 0 ||
+        std::uint64_t{expect.x} + expect.width > extent.width ||
+        std::uint64_t{expect.y} + expect.height > extent.height) {
+      place_.fail(fmt::format(
+          "the probe of {}x{} texels at ({}, {}) is not inside the {}x{} of '{}'", expect.width,
+          expect.height, expect.x, expect.y, extent.width, extent.height, storage_.name));
+    }
+    const Bytes& actual = contents_(index_);
+    const auto colour_at = [&](std::uint64_t texel) {
+      std::array<double, 4> colour{0, 0, 0, 1};
+      for (std::size_t c = 0; c < format.channels; ++c) {
+        const std::byte* stored = &actual[texel * format.size + c * size_of(format.stored)];
+        colour[c] = load_double(format.stored, stored) / unit_of(*storage_.format);
+      }
+      return colour;
+    };
+    Tally wrong;
+    for (std::uint64_t y = expect.y; y < expect.y + expect.height; ++y) {
+      for (std::uint64_t x = expect.x; x < expect.x + expect.width; ++x) {
+        const auto colour = colour_at(y * extent.width + x);
+        bool near = true;
+        for (std::size_t c = 0; c < expect.colour.size(); ++c) {
+          near = near && std::abs(colour[c] - expect.colour[c]) <=
+                             expect.tolerances[c % expect.tolerances.size()];
+        }
+        if (!near) wrong.add(y * extent.width + x);
+      }
+    }
+    if (wrong.count == 0) return std::nullopt;
+    const auto colour = colour_at(wrong.first);
+    return fmt::format("'{}' at ({}, {}) is ({:.4g}), expected ({:.4g}){}", storage_.name,
+                       wrong.first % extent.width, wrong.first / extent.width,
+                       fmt::join(colour.begin(), colour.begin() + expect.colour.size(), ", "),
+                       fmt::join(expect.colour, ", "),
+                       wrong.summary(std::uint64_t{expect.width} * expect.height, "texels"));
+  }
+
+  std::optional<std::string> operator()(const ExpectSame& expect) const {
+    const Storage& other = test_.storage[expect.other];
+    if (other.size_bytes() != storage_.size_bytes() || other.scalar != storage_.scalar) {
+      return fmt::format("'{}' holds {} {}, but '{}' holds {} {}", storage_.name, storage_.count,
+                         name(storage_.scalar), other.name, other.count, name(other.scalar));
+    }
+    const Bytes& a = contents_(index_);
+    const Bytes& b = contents_(expect.other);
+    if (expect.metric == ExpectSame::Metric::bytes) return same_bytes(a, b, other);
+    const bool rms = expect.metric == ExpectSame::Metric::rms_error;
+    const double measured = rms ? rms_error(a, b) : histogram_distance(a, b);
+    if (measured <= expect.tolerance) return std::nullopt;
+    return fmt::format("the {} between '{}' and '{}' is {:g}, over {:g}",
+                       rms ? "root mean square error" : "histogram distance", storage_.name,
+                       other.name, measured, expect.tolerance);
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::string> same_bytes(const Bytes& a, const Bytes& b,
+                                                      const Storage& other) const {
+    const Scalar scalar = storage_.scalar;
+    const std::size_t size = size_of(scalar);
+    Tally wrong;
+    for (std::size_t at = 0; at < a.size(); at += size) {
+      if (std::memcmp(&a[at], &b[at], size) != 0) wrong.add(at);
+    }
+    if (wrong.count == 0) return std::nullopt;
+    return fmt::format("{} is {}, but '{}' has {}{}", locate(storage_, scalar, wrong.first, true),
+                       format_number(scalar, &a[wrong.first]), other.name,
+                       format_number(scalar, &b[wrong.first]),
+                       wrong.summary(storage_.count, "values"));
+  }
+
+  [[nodiscard]] double rms_error(const Bytes& a, const Bytes& b) const {
+    double sum = 0;
+    for (std::size_t at = 0; at < a.size(); at += size_of(storage_.scalar)) {
+      sum +=
+          std::pow(load_double(storage_.scalar, &a[at]) - load_double(storage_.scalar, &b[at]), 2);
+    }
+    return std::sqrt(sum / static_cast<double>(std::max<std::uint64_t>(storage_.count, 1)));
+  }
+
+  /// The earth mover's distance of the channel where it is largest, from 0 to 1.
+  [[nodiscard]] double histogram_distance(const Bytes& a, const Bytes& b) const {
+    if (storage_.scalar != Scalar::u8 || a.empty() || a.size() % 4 != 0) {
+      place_.fail("histograms are compared only for four 8-bit channels");
+    }
+    double largest = 0;
+    for (std::size_t channel = 0; channel < 4; ++channel) {
+      std::array<double, 256> surplus{};
+      for (std::size_t at = channel; at < a.size(); at += 4) {
+        ++surplus.at(std::to_integer<std::size_t>(a[at]));
+        --surplus.at(std::to_integer<std::size_t>(b[at]));
+      }
+      double carried = 0;
+      double moved = 0;
+      for (const double amount : surplus) moved += std::abs(carried += amount);
+      largest = std::max(largest, moved * 4 / static_cast<double>(a.size()) / 256);
+    }
+    return largest;
+  }
+
+  const Case& test_;
+  const Storage& storage_;
+  std::size_t index_;
+  Place place_;
+  const ContentsOf& contents_;
+};
+
+}  // namespace
+
+std::optional<std::string> verify(const Case& test, const Expectation& expectation,
+                                  const ContentsOf& contents) {
+  const auto failure = std::visit(Verifier(test, expectation, contents), expectation.test);
+  if (!failure) return std::nullopt;
+  return fmt::format("{}:{}: {}", test.file, expectation.line, *failure);
+}
+
+Tolerance default_agreement(const Storage& storage) {
+  // A shader's float may round either way to a normalized integer.
+  if (storage.format && unit_of(*storage.format) != 1 &&
+      describe(*storage.format).stored == storage.scalar) {
+    return {.ulp = 1};
+  }
+  return is_float(storage.scalar) ? default_tolerance(storage.scalar) : Tolerance{};
+}
+
+std::optional<std::string> disagreement(const Storage& storage, const Tolerance& tolerance,
+                                        std::string_view a_name, const Bytes& a,
+                                        std::string_view b_name, const Bytes& b) {
+  if (a == b) return std::nullopt;
+  const Scalar scalar = storage.scalar;
+  Tally wrong;
+  for (std::size_t at = 0; at < a.size(); at += size_of(scalar)) {
+    if (!holds(Relation::equal, scalar, &b[at], &a[at], tolerance)) wrong.add(at);
+  }
+  if (wrong.count == 0) return std::nullopt;
+  const std::uint64_t at = wrong.first;
+  const std::string allowed = describe(tolerance);
+  return fmt::format("{} is {} on {} and {} on {}{}{}{}", locate(storage, scalar, at, false),
+                     format_number(scalar, &a[at]), a_name, format_number(scalar, &b[at]), b_name,
+                     distance(scalar, &a[at], &b[at]), allowed.empty() ? "" : ", not" + allowed,
+                     wrong.summary(storage.count, "values"));
+}
+
+std::vector<float> heat(const Storage& image, const Bytes& expected, const Bytes& actual) {
+  const std::size_t texel_size = describe(*image.format).size;
+  std::vector<float> largest(actual.size() / texel_size);
+  for (std::size_t at = 0; at < actual.size(); at += size_of(image.scalar)) {
+    const std::byte* wanted = &expected[at % expected.size()];
+    if (support::agree(image.scalar, wanted, &actual[at], {})) continue;
+    const double difference =
+        std::abs(load_double(image.scalar, wanted) - load_double(image.scalar, &actual[at]));
+    float& texel = largest[at / texel_size];
+    texel = std::isnan(difference) ? INFINITY : std::max(texel, static_cast<float>(difference));
+  }
+  return largest;
+}
+
+}  // namespace crosskern::conformance
