@@ -32,8 +32,9 @@ void Place::fail(std::string_view cause, Errc code) const {
 void Place::rethrow(const Error& error) const {
   const std::string_view message = error.what();
   const std::string_view rest = message.substr(std::min(file.size(), message.size()));
-  if (message.starts_with(file) && rest.size() > 1 && rest[0] == ':' && rest[1] != ' ') throw error;
-  fail(message, error.code());
+  if (!message.starts_with(file) || !rest.starts_with(':')) fail(message, error.code());
+  if (rest.starts_with(": ")) fail(rest.substr(2), error.code());
+  throw error;
 }
 
 bool is_spirv(std::string_view bytes) {

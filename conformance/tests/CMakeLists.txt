@@ -1,0 +1,1 @@
+crosskern_add_test(conformance_test SOURCES data_test.cpp suite_test.cpp LIBRARIES crosskern_conformance)

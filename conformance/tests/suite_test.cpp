@@ -1,0 +1,48 @@
+// The built-in suite's own cases and checks, on each backend with validation on. The kernel
+// library's checks have their own test program.
+#include <crosskern/gtest.hpp>
+
+#include "conformance/run/execution.hpp"
+#include "conformance/suite/suite.hpp"
+
+namespace crosskern::conformance {
+namespace {
+
+class Suite : public DeviceTest {};
+
+/// The only cases that may be unsupported, each with the feature that excuses it.
+const std::map<std::string, Feature> optional_cases{
+    {"atomics/floats.toml", Feature::float_atomics},
+    {"subgroups/arithmetic.toml", Feature::subgroup_arithmetic},
+    {"subgroups/vote_and_ballot.toml", Feature::subgroup_ballot},
+    {"types/float16.toml", Feature::float16},
+    {"types/float64.toml", Feature::float64},
+    {"types/int64.toml", Feature::int64}};
+
+TEST_P(Suite, Cases) {
+  ASSERT_GT(suite_files().size(), 30U);
+  for (const auto& [file, text] : suite_files()) {
+    SCOPED_TRACE(file);
+    const bool excused = optional_cases.contains(file) && !device().has(optional_cases.at(file));
+    try {
+      const Case test = read_case(text, file);
+      const Outcome outcome = Execution(test, device()).run(false);
+      EXPECT_GT(outcome.expectations, 0U);
+      EXPECT_EQ(outcome.failures, std::vector<std::string>{});
+    } catch (const Error& error) {
+      EXPECT_TRUE(excused && error.code() == Errc::unsupported) << error.what();
+    }
+  }
+}
+
+TEST_P(Suite, LibraryChecks) {
+  for (const KernelCheck& check : library_checks()) {
+    SCOPED_TRACE(check.name);
+    EXPECT_NO_THROW(check.run(device()));
+  }
+}
+
+CROSSKERN_TEST_ON_EVERY_BACKEND(Suite);
+
+}  // namespace
+}  // namespace crosskern::conformance
