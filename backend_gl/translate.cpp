@@ -4,6 +4,7 @@
 #include <spirv_cross/spirv_glsl.hpp>
 
 #include "fixups.hpp"
+#include "operands.hpp"
 #include "spirv/tools.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -56,6 +57,11 @@ class Compiler : public spirv_cross::CompilerGLSL {
       emit_atomic_func_op(operands[0], operands[1], operands[2], operands[5],
                           op == spv::OpAtomicFMinEXT ? "atomicMin" : "atomicMax");
       flush_all_atomic_capable_variables();
+    } else if (op >= spv::OpAtomicSMin && op <= spv::OpAtomicUMax &&
+               is_signed(operands[0]) != (op == spv::OpAtomicSMin || op == spv::OpAtomicSMax)) {
+      emit_swap_loop(op, operands[0], operands[1], operands[2], operands[5]);
+    } else if (op == spv::OpReadClockKHR) {
+      emit_clock(operands[0], operands[1], evaluate_constant_u32(operands[2]));
     } else {
       CompilerGLSL::emit_instruction(instruction);
     }
@@ -70,6 +76,35 @@ class Compiler : public spirv_cross::CompilerGLSL {
   }
 
  private:
+  bool is_signed(Id type) const {
+    const auto base = get_type(type).basetype;
+    return base == spirv_cross::SPIRType::Int || base == spirv_cross::SPIRType::Int64;
+  }
+
+  // GLSL's atomicMin and atomicMax compare as the memory's type does, whatever SPIR-V asked for.
+  void emit_swap_loop(spv::Op op, Id type, Id result, Id pointer, Id value) {
+    const std::string own = type_to_glsl(get_type(type));
+    const std::string other = is_signed(type) ? "u" + own : own.substr(1);
+    const char* pick = op == spv::OpAtomicSMin || op == spv::OpAtomicUMin ? "min" : "max";
+    const char* swap = check_atomic_image(pointer) ? "imageAtomicCompSwap" : "atomicCompSwap";
+    emit_uninitialized_temporary_expression(type, result);
+    const std::string old = to_name(result);
+    statement(fmt::format(
+        "{0} = {1}(0); for (;;) {{ {1} crosskern_seen = {2}({3}, {0}, "
+        "{1}({4}({5}({0}), {5}({6})))); if (crosskern_seen == {0}) break; "
+        "{0} = crosskern_seen; }}",
+        old, own, swap, to_expression(pointer), pick, other, to_unpacked_expression(value)));
+    flush_all_atomic_capable_variables();
+  }
+
+  // Older versions of SPIRV-Cross have no clocks.
+  void emit_clock(Id type, Id result, std::uint32_t scope) {
+    const bool device = scope == spv::ScopeDevice;
+    require_extension_internal(device ? "GL_EXT_shader_realtime_clock" : "GL_ARB_shader_clock");
+    const std::string read = device ? "clockRealtime2x32EXT()" : "clock2x32ARB()";
+    emit_op(type, result, get_type(type).vecsize == 2 ? read : "packUint2x32(" + read + ")", false);
+  }
+
   bool has_subgroups_;
 };
 
@@ -90,6 +125,10 @@ class Translator {
     refuse_missing_subgroup_parts(module_, info_);
     spirv::inline_image_parameters(module_);  // Parameters lose an image's format and qualifiers.
     fence_ordered_atomics(module_);
+    narrow_exponents(module_);
+    expand_extended_multiplications(module_);
+    define_undefined_constants(module_);
+    split_whole_blocks(module_);
     forms_ = convert_blocks(module_);
     Compiler compiler(module_.write(with_places_), info_, with_places_);
     try {

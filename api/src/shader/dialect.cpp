@@ -1,6 +1,7 @@
 #include "shader/dialect.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 
@@ -102,6 +103,18 @@ bool mentions(std::string_view text, std::string_view word) {
   return false;
 }
 
+// Mesa lets a buffer block's member say `shared`, to no effect.
+void drop_shared_members(std::string& text) {
+  Tokens tokens(text);
+  std::array<std::string_view, 2> before;
+  bool in_block = false;
+  for (auto token = tokens.next(); !token.empty(); token = tokens.next()) {
+    in_block = token == "{" ? before[0] == "buffer" : in_block && token != "}";
+    if (in_block && token == "shared") blank(text, token);
+    before = {before[1], token};
+  }
+}
+
 // A top-level statement that declares loose uniforms.
 struct Declaration {
   std::vector<std::string_view> qualifiers;  // `uniform`, and the tokens of `layout(...)`.
@@ -157,6 +170,7 @@ std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOp
   std::vector<Unit> units;
   for (const Source& source : sources) {
     std::string text = with_known_extensions(source.text);
+    drop_shared_members(text);
     std::string head = fmt::format(
         "#version {}\n"
         "#extension GL_GOOGLE_include_directive : enable\n"

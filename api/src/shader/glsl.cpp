@@ -5,7 +5,6 @@
 #include <glslang/SPIRV/GlslangToSpv.h>
 #include <glslang/build_info.h>
 
-#include <cstring>
 #include <list>
 #include <mutex>
 
@@ -165,11 +164,14 @@ Attempt run_glslang(const std::vector<Unit>& units, std::uint32_t target, Includ
   std::string text;
   std::size_t count = 0;
   for (std::string_view line : support::split(log, '\n')) {
-    if (!line.starts_with("ERROR: ") || contains(line, "compilation terminated") ||
+    // An unknown extension that is only enabled is a warning, but it explains the errors.
+    const bool explains =
+        line.starts_with("WARNING: ") && contains(line, "extension not supported");
+    if (!(explains || line.starts_with("ERROR: ")) || contains(line, "compilation terminated") ||
         contains(line, "compilation errors") || ++count > most_errors) {
       continue;
     }
-    line.remove_prefix(std::strlen("ERROR: "));
+    line.remove_prefix(line.find(' ') + 1);
     const bool placed = !line.starts_with("Linking") && contains(line, ":");
     text += fmt::format("{}{}{}", text.empty() ? "" : "\n", placed ? "" : name + ": ",
                         line.substr(0, line.find_last_not_of(' ') + 1));
@@ -216,6 +218,12 @@ Module compile(const std::vector<Source>& sources, const CompileOptions& options
     }
     Module module = Module::parse(attempt.words, name);
     number_undeclared_bindings(module);
+    for (const spirv::Instruction& global : module.globals()) {
+      // OpenGL's dialect gives uniforms locations, which Vulkan forbids.
+      if (global.op == spv::OpVariable && global[0] == spv::StorageClassUniformConstant) {
+        module.undecorate(global.result, spv::DecorationLocation);
+      }
+    }
     if (const auto violation = spirv::find_violation(module)) {
       if (!can_rise || !contains(violation->message, "SPIR-V version")) spirv::validate(module);
       target += 0x100;

@@ -1,0 +1,163 @@
+#include "operands.hpp"
+
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include "spirv/builder.hpp"
+
+namespace crosskern::gl {
+namespace {
+
+using spirv::Builder;
+using spirv::Id;
+using spirv::Instruction;
+using spirv::Module;
+using spirv::Words;
+
+template <class Wanted, class Replace>
+void replace_each(Module& module, const Wanted& wanted, const Replace& replace) {
+  bool found = false;
+  module.for_each_instruction([&](const Instruction& in) { found = found || wanted(in); });
+  if (!found) return;
+  Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
+    if (!wanted(in)) return false;
+    replace(b, in);
+    return true;
+  });
+}
+
+// An integer constant in every component of `type`.
+Id splat(Module& module, Id type, std::int64_t value) {
+  const Instruction& scalar = module.scalar_type(type);
+  Words bits{static_cast<std::uint32_t>(value)};
+  if (scalar[0] == 64) bits.push_back(static_cast<std::uint32_t>(value >> 32));
+  const Id one = module.intern(spv::OpConstant, scalar.result, bits);
+  if (module[type].op != spv::OpTypeVector) return one;
+  return module.intern(spv::OpConstantComposite, type, Words(module[type][1], one));
+}
+
+// The integer type of the same shape.
+Id integers(Module& module, Id type, std::uint32_t width, bool is_signed) {
+  const Id scalar = module.intern(spv::OpTypeInt, 0, {width, is_signed ? 1U : 0U});
+  if (module[type].op != spv::OpTypeVector) return scalar;
+  return module.intern(spv::OpTypeVector, 0, {scalar, module[type][1]});
+}
+
+Id cast(Module& module, Builder& b, Id type, Id value) {
+  return module.type_of(value) == type ? value : b.op(spv::OpBitcast, type, {value});
+}
+
+bool is_block(const Module& module, Id type) {
+  return type != 0 && (module.decoration(type, spv::DecorationBlock) ||
+                       module.decoration(type, spv::DecorationBufferBlock));
+}
+
+}  // namespace
+
+void narrow_exponents(Module& module) {
+  const Id glsl = module.import_of("GLSL.std.450");
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpExtInst && in[0] == glsl && in[1] == GLSLstd450Ldexp &&
+           module.scalar_type(module.type_of(in[3]))[0] == 64;
+  };
+  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    constexpr std::int64_t past_every_float = 4096;
+    const Id wide = integers(module, module.type_of(in[3]), 64, true);
+    const Id flags =
+        module[wide].op == spv::OpTypeVector
+            ? module.intern(spv::OpTypeVector, 0, {module.bool_type(), module[wide][1]})
+            : module.bool_type();
+    // Mesa's compiler crashes on a 64-bit clamp() between constants.
+    Id clamped = cast(module, b, wide, in[3]);
+    for (const std::int64_t limit : {-past_every_float, past_every_float}) {
+      const Id bound = splat(module, wide, limit);
+      const Id past =
+          b.op(limit < 0 ? spv::OpSLessThan : spv::OpSGreaterThan, flags, {clamped, bound});
+      clamped = b.op(spv::OpSelect, wide, {past, bound, clamped});
+    }
+    const Id narrow = b.op(spv::OpSConvert, integers(module, wide, 32, true), {clamped});
+    b.define(in.result, in.op, in.type, {in[0], in[1], in[2], narrow});
+  });
+}
+
+void expand_extended_multiplications(Module& module) {
+  const auto wanted = [&](const Instruction& in) {
+    if (in.op != spv::OpUMulExtended && in.op != spv::OpSMulExtended) return false;
+    const Instruction& scalar = module.scalar_type(module.type_of(in[0]));
+    return scalar[0] != 32 || (scalar[1] != 0) != (in.op == spv::OpSMulExtended);
+  };
+  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    const Id given = module.type_of(in[0]);
+    const std::uint32_t width = module.scalar_type(given)[0];
+    const Id type = integers(module, given, width, false);
+    const auto op = [&](spv::Op code, Id l, Id r) { return b.op(code, type, {l, r}); };
+    const auto add = [&](Id l, Id r) { return op(spv::OpIAdd, l, r); };
+    const auto times = [&](Id l, Id r) { return op(spv::OpIMul, l, r); };
+    const auto shifted = [&](Id v, std::uint32_t by) {
+      return op(spv::OpShiftRightLogical, v, splat(module, integers(module, type, 32, false), by));
+    };
+    const auto high = [&](Id v) { return shifted(v, width / 2); };
+    const auto low = [&](Id v) {
+      return op(spv::OpBitwiseAnd, v, splat(module, type, (std::int64_t{1} << width / 2) - 1));
+    };
+    const Id x = cast(module, b, type, in[0]);
+    const Id y = cast(module, b, type, in[1]);
+    const Id first = add(times(high(x), low(y)), high(times(low(x), low(y))));
+    const Id second = add(times(low(x), high(y)), low(first));
+    Id top = add(add(times(high(x), high(y)), high(first)), high(second));
+    if (in.op == spv::OpSMulExtended) {
+      top = op(spv::OpISub, top,
+               add(times(shifted(x, width - 1), y), times(shifted(y, width - 1), x)));
+    }
+    b.define(in.result, spv::OpCompositeConstruct, in.type,
+             {cast(module, b, given, times(x, y)), cast(module, b, given, top)});
+  });
+}
+
+void define_undefined_constants(Module& module) {
+  for (const Instruction& global : module.globals()) {
+    if (global.op != spv::OpConstantComposite && global.op != spv::OpSpecConstantComposite)
+      continue;
+    for (const Id part : global.operands) {
+      if (module[part].op == spv::OpUndef) module.edit(part).op = spv::OpConstantNull;
+    }
+  }
+}
+
+void split_whole_blocks(Module& module) {
+  std::map<Id, Id> plain;
+  const auto plain_type = [&](Id type) {
+    if (!is_block(module, type)) return type;
+    if (!plain.contains(type))
+      plain[type] = module.add(spv::OpTypeStruct, 0, module[type].operands);
+    return plain[type];
+  };
+  const auto wanted = [&](const Instruction& in) {
+    const bool moves = in.op == spv::OpStore || in.op == spv::OpCopyMemory;
+    return is_block(module, moves ? module.pointee(in[0]) : in.type);
+  };
+  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    if (in.op != spv::OpLoad && in.op != spv::OpStore && in.op != spv::OpCopyMemory) {
+      b.define(in.result, in.op, plain_type(in.type), in.operands);
+      return;
+    }
+    const Words types = module[module.pointee(in[0])].operands;
+    Words members;
+    for (std::uint32_t i = 0; i < types.size(); ++i) {
+      const auto member_of = [&](Id block) {
+        return b.op(spv::OpAccessChain, module.pointer_type(module.storage(block), types[i]),
+                    {block, module.uint_constant(i)});
+      };
+      if (in.op == spv::OpLoad) {
+        members.push_back(b.load(member_of(in[0])));
+      } else {
+        const Id value = in.op == spv::OpStore ? b.op(spv::OpCompositeExtract, types[i], {in[1], i})
+                                               : b.load(member_of(in[1]));
+        b.store(member_of(in[0]), value);
+      }
+    }
+    if (in.op == spv::OpLoad)
+      b.define(in.result, spv::OpCompositeConstruct, plain_type(in.type), members);
+  });
+}
+
+}  // namespace crosskern::gl
