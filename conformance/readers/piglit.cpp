@@ -59,6 +59,13 @@ class PiglitReader {
   void compile(bool spirv) {
     try {
       const Shader shader = compile_shader(test_, units_, options_);
+      const auto has_size = [](const Source& unit) {
+        return unit.text.find("local_size_") != std::string::npos;
+      };
+      if (!spirv && std::ranges::none_of(units_, has_size)) {
+        Place{test_.file, units_[0].first_line}.fail("OpenGL links no shader without a local size",
+                                                     Errc::invalid_shader);
+      }
       test_.programs.push_back({.shader = shader, .line = units_[0].first_line});
       state_.emplace(shader.reflect(), units_);
     } catch (const Error& error) {

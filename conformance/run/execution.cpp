@@ -69,6 +69,14 @@ const Kernel<>& Execution::kernel(std::size_t program) {
     options.subgroup_size = device_.info().max_subgroup_size;
   }
   try {
+    // Vulkan's own tests ask for full subgroups in groups that cannot be cut into them. Drivers
+    // then keep the width fixed, and fill all but the last.
+    const std::uint32_t width =
+        options.subgroup_size != 0 ? options.subgroup_size : device_.info().subgroup_size;
+    if (test_.imported && options.full_subgroups && width != 0 &&
+        source.shader.reflect(options.constants).group_size[0] % width != 0) {
+      options = {.constants = options.constants, .subgroup_size = width};
+    }
     const auto start = std::chrono::steady_clock::now();
     kernels_[program] = device_.kernel(source.shader, options);
     kernel_seconds_ += Seconds(std::chrono::steady_clock::now() - start).count();

@@ -70,7 +70,7 @@ layout(std430, binding = 2) writeonly buffer Target { float target[]; };
 layout(push_constant) uniform Push { ivec2 picks; };
 void main() {
   uint i = gl_LocalInvocationIndex;
-  target[i] = source[i] * shape.scale + shape.offset[picks[i]];
+  target[i] = source[i] * shape.scale + (i == 0u ? shape.offset[picks.x] : shape.offset[picks.y]);
 })"));
   const auto target = device.buffer<float>(2);
   device.run(kernel, Groups{1},
