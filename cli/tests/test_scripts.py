@@ -1,0 +1,92 @@
+"""piglit, Amber and VkScript files: every expectation counts, and nothing is skipped in silence."""
+
+import re
+
+from harness import HERE, CliTest
+
+SCRIPTS = {path.suffix: path.read_text() for path in sorted((HERE / "scripts").iterdir())}
+PIGLIT, AMBER, VKSCRIPT = SCRIPTS[".shader_test"], SCRIPTS[".amber"], SCRIPTS[".vkscript"]
+HEADER = "[require]\nGLSL >= 4.30\n[compute shader]\n"
+
+
+def next_line(text):
+    return text.count("\n") + 1
+
+
+class Scripts(CliTest):
+    def test_the_format_comes_from_the_contents(self):
+        expected = {}
+        for i, text in enumerate(SCRIPTS.values()):
+            expected[f"{i}.toml"] = (text, "pass")
+            expected[f"{i}.txt"] = (text.replace("\n", "\r\n").encode("utf-16"), "pass")
+        self.check_all(expected, "--validate")
+
+    def test_adding_one_to_any_expected_value_fails_at_its_line(self):
+        expected = {}
+        for suffix, text in SCRIPTS.items():
+            lines = text.splitlines()
+            for i, line in enumerate(lines):
+                if found := re.fullmatch(r"(.* )([\d.]+)(\)? #!)", line):
+                    changed = f"{found[1]}{float(found[2]) + 1:g}{found[3]}"
+                    name = f"{i + 1}{suffix}"
+                    script = "\n".join([*lines[:i], changed, *lines[i + 1 :]])
+                    expected[name] = (script, "wrong", f"{name}:{i + 1}:")
+        self.assertEqual(len(expected), 20)
+        self.check_all(expected)
+
+    def test_comparisons_of_whole_buffers_can_fail(self):
+        self.check_all({
+            "same.amber": (AMBER.replace("COPY sums TO copy", ""), "wrong", "'sums' has 301"),
+            "rms.amber": (AMBER.replace("TOLERANCE 1.42", "TOLERANCE 1.41"), "wrong", "1.41421"),
+            "emd.amber": (AMBER.replace("TOLERANCE 0.008", "TOLERANCE 0.007"), "wrong", "0.0078125"),
+        })  # fmt: skip
+
+    def test_what_is_not_understood_is_unsupported_at_its_line(self):
+        additions = [
+            (PIGLIT, "draw rect -1 -1 2 2"),
+            (PIGLIT, "[fragment shader]"),
+            (PIGLIT, "probe depth 0 0 0.5"),
+            (PIGLIT, "compute 1 1 1 twice"),
+            (PIGLIT, "texture miptree 0"),
+            (VKSCRIPT, "draw rect -1 -1 2 2"),
+            (VKSCRIPT, "probe all rgb 0 0 0"),
+            (VKSCRIPT, "[vertex shader passthrough]"),
+            (AMBER, "SHADER vertex v PASSTHROUGH"),
+            (AMBER, "SHADER compute h HLSL"),
+            (AMBER, "PIPELINE graphics g"),
+            (AMBER, "RUN first DRAW_RECT POS 0 0 SIZE 1 1"),
+            (AMBER, "SAMPLER s UNNORMALIZED_COORDS"),
+            (AMBER, "DEVICE_EXTENSION VK_NOBODY_has_this"),
+        ]
+        self.check_all({
+            f"{i}.txt": (text + more, "unsupported", f"{i}.txt:{next_line(text)}:")
+            for i, (text, more) in enumerate(additions)
+        })  # fmt: skip
+
+    def test_faults_name_their_line(self):
+        additions = [
+            (PIGLIT, "probe ssbo int 2 8 == 0"),
+            (PIGLIT, "probe rgb 2 0 0 0 0"),
+            (PIGLIT, "uniform vec2 weights 1"),
+            (VKSCRIPT, "probe ssbo vec2 1:2 0 == 1"),
+            (VKSCRIPT, "probe ssbo int 7 0 == 1"),
+            (AMBER, "EXPECT sums IDX 32 EQ 0"),
+            (AMBER, "EXPECT sums IDX 0 EQ one"),
+            (AMBER, "BUFFER open DATA_TYPE float DATA 1"),
+            (AMBER, "RUN frist 1 1 1"),
+        ]
+        self.check_all({
+            f"{i}.txt": (text + more, "invalid", f"{i}.txt:{next_line(text)}:")
+            for i, (text, more) in enumerate(additions)
+        })  # fmt: skip
+
+    def test_linking(self):
+        good = HEADER + "layout(local_size_x = 1) in;\nvoid main() {}\n[test]\n"
+        bad = good.replace("{}", "{ missing(); }")
+        self.check_all({
+            "a.txt": (good + "link success", "pass"),
+            "b.txt": (bad + "link error", "pass"),
+            "c.txt": (good + "link error", "wrong", "c.txt:7:"),
+            "d.txt": (bad + "link success", "invalid", "d.txt:5"),
+            "e.txt": (good.replace("= 1)", "= 1024, local_size_y = 1024)") + "link error", "pass"),
+        })  # fmt: skip
