@@ -1,5 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp spirv/*.cpp support/*.cpp)
 add_library(crosskern SHARED ${sources})
+crosskern_embed_files(crosskern NAME crosskern::detail::embedded_files
+                      BASE "${CMAKE_CURRENT_SOURCE_DIR}/src/check" FILES runtime.glsl)
 add_library(crosskern::crosskern ALIAS crosskern)
 set_target_properties(crosskern PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_compile_features(crosskern PUBLIC cxx_std_20)

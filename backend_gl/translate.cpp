@@ -157,8 +157,12 @@ class Translator {
   }
 
   void add_extensions(Compiler& compiler) {
-    if (module_.capabilities.contains(spv::CapabilityInt64Atomics))
+    if (module_.capabilities.contains(spv::CapabilityInt64Atomics)) {
       compiler.require_extension("GL_NV_shader_atomic_int64");
+      // NVIDIA declares the functions only with this one too.
+      if (info_.extensions.contains("GL_NV_gpu_shader5"))
+        compiler.require_extension("GL_NV_gpu_shader5");
+    }
     for (const spirv::Instruction& mode : module_.modes) {
       const bool quads = mode[1] == spv::ExecutionModeDerivativeGroupQuadsNV;
       if (!quads && mode[1] != spv::ExecutionModeDerivativeGroupLinearNV) continue;

@@ -15,7 +15,8 @@ void isolate_loop_headers(Module& module, Function& function, std::map<Id, Id>& 
     std::vector<Instruction>& code = block.code;
     const auto first = std::ranges::find_if(code, [](auto& in) { return in.op != spv::OpPhi; });
     if (code.size() < 2 || code.end()[-2].op != spv::OpLoopMerge ||
-        (first == code.end() - 2 && code.back().op == spv::OpBranch)) {
+        (first == code.end() - 2 && code.back().op == spv::OpBranch &&
+         code.end()[-2][1] != block.label)) {
       blocks.push_back(std::move(block));
       continue;
     }
@@ -61,11 +62,10 @@ void Builder::rewrite(Module& module, Function& function, const Visit& visit) {
   std::map<Id, Id> split;  // From each block to the one that now holds its end.
   std::set<Id> phis;
   for (Block& block : function.blocks) {
-    builder.start(builder.origin_ = block.label);
+    builder.start(block.label);
     for (std::size_t i = 0; i < block.code.size(); ++i) {
       const Instruction& in = block.code[i];
       builder.place_ = in.place;
-      builder.following_ = i + 1 < block.code.size() ? &block.code[i + 1] : nullptr;
       if (in.op == spv::OpPhi) phis.insert(in.result);
       const bool offered = in.op != spv::OpPhi && (i == 0 || !is_merge(block.code[i - 1].op));
       if (!offered || !visit(builder, in)) builder.keep(in);

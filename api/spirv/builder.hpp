@@ -10,8 +10,7 @@ namespace crosskern::spirv {
 class Builder {
  public:
   /// Gets each instruction in turn, and returns false to keep it. Otherwise what it has built
-  /// stands in the instruction's place. Phis are not offered, nor a merge's branch: code for that
-  /// goes before the merge, where following() shows the branch.
+  /// stands in the instruction's place. Phis are not offered, nor a merge's branch.
   using Visit = std::function<bool(Builder&, const Instruction&)>;
   static void rewrite(Module& module, Function& function, const Visit& visit);
   static void rewrite(Module& module, const Visit& visit);
@@ -37,9 +36,6 @@ class Builder {
   void count(Id first, Id end, Id step, const std::function<void(Id)>& body);
 
   [[nodiscard]] Id label() const { return blocks_.back().label; }
-  /// The label of the original block being rewritten.
-  [[nodiscard]] Id origin() const { return origin_; }
-  Instruction& following() { return *following_; }
 
  private:
   explicit Builder(Module& module) : module_(module) {}
@@ -48,8 +44,6 @@ class Builder {
   Module& module_;
   std::vector<Block> blocks_;
   Place place_;
-  Id origin_ = 0;
-  Instruction* following_ = nullptr;
 };
 
 /// Builds code at the start of the entry point, after its variables.

@@ -5,12 +5,18 @@
 
 #include "findings.hpp"
 #include "states.hpp"
+#include "watch/capture.hpp"
+#include "watch/checker.hpp"
+#include "watch/comparison.hpp"
 
 namespace crosskern::detail {
 
 class DeviceState {
  public:
   DeviceState(std::unique_ptr<backend::Device> device, const DeviceOptions& options);
+
+  /// Makes this a comparing device. It must come before anything is made.
+  void compare_with(std::shared_ptr<DeviceState> second, const CompareOptions& options);
 
   [[nodiscard]] std::uint8_t format_support(Format format) const;
 
@@ -29,12 +35,19 @@ class DeviceState {
 
   DeviceInfo info;
   Queue queue;
+  Findings findings;
+  Checker checker;
 
  private:
+  void run_step_by_step(std::span<const Step> steps, Outcome& outcome);
   void deliver_findings();
 
   Checks checks_;
-  Findings findings_;
+  bool robust_;
+  std::optional<Comparison> comparison_;
+  std::optional<Capture> capture_;
+  std::atomic<std::uint64_t> steps_ = 0;
+  std::mutex step_mutex_;
 };
 
 }  // namespace crosskern::detail

@@ -157,8 +157,15 @@ Device open_device(const DeviceOptions& options) {
   return detail::Handles::make<Device>(open_state(with_environment(options)));
 }
 
-Device open_comparing_device(const DeviceOptions&, const DeviceOptions&, const CompareOptions&) {
-  fail(Errc::unsupported, "this build cannot compare devices");
+Device open_comparing_device(const DeviceOptions& first, const DeviceOptions& second,
+                             const CompareOptions& options) {
+  auto state = open_state(with_environment(first));
+  // The second device repeats the work, so it neither captures nor prints it again.
+  DeviceOptions quiet = with_environment(second);
+  quiet.capture.clear();
+  quiet.checks.print = false;
+  state->compare_with(open_state(quiet), options);
+  return detail::Handles::make<Device>(std::move(state));
 }
 
 }  // namespace crosskern

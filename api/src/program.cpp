@@ -42,7 +42,7 @@ bool is_storage_image(const Resource& resource) {
 }  // namespace
 
 Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const KernelOptions& options,
-                 const Checks& /*checks*/)
+                 const Checks& checks, bool robust)
     : driver_(std::move(driver)), shader_(shader), options_(options) {
   const backend::Traits& traits = driver_->device->traits();
   Specialized specialized = specialize(Handles::state(shader)->module, options.constants);
@@ -56,13 +56,15 @@ Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const Ker
   expand_remainders(module_);
   expand_trinary_min_max(module_);
   if (!traits.zeroes_shared_memory) zero_shared_memory(module_, x * y * z);
-  drop_printf(module_);
   find_open_choices();
 
-  // A missing feature is a better reason than a limit that follows from it.
+  // The shader is judged as written, so that a refusal names its line and not a check's. A missing
+  // feature is a better reason than a limit that follows from it.
   default_ = describe(defaults_);
   require_limits(name(), reflection_, traits.info);
   require_subgroups(name(), options, reflection_.interface, traits.info);
+  checks_ = instrument(module_, checks, reflection_.interface, traits.info.limits, robust);
+  if (checks_) default_ = describe(defaults_);
 }
 
 void Program::find_open_choices() {
@@ -106,6 +108,12 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
     }
     description.slots.push_back({resource(i).kind, std::max(resource(i).count, choice.count)});
   }
+  if (checks_) {
+    module.decorate(checks_->log_variable, spv::DecorationBinding,
+                    {static_cast<std::uint32_t>(description.slots.size())});
+    description.slots.push_back({ResourceKind::storage_buffer});
+  }
+  drop_printf(module);
   size_resource_arrays(module, lengths);
   declare_formats(module, formats);
   if (!formats.empty() &&
@@ -113,7 +121,8 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
     module.capabilities.erase(spv::CapabilityStorageImageExtendedFormats);
   }
   require_features(module, traits);
-  require_slots(name(), description.slots, traits.info);
+  require_slots(checks_ ? name() + ", with the log of its checks" : name(), description.slots,
+                traits.info);
   spirv::validate(module);  // A pass of ours that is at fault must not reach the driver.
   description.spirv = module.write();
   return description;
@@ -129,6 +138,7 @@ backend::Kernel* Program::kernel_for(const Choices& choices) {
 
 void Program::compile() {
   if (defaults_.empty()) kernel_for(defaults_);
+  if (twin) twin->compile();
 }
 
 backend::Kernel* Program::variant(std::span<const Bound> bindings) {

@@ -6,6 +6,7 @@
 #include <crosskern/shader.hpp>
 #include <mutex>
 
+#include "check/instrument.hpp"
 #include "record/step.hpp"
 #include "shader/reflect.hpp"
 
@@ -15,7 +16,7 @@ class Program {
  public:
   /// Throws if the device cannot run the shader, but does not yet call the driver.
   Program(std::shared_ptr<Driver> driver, const Shader& shader, const KernelOptions& options,
-          const Checks& checks);
+          const Checks& checks, bool robust);
 
   /// Has the driver compile it now, unless that depends on what is bound.
   void compile();
@@ -30,6 +31,8 @@ class Program {
   [[nodiscard]] const Resource& resource(std::size_t index) const {
     return reflection_.interface.resources[index];
   }
+  /// Null unless checks are compiled in. Their log is then the last slot.
+  [[nodiscard]] const LogLayout* log_layout() const { return checks_ ? &checks_->layout : nullptr; }
   /// Bytes of push constants that a dispatch carries.
   [[nodiscard]] std::uint32_t push_size() const;
 
@@ -53,6 +56,7 @@ class Program {
   KernelOptions options_;
   Reflection reflection_;
   spirv::Module module_;
+  std::optional<Instrumentation> checks_;
   Choices defaults_;
   backend::KernelDescription default_;
   std::mutex mutex_;

@@ -18,7 +18,7 @@ struct Checks {
   bool races = false;       ///< Races on shared memory, and reads of it that nothing wrote.
   bool non_finite = false;  ///< The first NaN or infinity stored to a buffer or image.
   bool print = false;       ///< `debugPrintfEXT` and `crosskern_assert`.
-  std::uint32_t loop_budget = 1U << 20U;  ///< Iterations of all loops in one invocation.
+  std::uint32_t loop_budget = 1U << 20U;  ///< Iterations in one invocation, short loops aside.
 
   /// What `--check` and `CROSSKERN_CHECK=1` turn on: everything but `non_finite`.
   static Checks standard() { return {.bounds = true, .loops = true, .races = true, .print = true}; }
@@ -70,6 +70,7 @@ struct Finding {
   std::uint32_t line = 0;
   std::string other_file;  ///< With `other_line`: a race's other access, or a loop's body.
   std::uint32_t other_line = 0;
+  std::string text;  ///< What `debugPrintfEXT` printed.
   std::string variable;
   std::vector<std::int64_t> index;  ///< One number, or an image's coordinates.
   std::vector<std::int64_t> bound;

@@ -93,7 +93,9 @@ class Device {
                                       const KernelOptions& options = {}) const;
 
   [[nodiscard]] Commands commands() const;
-  /// Returns at once, except that a list with timestamps first waits for its own last submission.
+  /// Returns at once, with three exceptions. A list with timestamps waits for its own last
+  /// submission, 1024 unfinished submissions wait for the oldest, and checked or compared work runs
+  /// to its end.
   Submission submit(const Commands& commands) const;
   /// Submits one dispatch.
   template <class Args>

@@ -27,6 +27,7 @@ struct DispatchStep {
   Bytes push;
   std::array<std::uint32_t, 3> groups{};
   Region indirect;
+  Region log;  ///< For an instrumented program, set just before it runs.
 };
 struct CopyStep {
   Region from;

@@ -74,6 +74,10 @@ class Lowering {
                                       region.storage ? region.storage->image.get() : nullptr,
                                       bound.sampler, bound.format});
     }
+    if (step.log.storage) {
+      touch(step.log, true, backend::use_storage_buffer);
+      dispatch.descriptors.push_back({range_of(step.log)});
+    }
     if (step.indirect.storage) touch(step.indirect, false, backend::use_indirect);
     emit(std::move(dispatch));
   }

@@ -1,0 +1,21 @@
+// Compiles checks into a module before either backend sees it.
+#pragma once
+
+#include <crosskern/device_info.hpp>
+
+#include "check/log.hpp"
+#include "spirv/module.hpp"
+
+namespace crosskern::detail {
+
+struct Instrumentation {
+  LogLayout layout;
+  spirv::Id log_variable = 0;  ///< A storage buffer that still needs its binding.
+};
+
+/// Nothing, and the module as it was, if the checks find nothing to look at.
+std::optional<Instrumentation> instrument(spirv::Module& module, const Checks& checks,
+                                          const Interface& interface, const Limits& limits,
+                                          bool robust);
+
+}  // namespace crosskern::detail

@@ -1,0 +1,25 @@
+// How two copies of a resource differ. It calls no device.
+#pragma once
+
+#include <crosskern/checks.hpp>
+#include <crosskern/interface.hpp>
+#include <span>
+
+namespace crosskern::detail {
+
+struct Contents {
+  std::span<const std::byte> first;
+  std::span<const std::byte> second;
+  std::optional<Tolerance> floats;  ///< Without one, the default for each width.
+  std::optional<Tolerance>
+      integers;  ///< Without one they must be equal, or a step apart if normalized.
+};
+
+/// These leave Divergence::devices empty, and give nothing if all numbers agree.
+std::optional<Divergence> compare_block(const Member& block, const Contents& contents);
+std::optional<Divergence> compare_texels(Format format, Extent extent, const Contents& contents);
+
+/// The element, both values, the counts and the histogram as text.
+std::string describe(const Divergence& divergence);
+
+}  // namespace crosskern::detail
