@@ -59,22 +59,26 @@ void set_versus(const Report& report, Row& row, Cell& cell) {
 }
 
 void mark_best(Report& report) {
-  std::map<std::vector<std::string>, Cell*> best;
+  std::map<std::vector<std::string>, std::pair<Cell*, int>> best;  // With the number of variants.
   for (Row& row : report.rows) {
     for (Cell& cell : row.cells) {
       cell.best = false;
-      if (!cell.timing || row.variant.size() <= row.sizes.size()) continue;
+      if (row.variant.size() <= row.sizes.size()) continue;
       std::vector<std::string> group{row.file, cell.column};
       for (const auto& [name, value] : row.variant) {
         if (std::ranges::count(row.sizes, name) != 0) group.push_back(value);
       }
-      Cell*& holder = best[group];
+      auto& [holder, count] = best[group];
+      ++count;
+      if (!cell.timing) continue;
       if (holder == nullptr ||
           cell.timing->best_clock().median < holder->timing->best_clock().median)
         holder = &cell;
     }
   }
-  for (const auto& [group, cell] : best) cell->best = true;
+  for (const auto& [group, found] : best) {
+    if (found.first != nullptr && found.second > 1) found.first->best = true;
+  }
 }
 
 bool same_devices(const Report& a, const Report& b) {

@@ -29,6 +29,7 @@ struct Storage {
   std::optional<Format> format;
   std::optional<Extent> extent;
   std::vector<std::uint64_t> shape;  ///< Of a buffer that came from a shaped file.
+  std::uint64_t padding = 0;  ///< Numbers at the end of `count` that only make it fit a block.
 
   [[nodiscard]] std::uint64_t size_bytes() const { return count * size_of(scalar); }
 };

@@ -176,7 +176,7 @@ std::string to_html(const Report& report) {
   std::string table = R"(<table id="cases"><thead><tr><th>case)";
   for (const Column& column : report.columns) {
     table += fmt::format("<th>{}{}", escape(column.label),
-                         timed ? "<small>median GPU time (95% interval)</small>" : "");
+                         timed ? "<small>GPU time (95% interval)</small>" : "");
   }
   if (timed) {
     table +=

@@ -73,17 +73,12 @@ Table timing_table(const Report& report) {
   Table table{{"case", "device", "GPU time (95%)", "wall time (95%)",
                rates ? "rate (of ceiling)" : "", report.columns.size() > 1 ? against : ""}};
   for (const Row& row : report.rows) {
-    std::vector<Text> titles{row.name()};
-    if (!row.size.empty()) titles.emplace_back("  " + row.size, Tone::faint);
-    if (row.checked != "expectation" && row.status == Status::pass)
-      titles.emplace_back("  checked: " + checked_text(row).text, Tone::warning);
-    std::size_t used = 0;
+    std::string title =
+        row.size.empty() ? row.name() : fmt::format("{} ({})", row.name(), row.size);
     for (const Column& column : report.columns) {
       if (row.cell(column.label) == nullptr) continue;
-      add_timing(report, row, column, used < titles.size() ? titles[used] : Text(), table);
-      ++used;
+      add_timing(report, row, column, std::exchange(title, ""), table);
     }
-    for (; used < titles.size(); ++used) table.push_back({titles[used]});
     for (std::size_t step = 0, shown = 1; shown != 0 && report.command == "bench"; ++step) {
       shown = 0;
       for (const Cell& cell : row.cells) {
@@ -199,6 +194,17 @@ void print_report(const Report& report) {
   if (const auto count = std::ranges::count(report.rows, true, &Row::disagree)) {
     out += terminal.paragraph(
         {fmt::format("the backends disagree on {} of {}", count, report.rows.size()), Tone::bad});
+  }
+  for (const std::string_view checked : {"agreement", "nothing"}) {
+    const auto count = std::ranges::count_if(report.rows, [&](const Row& row) {
+      return row.checked == checked && row.status == Status::pass;
+    });
+    if (count == 0 || !has_timings(report)) continue;
+    out += terminal.paragraph(
+        {fmt::format("{} of {} had no expectation, and {}.", count, report.rows.size(),
+                     checked == "nothing" ? "nothing was checked"
+                                          : "only the backends' agreement was checked"),
+         Tone::warning});
   }
   if (has_timings(report) && std::ranges::count(report.columns, true, &Column::software) != 0) {
     out += terminal.paragraph(

@@ -41,6 +41,27 @@ class Scripts(CliTest):
             "emd.amber": (AMBER.replace("TOLERANCE 0.008", "TOLERANCE 0.007"), "wrong", "0.0078125"),
         })  # fmt: skip
 
+    def test_a_buffer_may_be_smaller_than_its_block(self):
+        text = """#!amber
+            SHADER compute s GLSL
+            layout(binding = 0) buffer B { int v[64]; };
+            void main() { v[1] = 7; }
+            END
+            BUFFER b DATA_TYPE int32 DATA 1 2 END
+            BUFFER copy DATA_TYPE int32 SIZE 2 FILL 0
+            PIPELINE compute p
+              ATTACH s
+              BIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 0
+            END
+            RUN p 1 1 1
+            COPY b TO copy
+            EXPECT b EQ_BUFFER copy
+            EXPECT copy IDX 0 EQ 1 7
+        """
+        self.check_all(
+            {"a.txt": (text, "pass"), "b.txt": (text + "EXPECT b IDX 8 EQ 0", "invalid")}
+        )
+
     def test_what_is_not_understood_is_unsupported_at_its_line(self):
         additions = [
             (PIGLIT, "draw rect -1 -1 2 2"),

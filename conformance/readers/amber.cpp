@@ -170,7 +170,7 @@ class AmberReader {
         to.buffer.extent = from.buffer.extent;
       }
       const std::size_t source = use(from, place);
-      add(place, Copy{{source}, {use(to, place)}});
+      add(place, Copy{{source, 0, from.buffer.size()}, {use(to, place), 0, to.buffer.size()}});
       to.changed = true;
     } else if (words.take("REPEAT")) {
       repeat(words.whole("a count", UINT64_MAX), place);
@@ -202,6 +202,7 @@ class AmberReader {
     if (!words.at_number()) words.unknown();
     Dispatch dispatch{.program = pipeline.program,
                       .grid = Groups{words.u32("x"), words.u32("y"), words.u32("z")}};
+    dispatch.push_constants = fit_push_constants(pipeline.interface, {});
     if (!pipeline.declared.push_constants.empty()) {
       const Object& push = find(objects_, pipeline.declared.push_constants, "buffer", place);
       if (push.changed)
@@ -217,7 +218,7 @@ class AmberReader {
       Bind& bind =
           dispatch.binds.emplace_back(Bind{.name = bind_name(pipeline.interface, resource)});
       for (const AmberBinding::Element& element : found->second.elements) {
-        if (bind.elements.size() < resource.count)
+        if (bind.elements.size() < resource.count || resource.count == 0)
           bind.elements.push_back(bound(found->second, element, resource));
       }
     }
@@ -266,7 +267,8 @@ class AmberReader {
       index = test_.storage.size();
       test_.storage.push_back(std::move(storage));
     }
-    if (object.current && object.current != index) add(place, Copy{{*object.current}, {*index}});
+    if (object.current && object.current != index)
+      add(place, Copy{{*object.current, 0, buffer.size()}, {*index, 0, buffer.size()}});
     object.current = index;
     return *index;
   }
@@ -337,9 +339,10 @@ class AmberReader {
 
   static ExpectColour read_colour(Words& words, std::uint32_t x, Format format) {
     ExpectColour expect{.x = x, .y = words.u32("y"), .tolerances = {0.002}};
-    words.expect("SIZE");
-    expect.width = words.u32("a width");
-    expect.height = words.u32("a height");
+    if (words.take("SIZE")) {
+      expect.width = words.u32("a width");
+      expect.height = words.u32("a height");
+    }
     const bool alpha = words.take("EQ_RGBA");
     if (!alpha) words.expect("EQ_RGB");
     const double unit = describe(format).sampled == Scalar::f32 ? 255 : 1;

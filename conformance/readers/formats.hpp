@@ -35,6 +35,13 @@ Shader compile_shader(Case& test, const std::vector<Source>& units, const Compil
 Source load_shader(const std::filesystem::path& path);
 bool is_spirv(std::string_view bytes);
 
+/// A script may bind less than a block declares, if the shader never reaches the rest. crosskern
+/// refuses that, so such buffers grow.
+void pad_to_blocks(Case& test);
+
+/// The resource that Arguments::bind() would take `name` for, if there is one.
+const Resource* find_resource(const Interface& interface, const std::string& name);
+
 /// Refuses a case with more than limits::commands.
 void count_commands(std::uint64_t& total, std::uint64_t more, const Place& place);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <mutex>
 
 #include "conformance/limits.hpp"
 #include "conformance/readers/formats.hpp"
@@ -70,10 +71,45 @@ Shader compile_shader(const std::vector<Source>& units, const CompileOptions& op
 }
 
 Shader compile_shader(Case& test, const std::vector<Source>& units, const CompileOptions& options) {
+  // A process's first compile also sets the compiler up, which is no part of a shader's cost.
+  static std::once_flag once;
+  if (!options.cache) std::call_once(once, [&] { compile_shader(units, options); });
   const auto start = std::chrono::steady_clock::now();
   Shader shader = compile_shader(units, options);
   test.compile_seconds += Seconds(std::chrono::steady_clock::now() - start).count();
   return shader;
+}
+
+const Resource* find_resource(const Interface& interface, const std::string& name) {
+  const auto found = std::ranges::find_if(interface.resources, [&](const Resource& resource) {
+    return resource.name == name || std::ranges::count(resource.aliases, name) != 0 ||
+           (resource.binding && fmt::format("{}.{}", resource.set, *resource.binding) == name);
+  });
+  return found == interface.resources.end() ? nullptr : &*found;
+}
+
+void pad_to_blocks(Case& test) {
+  std::vector<Interface> interfaces;
+  for (const Program& program : test.programs)
+    interfaces.push_back(program.shader.reflect(program.options.constants));
+  for (const Step& step : test.steps) {
+    const auto* dispatch = std::get_if<Dispatch>(&step.action);
+    if (dispatch == nullptr) continue;
+    for (const Bind& bind : dispatch->binds) {
+      const Resource* resource = find_resource(interfaces[dispatch->program], bind.name);
+      for (const Bound& bound : bind.elements) {
+        if (resource == nullptr || !bound.range || bound.range->size) continue;
+        Storage& buffer = test.storage[bound.range->storage];
+        const std::uint64_t needed = bound.range->offset + resource->block.size;
+        if (buffer.extent || needed <= buffer.size_bytes()) continue;
+        const std::uint64_t missing =
+            checked_size(needed, {test.file, step.line}) - buffer.size_bytes();
+        const std::uint64_t more = (missing + size_of(buffer.scalar) - 1) / size_of(buffer.scalar);
+        buffer.count += more;
+        buffer.padding += more;
+      }
+    }
+  }
 }
 
 void count_commands(std::uint64_t& total, std::uint64_t more, const Place& place) {
@@ -120,13 +156,13 @@ Case read_case(std::string_view text, const std::string& file, const ReadOptions
   if (format != CaseFormat::toml && !options.variant.empty()) {
     Place{file, 1}.fail("only TOML cases can be swept");
   }
-  switch (format) {
-    case CaseFormat::piglit: return read_piglit(text, file, options);
-    case CaseFormat::amber: return read_amber(text, file, options);
-    case CaseFormat::vkscript: return read_vkscript(text, file, options);
-    case CaseFormat::toml: break;
-  }
-  return read_toml(text, file, options);
+  if (format == CaseFormat::toml) return read_toml(text, file, options);
+  const auto read = format == CaseFormat::piglit  ? read_piglit
+                    : format == CaseFormat::amber ? read_amber
+                                                  : read_vkscript;
+  Case test = read(text, file, options);
+  pad_to_blocks(test);
+  return test;
 }
 
 std::vector<Variant> list_variants(std::string_view text, const std::string& file,

@@ -70,12 +70,13 @@ class VkScriptReader {
       }
     }
     for (const Section& section : tests) {
-      for (Lines lines = section.lines(); auto words = lines.next();) {
+      for (Lines lines = section.lines(); auto words = lines.next(" \t\r,");) {
         command(*words);
         words->finish();
       }
     }
-    if (test_.steps.empty()) Place{file, 1}.fail("the script has no commands in a [test] section");
+    if (test_.steps.empty())
+      test_.steps.push_back({.line = 1, .action = Link{.program = program({file, 1})}});
     bind_buffers();
     return std::move(test_);
   }
@@ -273,11 +274,10 @@ class VkScriptReader {
       const Interface& interface = interfaces_[dispatch->program];
       for (const Resource& resource : interface.resources) {
         Bind bind{.name = bind_name(interface, resource)};
-        for (std::uint32_t i = 0; resource.used && i < resource.count; ++i) {
+        for (std::uint32_t i = 0; resource.used && (i < resource.count || resource.count == 0);
+             ++i) {
           const auto found = buffers_.find({resource.set, resource.binding.value_or(0), i});
           if (found == buffers_.end()) break;
-          std::uint64_t& count = test_.storage[found->second].count;
-          count = std::max(count, checked_size(resource.block.size, {test_.file, step.line}));
           bind.elements.push_back({.range = Range{.storage = found->second}});
         }
         if (!bind.elements.empty()) dispatch->binds.push_back(std::move(bind));

@@ -28,6 +28,11 @@ const std::map<std::string_view, Feature>& features() {
       {"VK_KHR_shader_atomic_int64", Feature::int64_atomics},
       {"VK_EXT_shader_atomic_float", Feature::float_atomics},
       {"VK_EXT_shader_atomic_float2", Feature::float_atomic_min_max},
+      {"shaderBufferFloat32Atomics", Feature::float_atomics},
+      {"shaderBufferFloat32AtomicAdd", Feature::float_atomics},
+      {"shaderSharedFloat32Atomics", Feature::float_atomics},
+      {"shaderSharedFloat32AtomicAdd", Feature::float_atomics},
+      {"workgroupMemoryExplicitLayout", Feature::shared_memory_blocks},
       {"basic", Feature::subgroup_basic},
       {"compute", Feature::subgroup_basic},
       {"vote", Feature::subgroup_vote},
@@ -108,7 +113,8 @@ Requirement vulkan_requirement(std::string_view name, std::uint32_t line) {
     requirement.met = [feature = found->second](const DeviceInfo& device) {
       return device.features.contains(feature);
     };
-  } else if (judged_by_the_shader().contains(member)) {
+  } else if (judged_by_the_shader().contains(member) ||
+             name.starts_with("FloatControlsProperties.")) {
     requirement.met = [](const DeviceInfo&) { return true; };
   } else {
     requirement.met = [extension = requirement.text](const DeviceInfo& device) {

@@ -13,14 +13,6 @@ namespace {
 
 constexpr std::size_t failures_kept = 3;
 
-const Resource* find_resource(const Interface& interface, const std::string& name) {
-  const auto found = std::ranges::find_if(interface.resources, [&](const Resource& resource) {
-    return resource.name == name || std::ranges::count(resource.aliases, name) != 0 ||
-           (resource.binding && fmt::format("{}.{}", resource.set, *resource.binding) == name);
-  });
-  return found == interface.resources.end() ? nullptr : &*found;
-}
-
 void add_failure(Outcome& outcome, std::string failure) {
   if (outcome.failure_count++ < failures_kept) outcome.failures.push_back(std::move(failure));
 }

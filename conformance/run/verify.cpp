@@ -16,6 +16,11 @@ namespace {
 
 using support::format_number;
 using support::load_double;
+using View = std::span<const std::byte>;
+
+std::uint64_t own_size(const Storage& storage) {
+  return (storage.count - storage.padding) * size_of(storage.scalar);
+}
 
 /// `out[12]`, `picture(3, 4).g`, or a byte offset where the numbers are not the resource's own.
 std::string locate(const Storage& storage, Scalar scalar, std::uint64_t position, bool by_byte) {
@@ -96,9 +101,9 @@ class Verifier {
 
   std::optional<std::string> operator()(const ExpectValues& expect) const {
     const Selection& selection = expect.selection;
-    if (end_of(selection) > storage_.size_bytes()) {
+    if (end_of(selection) > own_size(storage_)) {
       place_.fail(fmt::format("the expectation ends at byte {}, but '{}' has {}", end_of(selection),
-                              storage_.name, storage_.size_bytes()));
+                              storage_.name, own_size(storage_)));
     }
     const Bytes& actual = contents_(index_);
     const std::size_t size = size_of(selection.scalar);
@@ -170,12 +175,13 @@ class Verifier {
 
   std::optional<std::string> operator()(const ExpectSame& expect) const {
     const Storage& other = test_.storage[expect.other];
-    if (other.size_bytes() != storage_.size_bytes() || other.scalar != storage_.scalar) {
-      return fmt::format("'{}' holds {} {}, but '{}' holds {} {}", storage_.name, storage_.count,
-                         name(storage_.scalar), other.name, other.count, name(other.scalar));
+    if (own_size(other) != own_size(storage_) || other.scalar != storage_.scalar) {
+      return fmt::format("'{}' holds {} {}, but '{}' holds {} {}", storage_.name,
+                         storage_.count - storage_.padding, name(storage_.scalar), other.name,
+                         other.count - other.padding, name(other.scalar));
     }
-    const Bytes& a = contents_(index_);
-    const Bytes& b = contents_(expect.other);
+    const View a = View(contents_(index_)).first(own_size(storage_));
+    const View b = View(contents_(expect.other)).first(a.size());
     if (expect.metric == ExpectSame::Metric::bytes) return same_bytes(a, b, other);
     const bool rms = expect.metric == ExpectSame::Metric::rms_error;
     const double measured = rms ? rms_error(a, b) : histogram_distance(a, b);
@@ -186,8 +192,7 @@ class Verifier {
   }
 
  private:
-  [[nodiscard]] std::optional<std::string> same_bytes(const Bytes& a, const Bytes& b,
-                                                      const Storage& other) const {
+  [[nodiscard]] std::optional<std::string> same_bytes(View a, View b, const Storage& other) const {
     const Scalar scalar = storage_.scalar;
     const std::size_t size = size_of(scalar);
     Tally wrong;
@@ -201,17 +206,18 @@ class Verifier {
                        wrong.summary(storage_.count, "values"));
   }
 
-  [[nodiscard]] double rms_error(const Bytes& a, const Bytes& b) const {
+  [[nodiscard]] double rms_error(View a, View b) const {
     double sum = 0;
     for (std::size_t at = 0; at < a.size(); at += size_of(storage_.scalar)) {
       sum +=
           std::pow(load_double(storage_.scalar, &a[at]) - load_double(storage_.scalar, &b[at]), 2);
     }
-    return std::sqrt(sum / static_cast<double>(std::max<std::uint64_t>(storage_.count, 1)));
+    return std::sqrt(
+        sum / static_cast<double>(std::max<std::uint64_t>(storage_.count - storage_.padding, 1)));
   }
 
   /// The earth mover's distance of the channel where it is largest, from 0 to 1.
-  [[nodiscard]] double histogram_distance(const Bytes& a, const Bytes& b) const {
+  [[nodiscard]] double histogram_distance(View a, View b) const {
     if (storage_.scalar != Scalar::u8 || a.empty() || a.size() % 4 != 0) {
       place_.fail("histograms are compared only for four 8-bit channels");
     }
