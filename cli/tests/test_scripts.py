@@ -101,6 +101,32 @@ class Scripts(CliTest):
             for i, (text, more) in enumerate(additions)
         })  # fmt: skip
 
+    def test_a_derivative_group_and_its_size_may_be_in_different_units(self):
+        text = (
+            HEADER
+            + """
+            layout(local_size_x = 4, local_size_y = 2) in;
+            [compute shader]
+            #extension GL_NV_compute_shader_derivatives : require
+            layout(derivative_group_quadsNV) in;
+            void main() {}
+            [test]
+            link success
+        """
+        )
+        for cell in self.report("run", self.write("a.txt", text), status=None)["cases"][0][
+            "backends"
+        ]:
+            self.assertTrue(
+                cell["status"] == "pass" or "needs derivatives" in cell["message"], cell
+            )
+        self.check_all({"b.txt": (text.replace("y = 2", "y = 3"), "invalid", "multiple of two")})
+        mixed = text.replace(
+            "2) in;",
+            "2) in;\n#extension GL_NV_compute_shader_derivatives : require\nlayout(derivative_group_linearNV) in;",
+        )
+        self.check_all({"c.txt": (mixed.replace("success", "error"), "pass")})
+
     def test_linking(self):
         good = HEADER + "layout(local_size_x = 1) in;\nvoid main() {}\n[test]\n"
         bad = good.replace("{}", "{ missing(); }")

@@ -11,6 +11,25 @@ namespace {
 
 constexpr std::string_view separators = " \t\r(),;";
 
+/// OpenGL holds a derivative group against the local size when it links, and glslang within each
+/// unit. So a unit that has only the group gets another unit's size, on the same line.
+void share_local_size(std::vector<Source>& units) {
+  constexpr auto npos = std::string::npos;
+  for (const Source& from : units) {
+    const std::size_t size = from.text.find("local_size_x");
+    const std::size_t start = from.text.rfind("layout", size);
+    if (size == npos || start == npos) continue;
+    std::string statement = from.text.substr(start, from.text.find(';', size) - start) + "; ";
+    std::ranges::replace(statement, '\n', ' ');
+    for (Source& to : units) {
+      const std::size_t group = to.text.find("derivative_group_");
+      if (group == npos || to.text.find("local_size_") != npos) continue;
+      if (const std::size_t at = to.text.rfind("layout", group); at != npos)
+        to.text.insert(at, statement);
+    }
+  }
+}
+
 class PiglitReader {
  public:
   PiglitReader(const std::string& file, const ReadOptions& options)
@@ -39,6 +58,7 @@ class PiglitReader {
       unit.text.insert(0, version);
       --unit.first_line;
     }
+    share_local_size(units_);
     if (spirv_only || units_.empty()) units_ = assembly;
     if (units_.empty()) Place{file, 1}.unsupported("the script has no [compute shader]");
     compile(spirv_only);
@@ -59,13 +79,7 @@ class PiglitReader {
   void compile(bool spirv) {
     try {
       const Shader shader = compile_shader(test_, units_, options_);
-      const auto has_size = [](const Source& unit) {
-        return unit.text.find("local_size_") != std::string::npos;
-      };
-      if (!spirv && std::ranges::none_of(units_, has_size)) {
-        Place{test_.file, units_[0].first_line}.fail("OpenGL links no shader without a local size",
-                                                     Errc::invalid_shader);
-      }
+      if (!spirv) link_as_opengl_does();
       test_.programs.push_back({.shader = shader, .line = units_[0].first_line});
       state_.emplace(shader.reflect(), units_);
     } catch (const Error& error) {
@@ -75,6 +89,20 @@ class PiglitReader {
             fmt::format("this SPIR-V is for OpenGL alone: {}", error.what()));
       }
       compile_error_ = error;
+    }
+  }
+
+  /// Two rules of OpenGL's linker that glslang does not have.
+  void link_as_opengl_does() const {
+    const auto mentioned = [&](std::string_view text) {
+      return std::ranges::any_of(
+          units_, [&](const Source& unit) { return unit.text.find(text) != std::string::npos; });
+    };
+    const Place place{test_.file, units_[0].first_line};
+    if (!mentioned("local_size_")) place.fail("the shader has no local size", Errc::invalid_shader);
+    if (units_.size() > 1 && mentioned("derivative_group_linear") &&
+        mentioned("derivative_group_quads")) {
+      place.fail("the units name different derivative groups", Errc::invalid_shader);
     }
   }
 

@@ -170,7 +170,12 @@ struct Reader {
 
   Reader& required(const char* key, auto& value) {
     if (!object.contains(key)) throw std::runtime_error(fmt::format("\"{}\" is missing", key));
-    read(object[key], value);
+    try {
+      read(object[key], value);
+    } catch (const Json::exception&) {
+      throw std::runtime_error(
+          fmt::format("\"{}\" holds a value of the wrong type or length", key));
+    }
     return *this;
   }
   Reader& field(const char* key, auto& value) {
@@ -210,7 +215,12 @@ void check_report(const Report& report) {
   if (report.shard && (report.shard->index == 0 || report.shard->index > report.shard->count)) {
     throw std::runtime_error("the shard's index is outside its count");
   }
+  if (report.columns.empty() && !report.rows.empty())
+    throw std::runtime_error("\"devices\" is empty");
   for (const Row& row : report.rows) {
+    if (row.checked != "expectation" && row.checked != "agreement" && row.checked != "nothing") {
+      throw std::runtime_error(fmt::format("unknown word \"{:.40}\"", row.checked));
+    }
     for (const Cell& cell : row.cells) {
       if (std::ranges::count(report.columns, cell.column, &Column::label) != 1) {
         throw std::runtime_error(fmt::format("\"devices\" does not list '{}' once", cell.column));
