@@ -12,6 +12,7 @@ using Clock = std::chrono::steady_clock;
 using conformance::Series;
 using conformance::Status;
 
+constexpr double warm_up_seconds = 0.3;  ///< An idle GPU takes half of this to raise its clocks.
 constexpr double turn_seconds = 0.01;
 constexpr int turn_samples = 10;
 constexpr std::size_t enough_samples = 50;
@@ -103,13 +104,15 @@ void sample(conformance::Attempt& attempt, std::vector<Subject>& subjects,
     return std::ranges::all_of(subjects, [&](Subject& s) { return !alive(s) || condition(s); });
   };
   for (Subject& subject : subjects) {
-    const double warm_up = std::min(options.seconds / 20, 1.0);  // Clocks take time to rise.
     attempt.on(
         subject.target(),
-        [&](const Device&) {
+        [&](const Device& device) {
+          const double warm_up = device.info().software
+                                     ? std::min(options.seconds / 20, warm_up_seconds)
+                                     : warm_up_seconds;
           for (const auto start = Clock::now(); since(start) < warm_up;) subject.run(false);
         },
-        warm_up);
+        warm_up_seconds);
   }
   const auto start = Clock::now();
   for (std::size_t round = 0;; ++round) {

@@ -39,7 +39,10 @@ void fields(auto& io, Finding& v) {
   io.extra("other_file", v.other_file).extra("other_line", v.other_line);
   io.field("variable", v.variable).extra("index", v.index).extra("bound", v.bound);
   io.field("group", v.group).field("invocation", v.invocation).field("count", v.count);
-  io.field("step", v.step).extra("label", v.label).extra("difference", v.divergence);
+  io.field("step", v.step)
+      .extra("text", v.text)
+      .extra("label", v.label)
+      .extra("difference", v.divergence);
 }
 void fields(auto& io, Note& v) {
   fields(io, v.finding);

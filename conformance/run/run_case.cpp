@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
+#include <array>
 
 #include "conformance/readers/script.hpp"
 #include "conformance/run/outputs.hpp"
@@ -13,17 +13,9 @@
 namespace crosskern::conformance {
 namespace {
 
-/// The case's step that a finding belongs to. The device counts its own commands instead.
-void number_step(Finding& finding) {
-  const std::string& label = finding.label;
-  if (label.starts_with("step "))
-    std::from_chars(&label[5], label.data() + label.size(), finding.step);
-}
-
 void quote_source(std::vector<Note>& notes) {
   std::map<std::string, std::string> texts;
   for (Note& note : notes) {
-    number_step(note.finding);
     const Finding& finding = note.finding;
     if (finding.kind == Finding::Kind::print) continue;
     for (const auto& [file, line] :

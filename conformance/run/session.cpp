@@ -4,12 +4,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <chrono>
 #include <ctime>
 #include <numeric>
 
 #include "conformance/kernels/checks.hpp"
 #include "conformance/results/json.hpp"
+#include "support/text.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -57,6 +59,15 @@ Row attempt_job(const Job& job, const SessionOptions& options, Devices& devices,
   }
   attempt.row.settle();
   return std::move(attempt.row);
+}
+
+/// A device counts all the commands that it ever ran. A case's steps have their number in the
+/// label.
+void number_step(Finding& finding) {
+  const std::string& label = finding.label;
+  if (!label.starts_with("step ")) return;
+  support::replace_all(finding.message, fmt::format("step {} '{}'", finding.step, label), label);
+  std::from_chars(&label[5], label.data() + label.size(), finding.step);
 }
 
 class Session {
@@ -237,8 +248,10 @@ Cell& Attempt::cell(std::size_t target) {
 
 void Attempt::watch(int stage, double extra_seconds) const {
   if (watchdog_ == nullptr) return;
-  watchdog_->watch(
-      stage, options_.timeout.value_or(case_timeout_.value_or(default_timeout)) + extra_seconds);
+  double seconds = case_timeout_.value_or(default_timeout);
+  // Checks end a hang by themselves, but make a shader far slower to compile and to run.
+  if (options_.device.checks.loops) seconds = std::max(seconds * 10, 5 * default_timeout);
+  watchdog_->watch(stage, options_.timeout.value_or(seconds) + extra_seconds);
 }
 
 bool Attempt::on(std::size_t target, const std::function<void(const Device&)>& work,
@@ -263,6 +276,7 @@ bool Attempt::on(std::size_t target, const std::function<void(const Device&)>& w
 
   std::string failures;
   for (Finding& finding : devices_.take_findings()) {
+    number_step(finding);
     if (finding.failure) failures += finding.message + "\n";
     result.notes.push_back({std::move(finding)});
   }

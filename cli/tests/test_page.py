@@ -1,0 +1,97 @@
+"""The --html page, in a real browser."""
+
+import json
+import os
+import re
+import shutil
+import unittest
+
+from browser import Browser
+from harness import DISAGREEING_IMAGE, HERE, OUT_OF_RANGE, PASSING, CliTest
+
+VISIBLE = "[...cases.tBodies].filter(b => b.offsetHeight).map(b => b.rows[0].cells[0].textContent)"
+
+
+def luminance(colour):
+    red, green, blue = ((int(c) / 255) ** 2.2 for c in re.findall(r"\d+", colour)[:3])
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue
+
+
+class Page(CliTest):
+    @classmethod
+    def setUpClass(cls):
+        if not shutil.which("chromium") and not os.environ.get("CI"):
+            raise unittest.SkipTest("chromium is not installed")
+        cls.browser = Browser("chromium")
+        cls.addClassCleanup(cls.browser.close)
+
+    def show(self, *arguments, status="pass"):
+        self.call(*arguments, "--html", "page.html", status=status)
+        self.browser.open(self.folder / "page.html")
+
+    def tearDown(self):
+        urls = [event["request"]["url"] for event in self.browser.seen("Network.requestWillBeSent")]
+        self.assertEqual(
+            [url for url in urls if not url.startswith("data:")],
+            [(self.folder / "page.html").as_uri()],
+        )
+        for trouble in ("Runtime.exceptionThrown", "Log.entryAdded"):
+            self.assertEqual(self.browser.seen(trouble), [])
+
+    def test_findings_stand_beside_their_source_and_stay_text(self):
+        name = self.write("<img src=x>\"'&amp;.toml", OUT_OF_RANGE)
+        self.show("run", self.write("a.toml", PASSING), name, "--check", status="wrong")
+        self.assertEqual(self.browser.value(VISIBLE), [name, "a.toml"])
+        source = self.browser.value("document.querySelector('.finding .source').innerText")
+        self.assertEqual(source.strip(), "12v[i + 2u] = 7u; // </pre><img src=x onerror=alert(1)>")
+        self.assertEqual(self.browser.value("document.images.length"), 0)
+        self.browser.value("document.querySelector('button').click()")
+        self.assertEqual(self.browser.value("document.querySelector('.finding').offsetHeight"), 0)
+
+        for scheme in ("light", "dark"):
+            self.browser.open(self.folder / "page.html", scheme, width=400)
+            page = luminance(self.browser.value("getComputedStyle(document.body).backgroundColor"))
+            self.assertEqual(page < 0.5, scheme == "dark")
+            for selector in ("h1", ".pass", ".wrong", ".about"):
+                ink = luminance(
+                    self.browser.value(
+                        f"getComputedStyle(document.querySelector('{selector}')).color"
+                    )
+                )
+                self.assertGreater((max(ink, page) + 0.05) / (min(ink, page) + 0.05), 4.5)
+            self.assertLessEqual(self.browser.value("document.documentElement.scrollWidth"), 400)
+
+    def test_result_and_difference_images(self):
+        self.show("run", self.write("a.toml", DISAGREEING_IMAGE), status="wrong")
+        sizes = self.browser.value(
+            "[...document.images].map(i => [i.naturalWidth, i.naturalHeight])"
+        )
+        self.assertEqual(sizes, [[4, 3]] * 4)
+
+    def test_two_thousand_rows_with_failures_first_and_a_filter(self):
+        report = json.loads((HERE / "stored/run-1.json").read_text())
+        good, bad = report["cases"]
+        report["cases"] = [
+            (bad if i == 1500 else good) | {"file": f"case {i}."} for i in range(2000)
+        ]
+        self.show("compare", self.write("many.json", json.dumps(report)), status="wrong")
+        self.assertEqual(self.browser.value(VISIBLE)[:2], ["case 1500.", "case 0."])
+        self.browser.value("filter.focus()")
+        self.browser.send("Input.insertText", text="CASE 500.")
+        self.assertEqual(self.browser.value(VISIBLE), ["case 1500.", "case 500."])
+        self.browser.value(
+            "statusFilter.value = 'pass'; statusFilter.dispatchEvent(new Event('change'))"
+        )
+        self.assertEqual(self.browser.value(VISIBLE), ["case 500."])
+        self.assertEqual(self.browser.value("shown.textContent"), "1 of 2000 shown")
+
+    def test_ratios_and_sweeps_are_drawn(self):
+        text = PASSING.replace("groups", "defines = { X = 0 }\ngroups")
+        self.show("bench", self.write("a.toml", text), "--sweep", "X=1,2,3", "--time", "0.02")
+        counts = [
+            self.browser.value(
+                f"[...document.querySelectorAll('{s}')].filter(e => e.getBBox().width).length"
+            )
+            for s in (".ratio .series", ".sweep .series", ".sweep .ring")
+        ]
+        self.assertEqual(counts, [3, 6, 2])
