@@ -43,6 +43,8 @@ class Image {
   [[nodiscard]] Extent extent() const;
   [[nodiscard]] std::size_t size_bytes() const;
   [[nodiscard]] const std::string& label() const;
+  /// Whether both refer to the same texels.
+  bool operator==(const Image&) const = default;
 
   /// T is std::byte, or has the size of a channel or a texel. Waits for earlier submissions.
   template <class T>

@@ -1,0 +1,228 @@
+// The launchers on random shapes, and what they refuse.
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <crosskern/gtest.hpp>
+#include <random>
+
+#include "bench/workloads/workloads.hpp"
+#include "conformance/kernels/checks.hpp"
+#include "conformance/kernels/jobs.hpp"
+#include "refusal.hpp"
+
+namespace crosskern::conformance {
+namespace {
+
+using namespace kernels;
+using ::testing::ElementsAre;
+
+class Launchers : public DeviceTest {
+ protected:
+  std::uint32_t between(std::uint32_t low, std::uint32_t high) {
+    return low + random_() % (high - low + 1);
+  }
+
+  // Half of them have channel counts that allow vector loads.
+  Conv2dShape random_shape(bool winograd) {
+    const std::uint32_t groups = winograd || between(0, 1) == 0 ? 1 : between(2, 4);
+    const auto channels = [&] {
+      return groups * (between(0, 1) == 0 ? 8 * between(1, 5) : between(1, 21));
+    };
+    Conv2dShape shape{
+        {between(1, 3), between(9, 17), between(9, 17), channels()}, channels(), {}, groups};
+    for (std::size_t axis = 0; axis < 2; ++axis) {
+      shape.window.size[axis] = winograd ? 3 : between(1, 5);
+      shape.window.stride[axis] = winograd ? 1 : between(1, 3);
+      shape.window.dilation[axis] = winograd ? 1 : between(1, 2);
+      shape.window.padding[axis] = between(0, 3);
+    }
+    return shape;
+  }
+
+  void check_random_shapes(Algorithm algorithm, bool half) {
+    for (int i = 0; i < 6; ++i) {
+      const bool winograd = algorithm == Algorithm::winograd2 || algorithm == Algorithm::winograd4;
+      const ProductOptions options{.residual = i % 2 == 1, .algorithm = algorithm};
+      const Job job =
+          conv2d_job(device(), random_conv(random_shape(winograd), options, half), half);
+      EXPECT_NO_THROW(job.run_and_check(device())) << "shape " << i << ", " << job.plan;
+    }
+  }
+
+  static Buffer<float> floats(std::size_t count) { return device().buffer<float>(count); }
+
+ private:
+  std::mt19937 random_{
+      static_cast<unsigned>(::testing::UnitTest::GetInstance()->current_test_info()->line())};
+};
+
+TEST_P(Launchers, DirectKeepsItsBound) { check_random_shapes(Algorithm::direct, false); }
+TEST_P(Launchers, TiledKeepsItsBound) { check_random_shapes(Algorithm::tiled, false); }
+TEST_P(Launchers, Winograd2KeepsItsBound) { check_random_shapes(Algorithm::winograd2, false); }
+TEST_P(Launchers, Winograd4KeepsItsBound) { check_random_shapes(Algorithm::winograd4, false); }
+TEST_P(Launchers, DirectHalfKeepsItsBound) { check_random_shapes(Algorithm::direct, true); }
+TEST_P(Launchers, TiledHalfKeepsItsBound) { check_random_shapes(Algorithm::tiled, true); }
+TEST_P(Launchers, CooperativeKeepsItsBound) {
+  if (!device().has(Feature::cooperative_matrix)) GTEST_SKIP() << "needs cooperative matrices";
+  check_random_shapes(Algorithm::cooperative, true);
+}
+
+TEST_P(Launchers, BroadcastsRandomShapes) {
+  for (int i = 0; i < 18; ++i) {
+    Dimensions a;
+    Dimensions b;
+    for (std::uint32_t axis = between(1, 6); axis > 0; --axis) {
+      const std::uint32_t size = between(2, 5);
+      a.push_back(between(0, 2) == 0 ? 1 : size);
+      if (!b.empty() || between(0, 3) > 0) b.push_back(between(0, 2) == 0 ? 1 : size);
+    }
+    const Job job = broadcast_job(device(), random_broadcast(static_cast<BinaryOp>(i % 6), a, b));
+    EXPECT_NO_THROW(job.run_and_check(device()))
+        << ::testing::PrintToString(a) << ::testing::PrintToString(b);
+  }
+}
+
+TEST_P(Launchers, ConvolvesAnExampleWorkedOnPaper) {
+  // With padding 1 and dilation 2, the first output's first tap inside is its second.
+  const Conv2dShape shape{{1, 1, 4, 1}, 1, {.size = {1, 2}, .padding = {0, 1}, .dilation = {1, 2}}};
+  const Conv2d conv(device(), shape, std::vector{10.0F, 1.0F}, std::vector{0.5F}, {.max = 25});
+  const Buffer<float> output = floats(4);
+  Commands commands = device().commands();
+  conv.record(commands, device().buffer<float>({1, 2, 3, 4}), output);
+  device().submit(commands);
+  EXPECT_THAT(output.read(), ElementsAre(2.5, 13.5, 24.5, 25));
+}
+
+TEST_P(Launchers, ANanStaysWhereItBelongs) {
+  ConvData data = random_conv({{1, 5, 5, 3}, 4, {.size = {3, 3}, .padding = {1, 1}}},
+                              {.min = 0, .algorithm = Algorithm::tiled}, false);
+  data.input[0] = NAN;
+  conv2d_job(device(), data, false).run_and_check(device());
+  pool2d_job(device(), Pooling::max, data.shape.input, data.shape.window, data.input, false)
+      .run_and_check(device());
+  reduce_job(device(), Reduction::min, {1, 25, 3}, data.input, false).run_and_check(device());
+}
+
+TEST_P(Launchers, ImageConvolutionIgnoresAndClearsFiller) {
+  const ImageConv2d conv(device(), {}, std::vector{2.0F}, {}, {.min = 1});
+  const Image input = device().image(Format::rgba16f, {1, 1, 1});
+  const Image output = device().image(Format::rgba16f, {1, 1, 1});
+  input.write(std::vector{Half(3), Half(NAN), Half(INFINITY), Half(7)});
+  Commands commands = device().commands();
+  conv.record(commands, input, output);
+  device().submit(commands);
+  EXPECT_THAT(unpack_channels({.channels = 4}, output.read<Half>()), ElementsAre(6, 0, 0, 0));
+}
+
+TEST_P(Launchers, FoldsAGridThatOneAxisCannotHold) {
+  const TensorShape shape{1, 2897, 2897, 1};  // Just over 65,535 groups of 128.
+  pool2d_job(device(), Pooling::max, shape, {}, noise(shape.size(), 1), false)
+      .run_and_check(device());
+}
+
+TEST_P(Launchers, ShareScratchMemoryThroughAContext) {
+  const Context context(device());
+  const ConvData data = random_conv({{1, 16, 16, 4}, 4, {.size = {3, 3}}},
+                                    {.algorithm = Algorithm::winograd2}, false);
+  const Job first = conv2d_job(context, data, false);
+  const Job second = conv2d_job(context, data, false);
+  Commands commands = device().commands();
+  first.record(commands);
+  device().wait();
+  const std::size_t before = device().memory_in_use();
+  second.record(commands);
+  EXPECT_EQ(device().memory_in_use(), before);
+  device().submit(commands);
+  first.check();
+  second.check();
+}
+
+TEST_P(Launchers, AJobThatNeverRanFailsItsCheck) {
+  EXPECT_THROW(gemm_job(device(), {}, {}, false).check(), Mismatch);
+  EXPECT_THROW(ssdo_job(device(), random_depth(8, 8)).check(), Mismatch);
+}
+
+TEST_P(Launchers, RefuseBadShapes) {
+  const std::vector<float> one{1};
+  const auto conv = [&](const Conv2dShape& shape, const ProductOptions& options = {}) {
+    return refusal([&] { Conv2d(device(), shape, one, {}, options); });
+  };
+  EXPECT_THAT(conv({.input = {.batch = 0}}), IsInvalid("the input is empty: 0x1x1x1"));
+  EXPECT_THAT(conv({.window = {.stride = {1, 0}}}), IsInvalid("along x"));
+  EXPECT_THAT(conv({.window = {.size = {2, 1}}}), IsInvalid("spans 2 pixels"));
+  EXPECT_THAT(conv({.groups = 2}), IsInvalid("2 groups do not divide"));
+  EXPECT_THAT(conv({.out_channels = 2}), IsInvalid("1 weights were given, but it needs 2"));
+  EXPECT_THAT(conv({}, {.min = 1, .max = 0}), IsInvalid("min 1 and max 0"));
+  EXPECT_THAT(conv({}, {.min = NAN}), IsInvalid("min nan"));
+  EXPECT_THAT(conv({}, {.algorithm = Algorithm::winograd4}), IsInvalid("3x3"));
+  EXPECT_THAT(conv({}, {.algorithm = Algorithm::cooperative}), IsInvalid("needs Half"));
+  EXPECT_EQ(conv({.input = {65536, 65536, 65536, 65536}}).code(), Errc::limit_exceeded);
+  EXPECT_THAT(refusal([&] { Gemm(device(), {.n = 2}, one); }), IsInvalid("the bias holds 1"));
+  EXPECT_THAT(refusal([&] { Reduce(device(), Reduction::sum, {.length = 0}); }),
+              IsInvalid("empty"));
+  EXPECT_THAT(refusal([&] {
+                Broadcast(device(), BinaryOp::add, {2, 3}, {2});
+              }),
+              IsInvalid("[2, 3] and [2] do not match"));
+  EXPECT_THAT(refusal([&] { Broadcast(device(), BinaryOp::add, Dimensions(7, 1), {}); }),
+              IsInvalid("7 dimensions"));
+  EXPECT_THAT(refusal([&] { Luminance(device(), {8}); }), IsInvalid("2D"));
+}
+
+TEST_P(Launchers, RefuseBadArguments) {
+  Commands commands = device().commands();
+  const Gemm gemm(device(), {});
+  const Buffer<float> x = floats(1);
+  EXPECT_THAT(refusal([&] { gemm.record(commands, x, floats(2), floats(1)); }),
+              IsInvalid("'b' holds 2 numbers, but its shape has 1"));
+  EXPECT_THAT(refusal([&] { gemm.record(commands, x, floats(1), x); }),
+              IsInvalid("'output' overlaps 'a'"));
+  EXPECT_THAT(refusal([&] { gemm.record(commands, x, x, floats(1), x); }),
+              IsInvalid("options.residual is false"));
+
+  const SsdoMasks ssdo(device());
+  const Image masks = device().image(Format::rgba8, {2, 2});
+  EXPECT_THAT(refusal([&] {
+                ssdo.record(commands, device().image(Format::r32f, {9, 8}), masks);
+              }),
+              IsInvalid("'masks' is 2x2, but must be 3x2"));
+  EXPECT_THAT(refusal([&] {
+                ssdo.record(commands, device().image(Format::r32ui, {8, 8}), masks);
+              }),
+              IsInvalid("'depth' is r32ui"));
+}
+
+TEST_P(Launchers, EveryWorkloadGivesTheRightResultTwice) {
+  for (const bench::Workload& workload : bench::workloads(bench::WorkloadSize::small)) {
+    SCOPED_TRACE(workload.name);
+    try {
+      const bench::PreparedWorkload prepared = workload.prepare(device());
+      Commands commands = device().commands();
+      prepared.record(commands);
+      prepared.record(commands);
+      device().submit(commands);
+      EXPECT_NO_THROW(prepared.check());
+    } catch (const Error& error) {
+      EXPECT_TRUE(error.code() == Errc::unsupported && workload.name.ends_with("imported_memory"))
+          << error.what();
+    }
+  }
+}
+
+TEST_P(Launchers, AreCleanUnderTheStandardChecks) {
+  DeviceOptions checked = options();
+  checked.checks = Checks::standard();
+  const Device checking = open_device(checked);
+  for (const KernelCheck& check : kernel_checks()) {
+    if (check.name.find("cooperative") != std::string::npos &&
+        !checking.has(Feature::cooperative_matrix)) {
+      continue;
+    }
+    EXPECT_NO_THROW(check.run(checking)) << check.name;
+  }
+}
+
+CROSSKERN_TEST_ON_EVERY_BACKEND(Launchers);
+
+}  // namespace
+}  // namespace crosskern::conformance

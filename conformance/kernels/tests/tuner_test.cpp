@@ -1,0 +1,140 @@
+// Plans, the tuner and its file.
+#include "tuner/tuner.hpp"
+
+#include <unistd.h>
+
+#include <crosskern/gtest.hpp>
+#include <set>
+
+#include "conformance/kernels/jobs.hpp"
+#include "conv2d/solver.hpp"
+#include "refusal.hpp"
+#include "support/file.hpp"
+#include "tuner/tuning_file.hpp"
+
+namespace crosskern::conformance {
+namespace {
+
+using namespace kernels;
+using namespace kernels::detail;
+using ::testing::HasSubstr;
+
+constexpr Window same3x3{.size = {3, 3}, .padding = {1, 1}};
+const Problem small{{{1, 6, 6, 8}, 8, same3x3}};
+
+DeviceInfo example_gpu() {
+  return {.name = "Example GPU",
+          .driver = "Example driver 1.0",
+          .limits = {.group_size = {128, 128, 64},  // The least that Vulkan allows.
+                     .group_invocations = 128,
+                     .shared_memory = 16384,
+                     .storage_range = 1U << 27U}};
+}
+
+class Tuner : public DeviceTest {
+ protected:
+  ~Tuner() override { std::filesystem::remove(file); }
+
+  // The plan that a launcher takes, once its result has been checked.
+  std::string plan_with(bool tune) {
+    const Job job =
+        conv2d_job(Context(device(), {tune, file}), random_conv(small.shape, {}, false), false);
+    job.run_and_check(device());
+    return job.plan;
+  }
+  void store(const std::string& plan) {
+    TuningFile(file).store(tuning_key(device().info(), small), plan);
+  }
+
+  // Each tile once, with ragged edges on all three sides, and every other one split.
+  static void check_every_tile(Algorithm algorithm, bool half) {
+    const Problem problem{
+        {{1, 13, 11, 64}, 136, same3x3}, half, {.residual = true, .algorithm = algorithm}};
+    const Trial trial(device(), problem);
+    std::set<std::string> seen;
+    for (Plan plan : plans_for(device().info(), problem)) {
+      if (plan.splits != 1 || !seen.insert(to_string(plan)).second) continue;
+      plan.splits = 1 + seen.size() % 2;
+      EXPECT_TRUE(trial.measure(device(), plan)) << to_string(plan);
+    }
+    EXPECT_GT(seen.size(), 2);
+  }
+
+  const std::filesystem::path file =
+      std::filesystem::temp_directory_path() / ("crosskern-tuning-" + std::to_string(getpid()));
+};
+
+TEST_P(Tuner, EveryRegisterTileIsRight) { check_every_tile(Algorithm::tiled, false); }
+TEST_P(Tuner, EveryMatrixTileIsRight) {
+  if (!matrix_shape(device().info())) GTEST_SKIP() << "needs cooperative matrices";
+  check_every_tile(Algorithm::cooperative, true);
+}
+
+TEST_P(Tuner, StoresWhatItMeasuredAndKeepsOtherLines) {
+  TuningFile(file).store("another device\tanother problem", "direct");
+  const std::string tuned = plan_with(true);
+  const std::string text = support::read_text(file);
+  EXPECT_THAT(text, HasSubstr(tuning_key(device().info(), small) + "\t" + tuned + "\n"));
+  EXPECT_THAT(text, HasSubstr("another device\tanother problem\tdirect\n"));
+}
+
+TEST_P(Tuner, AStoredPlanBeatsTheEstimateAndIsNotMeasuredAgain) {
+  const std::string unlikely = to_string(plans_for(device().info(), small).back());
+  EXPECT_NE(plan_with(false), unlikely);
+  EXPECT_FALSE(std::filesystem::exists(file));
+  store(unlikely);
+  EXPECT_EQ(plan_with(false), unlikely);
+  EXPECT_EQ(plan_with(true), unlikely);
+}
+
+TEST_P(Tuner, IgnoresADamagedPlan) {
+  const std::string estimated = plan_with(false);
+  store("tiled tile=0x0x0 part=0x0 slices=0 stages=0 splits=0");
+  support::write_file(file, support::read_text(file) + "half a li");
+  EXPECT_EQ(plan_with(false), estimated);
+}
+
+TEST_P(Tuner, LeavesAnotherKindOfFileAlone) {
+  support::write_file(file, "crosskern-tuning 2\n");
+  EXPECT_THAT(refusal([&] { plan_with(true); }), IsInvalid(file.string() + ":1:"));
+  EXPECT_EQ(support::read_text(file), "crosskern-tuning 2\n");
+}
+
+TEST_P(Tuner, RejectsCandidatesThatAreWrongOrIdle) {
+  const Trial trial(device(), small);
+  const Solver right(device(), small, {});
+  const Solver clamped(device(), {small.shape, false, {.min = 0}}, {});
+  EXPECT_TRUE(trial.measure(std::bind_front(&Solver::record, right)));
+  EXPECT_FALSE(trial.measure(std::bind_front(&Solver::record, clamped)));
+  EXPECT_FALSE(trial.measure([](Commands&, const Operands&) {}));
+}
+
+CROSSKERN_TEST_ON_EVERY_BACKEND(Tuner);
+
+TEST(TuningFile, ReadsVersion1) {
+  const auto stored =
+      TuningFile("conformance/kernels/tests/tuning-1.tsv").find(tuning_key(example_gpu(), small));
+  EXPECT_EQ(stored, to_string(Plan{Algorithm::tiled, {32, 32, 32, 4, 4, 2, 2}, 3}));
+}
+
+TEST(Plans, ExistWithinTheSmallestLimits) {
+  const Problem problem{{{32, 56, 56, 64}, 64, same3x3}, true};
+  const std::vector<Plan> plans = plans_for(example_gpu(), problem);
+  EXPECT_EQ(plans.front().algorithm, Algorithm::tiled);
+  for (const Plan& plan : plans) {
+    if (plan.algorithm == Algorithm::direct) continue;
+    EXPECT_LE(group_size(example_gpu(), plan), 128);
+    EXPECT_LE(shared_bytes(example_gpu(), plan), 16384);
+  }
+}
+
+TEST(Plans, NameTheMissingFeature) {
+  const Error error = refusal([] {
+    plans_for(example_gpu(), {small.shape, true, {.algorithm = Algorithm::cooperative}});
+  });
+  EXPECT_EQ(error.code(), Errc::unsupported);
+  EXPECT_THAT(error.what(), HasSubstr("cooperative_matrix"));
+}
+
+}  // namespace
+}  // namespace crosskern::conformance

@@ -1,0 +1,83 @@
+// Pieces that every launcher needs: sizes, grids and checks of its arguments.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <crosskern/device.hpp>
+#include <crosskern/error.hpp>
+#include <crosskern/kernels/tensor.hpp>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace crosskern::kernels::detail {
+
+/// Shaders index with 32 bits, and need room above the last index for tiles that overhang.
+inline constexpr std::uint64_t max_count = (std::uint64_t{1} << 31U) - 1;
+
+template <class T>
+inline constexpr bool is_half = std::is_same_v<T, Half>;
+
+constexpr std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) { return (a + b - 1) / b; }
+constexpr std::uint64_t round_up(std::uint64_t a, std::uint64_t b) { return divide_up(a, b) * b; }
+
+template <class... Args>
+void require(bool condition, fmt::format_string<Args...> message, Args&&... args) {
+  if (condition) return;
+  throw Error(Errc::invalid_argument, fmt::format(message, std::forward<Args>(args)...));
+}
+
+/// The product of `sizes`, or Errc::limit_exceeded above max_count.
+std::size_t count_of(const std::vector<std::uint32_t>& sizes);
+
+/// `count` work groups, folded as grid.glsl expects.
+Groups flat_grid(const Device& device, std::uint64_t count);
+
+/// The constants of window.glsl.
+Constants window_constants(const TensorShape& input, const TensorShape& output,
+                           const Window& window, std::uint32_t groups = 1);
+/// The grid of each_output.glsl.
+Groups each_output_grid(const Device& device, const TensorShape& output, bool half, bool vector);
+
+/// The arguments of a kernel with one input and one output.
+struct SourceAndResult {
+  In<std::byte> source;
+  Out<std::byte> result;
+};
+
+/// Checks the buffers of one record() call, and gives what a shader can bind in their place.
+///
+/// Shaders address f16 in pairs, so an odd number of them goes through a longer copy. Nothing is
+/// recorded before begin(), so a refusal leaves the list as it was.
+class Tensors {
+ public:
+  Tensors(const Device& device, std::string_view launcher, bool half)
+      : device_(device), launcher_(launcher), element_size_(half ? 2 : 4) {}
+
+  /// Inputs come first.
+  AnyBuffer input(std::string_view role, const AnyBuffer& buffer, std::size_t count);
+  AnyBuffer output(std::string_view role, const AnyBuffer& buffer, std::size_t count);
+  void begin(Commands& commands) const;
+  void end(Commands& commands) const;
+
+ private:
+  struct Entry {
+    std::string_view role;
+    AnyBuffer given;
+    bool written;
+    std::optional<Buffer<std::byte>> padded;
+  };
+  AnyBuffer add(Entry entry, std::size_t count);
+
+  const Device& device_;
+  std::string_view launcher_;
+  std::size_t element_size_;
+  std::vector<Entry> entries_;
+};
+
+/// Refuses another extent, and a format other than `format` or, without one, an integer format.
+void require_image(std::string_view what, const Image& image, Extent extent,
+                   std::optional<Format> format = std::nullopt);
+
+}  // namespace crosskern::kernels::detail

@@ -1,0 +1,37 @@
+// Buffers of f32 or f16 numbers. Arithmetic is f32 either way, and f16 pairs are packed into
+// 32-bit words, so no 16-bit feature is needed.
+//
+// HALF    The numbers are f16.
+// VECTOR  An invocation works on four neighbouring channels, not on one.
+//
+// Word    The smallest unit in memory: one f32 or two f16.
+// Quad    Four numbers in memory.
+// Lane    What an invocation works on. LOAD reads one from an array of Stored.
+
+#if HALF
+#define Word uint
+#define Quad uvec2
+vec4 widen(uvec2 quad) { return vec4(unpackHalf2x16(quad.x), unpackHalf2x16(quad.y)); }
+uvec2 narrow(vec4 value) { return uvec2(packHalf2x16(value.xy), packHalf2x16(value.zw)); }
+#define RAW_ELEMENT(words, i) bitfieldExtract(words[(i) >> 1], int((i) & 1u) * 16, 16)
+#define ELEMENT(words, i) unpackHalf2x16(RAW_ELEMENT(words, i)).x
+#else
+#define Word float
+#define Quad vec4
+vec4 widen(vec4 quad) { return quad; }
+vec4 narrow(vec4 value) { return value; }
+#define RAW_ELEMENT(words, i) words[i]
+#define ELEMENT(words, i) words[i]
+#endif
+
+#if VECTOR
+#define Lane vec4
+#define Stored Quad
+#define LOAD(array, i) widen(array[i])
+const uint LANE = 4;
+#else
+#define Lane float
+#define Stored Word
+#define LOAD(array, i) ELEMENT(array, i)
+const uint LANE = 1;
+#endif

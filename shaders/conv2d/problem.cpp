@@ -1,0 +1,45 @@
+#include "conv2d/problem.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/launch.hpp"
+
+namespace crosskern::kernels::detail {
+
+Constants shape_constants(const Conv2dShape& shape) {
+  return window_constants(shape.input, shape.output(), shape.window, shape.groups);
+}
+
+Constants problem_constants(const Problem& problem) {
+  const ProductOptions& options = problem.options;
+  const bool low = std::isfinite(options.min);
+  const bool high = std::isfinite(options.max);
+  Constants constants = shape_constants(problem.shape);
+  constants.insert({{"ADD_RESIDUAL", options.residual},
+                    {"CLAMP_LOW", low},
+                    {"CLAMP_HIGH", high},
+                    {"LOW", low ? options.min : 0.0F},
+                    {"HIGH", high ? options.max : 0.0F}});
+  return constants;
+}
+
+void validate(std::string_view launcher, const Problem& problem, std::span<const float> bias) {
+  const std::uint64_t columns = problem.shape.out_channels;
+  require(problem.m() > 0 && problem.k() > 0, "{}: the shape is empty", launcher);
+  require(bias.empty() || bias.size() == columns, "{}: the bias holds {} numbers, but needs {}",
+          launcher, bias.size(), columns);
+  const float min = problem.options.min;
+  const float max = problem.options.max;
+  require(min <= max && (min < max || std::isfinite(min)),
+          "{}: no finite number lies between min {} and max {}", launcher, min, max);
+}
+
+Buffer<float> upload_bias(const Device& device, const Problem& problem,
+                          std::span<const float> bias) {
+  std::vector<float> padded(round_up(problem.shape.out_channels, 4));
+  std::ranges::copy(bias, padded.begin());
+  return device.buffer<float>(padded, {.label = "bias"});
+}
+
+}  // namespace crosskern::kernels::detail

@@ -1,0 +1,178 @@
+// A convolution seen as a matrix product, one TILE_M x TILE_N block of it to a work group.
+//
+// Row m of A is output pixel m's window, and is gathered from the input as it is needed. B is the
+// weights, [K][OUT_C], with k = tap * GROUP_IN_C + channel. K is walked in steps of TILE_K: while
+// one step is multiplied from shared memory, the next is on its way to registers.
+//
+// K can be divided twice: among SPLITS work groups, whose sums finish.comp adds, and among SLICES
+// parts of one work group, which add theirs through shared memory.
+//
+// CHUNK     Numbers that one load brings: 4, or 8 with HALF.
+// A_CHUNKS  A can be loaded in aligned chunks, and otherwise number by number. B_CHUNKS likewise.
+// PARTIAL   Write plain f32 sums, [SPLITS][M][GROUPS][N rounded up to 4], with no epilogue.
+
+#include "common/grid.glsl"
+#include "common/tensor.glsl"
+#include "common/window.glsl"
+
+layout(local_size_x_id = 0) in;
+layout(constant_id = 1) const uint THREADS = 64;
+layout(constant_id = 2) const uint TILE_M = 32;
+layout(constant_id = 3) const uint TILE_N = 32;
+layout(constant_id = 4) const uint TILE_K = 16;
+layout(constant_id = 5) const uint PART_M = 16;  // The block of one invocation, or one subgroup.
+layout(constant_id = 6) const uint PART_N = 16;
+layout(constant_id = 7) const uint SLICES = 1;
+layout(constant_id = 8) const uint SPLITS = 1;
+layout(constant_id = 9) const uint STAGES = 1;  // With two shared buffers, a step needs one barrier.
+
+const uint M = OUT_PIXELS;
+const uint N = GROUP_OUT_C;
+const uint K = TAPS * GROUP_IN_C;
+const uint TILES_M = (M + TILE_M - 1) / TILE_M;
+const uint TILES_N = (N + TILE_N - 1) / TILE_N;
+const uint STEPS = (K + SPLITS * TILE_K - 1) / (SPLITS * TILE_K);
+const bool WHOLE_K = STEPS * SPLITS * TILE_K == K;
+
+#if CHUNK == 8
+#define Chunk uvec4
+#define PAIR(e, i) (e[i] | e[i + 1] << 16)
+#define JOIN(e) uvec4(PAIR(e, 0), PAIR(e, 2), PAIR(e, 4), PAIR(e, 6))
+#elif HALF
+#define Chunk uvec2
+#define JOIN(e) uvec2(e[0] | e[1] << 16, e[2] | e[3] << 16)
+#else
+#define Chunk vec4
+#define JOIN(e) vec4(e[0], e[1], e[2], e[3])
+#endif
+
+#if A_CHUNKS
+layout(binding = 0, std430) readonly restrict buffer Source { Chunk source[]; };
+#else
+layout(binding = 0, std430) readonly restrict buffer Source { Word source[]; };
+#endif
+#if B_CHUNKS
+layout(binding = 1, std430) readonly restrict buffer Weights { Chunk weights[]; };
+#else
+layout(binding = 1, std430) readonly restrict buffer Weights { Word weights[]; };
+#endif
+#if PARTIAL
+layout(binding = 4, std430) writeonly restrict buffer Result { vec4 result[]; };
+#else
+#include "common/epilogue.glsl"
+layout(binding = 4, std430) writeonly restrict buffer Result { Quad result[]; };
+#endif
+
+// An invocation loads one column of chunks from each operand's tile, every A_PASS or B_PASS rows.
+const uint A_COLUMNS = TILE_K / CHUNK;
+const uint A_PASS = THREADS / A_COLUMNS;
+const uint A_LOADS = (TILE_M + A_PASS - 1) / A_PASS;
+const uint B_COLUMNS = TILE_N / CHUNK;
+const uint B_PASS = THREADS / B_COLUMNS;
+const uint B_LOADS = (TILE_K + B_PASS - 1) / B_PASS;
+
+uint a_column() { return gl_LocalInvocationIndex % A_COLUMNS; }
+uint b_column() { return gl_LocalInvocationIndex % B_COLUMNS; }
+uint a_row(uint load) { return gl_LocalInvocationIndex / A_COLUMNS + load * A_PASS; }
+uint b_row(uint load) { return gl_LocalInvocationIndex / B_COLUMNS + load * B_PASS; }
+bool has_a_row(uint load) { return TILE_M % A_PASS == 0 || a_row(load) < TILE_M; }
+bool has_b_row(uint load) { return TILE_K % B_PASS == 0 || b_row(load) < TILE_K; }
+
+uint first_m, first_n, group, split;
+Place corners[A_LOADS];
+Chunk next_a[A_LOADS];
+Chunk next_b[B_LOADS];
+
+// False for a work group to spare. Rows and columns past the edge repeat the last one, which
+// costs no test in the loop; emit() drops their sums.
+bool find_tile() {
+  uint index = group_index();
+  first_n = index % TILES_N * TILE_N;
+  first_m = index / TILES_N % TILES_M * TILE_M;
+  group = index / (TILES_N * TILES_M) % GROUPS;
+  split = SPLITS == 1 ? 0 : index / (TILES_N * TILES_M * GROUPS);
+  [[unroll]] for (uint i = 0; i < A_LOADS; ++i) {
+    corners[i] = window_corner(min(first_m + a_row(i), M - 1));
+  }
+  return index < TILES_N * TILES_M * GROUPS * SPLITS;
+}
+
+void fetch_a(uint k) {
+#if A_CHUNKS
+  Place tap = tap_offset(k / GROUP_IN_C);
+  uint offset = tap.pixel * (IN_C / CHUNK) + group * (GROUP_IN_C / CHUNK) +
+                (TAPS == 1 ? k : k % GROUP_IN_C) / CHUNK;
+  [[unroll]] for (uint i = 0; i < A_LOADS; ++i) {
+    next_a[i] = Chunk(0);
+    if (has_a_row(i) && (WHOLE_K || k < K) && inside(corners[i].xy + tap.xy)) {
+      next_a[i] = source[corners[i].pixel * (IN_C / CHUNK) + offset];
+    }
+  }
+#else
+  Word numbers[A_LOADS][CHUNK];
+  [[unroll]] for (uint e = 0; e < CHUNK; ++e) {
+    Place tap = tap_offset((k + e) / GROUP_IN_C);
+    uint offset = tap.pixel * IN_C + group * GROUP_IN_C + (k + e) % GROUP_IN_C;
+    [[unroll]] for (uint i = 0; i < A_LOADS; ++i) {
+      numbers[i][e] = Word(0);
+      if (has_a_row(i) && k + e < K && inside(corners[i].xy + tap.xy)) {
+        numbers[i][e] = RAW_ELEMENT(source, corners[i].pixel * IN_C + offset);
+      }
+    }
+  }
+  [[unroll]] for (uint i = 0; i < A_LOADS; ++i) next_a[i] = JOIN(numbers[i]);
+#endif
+}
+
+Chunk load_b(uint k) {
+  uint n = first_n + b_column() * CHUNK;
+#if B_CHUNKS
+  return weights[k * (OUT_C / CHUNK) + (group * N + min(n, N - CHUNK)) / CHUNK];
+#else
+  Word numbers[CHUNK];
+  [[unroll]] for (uint e = 0; e < CHUNK; ++e) {
+    numbers[e] = RAW_ELEMENT(weights, k * OUT_C + group * N + min(n + e, N - 1));
+  }
+  return JOIN(numbers);
+#endif
+}
+
+// Starts to load one step's tiles into next_a and next_b.
+void fetch(uint step) {
+  uint k = (split * STEPS + step) * TILE_K;
+  fetch_a(k + a_column() * CHUNK);
+  [[unroll]] for (uint i = 0; i < B_LOADS; ++i) {
+    next_b[i] = Chunk(0);
+    if (has_b_row(i) && (WHOLE_K || k + b_row(i) < K)) next_b[i] = load_b(k + b_row(i));
+  }
+}
+
+// The shader moves next_a and next_b to a shared buffer, and multiplies that buffer's tiles.
+void stash(uint stage);
+void multiply(uint stage);
+
+void walk_k() {
+  fetch(0);
+  [[dont_unroll]] for (uint step = 0; step < STEPS; ++step) {
+    stash(step % STAGES);
+    barrier();
+    if (step + 1 < STEPS) fetch(step + 1);
+    multiply(step % STAGES);
+    if (STAGES == 1) barrier();
+  }
+}
+
+// Writes four neighbouring sums. `row` and `quad` count from the tile's corner.
+void emit(uint row, uint quad, vec4 sum) {
+  const uint QUADS = (N + 3) / 4;
+  uint m = first_m + row;
+  uint column = first_n / 4 + quad;
+  if ((M % TILE_M != 0 && m >= M) || (N % TILE_N != 0 && column >= QUADS)) return;
+  uint channel = group * QUADS + column;
+  uint index = (split * M + m) * (GROUPS * QUADS) + channel;
+#if PARTIAL
+  result[index] = sum;
+#else
+  result[index] = narrow(epilogue(sum, index, channel));
+#endif
+}

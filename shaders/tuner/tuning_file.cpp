@@ -1,0 +1,63 @@
+#include "tuner/tuning_file.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include "common/launch.hpp"
+#include "support/file.hpp"
+
+namespace crosskern::kernels::detail {
+namespace {
+
+constexpr std::string_view header = "crosskern-tuning 1";
+
+std::filesystem::path cached_path() {
+  const auto directory = support::cache_directory();
+  return directory ? *directory / "tuning-1.tsv" : std::filesystem::path();
+}
+
+}  // namespace
+
+TuningFile::TuningFile(const std::filesystem::path& path)
+    : cached_(path.empty()), path_(cached_ ? cached_path() : path) {
+  load();
+}
+
+void TuningFile::load() try {
+  std::error_code ignored;
+  if (!std::filesystem::exists(path_, ignored)) return;
+  std::istringstream lines(support::read_text(path_));
+  std::string line;
+  require(!std::getline(lines, line) || line == header,
+          "{}:1: this is no tuning file of this version: it must start with '{}'", path_.string(),
+          header);
+  while (std::getline(lines, line)) {
+    if (std::ranges::count(line, '\t') != 2) continue;
+    const std::size_t tab = line.rfind('\t');
+    plans_[line.substr(0, tab)] = line.substr(tab + 1);
+  }
+} catch (const Error&) {
+  if (!cached_) throw;
+}
+
+std::optional<std::string> TuningFile::find(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = plans_.find(key);
+  return found == plans_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void TuningFile::store(const std::string& key, const std::string& plan) {
+  const std::lock_guard lock(mutex_);
+  load();
+  plans_[key] = plan;
+  if (path_.empty()) return;
+  std::string text = fmt::format("{}\n", header);
+  for (const auto& [known, choice] : plans_) text += fmt::format("{}\t{}\n", known, choice);
+  try {
+    support::write_file(path_, text);
+  } catch (const Error&) {
+    if (!cached_) throw;
+  }
+}
+
+}  // namespace crosskern::kernels::detail
