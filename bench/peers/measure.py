@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from subjects import MissingError, Ours, Subject, WrongError
 # The 3rd and the 9th of 11 sorted samples hold the median with 93% confidence.
 ROUNDS = 11
 INTERVAL = (2, 8)
+# A GPU that has idled needs this long to raise its clock.
+WARM_UP_SECONDS = 0.3
 
 
 @dataclass
@@ -59,6 +62,11 @@ class Run:
                 ready.append(pair)
             except (MissingError, WrongError) as error:
                 self.failures[pair.key] = error
+
+        start = time.monotonic()
+        while subjects and time.monotonic() - start < WARM_UP_SECONDS:
+            for subject in subjects.values():
+                subject.sample()
 
         samples: dict[Maker, list[float]] = {maker: [] for maker in subjects}
         for _ in range(ROUNDS):

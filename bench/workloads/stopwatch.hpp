@@ -27,6 +27,11 @@ inline std::function<double()> device_timer(const Device& device,
   return [=] { return device.submit(commands).timestamps().back().count() / runs; };
 }
 
+/// A GPU that has idled needs this long to raise its clock.
+inline void warm_up(const Device& device, const std::function<double()>& sample) {
+  for (double spent = 0; !device.info().software && spent < 0.3;) spent += wall_seconds(sample);
+}
+
 inline double median_of(int count, const std::function<double()>& sample) {
   std::vector<double> samples(count);
   std::ranges::generate(samples, sample);

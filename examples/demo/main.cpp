@@ -44,6 +44,7 @@ std::optional<double> run(const Effect& effect, const ck::Device& device,
     fmt::print(stderr, "{} on {}: {}\n", effect.name, backend, wrong.what());
     return std::nullopt;
   }
+  ck::bench::warm_up(device, timer);
   return ck::bench::median_of(5, timer);
 }
 

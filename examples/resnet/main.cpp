@@ -72,8 +72,9 @@ void classify(const Options& options) {
     ck::support::write_file(options.logits, fmt::format("{}\n", fmt::join(logits, "\n")));
   }
   if (options.repeat > 0) {
-    const double seconds =
-        ck::bench::median_of(options.repeat, [&] { return ck::bench::wall_seconds(infer); });
+    const auto sample = [&] { return ck::bench::wall_seconds(infer); };
+    ck::bench::warm_up(device, sample);
+    const double seconds = ck::bench::median_of(options.repeat, sample);
     fmt::print("{:.3f} ms from host to host, with {:.1f} MB on the device\n", 1e3 * seconds,
                static_cast<double>(device.memory_in_use()) / 1e6);
   }

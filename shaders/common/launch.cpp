@@ -18,8 +18,8 @@ std::size_t count_of(const std::vector<std::uint32_t>& sizes) {
   std::uint64_t count = 1;
   for (const std::uint32_t size : sizes) count = std::min(count * size, max_count + 1);
   if (count > max_count) {
-    throw Error(Errc::limit_exceeded, fmt::format("a tensor of {} is over the limit of {} numbers",
-                                                  fmt::join(sizes, "x"), max_count));
+    fail(Errc::limit_exceeded, "a tensor of {} is over the limit of {} numbers",
+         fmt::join(sizes, "x"), max_count);
   }
   return count;
 }
@@ -89,6 +89,16 @@ void Tensors::end(Commands& commands) const {
     if (!entry.padded || !entry.written) continue;
     commands.copy(entry.padded->slice(0, entry.given.size_bytes()), entry.given);
   }
+}
+
+void require_short_loops(const Device& device, std::string_view launcher, std::uint64_t terms,
+                         std::uint64_t iterations) {
+  const std::uint64_t most = software_iterations / iterations;
+  if (!device.info().software || terms < most) return;
+  fail(Errc::limit_exceeded,
+       "{}: a window of {} terms is too long for a software driver, which may cut loops short; it "
+       "must be under {}",
+       launcher, terms, most);
 }
 
 void require_image(std::string_view what, const Image& image, Extent extent,

@@ -11,10 +11,17 @@
 #include <string_view>
 #include <vector>
 
+#include "support/fail.hpp"
+
 namespace crosskern::kernels::detail {
+
+using support::fail;
 
 /// Shaders index with 32 bits, and need room above the last index for tiles that overhang.
 inline constexpr std::uint64_t max_count = (std::uint64_t{1} << 31U) - 1;
+
+/// Mesa 22 silently ends an invocation's loops at this many iterations in all.
+inline constexpr std::uint64_t software_iterations = 65536;
 
 template <class T>
 inline constexpr bool is_half = std::is_same_v<T, Half>;
@@ -24,8 +31,7 @@ constexpr std::uint64_t round_up(std::uint64_t a, std::uint64_t b) { return divi
 
 template <class... Args>
 void require(bool condition, fmt::format_string<Args...> message, Args&&... args) {
-  if (condition) return;
-  throw Error(Errc::invalid_argument, fmt::format(message, std::forward<Args>(args)...));
+  if (!condition) fail(Errc::invalid_argument, message, std::forward<Args>(args)...);
 }
 
 /// The product of `sizes`, or Errc::limit_exceeded above max_count.
@@ -75,6 +81,10 @@ class Tensors {
   std::size_t element_size_;
   std::vector<Entry> entries_;
 };
+
+/// Refuses a sum over more `terms` than a software driver may loop, at `iterations` for each.
+void require_short_loops(const Device& device, std::string_view launcher, std::uint64_t terms,
+                         std::uint64_t iterations);
 
 /// Refuses another extent, and a format other than `format` or, without one, an integer format.
 void require_image(std::string_view what, const Image& image, Extent extent,

@@ -5,6 +5,7 @@
 
 namespace crosskern::kernels {
 
+using detail::fail;
 using detail::require;
 
 namespace {
@@ -19,9 +20,8 @@ std::uint32_t positions(const Window& window, std::size_t axis, std::uint32_t le
   require(span <= padded, "along {}, the window spans {} pixels, but the padded input has {}",
           axis_name, span, padded);
   if (padded > detail::max_count) {
-    throw Error(Errc::limit_exceeded,
-                fmt::format("along {}, the padded input has {} pixels, over the limit of {}",
-                            axis_name, padded, detail::max_count));
+    fail(Errc::limit_exceeded, "along {}, the padded input has {} pixels, over the limit of {}",
+         axis_name, padded, detail::max_count);
   }
   return static_cast<std::uint32_t>((padded - span) / window.stride[axis] + 1);
 }

@@ -13,14 +13,12 @@
 #define Quad uvec2
 vec4 widen(uvec2 quad) { return vec4(unpackHalf2x16(quad.x), unpackHalf2x16(quad.y)); }
 uvec2 narrow(vec4 value) { return uvec2(packHalf2x16(value.xy), packHalf2x16(value.zw)); }
-#define RAW_ELEMENT(words, i) bitfieldExtract(words[(i) >> 1], int((i) & 1u) * 16, 16)
-#define ELEMENT(words, i) unpackHalf2x16(RAW_ELEMENT(words, i)).x
+#define ELEMENT(words, i) unpackHalf2x16(words[(i) / 2] >> (i) % 2 * 16).x
 #else
 #define Word float
 #define Quad vec4
 vec4 widen(vec4 quad) { return quad; }
 vec4 narrow(vec4 value) { return value; }
-#define RAW_ELEMENT(words, i) words[i]
 #define ELEMENT(words, i) words[i]
 #endif
 

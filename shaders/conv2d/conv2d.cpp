@@ -44,8 +44,7 @@ Conv2d<T>::Conv2d(const Context& context, const Conv2dShape& shape, std::span<co
                   std::span<const float> bias, const ProductOptions& options) {
   const Problem problem{shape, is_half<T>, options};
   validate("Conv2d", problem, bias);
-  require(weights.size() == shape.weight_count(), "Conv2d: {} weights were given, but it needs {}",
-          weights.size(), shape.weight_count());
+  require_weights("Conv2d", shape, weights);
   const Device& device = context.device();
   const Solver solver(context, problem, choose_plan(context, problem));
   state_ = std::make_shared<State>(

@@ -28,35 +28,56 @@ std::vector<Algorithm> all_algorithms() {
 namespace detail {
 namespace {
 
+// Sides of 48, 96 and 192 are there because the tiles' count should fill whole rounds of the
+// device.
 constexpr std::array register_tiles = std::to_array<Tile>({
-    {128, 128, 8, 8, 8, 1, 2}, {128, 128, 16, 8, 8, 1, 2}, {128, 64, 8, 8, 8, 1, 2},
-    {128, 64, 16, 8, 8, 1, 2}, {64, 128, 16, 8, 8, 1, 2},  {64, 64, 16, 8, 8, 1, 2},
-    {64, 64, 16, 8, 4, 1, 2},  {64, 64, 32, 8, 8, 2, 2},   {64, 64, 32, 8, 4, 2, 2},
-    {64, 64, 16, 4, 4, 1, 2},  {32, 64, 32, 4, 4, 2, 2},   {32, 64, 32, 8, 4, 4, 2},
-    {64, 32, 32, 8, 4, 4, 2},  {32, 32, 64, 4, 4, 4, 2},   {32, 32, 64, 8, 4, 8, 2},
-    {32, 32, 32, 4, 4, 2, 2},  {16, 32, 64, 4, 4, 8, 2},   {16, 64, 64, 4, 4, 4, 2},
-    {128, 32, 16, 8, 4, 1, 2}, {128, 16, 16, 4, 4, 1, 2},  {4, 32, 128, 4, 4, 32, 1},
+    {128, 128, 16, 8, 8, 1, 2},
+    {128, 64, 8, 8, 8, 1, 2},
+    {96, 64, 8, 6, 8, 1, 2},
+    {64, 128, 8, 8, 8, 1, 2},
+    {64, 64, 8, 8, 8, 1, 2},
+    {64, 64, 16, 8, 4, 1, 2},
+    {64, 64, 32, 8, 4, 2, 2},
+    {48, 128, 16, 6, 8, 1, 2},
+    {32, 64, 32, 8, 4, 4, 2},
+    {32, 32, 64, 4, 4, 4, 2},
+    {32, 32, 32, 4, 4, 2, 2},
+    {16, 32, 64, 4, 4, 8, 2},
+    {16, 64, 64, 4, 4, 4, 2},
+    {128, 32, 16, 8, 4, 1, 2},
+    {128, 16, 16, 4, 4, 1, 2},
+    {4, 32, 128, 4, 4, 32, 1},
 });
 
 constexpr std::array matrix_tiles = std::to_array<Tile>({
-    {128, 128, 32, 64, 64, 1, 2}, {128, 128, 64, 64, 64, 1, 1}, {128, 128, 32, 64, 32, 1, 2},
-    {128, 128, 64, 32, 64, 1, 1}, {256, 64, 32, 64, 64, 1, 1},  {256, 64, 64, 64, 64, 1, 1},
-    {128, 64, 32, 64, 32, 1, 2},  {128, 64, 64, 32, 64, 1, 1},  {128, 64, 32, 32, 32, 1, 2},
-    {64, 128, 64, 32, 64, 1, 1},  {64, 128, 64, 64, 64, 2, 1},  {64, 64, 64, 32, 32, 1, 2},
-    {64, 64, 128, 32, 32, 2, 1},  {64, 64, 128, 64, 64, 4, 1},  {32, 64, 128, 32, 32, 4, 1},
-    {32, 64, 64, 16, 32, 1, 2},   {32, 32, 256, 32, 32, 8, 1},  {32, 32, 128, 32, 32, 4, 1},
-    {16, 32, 256, 16, 32, 8, 1},  {16, 16, 512, 16, 16, 8, 1},  {64, 32, 32, 16, 32, 1, 2},
+    {192, 128, 64, 48, 64, 1, 1},
+    {128, 128, 64, 32, 64, 1, 1},
+    {96, 128, 64, 48, 64, 2, 1},
+    {48, 128, 128, 48, 64, 4, 1},
+    {256, 64, 64, 32, 32, 1, 1},
+    {128, 64, 32, 32, 64, 1, 1},
+    {128, 64, 64, 32, 32, 1, 1},
+    {64, 256, 64, 32, 64, 1, 1},
+    {64, 128, 64, 32, 32, 1, 1},
+    {64, 64, 64, 32, 32, 1, 1},
+    {64, 64, 128, 32, 32, 2, 1},
+    {32, 64, 128, 32, 32, 4, 1},
+    {32, 32, 128, 32, 32, 4, 1},
+    {16, 32, 256, 16, 32, 8, 1},
+    {16, 16, 512, 16, 16, 8, 1},
+    {64, 32, 32, 16, 32, 1, 2},
+    {32, 32, 32, 16, 16, 2, 2},
+    {48, 16, 16, 16, 16, 1, 1},
 });
 
-constexpr std::array<std::uint32_t, 16> split_counts{1,  2,  3,  4,  6,  8,   9,   12,
-                                                     16, 18, 24, 32, 64, 128, 512, 4096};
+constexpr std::array split_counts =
+    std::to_array<std::uint32_t>({1, 2, 3, 4, 5, 6, 8, 9, 12, 16, 18, 24, 32, 64, 128, 512, 4096});
 
-// Mesa 22 ends an invocation's loops after 65,535 iterations in all, and not every inner loop is
-// unrolled, so software drivers get no longer a sum than this in one invocation.
-constexpr std::uint64_t longest_software_sum = 2048;
+// Where a driver does not unroll a step, each number of k costs it up to 32 iterations.
+constexpr std::uint64_t longest_software_sum = software_iterations / 32;
 
-// They also expand each matrix product into scalar code, which takes long to compile.
-constexpr std::uint32_t largest_software_step = 16384;
+// Software drivers expand each matrix product into scalar code, which takes long to compile.
+constexpr std::uint32_t largest_software_step = 4096;
 
 std::uint32_t row_quads(const Tile& tile) { return tile.k / 4; }
 
@@ -81,11 +102,10 @@ bool fits_winograd(const DeviceInfo& device, const Problem& problem, const Plan&
 void add_tiled_plans(const DeviceInfo& device, const Problem& problem, Algorithm algorithm,
                      std::vector<Plan>& plans) {
   const Problem tiled = tiled_problem(problem, {algorithm});
-  const std::uint64_t k = tiled.k();
   const bool cooperative = algorithm == Algorithm::cooperative;
   for (const Tile& tile : cooperative ? std::span<const Tile>(matrix_tiles) : register_tiles) {
     const std::uint32_t threads = group_size(device, {algorithm, tile});
-    const std::uint32_t chunk = cooperative ? 8 : 4;
+    const std::uint32_t chunk = chunk_size({algorithm});
     if (threads > std::min(device.limits.group_invocations, device.limits.group_size[0]) ||
         threads % (tile.k / chunk) != 0 || threads % (tile.n / chunk) != 0 ||
         shared_bytes(device, {algorithm, tile}) > device.limits.shared_memory) {
@@ -95,9 +115,9 @@ void add_tiled_plans(const DeviceInfo& device, const Problem& problem, Algorithm
     if (cooperative && device.software && unrolled > largest_software_step) continue;
     for (const std::uint32_t splits : split_counts) {
       const Plan plan{algorithm, tile, splits};
-      const std::uint64_t length = round_up(divide_up(k, splits), tile.k);
-      const bool idle_split = length * (splits - 1) >= k;
-      if (idle_split || (device.software && length > longest_software_sum)) continue;
+      const std::uint64_t steps = step_count(tiled, plan);
+      const bool idle_split = steps * (splits - 1) >= step_count(tiled, {algorithm, tile});
+      if (idle_split || (device.software && steps * tile.k > longest_software_sum)) continue;
       if (is_partial(tiled, plan) && !fits_scratch(device, partial_count(tiled, plan))) continue;
       plans.push_back(plan);
     }
@@ -107,7 +127,7 @@ void add_tiled_plans(const DeviceInfo& device, const Problem& problem, Algorithm
 void add_plans(const DeviceInfo& device, const Problem& problem, Algorithm algorithm,
                std::vector<Plan>& plans) {
   if (algorithm == Algorithm::direct) {
-    if (!device.software || problem.k() <= 8 * longest_software_sum) plans.push_back({algorithm});
+    if (!device.software || 4 * problem.k() <= software_iterations) plans.push_back({algorithm});
   } else if (algorithm == Algorithm::tiled ||
              (algorithm == Algorithm::cooperative
                   ? problem.half && matrix_shape(device)
@@ -123,13 +143,11 @@ void add_plans(const DeviceInfo& device, const Problem& problem, Algorithm algor
   require(wanted != Algorithm::cooperative || problem.half, "the {} algorithm needs Half",
           name(wanted));
   if (wanted == Algorithm::cooperative && !matrix_shape(device)) {
-    throw Error(Errc::unsupported,
-                fmt::format("the {} algorithm needs {} with sides of 8 or 16, which {} lacks",
-                            name(wanted), name(Feature::cooperative_matrix), device.name));
+    fail(Errc::unsupported, "the {} algorithm needs {} with sides of 8 or 16, which {} lacks",
+         name(wanted), name(Feature::cooperative_matrix), device.name);
   }
-  throw Error(Errc::limit_exceeded,
-              fmt::format("no {} plan for a {}x{}x{} product fits the limits of {}", name(wanted),
-                          problem.m(), problem.n(), problem.k(), device.name));
+  fail(Errc::limit_exceeded, "no {} plan for a {}x{}x{} product fits the limits of {}",
+       name(wanted), problem.m(), problem.n(), problem.k(), device.name);
 }
 
 }  // namespace
@@ -174,6 +192,26 @@ Problem tiled_problem(const Problem& problem, const Plan& plan) {
                      saturate(std::uint64_t{points} * problem.shape.input.channels)},
            .out_channels = saturate(std::uint64_t{points} * output.channels),
            .groups = points}};
+}
+
+std::uint32_t chunk_size(const Plan& plan) {
+  return plan.algorithm == Algorithm::cooperative ? 8 : 4;
+}
+
+// Channels that fill no whole chunks waste less if a run is a whole row of the window.
+std::uint32_t run_taps(const Problem& tiled, const Plan& plan) {
+  const auto& [input, out_channels, window, groups] = tiled.shape;
+  const bool rows_are_runs =
+      groups == 1 && window.dilation[1] == 1 &&
+      (input.width + std::uint64_t{2} * window.padding[1]) * input.channels <= max_count;
+  return rows_are_runs && input.channels % chunk_size(plan) != 0 ? window.size[1] : 1;
+}
+
+std::uint64_t step_count(const Problem& tiled, const Plan& plan) {
+  const std::uint64_t run =
+      std::uint64_t{run_taps(tiled, plan)} * (tiled.shape.input.channels / tiled.shape.groups);
+  return divide_up(tiled.k() / run * round_up(run, chunk_size(plan)),
+                   std::uint64_t{plan.splits} * plan.tile.k);
 }
 
 std::uint32_t group_size(const DeviceInfo& device, const Plan& plan) {

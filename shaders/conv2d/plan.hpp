@@ -41,6 +41,11 @@ std::vector<Plan> plans_for(const DeviceInfo& device, const Problem& problem);
 /// The product that the plan's tiles work on: the problem itself, or Winograd's grouped one.
 Problem tiled_problem(const Problem& problem, const Plan& plan);
 
+/// CHUNK, RUN_TAPS and STEPS in gemm/tiles.glsl.
+std::uint32_t chunk_size(const Plan& plan);
+std::uint32_t run_taps(const Problem& tiled, const Plan& plan);
+std::uint64_t step_count(const Problem& tiled, const Plan& plan);
+
 std::uint32_t group_size(const DeviceInfo& device, const Plan& plan);
 std::uint64_t group_count(const Problem& tiled, const Plan& plan);
 std::uint32_t shared_bytes(const DeviceInfo& device, const Plan& plan);

@@ -35,6 +35,12 @@ void validate(std::string_view launcher, const Problem& problem, std::span<const
           "{}: no finite number lies between min {} and max {}", launcher, min, max);
 }
 
+void require_weights(std::string_view launcher, const Conv2dShape& shape,
+                     std::span<const float> weights) {
+  require(weights.size() == shape.weight_count(), "{}: {} weights were given, but it needs {}",
+          launcher, weights.size(), shape.weight_count());
+}
+
 Buffer<float> upload_bias(const Device& device, const Problem& problem,
                           std::span<const float> bias) {
   std::vector<float> padded(round_up(problem.shape.out_channels, 4));

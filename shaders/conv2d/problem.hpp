@@ -54,6 +54,8 @@ Constants problem_constants(const Problem& problem);
 
 /// Refuses a bad shape, clamp or bias, in the name of `launcher`.
 void validate(std::string_view launcher, const Problem& problem, std::span<const float> bias);
+void require_weights(std::string_view launcher, const Conv2dShape& shape,
+                     std::span<const float> weights);
 /// Zeros where there is none, and up to a multiple of four.
 Buffer<float> upload_bias(const Device& device, const Problem& problem,
                           std::span<const float> bias);

@@ -42,10 +42,10 @@ Sums sums[DOWN * ACROSS];
 void stash(uint stage) {
   uint base = stage * STAGE_SIZE;
   [[unroll]] for (uint i = 0; i < A_LOADS; ++i) {
-    if (has_a_row(i)) tiles[base + a_row(i) * A_PITCH + a_column()] = next_a[i];
+    if (has_a_row(i)) tiles[base + a_row(i) * A_PITCH + a_column()] = join(next_a[i]);
   }
   [[unroll]] for (uint i = 0; i < B_LOADS; ++i) {
-    if (has_b_row(i)) tiles[base + A_SIZE + b_row(i) * B_PITCH + b_column()] = next_b[i];
+    if (has_b_row(i)) tiles[base + A_SIZE + b_row(i) * B_PITCH + b_column()] = join(next_b[i]);
   }
 }
 

@@ -29,10 +29,11 @@ vec4 sums[PART_M * PART_QUADS];
 void stash(uint stage) {
   uint base = stage * STAGE_SIZE;
   [[unroll]] for (uint i = 0; i < A_LOADS; ++i) {
-    if (has_a_row(i)) tiles[base + a_column() * A_PITCH + a_row(i)] = widen(next_a[i]);
+    if (has_a_row(i)) tiles[base + a_column() * A_PITCH + a_row(i)] = widen(join(next_a[i]));
   }
   [[unroll]] for (uint i = 0; i < B_LOADS; ++i) {
-    if (has_b_row(i)) tiles[base + A_SIZE + b_row(i) * B_COLUMNS + b_column()] = widen(next_b[i]);
+    uint place = base + A_SIZE + b_row(i) * B_COLUMNS + b_column();
+    if (has_b_row(i)) tiles[place] = widen(join(next_b[i]));
   }
 }
 

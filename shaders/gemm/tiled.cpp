@@ -14,7 +14,7 @@ struct PartialArgs {
 
 Variant tile_variant(const Device& device, const Problem& problem, const Plan& plan, bool partial) {
   const bool cooperative = plan.algorithm == Algorithm::cooperative;
-  const std::uint32_t chunk = cooperative ? 8 : 4;
+  const std::uint32_t chunk = chunk_size(plan);
   const Conv2dShape& shape = problem.shape;
   Variant variant{cooperative ? "gemm/cooperative.comp" : "gemm/gemm.comp",
                   {{"HALF", problem.half},
@@ -36,6 +36,7 @@ Variant tile_variant(const Device& device, const Problem& problem, const Plan& p
                             {"PART_N", tile.part_n},
                             {"SLICES", tile.slices},
                             {"STAGES", tile.stages},
+                            {"RUN_TAPS", run_taps(problem, plan)},
                             {"SPLITS", plan.splits}});
   if (cooperative) {
     const MatrixShape matrix = matrix_shape(device.info()).value();

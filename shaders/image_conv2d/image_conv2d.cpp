@@ -92,10 +92,9 @@ ImageConv2d::ImageConv2d(const Context& context, const Conv2dShape& shape,
   validate("ImageConv2d", problem, bias);
   require(shape.groups == 1, "ImageConv2d: {} groups were asked for; only Conv2d has groups",
           shape.groups);
-  require(weights.size() == shape.weight_count(),
-          "ImageConv2d: {} weights were given, but it needs {}", weights.size(),
-          shape.weight_count());
+  require_weights("ImageConv2d", shape, weights);
   const Device& device = context.device();
+  require_short_loops(device, "ImageConv2d", problem.k(), 8);
   Variant variant{
       "image_conv2d/image_conv2d.comp", {{"HALF", 0}, {"VECTOR", 1}}, {problem_constants(problem)}};
   variant.options.constants.emplace("PIXELS", pixels_an_invocation);

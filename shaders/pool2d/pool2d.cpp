@@ -20,6 +20,7 @@ template <Element T>
 Pool2d<T>::Pool2d(const Context& context, Pooling pooling, const TensorShape& input,
                   const Window& window) {
   const TensorShape output = window.slide_over(input);
+  require_short_loops(context.device(), "Pool2d", count_of({window.size[0], window.size[1]}), 4);
   const bool vector = input.channels % 4 == 0;
   const Groups grid = each_output_grid(context.device(), output, is_half<T>, vector);
   Variant variant{"pool2d/pool2d.comp",

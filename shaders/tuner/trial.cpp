@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <map>
 #include <random>
 
 #include "common/launch.hpp"
@@ -9,6 +10,8 @@
 
 namespace crosskern::kernels::detail {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t sample_count = 2048;
 constexpr std::int8_t range = 64;
@@ -59,23 +62,6 @@ double product_at(const Conv2dShape& shape, const Numbers& source, const Numbers
   return sum;
 }
 
-double seconds_a_run(const Device& device, const std::function<void(Commands&)>& record, int runs) {
-  const bool timestamps = device.has(Feature::timestamps);
-  Commands commands = device.commands();
-  if (timestamps) commands.timestamp();
-  for (int run = 0; run < runs; ++run) record(commands);
-  if (timestamps) commands.timestamp();
-  double best = INFINITY;
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    const auto start = std::chrono::steady_clock::now();
-    const Submission submission = device.submit(commands);
-    submission.wait();
-    const Seconds wall = std::chrono::steady_clock::now() - start;
-    best = std::min(best, (timestamps ? submission.timestamps().back() : wall).count());
-  }
-  return best / runs;
-}
-
 }  // namespace
 
 Trial::Trial(const Device& device, const Problem& problem) : device_(device), problem_(problem) {
@@ -104,8 +90,12 @@ Trial::Trial(const Device& device, const Problem& problem) : device_(device), pr
                device.buffer<float>(problem.half ? divide_up(count, 2) : count)};
 }
 
-// Every output was written, and the samples match the CPU.
-bool Trial::is_right() const {
+bool Trial::is_right(const Recorder& candidate) const {
+  constexpr std::uint32_t nan_in_both_widths = 0xffffffff;
+  Commands commands = device_.commands();
+  candidate(commands.fill(operands_->result.as<std::uint32_t>(), nan_in_both_widths), *operands_);
+  device_.submit(commands);
+
   const auto judge = [&](const auto& values, const auto& is_nan) {
     const auto written = std::span(values).first(problem_.shape.output().size());
     return std::ranges::none_of(written, is_nan) &&
@@ -121,27 +111,45 @@ bool Trial::is_right() const {
   return judge(operands_->result.as<float>().read(), [](float value) { return std::isnan(value); });
 }
 
-std::optional<double> Trial::measure(const Recorder& candidate) const {
-  constexpr std::uint32_t nan_in_both_widths = 0xffffffff;
-  const auto record = [&](Commands& commands) { candidate(commands, *operands_); };
-  Commands first = device_.commands();
-  record(first.fill(operands_->result.as<std::uint32_t>(), nan_in_both_widths));
-  device_.submit(first);
-  if (!is_right()) return std::nullopt;
-
-  // Short work is timed in a row of runs, as a network has it.
-  constexpr double long_enough = 500e-6;
-  const double once = seconds_a_run(device_, record, 1);
-  if (once >= long_enough) return once;
-  return seconds_a_run(device_, record, static_cast<int>(long_enough / std::max(once, 10e-6)) + 1);
+double Trial::seconds_a_run(const Recorder& candidate, int runs) const {
+  const bool timestamps = device_.has(Feature::timestamps);
+  Commands commands = device_.commands();
+  if (timestamps) commands.timestamp();
+  for (int run = 0; run < runs; ++run) candidate(commands, *operands_);
+  if (timestamps) commands.timestamp();
+  const auto start = Clock::now();
+  const Submission submission = device_.submit(commands);
+  submission.wait();
+  const Seconds wall = Clock::now() - start;
+  return (timestamps ? submission.timestamps().back() : wall).count() / runs;
 }
 
-std::optional<double> Trial::measure(const Context& context, const Plan& plan) const try {
+std::optional<std::size_t> Trial::fastest(const std::vector<Recorder>& candidates) const {
+  std::map<std::size_t, double> best;
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (is_right(candidates[i])) best[i] = seconds_a_run(candidates[i], 1);
+  }
+  if (best.empty()) return std::nullopt;
+
+  // A GPU slows its clock while the compiler works, and needs a while to raise it again. So the
+  // candidates take turns for longer than that. Short work runs in a row, as in a network.
+  constexpr Seconds least_time(0.4);
+  const auto start = Clock::now();
+  for (int round = 0; round < 3 || Clock::now() - start < least_time; ++round) {
+    for (auto& [i, seconds] : best) {
+      const int runs = static_cast<int>(1e-3 / std::max(seconds, 20e-6)) + 1;
+      seconds = std::min(seconds, seconds_a_run(candidates[i], runs));
+    }
+  }
+  return std::ranges::min_element(best, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+std::optional<Recorder> Trial::build(const Context& context, const Plan& plan) const try {
   const Solver solver(context, problem_, plan);
-  const AnyBuffer weights = solver.prepare(operands_->weights);
-  return measure([&](Commands& commands, const Operands& in) {
+  return [solver, weights = solver.prepare(operands_->weights)](Commands& commands,
+                                                                const Operands& in) {
     solver.record(commands, {in.source, weights, in.bias, in.residual, in.result});
-  });
+  };
 } catch (const Error& error) {
   const Errc code = error.code();
   if (code != Errc::unsupported && code != Errc::limit_exceeded && code != Errc::out_of_memory)

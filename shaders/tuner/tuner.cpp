@@ -34,15 +34,17 @@ std::vector<Plan> shortlist(const DeviceInfo& device, const Problem& problem,
 Plan fastest(const Device& device, const Problem& problem, const std::vector<Plan>& plans) {
   const Trial trial(device, problem);
   const Context context(device);  // The losers' kernels and scratch memory end with it.
-  std::map<double, Plan> by_time;
+  std::vector<Plan> built;
+  std::vector<Recorder> candidates;
   for (const Plan& plan : plans) {
-    if (const auto seconds = trial.measure(context, plan)) by_time.emplace(*seconds, plan);
+    if (const auto candidate = trial.build(context, plan)) {
+      built.push_back(plan);
+      candidates.push_back(*candidate);
+    }
   }
-  if (by_time.empty()) {
-    throw Error(Errc::driver, fmt::format("tuning: none of {} plans gave the right result for {}",
-                                          plans.size(), tuning_key(device.info(), problem)));
-  }
-  return by_time.begin()->second;
+  if (const auto winner = trial.fastest(candidates)) return built[*winner];
+  fail(Errc::driver, "tuning: none of {} plans gave the right result for {}", plans.size(),
+       tuning_key(device.info(), problem));
 }
 
 }  // namespace

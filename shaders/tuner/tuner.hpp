@@ -20,10 +20,12 @@ class Trial {
  public:
   Trial(const Device& device, const Problem& problem);
 
-  /// Seconds a run, or nothing if the candidate's result is wrong.
-  [[nodiscard]] std::optional<double> measure(const Recorder& candidate) const;
-  /// The same for a plan. One that the driver cannot build gives nothing too.
-  [[nodiscard]] std::optional<double> measure(const Context& context, const Plan& plan) const;
+  /// The plan's kernels on these weights. Nothing if the device has no room for them.
+  [[nodiscard]] std::optional<Recorder> build(const Context& context, const Plan& plan) const;
+  /// Whether it writes every output, and matches the CPU on a sample of them.
+  [[nodiscard]] bool is_right(const Recorder& candidate) const;
+  /// The index of the fastest candidate that is right, if any is.
+  [[nodiscard]] std::optional<std::size_t> fastest(const std::vector<Recorder>& candidates) const;
 
  private:
   struct Sample {
@@ -31,7 +33,7 @@ class Trial {
     double value;
     double tolerance;
   };
-  [[nodiscard]] bool is_right() const;
+  [[nodiscard]] double seconds_a_run(const Recorder& candidate, int runs) const;
 
   Device device_;
   Problem problem_;

@@ -120,6 +120,17 @@ TEST_P(Launchers, FoldsAGridThatOneAxisCannotHold) {
       .run_and_check(device());
 }
 
+TEST_P(Launchers, AVeryLongWindowIsRightOrRefused) {
+  const TensorShape shape{1, 300, 300, 1};
+  const Error error = refusal([&] {
+    pool2d_job(device(), Pooling::average, shape, {.size = {300, 300}},
+               std::vector(shape.size(), 1.0F), false)
+        .run_and_check(device());
+  });
+  EXPECT_EQ(error.code(), device().info().software ? Errc::limit_exceeded : Errc{});
+  gemm_job(device(), {1, 4, 100'000}, {}, false).run_and_check(device());
+}
+
 TEST_P(Launchers, ShareScratchMemoryThroughAContext) {
   const Context context(device());
   const ConvData data = random_conv({{1, 16, 16, 4}, 4, {.size = {3, 3}}},

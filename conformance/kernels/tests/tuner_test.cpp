@@ -55,9 +55,9 @@ class Tuner : public DeviceTest {
     for (Plan plan : plans_for(device().info(), problem)) {
       if (plan.splits != 1 || !seen.insert(to_string(plan)).second) continue;
       plan.splits = 1 + seen.size() % 2;
-      EXPECT_TRUE(trial.measure(device(), plan)) << to_string(plan);
+      EXPECT_TRUE(trial.is_right(trial.build(device(), plan).value())) << to_string(plan);
     }
-    EXPECT_GT(seen.size(), 2);
+    EXPECT_GT(seen.size(), 1);
   }
 
   const std::filesystem::path file =
@@ -100,13 +100,14 @@ TEST_P(Tuner, LeavesAnotherKindOfFileAlone) {
   EXPECT_EQ(support::read_text(file), "crosskern-tuning 2\n");
 }
 
-TEST_P(Tuner, RejectsCandidatesThatAreWrongOrIdle) {
+TEST_P(Tuner, PicksTheRightCandidateOverFasterWrongOnes) {
   const Trial trial(device(), small);
-  const Solver right(device(), small, {});
-  const Solver clamped(device(), {small.shape, false, {.min = 0}}, {});
-  EXPECT_TRUE(trial.measure(std::bind_front(&Solver::record, right)));
-  EXPECT_FALSE(trial.measure(std::bind_front(&Solver::record, clamped)));
-  EXPECT_FALSE(trial.measure([](Commands&, const Operands&) {}));
+  const Recorder right = trial.build(device(), {}).value();
+  const Recorder clamped =
+      std::bind_front(&Solver::record, Solver(device(), {small.shape, false, {.min = 0}}, {}));
+  const Recorder idle = [](Commands&, const Operands&) {};
+  EXPECT_EQ(trial.fastest({clamped, right, idle}), 1);
+  EXPECT_EQ(trial.fastest({clamped, idle}), std::nullopt);
 }
 
 CROSSKERN_TEST_ON_EVERY_BACKEND(Tuner);
