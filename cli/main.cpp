@@ -127,6 +127,8 @@ int run(int argc, char** argv) {
       command("compare", "Set saved results side by side, or join shards", compare_command);
   compare.add_option("results", o.paths, "Files that --json wrote; the first is the baseline")
       ->required();
+  compare.add_option("--backend", o.backend, "Only the results of this API")
+      ->check(CLI::IsMember({"vulkan", "gl", "all"}));
   compare.add_flag("--json", o.json, "Print JSON on standard output");
   add_report_flags(compare, o);
   double percent = 0;

@@ -95,11 +95,23 @@ void publish(const Report& report, const Options& options) {
       if (!failure) failure = error;
     }
   };
-  attempt([&] { options.json ? print(to_json(report)) : print_report(report); });
   if (!options.junit.empty())
     attempt([&] { support::write_file(options.junit, to_junit(report)); });
   if (!options.html.empty()) attempt([&] { support::write_file(options.html, to_html(report)); });
+  // Last, since a closed pipe ends the process.
+  attempt([&] { options.json ? print(to_json(report)) : print_report(report); });
   if (failure) throw Error(Errc::io, failure->what());
+}
+
+void keep_backend(Report& report, const std::string& backend) {
+  std::erase_if(report.columns, [&](const Column& column) { return column.backend != backend; });
+  for (Row& row : report.rows) {
+    std::erase_if(row.cells, [&](const Cell& cell) {
+      return std::ranges::count(report.columns, cell.column, &Column::label) == 0;
+    });
+    row.settle();
+  }
+  std::erase_if(report.rows, [](const Row& row) { return row.cells.empty(); });
 }
 
 struct Plan {
@@ -205,11 +217,11 @@ int compare_command(const Options& options) {
       refuse(path + ": this is itself a comparison; give the files that it came from");
     std::erase_if(report.rows,
                   [&](const Row& row) { return !selected(options.filters, row.name()); });
+    if (parse_backend(options.backend)) keep_backend(report, options.backend);
     rows += report.rows.size();
     reports.push_back({path, std::move(report)});
   }
-  if (rows == 0)
-    refuse(options.filters.empty() ? "the files hold no results" : "no case matches --filter");
+  if (rows == 0) refuse("the files hold no results, or none that --filter and --backend keep");
   Report report = bench::compare_reports(std::move(reports));
   const bool several = report.command == "compare";
   if (several || options.fail_if_slower)

@@ -41,7 +41,7 @@ void quote_source(std::vector<Note>& notes) {
 CompareOptions compare_options(const Case& test) {
   CompareOptions options;
   for (const Storage& storage : test.storage) {
-    if (storage.extent) options.by_label[storage.name] = default_agreement(storage);
+    if (!is_float(storage.scalar)) options.by_label[storage.name] = default_agreement(storage);
   }
   const auto adopt = [&](const std::vector<Expectation>& expectations) {
     for (const Expectation& expectation : expectations) {
