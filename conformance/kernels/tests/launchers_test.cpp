@@ -1,6 +1,7 @@
 // The launchers on random shapes, and what they refuse.
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 #include <crosskern/gtest.hpp>
 #include <random>
@@ -220,16 +221,30 @@ TEST_P(Launchers, EveryWorkloadGivesTheRightResultTwice) {
   }
 }
 
+// Software drivers take long to compile checked kernels, so this runs each shader once, at a
+// ragged size. CROSSKERN_CHECK=1 extends the checks to every other test.
 TEST_P(Launchers, AreCleanUnderTheStandardChecks) {
   DeviceOptions checked = options();
   checked.checks = Checks::standard();
   const Device checking = open_device(checked);
-  for (const KernelCheck& check : kernel_checks()) {
-    if (check.name.find("cooperative") != std::string::npos &&
-        !checking.has(Feature::cooperative_matrix)) {
-      continue;
-    }
-    EXPECT_NO_THROW(check.run(checking)) << check.name;
+  std::vector<std::string> names{"conv2d/long_sum",
+                                 "conv2d/f16_odd_counts",
+                                 "conv2d/f16_depthwise",
+                                 "winograd2/odd_channels",
+                                 "image_conv2d/odd_channels_dilated",
+                                 "pool2d/f16_max_odd_counts",
+                                 "reduce/f16_max_odd_counts",
+                                 "broadcast/sub_both_repeat",
+                                 "broadcast/mul_rows_of_three",
+                                 "luminance/shared_memory_251x53",
+                                 "luminance/one_invocation_251x53",
+                                 "ssdo/boxes_251x53"};
+  if (checking.has(Feature::cooperative_matrix)) names.emplace_back("conv2d/f16_cooperative_odd");
+  const std::vector<KernelCheck> checks = kernel_checks();
+  for (const std::string& name : names) {
+    const auto check = std::ranges::find(checks, name, &KernelCheck::name);
+    ASSERT_NE(check, checks.end()) << name;
+    EXPECT_NO_THROW(check->run(checking)) << name;
   }
 }
 
