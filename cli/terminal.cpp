@@ -144,8 +144,9 @@ std::string Terminal::table(std::vector<std::vector<Text>> rows) const {
   widths[0] = std::min(widths[0], width_ - std::min(rest, width_));
 
   std::string out;
-  for (const std::vector<Text>& row : rows) {
+  for (std::vector<Text>& row : rows) {
     const bool apart = width_of(row[0].text) > widths[0];
+    if (apart && row[0].tone == Tone::faint) row[0] = {};
     out += apart ? paragraph(row[0]) : paint(row[0]);
     std::size_t column = apart ? 0 : width_of(row[0].text);
     std::size_t start = widths[0];

@@ -32,7 +32,8 @@ class Terminal {
 
   /// Ends with a line end. Long lines are folded at spaces.
   [[nodiscard]] std::string paragraph(const Text& text, std::size_t indent = 0) const;
-  /// The first row is the header. Where the first column does not fit it gets lines of its own.
+  /// The first row is the header. Where the first column does not fit it gets lines of its own,
+  /// or is left out if it is faint.
   [[nodiscard]] std::string table(std::vector<std::vector<Text>> rows) const;
 
  private:

@@ -73,11 +73,16 @@ Table timing_table(const Report& report) {
   Table table{{"case", "device", "GPU time (95%)", "wall time (95%)",
                rates ? "rate (of ceiling)" : "", report.columns.size() > 1 ? against : ""}};
   for (const Row& row : report.rows) {
-    std::string title =
-        row.size.empty() ? row.name() : fmt::format("{} ({})", row.name(), row.size);
+    std::string title = row.name();
     for (const Column& column : report.columns) {
       if (row.cell(column.label) == nullptr) continue;
       add_timing(report, row, column, std::exchange(title, ""), table);
+    }
+    if (!row.size.empty()) {
+      // It goes under the name, on a line that the second device has begun if there is one.
+      if (row.cells.size() < 2) table.emplace_back(1);
+      table[table.size() - std::max<std::size_t>(row.cells.size(), 2) + 1][0] = {"  " + row.size,
+                                                                                 Tone::faint};
     }
     for (std::size_t step = 0, shown = 1; shown != 0 && report.command == "bench"; ++step) {
       shown = 0;
