@@ -160,4 +160,51 @@ void split_whole_blocks(Module& module) {
   });
 }
 
+void fold_asinh(Module& module) {
+  const Id glsl = module.import_of("GLSL.std.450");
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpExtInst && in[0] == glsl && in[1] == GLSLstd450Asinh;
+  };
+  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    const Id magnitude =
+        b.glsl(GLSLstd450Asinh, in.type, {b.glsl(GLSLstd450FAbs, in.type, {in[2]})});
+    b.define(in.result, spv::OpFMul, in.type,
+             {b.glsl(GLSLstd450FSign, in.type, {in[2]}), magnitude});
+  });
+}
+
+void keep_measured_blocks(Module& module) {
+  std::set<Id> entered;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (spirv::is_access_chain(in.op)) entered.insert(in[0]);
+  });
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpArrayLength && !entered.contains(in[0]);
+  };
+  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    const Id length = b.op(in.op, in.type, in.operands);
+    const Id zero = module.uint_constant(0);
+    const Id impossible =
+        b.op(spv::OpIEqual, module.bool_type(), {length, module.uint_constant(~0U >> 1U)});
+    const Id extra = module.fresh(in.type);
+    b.when(
+        impossible,
+        [&] {
+          Words chain{in[0]};
+          Id type = module.pointee(in[0]);
+          for (; module[type].op != spv::OpTypeInt && module[type].op != spv::OpTypeFloat;
+               type = module[type][0])
+            chain.push_back(zero);
+          const Id first = b.load(
+              b.op(spv::OpAccessChain, module.pointer_type(module.storage(in[0]), type), chain));
+          const Id is_zero =
+              b.op(module[type].op == spv::OpTypeInt ? spv::OpIEqual : spv::OpFOrdEqual,
+                   module.bool_type(), {first, module.intern(spv::OpConstantNull, type, {})});
+          return b.op(spv::OpSelect, in.type, {is_zero, zero, module.uint_constant(1)});
+        },
+        extra);
+    b.define(in.result, spv::OpIAdd, in.type, {length, extra});
+  });
+}
+
 }  // namespace crosskern::gl

@@ -129,6 +129,8 @@ class Translator {
     expand_extended_multiplications(module_);
     define_undefined_constants(module_);
     split_whole_blocks(module_);
+    fold_asinh(module_);
+    keep_measured_blocks(module_);
     forms_ = convert_blocks(module_);
     Compiler compiler(module_.write(with_places_), info_, with_places_);
     try {
