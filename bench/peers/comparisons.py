@@ -86,7 +86,13 @@ class Comparisons:
         f32, tf32 = (self.torch("conv", layer, batch, precision) for precision in ("f32", "tf32"))
         return [
             *(Pair(f"conv_f32_b{batch}.{name}", f32, ours[name], str(layer)) for name in BACKENDS),
-            Pair(f"conv_tf32_b{batch}.vulkan", tf32, ours["vulkan"], str(layer), headline=False),
+            Pair(
+                f"conv_tf32_b{batch}.vulkan",
+                tf32,
+                ours["vulkan"],
+                str(layer),
+                headline=False,
+            ),
         ]
 
     def conv_f16(self, layer: Layer) -> list[Pair]:
@@ -107,7 +113,11 @@ class Comparisons:
         name = "broadcast/six_dimensions"
         return [
             Pair("broadcast.vulkan", peer, self.workload("vulkan", name)),
-            Pair("broadcast.gl_shared", peer, self.workload("gl", f"{name}/imported_memory")),
+            Pair(
+                "broadcast.gl_shared",
+                peer,
+                self.workload("gl", f"{name}/imported_memory"),
+            ),
             Pair("broadcast.gl", peer, self.workload("gl", name), headline=False),
         ]
 
@@ -151,5 +161,9 @@ class Comparisons:
             Pair("resnet50_f32_b1.gl", f32, self.our_resnet("gl", "f32")),
             Pair("resnet50_tf32_b1.vulkan", torch("tf32"), vulkan, headline=False),
             Pair("resnet50_f16_b1.vulkan", torch("f16"), self.our_resnet("vulkan", "f16")),
-            Pair("resnet50_ncnn.vulkan", ncnn, self.our_resnet("vulkan", "f16", host=True)),
+            Pair(
+                "resnet50_ncnn.vulkan",
+                ncnn,
+                self.our_resnet("vulkan", "f16", host=True),
+            ),
         ]

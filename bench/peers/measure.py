@@ -90,7 +90,10 @@ class Run:
         return {key: statistics.geometric_mean(values) for key, values in by_key.items()}
 
     def summarize(self) -> None:
-        for headline, title in ((True, "The peer's time over ours"), (False, "For context")):
+        for headline, title in (
+            (True, "The peer's time over ours"),
+            (False, "For context"),
+        ):
             if ratios := self.ratios(headline):
                 print(f"\n{title}")
                 print("\n".join(f"  {key:<28}{ratio:6.2f}" for key, ratio in ratios.items()))
@@ -139,7 +142,11 @@ def main() -> int:
     ):
         ours = Ours(process, tune=arguments.tune, small=arguments.small)
         versions = describe_devices(ours)
-        print(*versions, f"\n{'':<50}{'peer, µs':>9} {'ours, µs':>9} {'ratio':>6}", sep="\n")
+        print(
+            *versions,
+            f"\n{'':<50}{'peer, µs':>9} {'ours, µs':>9} {'ratio':>6}",
+            sep="\n",
+        )
         for group in Comparisons(ours, Path(folder)).groups():
             run.measure([pair for pair in group if arguments.only.search(pair.key)])
             ours.ask("clear")

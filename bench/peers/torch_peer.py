@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,9 @@ def graphed(work: Callable[[], Any], runs: int = RUNS_IN_A_ROW) -> tuple[Subject
         result = work()
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
 
-    def sample(_inputs: object = work) -> float:  # The graph does not keep its inputs alive.
+    def sample(
+        _inputs: object = work,
+    ) -> float:  # The graph does not keep its inputs alive.
         graph.replay()  # Keeps the GPU busy while the host launches the one that counts.
         start.record()
         graph.replay()
@@ -105,7 +108,7 @@ def fold_norms(model: Any) -> Any:
     folded = copy.deepcopy(model)
     for parent in list(folded.modules()):
         children = list(parent.named_children())
-        for (first, layer), (second, norm) in zip(children, children[1:], strict=False):
+        for (first, layer), (second, norm) in itertools.pairwise(children):
             if isinstance(norm, torch.nn.BatchNorm2d):
                 setattr(parent, first, fuse_conv_bn_eval(layer, norm))
                 setattr(parent, second, torch.nn.Identity())

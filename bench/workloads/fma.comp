@@ -15,8 +15,9 @@ void main() {
     chains[i] = vec4(gl_LocalInvocationIndex + 4 * i + uvec4(0, 1, 2, 3));
   }
   for (uint done = 0; done < rounds; ++done) {
-    [[unroll]] for (uint i = 0; i < 64; ++i) {
-      chains[i % 4] = fma(chains[i % 4], vec4(scale), vec4(0.25));
+    // OpenGL drivers get no hints, so each loop is short enough for them to unroll unasked.
+    [[unroll]] for (uint step = 0; step < 16; ++step) {
+      [[unroll]] for (uint i = 0; i < 4; ++i) chains[i] = fma(chains[i], vec4(scale), vec4(0.25));
     }
   }
   result[gl_GlobalInvocationID.x] = dot(chains[0] + chains[1] + chains[2] + chains[3], vec4(1.0));

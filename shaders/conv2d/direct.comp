@@ -45,7 +45,9 @@ Lane compute(uint pixel, uint channel) {
   Lane sum = Lane(0.0);
   for (uint tap = 0; tap < TAPS; ++tap) {
     Place offset = tap_offset(tap);
-    if (inside(corner.xy + offset.xy)) sum = add_tap(sum, corner.pixel + offset.pixel, tap, channel);
+    if (inside(corner.xy + offset.xy)) {
+      sum = add_tap(sum, corner.pixel + offset.pixel, tap, channel);
+    }
   }
   return epilogue(sum, pixel * ROW + channel, channel);
 }

@@ -32,7 +32,8 @@ Chunk join(Scattered parts) {
   Chunk chunk;
 #if HALF
   [[unroll]] for (uint w = 0; w < CHUNK / 2; ++w) {
-    uint pair = parts.first % 2 == 0 ? parts.words[w] : parts.words[w] >> 16 | parts.words[w + 1] << 16;
+    uint pair = parts.words[w];
+    if (parts.first % 2 != 0) pair = pair >> 16 | parts.words[w + 1] << 16;
     if ((parts.wanted & 1u << 2 * w) == 0) pair &= 0xffff0000u;
     if ((parts.wanted & 2u << 2 * w) == 0) pair &= 0x0000ffffu;
     chunk[w] = pair;

@@ -11,11 +11,11 @@
 
 const uint ROWS = TILE_M / PART_M;  // Of invocations in a slice.
 const uint COLUMNS = TILE_N / PART_N;
-const uint RUN = COLUMNS < 8 ? COLUMNS : 8;
+const uint NEIGHBOURS = COLUMNS < 8 ? COLUMNS : 8;
 const uint PART_QUADS = PART_N / 4;
 const uint SLICE_QUADS = A_COLUMNS / SLICES;
 
-// A is held as [k / 4][m], with padding that spreads its stores over the banks, and B as [k][n / 4].
+// A is [k / 4][m], with padding that spreads its stores over the banks. B is [k][n / 4].
 const uint A_PITCH = TILE_M + (A_COLUMNS < 8 ? 8 / A_COLUMNS : 1);
 const uint A_SIZE = A_COLUMNS * A_PITCH;
 const uint STAGE_SIZE = A_SIZE + TILE_K * B_COLUMNS;
@@ -78,8 +78,8 @@ void main() {
   if (!find_tile()) return;
   uint id = gl_LocalInvocationIndex % (ROWS * COLUMNS);
   slice = SLICES == 1 ? 0 : gl_LocalInvocationIndex / (ROWS * COLUMNS);
-  row = id / RUN % ROWS;
-  column = id / (RUN * ROWS) * RUN + id % RUN;
+  row = id / NEIGHBOURS % ROWS;
+  column = id / (NEIGHBOURS * ROWS) * NEIGHBOURS + id % NEIGHBOURS;
   [[unroll]] for (uint i = 0; i < PART_M * PART_QUADS; ++i) sums[i] = vec4(0.0);
 
   walk_k();

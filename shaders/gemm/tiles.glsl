@@ -27,7 +27,7 @@ layout(constant_id = 5) const uint PART_M = 16;  // The block of one invocation,
 layout(constant_id = 6) const uint PART_N = 16;
 layout(constant_id = 7) const uint SLICES = 1;
 layout(constant_id = 8) const uint SPLITS = 1;
-layout(constant_id = 9) const uint STAGES = 1;  // With two shared buffers, a step needs one barrier.
+layout(constant_id = 9) const uint STAGES = 1;  // Shared buffers. A second saves a barrier.
 layout(constant_id = 29) const uint RUN_TAPS = 1;  // 1 or WINDOW_W.
 
 const uint M = OUT_PIXELS;
@@ -78,7 +78,7 @@ bool has_b_row(uint load) { return TILE_K % B_PASS == 0 || b_row(load) < TILE_K;
 
 uint first_m, first_n, group, split;
 Place corners[A_LOADS];
-LoadedA next_a[A_LOADS];  // Joined only when they are stashed, so that nothing waits for them before.
+LoadedA next_a[A_LOADS];  // Joined only when stashed, so that nothing waits for them before.
 LoadedB next_b[B_LOADS];
 
 // False for a work group to spare. Rows past the edge repeat the last one, which costs no test in

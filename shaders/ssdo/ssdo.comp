@@ -1,5 +1,4 @@
 #version 450
-#extension GL_EXT_control_flow_attributes : require
 // Marks the pixels that a nearby depth step may shade. ssdo.hpp defines the masks.
 //
 // A work group reads COLUMNS x ROWS depths, of which a MARGIN on each side only serves the rest.
@@ -30,20 +29,22 @@ uint spread_down(uint bits) { return bits | bits << 1 | bits << 2 | bits << 3; }
 void find_steps(uint x) {
   ivec2 corner = ivec2(gl_WorkGroupID.xy * CELLS * CELL) - int(MARGIN);
   ivec2 last = textureSize(depth, 0) - 1;
-  float column[ROWS];
-  [[unroll]] for (uint y = 0; y < ROWS; ++y) {
-    column[y] = texelFetch(depth, clamp(corner + ivec2(x, y), ivec2(0), last), 0).r;
+  for (uint y = 0; y < ROWS; ++y) {
+    depths[y][x] = texelFetch(depth, clamp(corner + ivec2(x, y), ivec2(0), last), 0).r;
   }
-  [[unroll]] for (uint y = 0; y < ROWS; ++y) depths[y][x] = column[y];
   barrier();
 
+  // The first row is out of every result's reach, so it only serves the second.
   uint up = 0, down = 0, left = 0, right = 0;
-  [[unroll]] for (uint y = 0; y < ROWS; ++y) {
+  float above = depths[0][x];
+  for (uint y = 1; y < ROWS; ++y) {
+    float here = depths[y][x];
     float beside = depths[y][min(x + 1, COLUMNS - 1)];
-    up |= column[y] < column[max(y, 1) - 1] ? 1u << y : 0;
-    down |= column[y] < column[min(y + 1, ROWS - 1)] ? 1u << y : 0;
-    right |= column[y] < beside ? 1u << y : 0;
-    left |= beside < column[y] ? 1u << y : 0;
+    up |= here < above ? 1u << y : 0;
+    down |= above < here ? 1u << (y - 1) : 0;
+    right |= here < beside ? 1u << y : 0;
+    left |= beside < here ? 1u << y : 0;
+    above = here;
   }
   vertical[x] = spread_up(up) | spread_down(down);
   rightward[x] = spread_up(right) | spread_down(right);
@@ -52,7 +53,7 @@ void find_steps(uint x) {
 
 void spread_sideways(uint x) {
   uvec2 words = uvec2(vertical[x], rightward[x] | leftward[x - 1]);
-  [[unroll]] for (uint by = 1; by <= REACH; ++by) {
+  for (uint by = 1; by <= REACH; ++by) {
     words |= uvec2(vertical[x - by] | vertical[x + by], rightward[x - by] | leftward[x - 1 + by]);
   }
   shaded[x] = words;
@@ -63,7 +64,7 @@ void write_cell(uvec2 cell) {
   if (any(greaterThanEqual(texel, imageSize(masks)))) return;
   uvec4 rows = MARGIN + cell.y * CELL + uvec4(0, 1, 2, 3);
   uvec4 bytes = uvec4(0);
-  [[unroll]] for (uint x = 0; x < CELL; ++x) {
+  for (uint x = 0; x < CELL; ++x) {
     uvec2 words = shaded[MARGIN + cell.x * CELL + x];
     bytes |= ((words.xxxx >> rows & 1u) | (words.yyyy >> rows & 1u) << 1) << 2 * x;
   }

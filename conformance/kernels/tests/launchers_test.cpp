@@ -159,26 +159,26 @@ TEST_P(Launchers, RefuseBadShapes) {
   const auto conv = [&](const Conv2dShape& shape, const ProductOptions& options = {}) {
     return refusal([&] { Conv2d(device(), shape, one, {}, options); });
   };
-  EXPECT_THAT(conv({.input = {.batch = 0}}), IsInvalid("the input is empty: 0x1x1x1"));
-  EXPECT_THAT(conv({.window = {.stride = {1, 0}}}), IsInvalid("along x"));
-  EXPECT_THAT(conv({.window = {.size = {2, 1}}}), IsInvalid("spans 2 pixels"));
-  EXPECT_THAT(conv({.groups = 2}), IsInvalid("2 groups do not divide"));
-  EXPECT_THAT(conv({.out_channels = 2}), IsInvalid("1 weights were given, but it needs 2"));
-  EXPECT_THAT(conv({}, {.min = 1, .max = 0}), IsInvalid("min 1 and max 0"));
-  EXPECT_THAT(conv({}, {.min = NAN}), IsInvalid("min nan"));
-  EXPECT_THAT(conv({}, {.algorithm = Algorithm::winograd4}), IsInvalid("3x3"));
-  EXPECT_THAT(conv({}, {.algorithm = Algorithm::cooperative}), IsInvalid("needs Half"));
+  EXPECT_THAT(conv({.input = {.batch = 0}}), is_invalid("the input is empty: 0x1x1x1"));
+  EXPECT_THAT(conv({.window = {.stride = {1, 0}}}), is_invalid("along x"));
+  EXPECT_THAT(conv({.window = {.size = {2, 1}}}), is_invalid("spans 2 pixels"));
+  EXPECT_THAT(conv({.groups = 2}), is_invalid("2 groups do not divide"));
+  EXPECT_THAT(conv({.out_channels = 2}), is_invalid("1 weights were given, but it needs 2"));
+  EXPECT_THAT(conv({}, {.min = 1, .max = 0}), is_invalid("min 1 and max 0"));
+  EXPECT_THAT(conv({}, {.min = NAN}), is_invalid("min nan"));
+  EXPECT_THAT(conv({}, {.algorithm = Algorithm::winograd4}), is_invalid("3x3"));
+  EXPECT_THAT(conv({}, {.algorithm = Algorithm::cooperative}), is_invalid("needs Half"));
   EXPECT_EQ(conv({.input = {65536, 65536, 65536, 65536}}).code(), Errc::limit_exceeded);
-  EXPECT_THAT(refusal([&] { Gemm(device(), {.n = 2}, one); }), IsInvalid("the bias holds 1"));
+  EXPECT_THAT(refusal([&] { Gemm(device(), {.n = 2}, one); }), is_invalid("the bias holds 1"));
   EXPECT_THAT(refusal([&] { Reduce(device(), Reduction::sum, {.length = 0}); }),
-              IsInvalid("empty"));
+              is_invalid("empty"));
   EXPECT_THAT(refusal([&] {
                 Broadcast(device(), BinaryOp::add, {2, 3}, {2});
               }),
-              IsInvalid("[2, 3] and [2] do not match"));
+              is_invalid("[2, 3] and [2] do not match"));
   EXPECT_THAT(refusal([&] { Broadcast(device(), BinaryOp::add, Dimensions(7, 1), {}); }),
-              IsInvalid("7 dimensions"));
-  EXPECT_THAT(refusal([&] { Luminance(device(), {8}); }), IsInvalid("2D"));
+              is_invalid("7 dimensions"));
+  EXPECT_THAT(refusal([&] { Luminance(device(), {8}); }), is_invalid("2D"));
 }
 
 TEST_P(Launchers, RefuseBadArguments) {
@@ -186,22 +186,22 @@ TEST_P(Launchers, RefuseBadArguments) {
   const Gemm gemm(device(), {});
   const Buffer<float> x = floats(1);
   EXPECT_THAT(refusal([&] { gemm.record(commands, x, floats(2), floats(1)); }),
-              IsInvalid("'b' holds 2 numbers, but its shape has 1"));
+              is_invalid("'b' holds 2 numbers, but its shape has 1"));
   EXPECT_THAT(refusal([&] { gemm.record(commands, x, floats(1), x); }),
-              IsInvalid("'output' overlaps 'a'"));
+              is_invalid("'output' overlaps 'a'"));
   EXPECT_THAT(refusal([&] { gemm.record(commands, x, x, floats(1), x); }),
-              IsInvalid("options.residual is false"));
+              is_invalid("options.residual is false"));
 
   const SsdoMasks ssdo(device());
   const Image masks = device().image(Format::rgba8, {2, 2});
   EXPECT_THAT(refusal([&] {
                 ssdo.record(commands, device().image(Format::r32f, {9, 8}), masks);
               }),
-              IsInvalid("'masks' is 2x2, but must be 3x2"));
+              is_invalid("'masks' is 2x2, but must be 3x2"));
   EXPECT_THAT(refusal([&] {
                 ssdo.record(commands, device().image(Format::r32ui, {8, 8}), masks);
               }),
-              IsInvalid("'depth' is r32ui"));
+              is_invalid("'depth' is r32ui"));
 }
 
 TEST_P(Launchers, EveryWorkloadGivesTheRightResultTwice) {

@@ -17,7 +17,7 @@ inline Error refusal(const std::function<void()>& call) {
   return {Errc{}, "nothing was thrown"};
 }
 
-MATCHER_P(IsInvalid, words, "") {
+MATCHER_P(is_invalid, words, "") {
   *result_listener << name(arg.code()) << ": " << arg.what();
   return arg.code() == Errc::invalid_argument &&
          std::string(arg.what()).find(words) != std::string::npos;

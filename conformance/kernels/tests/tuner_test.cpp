@@ -96,7 +96,7 @@ TEST_P(Tuner, IgnoresADamagedPlan) {
 
 TEST_P(Tuner, LeavesAnotherKindOfFileAlone) {
   support::write_file(file, "crosskern-tuning 2\n");
-  EXPECT_THAT(refusal([&] { plan_with(true); }), IsInvalid(file.string() + ":1:"));
+  EXPECT_THAT(refusal([&] { plan_with(true); }), is_invalid(file.string() + ":1:"));
   EXPECT_EQ(support::read_text(file), "crosskern-tuning 2\n");
 }
 

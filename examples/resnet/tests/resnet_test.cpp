@@ -14,7 +14,7 @@ namespace examples {
 namespace {
 
 namespace ck = crosskern;
-using ck::conformance::IsInvalid;
+using ck::conformance::is_invalid;
 using ck::conformance::refusal;
 
 // CROSSKERN_RESNET18 names the folder that fetch.py made for timm/resnet18.a1_in1k.
@@ -80,9 +80,9 @@ TEST_F(Safetensors, NamesWhatIsWrong) {
     return refusal([&] { read(index, "1234"); });
   };
   EXPECT_THAT(reading(R"({"w":{"dtype":"F32","shape":[2],"data_offsets":[0,8]}})"),
-              IsInvalid("'w'"));
-  EXPECT_THAT(reading(R"({"w":{"dtype":"BF16"}})"), IsInvalid("BF16"));
-  EXPECT_THAT(reading("<html>"), IsInvalid(path.string()));
+              is_invalid("'w'"));
+  EXPECT_THAT(reading(R"({"w":{"dtype":"BF16"}})"), is_invalid("BF16"));
+  EXPECT_THAT(reading("<html>"), is_invalid(path.string()));
 }
 
 }  // namespace
