@@ -15,7 +15,10 @@ using namespace conformance;
 /// Failures come first, then known failures, unsupported cases and passes.
 int urgency(const Row& row) {
   int most = row.disagree ? 0 : 3;
+  const bool timed =
+      std::ranges::any_of(row.cells, [](const Cell& cell) { return cell.timing.has_value(); });
   for (const Cell& cell : row.cells) {
+    if (timed && cell.status == Status::unsupported) continue;
     most = std::min(most, cell.status == Status::pass          ? 3
                           : cell.status == Status::unsupported ? 2
                           : cell.known_failure.empty()         ? 0
