@@ -12,4 +12,5 @@ set_source_files_properties(main.cpp devices.cpp inspect.cpp PROPERTIES COMPILE_
 
 if(CROSSKERN_BUILD_TESTS)
   add_subdirectory(tests)
+  add_subdirectory(fuzz)
 endif()

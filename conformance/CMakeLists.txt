@@ -21,6 +21,3 @@ crosskern_embed_files(crosskern_conformance NAME crosskern::conformance::suite_f
 if(CROSSKERN_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
-if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
-  add_subdirectory(fuzz)
-endif()

@@ -9,7 +9,17 @@ import time
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
-from harness import BACKENDS, ENDLESS, PASSING, PROGRAM, WRONG, CliTest, case, read_npy, read_png
+from harness import (
+    BACKENDS,
+    ENDLESS,
+    PASSING,
+    PROGRAM,
+    WRONG,
+    CliTest,
+    case,
+    read_npy,
+    read_png,
+)
 
 TOO_LARGE = case("v[0] = 1u;", step="groups = [1, 70000]")
 
