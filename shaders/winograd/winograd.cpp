@@ -22,7 +22,7 @@ Kernel<SourceAndResult> transform(const Context& context, const char* file, cons
 AnyBuffer winograd_weights(const Context& context, const Problem& problem, const Plan& plan,
                            const AnyBuffer& weights) {
   const Conv2dShape points = tiled_problem(problem, plan).shape;
-  const Buffer<float> result =
+  Buffer<float> result =
       context.device().buffer<float>(points.weight_count(), {.label = "Winograd weights"});
   context.device().run(transform(context, "winograd/weights.comp", problem, plan),
                        grid_for(context, result.size() / points.groups), {weights, result});
