@@ -228,7 +228,8 @@ Batch::~Batch() {
   });
 }
 
-void Batch::run() {
+void Batch::run(std::uint32_t barrier_before) {
+  if (barrier_before != 0) gl_->MemoryBarrier(barrier_bits(barrier_before));
   if (!commands_.empty()) {
     Recorder recorder(*this);
     for (const backend::Command& command : std::exchange(commands_, {}))

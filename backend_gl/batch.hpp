@@ -7,14 +7,19 @@ namespace crosskern::gl {
 
 class Batch : public backend::Batch {
  public:
-  Batch(Context& context, Samplers& samplers, std::span<const backend::Command> commands)
-      : gl_(context), samplers_(samplers), commands_(commands.begin(), commands.end()) {}
+  Batch(Context& context, Samplers& samplers, std::span<const backend::Command> commands,
+        std::uint32_t all_uses)
+      : uses(all_uses),
+        gl_(context),
+        samplers_(samplers),
+        commands_(commands.begin(), commands.end()) {}
   ~Batch() override;
 
   // These two run on the worker. The second follows the end of the work.
-  void run();
+  void run(std::uint32_t barrier_before);
   void fetch_timestamps();
 
+  std::uint32_t uses;
   std::vector<GLuint64> nanoseconds;
 
  private:

@@ -1,5 +1,6 @@
 // The contract on OpenGL.
 #include <algorithm>
+#include <utility>
 
 #include "batch.hpp"
 #include "kernel.hpp"
@@ -90,8 +91,9 @@ class Device : public backend::Device {
     return gl::translate(description, gl_.traits).glsl;
   }
 
-  std::unique_ptr<backend::Batch> prepare(std::span<const backend::Command> commands) override {
-    return std::make_unique<Batch>(gl_, samplers_, commands);
+  std::unique_ptr<backend::Batch> prepare(std::span<const backend::Command> commands,
+                                          std::uint32_t uses) override {
+    return std::make_unique<Batch>(gl_, samplers_, commands, uses);
   }
 
   Ticket submit(backend::Batch& batch, bool barrier) override {
@@ -135,8 +137,9 @@ class Device : public backend::Device {
   void run(Batch& batch, bool barrier) {
     if (failed_) return;
     try {
-      if (barrier) gl_->MemoryBarrier(GL_ALL_BARRIER_BITS);
-      batch.run();
+      // Each bit costs time, so a full barrier is paid off as later work needs its bits.
+      if (barrier) owed_ = backend::use_all;
+      batch.run(std::exchange(owed_, owed_ & ~batch.uses) & batch.uses);
       GLsync fence = gl_->FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
       gl_->Flush();
       gl_.check("submitted work");
@@ -178,6 +181,7 @@ class Device : public backend::Device {
   }
 
   std::vector<std::pair<GLsync, Batch*>> pending_;
+  std::uint32_t owed_ = 0;
   Ticket submitted_ = 0;
   std::atomic<Ticket> ended_ = 0;
   std::atomic<bool> failed_ = false;

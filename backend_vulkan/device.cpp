@@ -62,7 +62,8 @@ class Device : public backend::Device {
     return spirv::disassemble(description.spirv);
   }
 
-  std::unique_ptr<backend::Batch> prepare(std::span<const backend::Command> commands) override {
+  std::unique_ptr<backend::Batch> prepare(std::span<const backend::Command> commands,
+                                          std::uint32_t) override {
     auto batch = std::make_unique<Batch>(vk_, pool_);
     batch->record(commands, samplers_);
     return batch;

@@ -1,7 +1,9 @@
 #include "kernel.hpp"
 
+#include "spirv/module.hpp"
 #include "support/cache.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace crosskern::vulkan {
 namespace {
@@ -18,6 +20,20 @@ VkDescriptorType descriptor_type(ResourceKind kind) {
     case ResourceKind::sampled_texel_buffer: break;
   }
   return VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER;
+}
+
+// The two extensions for derivatives are the same, but a module must name one that is turned on.
+spirv::Words with_known_extensions(const Context& vk,
+                                   const backend::KernelDescription& description) {
+  const std::string nv = "SPV_NV_compute_shader_derivatives";
+  if (!support::contains(support::as_text(description.spirv), nv) ||
+      vk.adapter.traits.info.extensions.contains("VK_NV_compute_shader_derivatives")) {
+    return description.spirv;
+  }
+  spirv::Module module = spirv::Module::parse(description.spirv, description.name);
+  module.extensions.erase(nv);
+  module.extensions.insert("SPV_KHR_compute_shader_derivatives");
+  return module.write();
 }
 
 std::string cache_key(const Context& vk, const backend::KernelDescription& description) {
@@ -61,9 +77,10 @@ Kernel::Kernel(const Context& vk, const backend::KernelDescription& description)
       .pushConstantRangeCount = push.size > 0 ? 1U : 0U,
       .pPushConstantRanges = &push};
   layout = CROSSKERN_VK_CREATE(vk, PipelineLayout, layout_info);
+  const spirv::Words code = with_known_extensions(vk, description);
   const VkShaderModuleCreateInfo module_info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                             .codeSize = description.spirv.size() * 4,
-                                             .pCode = description.spirv.data()};
+                                             .codeSize = code.size() * 4,
+                                             .pCode = code.data()};
   const auto module = CROSSKERN_VK_CREATE(vk, ShaderModule, module_info);
 
   const std::string key = cache_key(vk, description);

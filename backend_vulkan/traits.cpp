@@ -110,6 +110,7 @@ void Adapter::find_identity() {
       DEVICE_STRUCTURE(DRIVER_PROPERTIES), "VK_KHR_driver_properties");
   info.driver = driver.driverID != 0 ? fmt::format("{} {}", driver.driverName, driver.driverInfo)
                                      : fmt::format("{:#x}", properties.driverVersion);
+  traits.limits_iterations = backend::is_iteration_limited(info);
   const auto& ids = query_properties<VkPhysicalDeviceIDProperties>(DEVICE_STRUCTURE(ID_PROPERTIES));
   for (const std::uint8_t byte : ids.deviceUUID) info.uuid += fmt::format("{:02x}", byte);
 

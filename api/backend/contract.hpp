@@ -151,8 +151,15 @@ struct Traits {
   std::uint32_t spirv_version = 0;
   std::array<std::uint8_t, format_count> formats{};
   bool zeroes_shared_memory = false;  ///< It follows a shared variable's initializer.
+  bool limits_iterations = false;  ///< It ends an invocation's loops after 65535 iterations in all.
   bool discrete = false;
 };
+
+/// Seen in llvmpipe and lavapipe 22, and gone by 26.
+inline bool is_iteration_limited(const DeviceInfo& info) {
+  const std::size_t at = info.driver.find("Mesa ");
+  return info.software && at != std::string::npos && info.driver.substr(at + 5, 2) < "26";
+}
 
 struct OpenOptions {
   bool robust = true;
@@ -179,7 +186,8 @@ class Device : public Object {
   virtual std::string translate(const KernelDescription& description) = 0;
 
   /// A batch may be submitted again before it has ended, unless it has timestamps.
-  virtual std::unique_ptr<Batch> prepare(std::span<const Command> commands) = 0;
+  /// `uses` lists the ways that its commands use memory.
+  virtual std::unique_ptr<Batch> prepare(std::span<const Command> commands, std::uint32_t uses) = 0;
   /// Allocates nothing. With `barrier`, a full Barrier comes first.
   virtual Ticket submit(Batch& batch, bool barrier) = 0;
   /// Waits until `ticket` has ended or `timeout` has passed, and returns the last ticket that has

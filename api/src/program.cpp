@@ -63,7 +63,7 @@ Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const Ker
   default_ = describe(defaults_);
   require_limits(name(), reflection_, traits.info);
   require_subgroups(name(), options, reflection_.interface, traits.info);
-  checks_ = instrument(module_, checks, reflection_.interface, traits.info.limits, robust);
+  checks_ = instrument(module_, checks, reflection_.interface, traits, robust);
   if (checks_) default_ = describe(defaults_);
 }
 
@@ -103,6 +103,10 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
       module.decorate(variable, spv::DecorationDescriptorSet, {0});
       module.decorate(variable, spv::DecorationBinding,
                       {static_cast<std::uint32_t>(description.slots.size())});
+      // The validation layer takes a buffer that is only measured for one that is written.
+      if (resource(i).kind == ResourceKind::storage_buffer && resource(i).access == Access::none) {
+        module.decorate(variable, spv::DecorationNonWritable);
+      }
       if (choice.format) formats[variable] = *choice.format;
       if (choice.count != 0) lengths[variable] = choice.count;
     }

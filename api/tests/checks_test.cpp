@@ -136,6 +136,12 @@ TEST_P(Checked, ALongLoopRunsWholeOrIsReportedAsCut) {
   }
 }
 
+TEST_P(Checked, ARunawayLoopIsNamedWhicheverLimitComesFirst) {
+  checks = Checks::standard();
+  EXPECT_THAT(messages("void main() {\nfor (uint i = 7; i >= 0; --i) o[1] += i; }"),
+              ElementsAre(says("test.comp:2:", "loop")));
+}
+
 TEST_P(Checked, NamesBothLinesOfARace) {
   const auto source = [](const std::string& first, const std::string& second) {
     return R"(
@@ -241,7 +247,7 @@ TEST_P(Checked, TheEnvironmentChecksAnUnchangedProgram) {
   std::string first;
   std::getline(std::ifstream(folder.path / "log"), first);
   EXPECT_THAT(first, HasSubstr("hello"));
-  EXPECT_THAT(checked.translate(shader), HasSubstr("crosskern_in_range"));
+  EXPECT_THAT(checked.translate(shader), HasSubstr("crosskern_publish"));
   EXPECT_THAT(device().translate(shader), ::testing::Not(HasSubstr("crosskern")));
 }
 

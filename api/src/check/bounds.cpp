@@ -81,7 +81,7 @@ class BoundsChecker {
                            .text = action,
                            .is_signed = module_[module_.type_of(index)][1] != 0},
                           place);
-    return runtime_.call(b, "in_range", {runtime_.number(site), runtime_.to_uint(b, index), bound});
+    return in_extent(b, site, index, bound);
   }
 
   Id unsized_length(Builder& b, const Values::Path& path, std::size_t depth, Id block_type) {
@@ -168,9 +168,18 @@ class BoundsChecker {
                            .dimensions = dimensions,
                            .is_signed = true},
                           in.place);
-    const Id index = runtime_.to_uvec3(b, texel, 0);
-    return runtime_.call(b, "in_extent",
-                         {runtime_.number(site), index, runtime_.to_uvec3(b, size, ~0U)});
+    return in_extent(b, site, texel, size);
+  }
+
+  Id in_extent(Builder& b, std::uint32_t site, Id index, Id bound) {
+    const Id flag = module_.bool_type();
+    const Id at = runtime_.to_uvec3(b, index, 0);
+    const Id size = runtime_.to_uvec3(b, bound, 1);
+    const Id outside = b.op(spv::OpAny, flag,
+                            {b.op(spv::OpUGreaterThanEqual,
+                                  module_.intern(spv::OpTypeVector, 0, {flag, 3}), {at, size})});
+    runtime_.note(b, "note", site, {outside, at, size});
+    return b.op(spv::OpLogicalNot, flag, {outside});
   }
 
   Runtime& runtime_;

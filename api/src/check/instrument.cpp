@@ -48,9 +48,9 @@ Id wrap_entry(Module& module) {
   return inner;
 }
 
-void start_shadow(Runtime& runtime, Builder& b, Id invocation, const Limits& limits) {
+void start_shadow(Runtime& runtime, Builder& b, Id invocation, const backend::Traits& traits) {
   LogLayout& layout = runtime.layout;
-  const std::uint64_t room = std::min(shadow_bytes, limits.storage_range / 2) / 4;
+  const std::uint64_t room = std::min(shadow_bytes, traits.info.limits.storage_range / 2) / 4;
   layout.shadow_slots = static_cast<std::uint32_t>(
       std::max<std::uint64_t>(room / layout.cells / LogLayout::cell_size, 1));
   const Id groups = b.built_in(spv::BuiltInNumWorkgroups, 3);
@@ -59,7 +59,8 @@ void start_shadow(Runtime& runtime, Builder& b, Id invocation, const Limits& lim
     runtime.module.capabilities.insert(spv::CapabilityGroupNonUniform);
   runtime.call(b, "start_shadow",
                {runtime.number(layout.shadow_start()), runtime.number(layout.cells),
-                runtime.number(layout.shadow_slots), groups, actor});
+                runtime.number(layout.shadow_slots), groups, actor,
+                runtime.number(traits.limits_iterations ? 0 : 1)});
 }
 
 // The runtime function that lets a work group skip a dispatch in which a loop has run away.
@@ -80,7 +81,7 @@ std::optional<std::string> start_condition(const Module& module, const LoopAnaly
 }  // namespace
 
 std::optional<Instrumentation> instrument(Module& original, const Checks& checks,
-                                          const Interface& interface, const Limits& limits,
+                                          const Interface& interface, const backend::Traits& traits,
                                           bool robust) {
   const bool prints = checks.print && original.import_of(spirv::printf_set) != 0;
   if (!checks.bounds && !checks.loops && !checks.races && !checks.non_finite && !prints)
@@ -104,7 +105,7 @@ std::optional<Instrumentation> instrument(Module& original, const Checks& checks
   if (result.layout.sites.empty()) return std::nullopt;
 
   const auto condition =
-      first_loop ? start_condition(module, analysis, interface, limits) : std::nullopt;
+      first_loop ? start_condition(module, analysis, interface, traits.info.limits) : std::nullopt;
   const Id inner = wrap_entry(module);
   spirv::prepend_to_entry(module, [&](Builder& b) {
     const Id group = b.built_in(spv::BuiltInWorkgroupId, 3);
@@ -115,7 +116,7 @@ std::optional<Instrumentation> instrument(Module& original, const Checks& checks
           b, "start_printing",
           {runtime.number(result.layout.print_start()), runtime.number(result.layout.print_size)});
     }
-    if (result.layout.cells != 0) start_shadow(runtime, b, invocation, limits);
+    if (result.layout.cells != 0) start_shadow(runtime, b, invocation, traits);
     if (first_loop)
       runtime.call(b, "start_loops",
                    {runtime.number(checks.loop_budget), runtime.number(*first_loop)});
@@ -126,6 +127,7 @@ std::optional<Instrumentation> instrument(Module& original, const Checks& checks
       run();
     }
     if (first_loop) runtime.call(b, "detect_cut", {});
+    runtime.publish_notes(b);
   });
   result.log_variable = runtime.link();
   reparse(module);

@@ -1,8 +1,7 @@
 // Compiles checks into a module before either backend sees it.
 #pragma once
 
-#include <crosskern/device_info.hpp>
-
+#include "backend/contract.hpp"
 #include "check/log.hpp"
 #include "spirv/module.hpp"
 
@@ -15,7 +14,7 @@ struct Instrumentation {
 
 /// Nothing, and the module as it was, if the checks find nothing to look at.
 std::optional<Instrumentation> instrument(spirv::Module& module, const Checks& checks,
-                                          const Interface& interface, const Limits& limits,
+                                          const Interface& interface, const backend::Traits& traits,
                                           bool robust);
 
 }  // namespace crosskern::detail

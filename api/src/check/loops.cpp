@@ -66,26 +66,25 @@ void spill_escaping_values(Module& module, Function& function, const Loop& loop)
 
 void add_exit(Runtime& runtime, Function& function, const Loop& loop, std::uint32_t site) {
   Module& module = runtime.module;
-  const Id flag = module.bool_type();
-  Instruction repeated{spv::OpPhi, flag, module.fresh(flag)};
+  const Id uint = module.uint_type();
+  Instruction trips{spv::OpPhi, uint, module.fresh(uint)};
+  const Instruction next{spv::OpIAdd, uint, module.fresh(uint), {trips.result, runtime.number(1)}};
   for (const Block& block : function.blocks) {
     if (std::ranges::count(successors(block), loop.header) == 0) continue;
-    const spv::Op value =
-        loop.blocks.contains(block.label) ? spv::OpConstantTrue : spv::OpConstantFalse;
-    repeated.operands.insert(repeated.operands.end(),
-                             {module.intern(value, flag, {}), block.label});
+    const Id value = loop.blocks.contains(block.label) ? next.result : runtime.number(0);
+    trips.operands.insert(trips.operands.end(), {value, block.label});
   }
   const auto header = find_block(function, loop.header);
-  header->code.insert(header->code.begin(), repeated);
+  header->code.insert(header->code.begin(), trips);
   const Id test = module.fresh();
   const Id body = std::exchange(header->code.back().operands[0], test);
   Instruction call = runtime.make_call(loop.has_barrier ? "keep_looping_together" : "keep_looping",
-                                       {runtime.number(site), repeated.result});
+                                       {runtime.number(site), trips.result});
   const Instruction branch =
       body == loop.merge
           ? Instruction{spv::OpBranch, 0, 0, {body}}
           : Instruction{spv::OpBranchConditional, 0, 0, {call.result, body, loop.merge}};
-  function.blocks.insert(header + 1, Block{test, {std::move(call), branch}});
+  function.blocks.insert(header + 1, Block{test, {next, std::move(call), branch}});
   for (Instruction& in : find_block(function, body)->code) {
     if (in.op == spv::OpPhi) std::ranges::replace(in.operands, loop.header, test);
   }

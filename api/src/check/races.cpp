@@ -141,10 +141,11 @@ class RaceChecker {
                                                        .shared = variable},
                                                       Finding::Kind::uninitialized_read, in.place);
     const auto touch = [&](Id first, std::uint32_t count) {
-      spirv::Words arguments{runtime_.number(site), runtime_.number(access_number(site, atomic)),
-                             runtime_.number(how), first};
-      if (count > 1) arguments.push_back(runtime_.number(count));
-      runtime_.call(b, count > 1 ? "touch_cells" : "touch_cell", arguments);
+      spirv::Words arguments{runtime_.number(access_number(site, atomic)), runtime_.number(how),
+                             first, runtime_.number(count)};
+      const Id fault = runtime_.call(b, "touch_cells", arguments);
+      runtime_.note(b, "note_race", site, {fault});
+      if ((how & reads) != 0) runtime_.note(b, "note_unwritten", site + 1, {fault});
     };
     b.when(inside, [&] {
       const std::vector<std::uint32_t> components = used_components(in);

@@ -29,6 +29,11 @@ std::string plain_name(Id id) {
   return name.substr(0, name.find('('));
 }
 
+const spirv::Function& find_function(const std::string& name) {
+  return *std::ranges::find(library().functions, name,
+                            [](const auto& each) { return plain_name(each.head.result); });
+}
+
 }  // namespace
 
 // Copies what an id of the library needs into the module, on first use.
@@ -45,7 +50,7 @@ Id Runtime::translate(Id theirs) {
     if (global.op == spv::OpVariable) {
       id = module.add_variable(module[global.type][1], static_cast<spv::StorageClass>(global[0]));
       if (global[0] == spv::StorageClassStorageBuffer) log_ = id;
-    } else if (from.decorations.contains(theirs)) {
+    } else if (from.decorations.contains(theirs) || global.op == spv::OpTypeStruct) {
       id = module.add(global.op, global.type, global.operands);
     } else {
       id = module.intern(global.op, global.type, global.operands);
@@ -61,7 +66,8 @@ Id Runtime::translate(Id theirs) {
   }
   if (!from.name_of(theirs).empty())
     module.names.try_emplace({id, spirv::whole}, from.name_of(theirs));
-  if (!from.name_of(theirs, 0).empty()) module.names[{id, 0}] = from.name_of(theirs, 0);
+  for (std::uint32_t i = 0; !from.name_of(theirs, i).empty(); ++i)
+    module.names[{id, i}] = from.name_of(theirs, i);
   return ours_[theirs] = id;
 }
 
@@ -73,10 +79,9 @@ void Runtime::translate(Instruction& in) {
 }
 
 Instruction Runtime::make_call(const std::string& name, spirv::Words arguments) {
-  const auto function = std::ranges::find(
-      library().functions, name, [](const auto& each) { return plain_name(each.head.result); });
-  const Id type = translate(function->head.type);
-  arguments.insert(arguments.begin(), translate(function->head.result));
+  const Instruction& head = find_function(name).head;
+  const Id type = translate(head.type);
+  arguments.insert(arguments.begin(), translate(head.result));
   return {spv::OpFunctionCall, type, module.fresh(type), std::move(arguments)};
 }
 
@@ -84,6 +89,23 @@ Id Runtime::call(Builder& builder, const std::string& name, spirv::Words argumen
   Instruction in = make_call(name, std::move(arguments));
   builder.define(in.result, in.op, in.type, std::move(in.operands));
   return in.result;
+}
+
+void Runtime::note(Builder& builder, const std::string& name, std::uint32_t site,
+                   spirv::Words arguments) {
+  Id& variable = pending_[site];
+  if (variable == 0) {
+    const Id type = translate(find_function(name).head.type);
+    variable = module.add_variable(type, spv::StorageClassPrivate,
+                                   module.intern(spv::OpConstantNull, type, {}));
+  }
+  arguments.insert(arguments.begin(), builder.load(variable));
+  builder.store(variable, call(builder, name, std::move(arguments)));
+}
+
+void Runtime::publish_notes(Builder& builder) {
+  for (const auto& [site, variable] : pending_)
+    call(builder, "publish", {number(site), builder.load(variable)});
 }
 
 Id Runtime::link() {

@@ -18,12 +18,18 @@ void start(const uvec3 group, const uint invocation) {
   crosskern_stopped = false;
 }
 
-// Counts a finding. The first one at a site also fills its record.
-void report(const uint site, const uvec3 index, const uvec3 bound) {
+struct Pending {
+  uint count;
+  uvec3 index;
+  uvec3 bound;
+};
+
+// Counts findings. The first ones at a site also fill its record.
+void publish(const uint site, const Pending pending) {
+  if (pending.count == 0u) return;
   const uint at = HEADER + site * RECORD;
-  // After a loop is cut short, further findings would only be its echo.
-  if (crosskern_stopped) return;
-  if (atomicAdd(crosskern_log[at], 1u) != 0u) return;
+  const uvec3 index = pending.index, bound = pending.bound;
+  if (atomicAdd(crosskern_log[at], pending.count) != 0u) return;
   crosskern_log[at + 1u] = atomicAdd(crosskern_log[REPORTS], 1u) + 1u;
   crosskern_log[at + 2u] = crosskern_group.x;
   crosskern_log[at + 3u] = crosskern_group.y;
@@ -37,19 +43,20 @@ void report(const uint site, const uvec3 index, const uvec3 bound) {
   crosskern_log[at + 11u] = bound.z;
 }
 
-// ---- Bounds, assertions and values
-
-bool in_extent(const uint site, const uvec3 index, const uvec3 bound) {
-  const bool inside = all(lessThan(index, bound));
-  if (!inside) report(site, index, bound);
-  return inside;
+// After a loop is stopped, further findings would only be its echo.
+void report(const uint site, const uvec3 index, const uvec3 bound) {
+  publish(site, Pending(crosskern_stopped ? 0u : 1u, index, bound));
 }
 
-bool in_range(const uint site, const uint index, const uint bound) {
-  const bool inside = index < bound;
-  if (!inside) report(site, uvec3(index), uvec3(bound));
-  return inside;
+// Drivers inline every call, many times over in unrolled loops, and memory accesses are slow to
+// compile. So frequent checks keep their findings in a variable until the invocation ends.
+Pending note(const Pending pending, const bool fails, const uvec3 index, const uvec3 bound) {
+  const uint counts = uint(fails) & uint(!crosskern_stopped);
+  const bvec3 first = bvec3(counts > pending.count);
+  return Pending(pending.count + counts, mix(pending.index, index, first), mix(pending.bound, bound, first));
 }
+
+// ---- Assertions and values
 
 void require(const uint site, const uint holds) {
   if (holds == 0u) report(site, uvec3(0u), uvec3(0u));
@@ -101,7 +108,7 @@ uint crosskern_last_repeated;
 shared uint crosskern_group_stops;
 
 void start_loops(const uint budget, const uint first_site) {
-  crosskern_budget = budget;
+  crosskern_budget = min(budget, 0xffff0000u);  // The counts must be able to pass it.
   crosskern_iterations = crosskern_barrier_iterations = 0u;
   crosskern_last_repeated = first_site;
 }
@@ -121,21 +128,18 @@ void run_away(const uint site) {
   crosskern_stopped = true;
 }
 
-// A stopped invocation leaves each loop at once, and so still reaches every barrier.
-bool keep_looping(const uint site, const bool repeated) {
-  if (repeated) {
-    crosskern_last_repeated = site;
-    if (++crosskern_iterations > crosskern_budget) run_away(site);
-  }
+// A stopped invocation leaves each loop at once, and so still reaches every barrier. `trips` counts
+// this loop's finished iterations. Even a loop that the driver cuts can finish one.
+bool keep_looping(const uint site, const uint trips) {
+  if (trips > 1u) crosskern_last_repeated = site;
+  if (trips > 0u && ++crosskern_iterations > crosskern_budget) run_away(site);
   return !crosskern_stopped;
 }
 
 // A loop with a barrier must end for the whole group together, so these count on their own.
-bool keep_looping_together(const uint site, const bool repeated) {
-  if (repeated) {
-    crosskern_last_repeated = site;
-    if (++crosskern_barrier_iterations > crosskern_budget) run_away(site);
-  }
+bool keep_looping_together(const uint site, const uint trips) {
+  if (trips > 1u) crosskern_last_repeated = site;
+  if (trips > 0u && ++crosskern_barrier_iterations > crosskern_budget) run_away(site);
   return crosskern_barrier_iterations <= crosskern_budget;
 }
 
@@ -144,7 +148,8 @@ bool keep_looping_together(const uint site, const bool repeated) {
 void detect_cut() {
   uint value = 0u;
   for (uint left = crosskern_log[ZERO] + 2u; left != 0u; left >>= 1u) value = value * 3u + 1u;
-  if (value != 4u) report(crosskern_last_repeated + 1u, uvec3(0u), uvec3(0u));
+  // Not report(): after a loop with no exit of its own, the compiler takes `stopped` for true.
+  publish(crosskern_last_repeated + 1u, Pending(uint(value != 4u), uvec3(0u), uvec3(0u)));
 }
 
 // ---- Races
@@ -157,15 +162,18 @@ const uint ACCESS_BITS = 11u, ACTOR_BITS = 11u, LAST_EPOCH = 1023u;
 const uint EPOCH_SHIFT = ACCESS_BITS + ACTOR_BITS;
 const uint ACTOR_MASK = ((1u << ACTOR_BITS) - 1u) << ACCESS_BITS;
 const uint ATOMIC = 1u;                // In an access.
+const uint UNWRITTEN = 1u;
 const uint READS = 1u, WRITES = 2u;    // In `how`.
 
 uint crosskern_shadow;  // 0 in a group that has none.
 uint crosskern_actor;
 uint crosskern_epoch;
+// Keeps touch_cells() a loop. Unrolled, it takes software drivers minutes to compile.
+uint crosskern_hidden_zero;
 
 // Where not all groups fit, the first and the last ones get a shadow.
 void start_shadow(const uint first, const uint cells, const uint slots, const uvec3 groups,
-                  const uint actor) {
+                  const uint actor, const uint hide_zero) {
   const uint index = crosskern_group.x + groups.x * (crosskern_group.y + groups.y * crosskern_group.z);
   const uint total = groups.x * groups.y * groups.z;
   const uint skipped = total - min(total, slots);
@@ -175,6 +183,7 @@ void start_shadow(const uint first, const uint cells, const uint slots, const uv
   const bool is_exact = float(groups.x) * float(groups.y) * float(groups.z) < 4e9;
   crosskern_shadow = fits && is_exact ? first + slot * cells * 4u : 0u;
   crosskern_actor = actor;
+  crosskern_hidden_zero = crosskern_log[ZERO] * hide_zero;
   crosskern_epoch = 1u;
 }
 
@@ -189,57 +198,55 @@ void after_barrier(const uint cells, const uint invocations) {
   crosskern_epoch = 1u;
 }
 
-uint rival(const uint mine, const uint found, const uint theirs) {
+bool races(const uint mine, const uint theirs) {
   const uint difference = mine ^ theirs;
-  const bool races = difference >> EPOCH_SHIFT == 0u && (difference & ACTOR_MASK) != 0u &&
-                     (mine & theirs & ATOMIC) == 0u;
-  return races ? theirs : found;
+  return all(bvec3(difference >> EPOCH_SHIFT == 0u, (difference & ACTOR_MASK) != 0u,
+                   (mine & theirs & ATOMIC) == 0u));
 }
 
-// `site` is the one for a race, and the next is the one for an unwritten cell.
-void touch_cell(const uint site, const uint access, const uint how, const uint cell) {
-  if (crosskern_shadow == 0u) return;
-  const uint at = crosskern_shadow + cell * 4u;
+// Returns a cell, and then 0 if all is well, UNWRITTEN, or the word of the access that it races.
+uvec2 touch_cells(const uint access, const uint how, const uint first, const uint count) {
+  uvec2 fault = uvec2(0u);
+  if (crosskern_shadow == 0u) return fault;
   const uint mine = crosskern_epoch << EPOCH_SHIFT | crosskern_actor << ACCESS_BITS | access;
   const bool writes = (how & WRITES) != 0u;
-  // Each side first leaves its mark and then looks, so at least one sees the other.
-  uint other = 0u;
-  if (!writes) {
-    atomicMax(crosskern_log[at + 2u], mine);
-    atomicMax(crosskern_log[at + 3u], mine ^ ACTOR_MASK);
+  // Each side first leaves its marks and then looks, so at least one sees the other.
+  for (uint i = 0u; i < count * 4u + crosskern_hidden_zero; ++i) {
+    const uint cell = first + i / 4u;
+    const uint word = (i + (writes ? 0u : 2u)) % 4u;
+    const uint flip = (word & 1u) * ACTOR_MASK;
+    const uint seen = atomicMax(crosskern_log[crosskern_shadow + cell * 4u + word],
+                                uint(i % 4u < 2u) * (mine ^ flip));
+    const uint unwritten = uint((word | seen) == 0u) * (how & READS) * UNWRITTEN;
+    const uint rival = uint(races(mine, seen ^ flip)) * uint(writes || word < 2u) * (seen ^ flip);
+    const uint found = max(unwritten, rival);
+    fault = mix(fault, uvec2(cell, found), bvec2(found > fault.y));
   }
-  const uint writer = atomicMax(crosskern_log[at], writes ? mine : 0u);
-  other = rival(mine, other, writer);
-  other = rival(mine, other, atomicMax(crosskern_log[at + 1u], writes ? mine ^ ACTOR_MASK : 0u) ^ ACTOR_MASK);
-  if (writes) {
-    other = rival(mine, other, atomicMax(crosskern_log[at + 2u], 0u));
-    other = rival(mine, other, atomicMax(crosskern_log[at + 3u], 0u) ^ ACTOR_MASK);
-  }
-  if (other != 0u || (writer == 0u && (how & READS) != 0u)) {
-    report(other != 0u ? site : site + 1u, uvec3(cell),
-           uvec3(other & ((1u << ACCESS_BITS) - 1u), (other & ACTOR_MASK) >> ACCESS_BITS, 0u));
-  }
+  return fault;
 }
 
-void touch_cells(const uint site, const uint access, const uint how, const uint first, const uint count) {
-  for (uint i = 0u; i < count; ++i) touch_cell(site, access, how, first + i);
+Pending note_race(const Pending pending, const uvec2 fault) {
+  const uvec3 other = uvec3(fault.y & ((1u << ACCESS_BITS) - 1u), (fault.y & ACTOR_MASK) >> ACCESS_BITS, 0u);
+  return note(pending, fault.y > UNWRITTEN, uvec3(fault.x, 0u, 0u), other);
+}
+
+Pending note_unwritten(const Pending pending, const uvec2 fault) {
+  return note(pending, fault.y == UNWRITTEN, uvec3(fault.x, 0u, 0u), uvec3(0u));
 }
 
 // Keeps every function in the module.
 void main() {
   start(uvec3(0u), 0u);
-  in_extent(0u, uvec3(0u), uvec3(0u));
-  in_range(0u, 0u, 0u);
   require(0u, 0u);
   require_finite(0u, 0u, 0u, uvec3(0u));
   start_printing(0u, 0u);
   put_word(begin_line(0u, 0u), 0u, 0u);
   start_loops(0u, 0u);
   group_may_start();
-  keep_looping(0u, false);
-  keep_looping_together(0u, false);
+  keep_looping(0u, 0u);
+  keep_looping_together(0u, 0u);
   detect_cut();
-  start_shadow(0u, 0u, 0u, uvec3(0u), 0u);
+  start_shadow(0u, 0u, 0u, uvec3(0u), 0u, 0u);
   after_barrier(0u, 0u);
-  touch_cells(0u, 0u, 0u, 0u, 0u);
+  note_race(note_unwritten(Pending(0u, uvec3(0u), uvec3(0u)), uvec2(0u)), touch_cells(0u, 0u, 0u, 0u));
 }

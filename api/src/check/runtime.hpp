@@ -15,6 +15,10 @@ class Runtime {
   /// A call of a function in runtime.glsl.
   spirv::Instruction make_call(const std::string& name, spirv::Words arguments);
   spirv::Id call(spirv::Builder& builder, const std::string& name, spirv::Words arguments);
+  /// Passes a site's pending findings through one of the `note` functions.
+  void note(spirv::Builder& builder, const std::string& name, std::uint32_t site,
+            spirv::Words arguments);
+  void publish_notes(spirv::Builder& builder);
   /// Adds the functions that were called to the module, and returns the log's variable. Until
   /// then the passes see only the user's code.
   spirv::Id link();
@@ -40,6 +44,7 @@ class Runtime {
   std::map<spirv::Id, spirv::Id> ours_;
   std::vector<const spirv::Function*> wanted_;
   std::map<std::string, std::uint32_t> site_numbers_;
+  std::map<std::uint32_t, spirv::Id> pending_;  ///< A variable for each site.
   spirv::Id log_ = 0;
 };
 

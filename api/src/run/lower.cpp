@@ -112,7 +112,7 @@ class Lowering {
   std::vector<backend::Command> finish() {
     // A barrier clears the hazards of every later command, whichever way that uses memory.
     for (backend::Command& command : commands_) {
-      if (auto* barrier = std::get_if<backend::Barrier>(&command)) barrier->uses = uses_;
+      if (auto* barrier = std::get_if<backend::Barrier>(&command)) barrier->uses = batch_.ways;
     }
     return std::move(commands_);
   }
@@ -162,7 +162,7 @@ class Lowering {
 
   void touch(const Region& region, bool writes, std::uint32_t use) {
     touches_.push_back({region.storage.get(), region.offset, region.size, writes});
-    uses_ |= use;
+    batch_.ways |= use;
     const auto [entry, is_new] = use_index_.try_emplace(region.storage.get(), batch_.uses.size());
     if (is_new) batch_.uses.push_back({region.storage});
     batch_.uses[entry->second].writes |= writes;
@@ -182,7 +182,6 @@ class Lowering {
   std::vector<Touch> touches_;
   std::unordered_map<const Storage*, std::size_t> use_index_;
   std::unordered_set<const Program*> programs_;
-  std::uint32_t uses_ = 0;
   Region values_;
   std::uint64_t values_used_ = 0;
 };

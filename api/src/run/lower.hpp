@@ -19,6 +19,7 @@ struct Batch {
   std::vector<Use> uses;
   std::vector<std::shared_ptr<Program>> programs;
   std::unique_ptr<backend::Batch> prepared;
+  std::uint32_t ways = 0;  ///< Of using memory, as backend::Use.
   std::size_t timestamps = 0;
   backend::Ticket last = 0;  ///< Its latest submission. Guarded by the queue.
 };

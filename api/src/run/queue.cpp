@@ -148,7 +148,7 @@ std::shared_ptr<Batch> Queue::prepare(std::span<const Step> steps) {
   batch->driver = driver_;
   const std::vector<backend::Command> commands = lower(steps, *this, *batch);
   const std::scoped_lock lock(mutex_);
-  batch->prepared = driver_->device->prepare(commands);
+  batch->prepared = driver_->device->prepare(commands, batch->ways);
   return batch;
 }
 

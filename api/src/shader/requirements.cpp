@@ -125,6 +125,11 @@ void require_capabilities(Module& module, const backend::Traits& traits, const D
 
 // What needs no capability of its own, or shares one with something else.
 std::optional<Feature> feature_for(const Module& module, const Instruction& in) {
+  if ((in.op >= spv::OpDPdx && in.op <= spv::OpFwidthCoarse) ||
+      in.op == spv::OpImageSampleImplicitLod || in.op == spv::OpImageSampleProjImplicitLod ||
+      in.op == spv::OpImageQueryLod) {
+    return Feature::derivatives;
+  }
   if (in.op == spv::OpReadClockKHR) {
     return module.integer(in[0]) == spv::ScopeDevice ? Feature::device_clock
                                                      : Feature::subgroup_clock;
@@ -167,6 +172,10 @@ void require_features(Module& module, const backend::Traits& traits) {
   const auto require = [&](Feature feature, spirv::Place place) {
     if (!info.features.contains(feature)) refuse(module, place, name(feature), info);
   };
+  const bool has_derivative_groups = std::ranges::any_of(module.modes, [](const Instruction& mode) {
+    return mode[1] == spv::ExecutionModeDerivativeGroupQuadsNV ||
+           mode[1] == spv::ExecutionModeDerivativeGroupLinearNV;
+  });
   const spirv::Place start = module.entry().head.place;
   for (const Instruction& mode : module.modes) {
     if (mode[1] == spv::ExecutionModeSubgroupUniformControlFlowKHR)
@@ -174,6 +183,17 @@ void require_features(Module& module, const backend::Traits& traits) {
     if (mode[1] == newer::mode_maximally_reconverges)
       require(Feature::maximal_reconvergence, start);
   }
+  module.for_each_instruction([&](const Instruction& in) {
+    if (const auto feature = feature_for(module, in)) require(*feature, in.place);
+    if (feature_for(module, in) == Feature::derivatives && !has_derivative_groups) {
+      fail(Errc::unsupported,
+           "{}: a derivative needs a derivative_group layout, which the shader lacks",
+           module.locate(in.place));
+    }
+    if (in.op == spv::OpExtInst && module.imports.at(in[0]) != "GLSL.std.450") {
+      refuse(module, in.place, module.imports.at(in[0]), info);
+    }
+  });
   require_capabilities(module, traits, info);
   for (const Instruction& mode : module.modes) {
     if (mode[1] >= spv::ExecutionModeDenormPreserve &&
@@ -183,12 +203,6 @@ void require_features(Module& module, const backend::Traits& traits) {
              fmt::format("this one of the float_controls for {}-bit floats", mode[2]), info);
     }
   }
-  module.for_each_instruction([&](const Instruction& in) {
-    if (const auto feature = feature_for(module, in)) require(*feature, in.place);
-    if (in.op == spv::OpExtInst && module.imports.at(in[0]) != "GLSL.std.450") {
-      refuse(module, in.place, module.imports.at(in[0]), info);
-    }
-  });
   if (module.version > traits.spirv_version) {
     refuse(module, {}, fmt::format("SPIR-V 1.{}", (module.version >> 8U) & 255U), info);
   }
