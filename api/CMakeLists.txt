@@ -18,6 +18,13 @@ add_library(crosskern_support INTERFACE)
 target_include_directories(crosskern_support INTERFACE .)
 target_link_libraries(crosskern_support INTERFACE crosskern fmt::fmt)
 
-if(CROSSKERN_BUILD_TESTS AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/tests")
+# What crosskern_add_shaders() runs.
+add_executable(crosskern_embed tools/embed.cpp)
+add_executable(crosskern::embed ALIAS crosskern_embed)
+set_target_properties(crosskern_embed PROPERTIES OUTPUT_NAME crosskern-embed EXPORT_NAME embed)
+target_include_directories(crosskern_embed PRIVATE src)
+target_link_libraries(crosskern_embed PRIVATE crosskern_support)
+
+if(CROSSKERN_BUILD_TESTS)
   add_subdirectory(tests)
 endif()

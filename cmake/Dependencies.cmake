@@ -1,6 +1,10 @@
 # Finds what the library needs. Every difference between the two toolchains lives here.
 find_package(Threads REQUIRED)  # Debian's glslang package uses it without looking for it.
 find_package(fmt REQUIRED)
+if(SKBUILD)  # A wheel needs only the C++ runtime and the drivers.
+  add_compile_definitions(FMT_HEADER_ONLY)
+  add_link_options("LINKER:--as-needed")
+endif()
 find_package(spirv_cross_core CONFIG REQUIRED)
 find_package(spirv_cross_glsl CONFIG REQUIRED)
 find_path(CROSSKERN_SPIRV_HEADERS spirv/unified1/spirv.hpp REQUIRED)
@@ -24,7 +28,7 @@ if(CROSSKERN_TOOLCHAIN)
   endforeach()
   # A program loads its own C++ runtime first, so it must find the newer one too.
   list(APPEND CMAKE_BUILD_RPATH "${CROSSKERN_PRIVATE_LIBS}")
-  add_link_options("LINKER:--allow-shlib-undefined")
+  target_link_options(crosskern_headers INTERFACE "LINKER:--allow-shlib-undefined")
 
   set(headers "${PROJECT_BINARY_DIR}/toolchain-include")
   file(MAKE_DIRECTORY "${headers}")

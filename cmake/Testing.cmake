@@ -1,15 +1,16 @@
 enable_testing()
 find_package(GTest REQUIRED)
 
-# crosskern_add_test(NAME SOURCES ... [LIBRARIES ...])
+# crosskern_add_test(NAME SOURCES ... [LIBRARIES ...] [LAUNCHER ...])
 # One GoogleTest program, which CTest runs on the software drivers with both backends required.
 function(crosskern_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;LAUNCHER")
   add_executable(${name} ${arg_SOURCES})
-  target_link_libraries(${name} PRIVATE crosskern::gtest crosskern_support GTest::gmock_main
+  target_link_libraries(${name} PRIVATE crosskern_support GTest::gmock_main
                         ${arg_LIBRARIES})
   target_compile_options(${name} PRIVATE -O0)  # Test bodies take far longer to optimize than to run.
-  add_test(NAME ${name} COMMAND "${PROJECT_SOURCE_DIR}/scripts/software-gpu" $<TARGET_FILE:${name}>
+  add_test(NAME ${name} COMMAND "${PROJECT_SOURCE_DIR}/scripts/software-gpu" ${arg_LAUNCHER}
+           $<TARGET_FILE:${name}>
            WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT
     "CROSSKERN_REQUIRE=vulkan,gl;CROSSKERN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")

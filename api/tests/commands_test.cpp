@@ -94,6 +94,18 @@ TEST_P(CommandsTest, IndirectCountsComeFromAnEarlierDispatch) {
   EXPECT_THAT(buffer.slice(127, 2).read(), ElementsAre(1, 0));
 }
 
+TEST_P(CommandsTest, MeasuringABufferIsNoHazard) {
+  const auto buffer = device().buffer<u32>(5);
+  const auto out = device().buffer<u32>(2);
+  const Kernel<> measure = device().kernel(
+      glsl("buffer B { uint v[]; }; buffer Out { uint o; }; void main() { o = v.length(); }"));
+  device().submit(device()
+                      .commands()
+                      .copy(buffer.slice(0, 2), device().buffer<u32>(2))
+                      .dispatch(measure, Groups{}, Arguments().bind("B", buffer).bind("Out", out)));
+  EXPECT_EQ(out.read()[0], 5);
+}
+
 TEST_P(CommandsTest, EachSubmissionKeepsItsOwnTimestamps) {
   const auto buffer = device().buffer<u32>(1U << 20U);
   Commands commands = device().commands();

@@ -180,6 +180,15 @@ TEST_P(Operations, MediumpComputesIn32BitsAndPrintfIsIgnored) {
               ElementsAre(1));
 }
 
+TEST_P(Operations, DerivativesNeedAGroupLayout) {
+  const std::string extension = "GL_NV_compute_shader_derivatives";
+  const std::string body = "o[0] = int(dFdx(3.0 * float(gl_LocalInvocationIndex)));";
+  runs_or_refuses(
+      Feature::derivatives,
+      source(extension, "layout(local_size_x = 4, derivative_group_linearNV) in;", body), {3});
+  EXPECT_THAT(kernel_error(source(extension, "", body)), HasSubstr("test.comp:4"));
+}
+
 TEST_P(Operations, CapabilitiesOutsideTheListAreRefused) {
   EXPECT_THAT(
       kernel_error(source(

@@ -57,6 +57,7 @@ class Includer : public glslang::TShader::Includer {
 
   /// Each question and its answer, for a cached module to be checked against.
   std::string record;
+  std::vector<std::string> files;
   const Unit* unit = nullptr;  ///< The one being compiled.
 
  private:
@@ -77,6 +78,7 @@ class Includer : public glslang::TShader::Includer {
       append_part(record, part);
     if (!found) return nullptr;
     bytes_ += found->text.size();
+    files.push_back(found->name);
     const std::string& text = texts_.emplace_back(with_known_extensions(found->text));
     return &results_.emplace_back(found->name, text.data(), text.size(), nullptr);
   }
@@ -250,9 +252,11 @@ std::string cache_key(const std::vector<Source>& sources, const CompileOptions& 
 
 }  // namespace
 
-Module compile_glsl(const std::vector<Source>& units, const CompileOptions& options) {
+Module compile_glsl(const std::vector<Source>& units, const CompileOptions& options,
+                    std::vector<std::string>* included) {
+  const bool cache = options.cache && included == nullptr;
   const std::string key = cache_key(units, options);
-  if (const auto entry = options.cache ? support::cache_load("spirv", key) : std::nullopt) {
+  if (const auto entry = cache ? support::cache_load("spirv", key) : std::nullopt) {
     std::string_view rest = *entry;
     const std::string_view bytes = support::take_part(rest);
     if (includes_unchanged(rest, options)) {
@@ -263,7 +267,8 @@ Module compile_glsl(const std::vector<Source>& units, const CompileOptions& opti
   }
   Includer includer(options);
   Module module = compile(units, options, includer);
-  if (options.cache) {
+  if (included != nullptr) *included = includer.files;
+  if (cache) {
     std::string entry;
     append_part(entry, support::as_text(module.write()));
     support::cache_store("spirv", key, entry + includer.record);

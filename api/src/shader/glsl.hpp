@@ -9,8 +9,10 @@
 
 namespace crosskern::detail {
 
-/// Validated, and optimized if the options ask. Uses the disk cache.
-spirv::Module compile_glsl(const std::vector<Source>& units, const CompileOptions& options);
+/// Validated, and optimized if the options ask. Uses the disk cache, unless the names of the
+/// `included` files are wanted.
+spirv::Module compile_glsl(const std::vector<Source>& units, const CompileOptions& options,
+                           std::vector<std::string>* included = nullptr);
 
 /// Whether this build's glslang knows GL_KHR_cooperative_matrix and GL_NV_cooperative_matrix2.
 bool compiles_cooperative_matrices();

@@ -1,0 +1,42 @@
+# cmake --install and cpack. Everything finds its libraries relative to itself.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(libraries crosskern crosskern_kernels)
+set(programs crosskern_embed)
+if(TARGET crosskern_cli)
+  list(APPEND programs crosskern_cli)
+  set_target_properties(crosskern_cli PROPERTIES EXPORT_NAME cli)
+endif()
+file(RELATIVE_PATH to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_target_properties(${libraries} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/crosskern")
+set_target_properties(${programs} PROPERTIES
+                      INSTALL_RPATH "$ORIGIN/${to_lib};$ORIGIN/${to_lib}/crosskern")
+install(TARGETS ${libraries} ${programs} EXPORT crosskernTargets
+        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY api/include/ shaders/include/ testing/include/ TYPE INCLUDE)
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+if(CROSSKERN_PRIVATE_LIBS)
+  install(DIRECTORY "${CROSSKERN_PRIVATE_LIBS}" TYPE LIB)
+endif()
+
+set(config "${CMAKE_INSTALL_LIBDIR}/cmake/crosskern")
+install(EXPORT crosskernTargets NAMESPACE crosskern:: DESTINATION "${config}")
+configure_package_config_file(cmake/crosskernConfig.cmake.in package/crosskernConfig.cmake
+                              INSTALL_DESTINATION "${config}")
+write_basic_package_version_file(package/crosskernConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/package/crosskernConfig.cmake"
+              "${PROJECT_BINARY_DIR}/package/crosskernConfigVersion.cmake"
+              cmake/CrosskernShaders.cmake DESTINATION "${config}")
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The crosskern developers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# The loaders are opened at run time, so the linker does not know of them.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libvulkan1 | libegl1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+    "libvulkan1, libegl1, mesa-vulkan-drivers, libgl1-mesa-dri, libboost1.81-dev | libboost-dev (>= 1.81)")
+include(CPack)

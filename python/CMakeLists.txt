@@ -1,0 +1,33 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(crosskern_python NB_SUPPRESS_WARNINGS core.cpp describe.cpp kernels.cpp)
+target_link_libraries(crosskern_python PRIVATE crosskern crosskern_kernels)
+set(package "${PROJECT_BINARY_DIR}/python/crosskern")
+set_target_properties(crosskern_python PROPERTIES OUTPUT_NAME _core
+                      LIBRARY_OUTPUT_DIRECTORY "${package}")
+
+if(SKBUILD)
+  set(parts crosskern_python crosskern crosskern_kernels)
+  # A wheel cannot hold the links that versioned libraries come with.
+  set_property(TARGET crosskern crosskern_kernels PROPERTY VERSION)
+  set_property(TARGET crosskern crosskern_kernels PROPERTY SOVERSION)
+  set_target_properties(${parts} PROPERTIES INSTALL_RPATH "$ORIGIN")
+  install(TARGETS ${parts} LIBRARY DESTINATION crosskern)
+  return()
+endif()
+
+# With these links, build/python is a package that can be imported.
+file(MAKE_DIRECTORY "${package}")
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/crosskern" crosskern/*.py*)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/crosskern/${module}" "${package}/${module}" SYMBOLIC)
+endforeach()
+if(CROSSKERN_BUILD_TESTS)
+  add_test(NAME python COMMAND "${PROJECT_SOURCE_DIR}/scripts/software-gpu" "${Python_EXECUTABLE}"
+           -B -m pytest -q -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/tests")
+  set_tests_properties(python PROPERTIES TIMEOUT 900 ENVIRONMENT
+    "PYTHONPATH=${PROJECT_BINARY_DIR}/python;CROSSKERN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
+endif()

@@ -1,0 +1,38 @@
+// The module crosskern._core. It passes bytes, names and dicts; the package gives them types.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <crosskern/crosskern.hpp>
+
+namespace crosskern::python {
+
+namespace nb = nanobind;
+
+/// For whatever may wait for a driver.
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+/// The enumerator at the place of `text` in `names`.
+template <class Enum>
+Enum choose(const std::string& text, std::initializer_list<std::string_view> names) {
+  std::string known;
+  for (const std::string_view& name : names) {
+    if (name == text) return static_cast<Enum>(&name - names.begin());
+    known += (known.empty() ? "" : ", ") + std::string(name);
+  }
+  throw Error(Errc::invalid_argument, "'" + text + "' is not one of " + known);
+}
+
+nb::dict to_dict(const DeviceInfo& info);
+nb::dict to_dict(const Interface& interface);
+nb::dict to_dict(const Finding& finding);
+
+void bind_kernels(nb::module_& module);
+
+}  // namespace crosskern::python

@@ -1,0 +1,110 @@
+"""Sorts a dispatch's keyword arguments into bindings and values."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Array, BlockLayout, convert, to_array, to_dtype
+from ._errors import ArgumentError
+from ._memory import Buffer, Image, Sampled, Sampler, Texels, guess_format
+
+if TYPE_CHECKING:
+    from ._device import Device
+
+Resource = dict[str, Any]
+
+
+def plain(value: object) -> object:
+    """Numbers and nested lists of them, as Python's own types."""
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value
+
+
+class Bound:
+    """With a device, arrays are uploaded, and `outputs` can read those that the shader writes."""
+
+    def __init__(
+        self, resources: dict[str, Resource], arguments: dict[str, object], device: "Device | None"
+    ) -> None:
+        self._device = device
+        self.bindings: dict[str, list[object]] = {}
+        self.values: dict[str, object] = {}
+        self.outputs: dict[str, Callable[[], Array]] = {}
+        for name, argument in arguments.items():
+            resource = resources.get(name)
+            if resource is None and isinstance(argument, Buffer | Image):
+                self.bindings[name] = [argument._handle]  # The library knows more names, or a hint.
+            elif resource is None:
+                self.values[name] = plain(argument)
+            elif not resource["is_array"]:
+                self.bindings[name] = [self._bind(resource, name, argument)]
+            elif isinstance(argument, list | tuple):
+                self.bindings[name] = [
+                    self._bind(resource, f"{name}[{i}]", each) for i, each in enumerate(argument)
+                ]
+            else:
+                raise ArgumentError(f"'{name}' is an array of resources, so it takes a list")
+
+    def _bind(self, resource: Resource, name: str, argument: Any) -> object:
+        if isinstance(argument, Buffer):
+            if (
+                resource["block"]["members"]
+                and argument.dtype != np.uint8
+                and not argument.dtype.names
+            ):
+                expected = BlockLayout(resource["block"]).dtype
+                if expected is not None and expected != argument.dtype:
+                    raise ArgumentError(
+                        f"'{name}' holds {expected}, but its buffer holds {argument.dtype}"
+                    )
+            return argument._handle
+        if isinstance(argument, Image):
+            return argument._handle
+        if isinstance(argument, Sampler):
+            return _core.Sampler(argument.filter, argument.address)
+        if isinstance(argument, Sampled):
+            sampler = _core.Sampler(argument.sampler.filter, argument.sampler.address)
+            return _core.Sampled(argument.image._handle, sampler)
+        if isinstance(argument, Texels):
+            return _core.Texels(argument.buffer._handle, argument.format)
+        if self._device is None:
+            raise ArgumentError(
+                f"recorded work needs '{name}' as a Buffer or Image, not as an array"
+            )
+        handle, read = self._upload(self._device, resource, name, argument)
+        if resource["writes"]:
+            self.outputs[name] = read
+        return handle
+
+    @staticmethod
+    def _upload(
+        device: "Device", resource: Resource, name: str, argument: Any
+    ) -> tuple[object, Callable[[], Array]]:
+        if isinstance(argument, bytes | bytearray):
+            raw = device.buffer(np.frombuffer(argument, np.uint8), label=name)
+            return raw._handle, raw.read
+        array = to_array(argument, name)
+        if resource["dimensions"]:
+            format = resource["format"] or guess_format(
+                array, resource["dimensions"], resource["sampled"], name
+            )
+            if array.shape[resource["dimensions"] :] == (1,):
+                array = array[..., 0]
+            image = device.image(array, format, label=name)
+            return image._handle, image.read
+        if resource["block"]["members"]:
+            layout = BlockLayout(resource["block"])
+            buffer = device.buffer(layout.pack(array, name), label=name)
+            return buffer._handle, lambda: layout.unpack(buffer.read(), array, name)
+        if not resource["format"]:
+            raise ArgumentError(
+                f"'{name}' takes {'a Sampler' if resource['kind'] == 'sampler' else 'Texels'}"
+            )
+        stored = to_dtype(_core.describe_format(resource["format"])[0])
+        texels = device.buffer(convert(array, stored, name), label=name)
+        return texels._handle, texels.read

@@ -1,0 +1,74 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a check found, a line that a shader printed, or a divergence between two devices."""
+
+    kind: str
+    failure: bool
+    message: str
+    file: str
+    line: int
+    variable: str
+    text: str
+    index: tuple[int, ...]
+    bound: tuple[int, ...]
+    group: tuple[int, int, int]
+    invocation: tuple[int, int, int]
+    count: int
+    step: int
+
+
+class Error(Exception):
+    """The base of crosskern's exceptions. `code` is the name of the C++ library's error code."""
+
+    code = ""
+
+
+class ArgumentError(Error, ValueError):
+    """The call is wrong on every device."""
+
+    code = "invalid_argument"
+
+
+class ShaderError(Error, ValueError):
+    """The shader does not compile. The message names the file and line."""
+
+    code = "invalid_shader"
+
+
+class FileError(Error, OSError):
+    code = "io"
+
+
+class UnsupportedError(Error):
+    """There is no such device, or it lacks a feature, or the work is over one of its limits."""
+
+    code = "unsupported"
+
+
+class DeviceError(Error, RuntimeError):
+    """The driver failed, ran out of memory, or did not finish in time."""
+
+    code = "driver"
+
+
+class CheckError(Error):
+    code = "check_failed"
+
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        super().__init__(findings)
+        self.findings = tuple(findings)
+
+    def __str__(self) -> str:
+        return "\n".join(finding.message for finding in self.findings)
+
+
+def from_code(code: str, message: bytes) -> Error:
+    kinds = {kind.code: kind for kind in (ArgumentError, ShaderError, FileError, UnsupportedError)}
+    kinds |= {"no_device": UnsupportedError, "limit_exceeded": UnsupportedError}
+    error = kinds.get(code, DeviceError)(message.decode(errors="replace"))
+    error.code = code
+    return error

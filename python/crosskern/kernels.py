@@ -1,0 +1,182 @@
+"""crosskern's own kernels, from arrays to arrays.
+
+Tensors are channels-last: [batch][height][width][channels]. An input of float16 selects the
+half-precision path, which sums in float32; anything else is converted to float32.
+"""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _core
+from ._arrays import Array, convert, to_array
+from ._device import Device
+from ._errors import ArgumentError
+from ._memory import Buffer, guess_format
+
+__all__ = ["broadcast", "conv2d", "gemm", "luminance", "pool2d", "reduce", "ssdo_masks"]
+
+Pair = int | tuple[int, int]
+
+
+def _tensor(
+    data: ArrayLike, name: str, axes: int | None = None, dtype: DTypeLike | None = None
+) -> Array:
+    array = to_array(data, name)
+    if axes is not None and array.ndim != axes:
+        raise ArgumentError(f"'{name}' needs {axes} axes, but has shape {array.shape}")
+    if dtype is None:
+        dtype = np.float16 if array.dtype == np.float16 else np.float32
+    return convert(array, dtype, name)
+
+
+def _bias(bias: ArrayLike | None) -> Array:
+    return _tensor(() if bias is None else bias, "bias", 1, np.float32)
+
+
+def _window(**pairs: Pair) -> list[list[int]]:
+    sizes = {name: convert(pair, np.uint32, name) for name, pair in pairs.items()}
+    for name, size in sizes.items():
+        if size.shape not in ((), (2,)):
+            raise ArgumentError(f"'{name}' is one number, or two for y and x")
+    return [np.broadcast_to(size, 2).tolist() for size in sizes.values()]
+
+
+def _read(device: Device, result: tuple[_core.Buffer, list[int]], dtype: Any) -> Array:
+    return Buffer(result[0], tuple(result[1]), np.dtype(dtype), device._take_findings).read()
+
+
+def conv2d(
+    device: Device,
+    input: ArrayLike,
+    weights: ArrayLike,
+    bias: ArrayLike | None = None,
+    *,
+    stride: Pair = 1,
+    padding: Pair = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
+    residual: ArrayLike | None = None,
+    clamp: tuple[float, float] = (-math.inf, math.inf),
+) -> Array:
+    """`weights` are [out_channels][in_channels / groups][y][x], as PyTorch has them."""
+    x, w = _tensor(input, "input", 4), _tensor(weights, "weights", 4, np.float32)
+    if w.shape[1] * groups != x.shape[3]:
+        raise ArgumentError(
+            f"weights of shape {w.shape} in {groups} groups do not fit {x.shape[3]} channels"
+        )
+    window = _window(
+        size=(w.shape[2], w.shape[3]), stride=stride, padding=padding, dilation=dilation
+    )
+    added = None if residual is None else device.buffer(_tensor(residual, "residual", 4, x.dtype))
+    launch = _core.conv2d_float16 if x.dtype == np.float16 else _core.conv2d_float32
+    result = launch(
+        device._context,
+        device.buffer(x)._handle,
+        x.shape,
+        w,
+        _bias(bias),
+        window,
+        groups,
+        clamp,
+        None if added is None else added._handle,
+    )
+    if added is not None and added.shape != tuple(result[1]):
+        raise ArgumentError(
+            f"'residual' has shape {added.shape}, but the output {tuple(result[1])}"
+        )
+    return _read(device, result, x.dtype)
+
+
+def gemm(device: Device, a: ArrayLike, b: ArrayLike, bias: ArrayLike | None = None) -> Array:
+    """a @ b + bias."""
+    left = _tensor(a, "a", 2)
+    right = _tensor(b, "b", 2, left.dtype)
+    if left.shape[1] != right.shape[0]:
+        raise ArgumentError(f"cannot multiply matrices of shapes {left.shape} and {right.shape}")
+    launch = _core.gemm_float16 if left.dtype == np.float16 else _core.gemm_float32
+    sizes = (left.shape[0], right.shape[1], left.shape[1])
+    result = launch(
+        device._context,
+        device.buffer(left)._handle,
+        device.buffer(right)._handle,
+        sizes,
+        _bias(bias),
+    )
+    return _read(device, result, left.dtype)
+
+
+def pool2d(
+    device: Device,
+    pooling: Literal["max", "average"],
+    input: ArrayLike,
+    size: Pair,
+    *,
+    stride: Pair = 1,
+    padding: Pair = 0,
+) -> Array:
+    x = _tensor(input, "input", 4)
+    launch = _core.pool2d_float16 if x.dtype == np.float16 else _core.pool2d_float32
+    window = _window(size=size, stride=stride, padding=padding, dilation=1)
+    return _read(
+        device, launch(device._context, pooling, device.buffer(x)._handle, x.shape, window), x.dtype
+    )
+
+
+def reduce(
+    device: Device,
+    reduction: Literal["sum", "mean", "min", "max"],
+    input: ArrayLike,
+    axis: int | None = None,
+) -> Array:
+    """Over one axis, or over all."""
+    x = _tensor(input, "input")
+    if axis is None:
+        x, axis = x.reshape(-1), 0
+    if not -x.ndim <= axis < x.ndim:
+        raise ArgumentError(f"an array of shape {x.shape} has no axis {axis}")
+    outer, inner = x.shape[: axis % x.ndim], x.shape[axis % x.ndim + 1 :]
+    launch = _core.reduce_float16 if x.dtype == np.float16 else _core.reduce_float32
+    sizes = (math.prod(outer), x.shape[axis], math.prod(inner))
+    result = launch(device._context, reduction, device.buffer(x)._handle, sizes)
+    return _read(device, result, x.dtype).reshape(outer + inner)
+
+
+def broadcast(
+    device: Device,
+    op: Literal["add", "sub", "mul", "div", "min", "max"],
+    a: ArrayLike,
+    b: ArrayLike,
+) -> Array:
+    """In float32, over up to six axes, by NumPy's rules."""
+    x, y = device.buffer(a, np.float32, label="a"), device.buffer(b, np.float32, label="b")
+    return _read(
+        device,
+        _core.broadcast(device._context, op, x._handle, x.shape, y._handle, y.shape),
+        np.float32,
+    )
+
+
+def _picture(device: Device, data: ArrayLike, name: str) -> _core.Image:
+    array = to_array(data, name)
+    if array.shape[2:] == (3,):
+        array = np.pad(array, ((0, 0), (0, 0), (0, 1)))
+    format = guess_format(array, 2, "f32", name)
+    return device.image(array[..., 0] if array.shape[2:] == (1,) else array, format)._handle
+
+
+def luminance(device: Device, image: ArrayLike) -> tuple[Array, float]:
+    """The sum over each 8x8 tile of an RGB or RGBA image, and its mean. uint8 counts 255 as 1."""
+    if np.shape(image)[2:] not in ((3,), (4,)):
+        raise ArgumentError(f"'image' needs 3 or 4 channels, but has shape {np.shape(image)}")
+    sums, mean = _core.luminance(device._context, _picture(device, image, "image"))
+    return _read(device, sums, np.float32), float(_read(device, mean, np.float32))
+
+
+def ssdo_masks(device: Device, depth: ArrayLike) -> Array:
+    """Four bytes for each 4x4 pixels: one a row, with two bits a pixel."""
+    return _read(
+        device, _core.ssdo_masks(device._context, _picture(device, depth, "depth")), np.uint8
+    )

@@ -1,0 +1,79 @@
+// The library's plain structs as dicts.
+#include "bindings.hpp"
+
+namespace crosskern::python {
+namespace {
+
+nb::dict to_dict(const Member& member) {
+  nb::dict result;
+  nb::list members;
+  for (const Member& part : member.members) members.append(to_dict(part));
+  result["name"] = member.name;
+  result["scalar"] = name(member.scalar);
+  result["is_struct"] = member.shape == Member::Shape::structure;
+  result["is_array"] = member.shape == Member::Shape::array;
+  result["offset"] = member.offset;
+  result["size"] = member.size;
+  result["count"] = member.count;
+  result["stride"] = member.stride;
+  result["members"] = members;
+  return result;
+}
+
+}  // namespace
+
+nb::dict to_dict(const DeviceInfo& info) {
+  nb::dict result;
+  nb::set features;
+  for (const Feature feature : info.features) features.add(name(feature));
+  result["backend"] = name(info.backend);
+  result["index"] = info.index;
+  result["name"] = info.name;
+  result["driver"] = info.driver;
+  result["software"] = info.software;
+  result["features"] = features;
+  return result;
+}
+
+nb::dict to_dict(const Interface& interface) {
+  nb::dict by_name;
+  for (const Resource& resource : interface.resources) {
+    nb::dict entry;
+    entry["name"] = resource.name;
+    entry["kind"] = name(resource.kind);
+    entry["is_array"] = resource.count != 1;
+    entry["writes"] = writes(resource.access);
+    entry["block"] = to_dict(resource.block);
+    entry["dimensions"] = resource.dimensions;
+    entry["sampled"] = name(resource.sampled);
+    entry["format"] = resource.format ? name(*resource.format) : "";
+    std::vector<std::string> names = resource.aliases;
+    if (names.empty() && resource.kind == ResourceKind::storage_buffer &&
+        resource.block.members.size() == 1) {
+      names.push_back(resource.block.members[0].name);
+    }
+    names.push_back(resource.name);
+    for (const std::string& each : names) by_name[each.c_str()] = entry;
+  }
+  return by_name;
+}
+
+nb::dict to_dict(const Finding& finding) {
+  nb::dict result;
+  result["kind"] = name(finding.kind);
+  result["failure"] = finding.failure;
+  result["message"] = finding.message;
+  result["file"] = finding.file;
+  result["line"] = finding.line;
+  result["variable"] = finding.variable;
+  result["text"] = finding.text;
+  result["index"] = nb::tuple(nb::cast(finding.index));
+  result["bound"] = nb::tuple(nb::cast(finding.bound));
+  result["group"] = nb::tuple(nb::cast(finding.group));
+  result["invocation"] = nb::tuple(nb::cast(finding.invocation));
+  result["count"] = finding.count;
+  result["step"] = finding.step;
+  return result;
+}
+
+}  // namespace crosskern::python

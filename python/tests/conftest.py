@@ -1,0 +1,8 @@
+import pytest
+
+import crosskern as ck
+
+
+@pytest.fixture(scope="session", params=["vulkan", "gl"])
+def device(request):
+    return ck.open_device(request.param, validate=True)

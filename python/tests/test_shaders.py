@@ -1,0 +1,186 @@
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import crosskern as ck
+
+DOUBLE = ck.Shader.from_source(
+    """
+    buffer Data { TYPE data[]; };
+    void main() { data[gl_GlobalInvocationID.x] *= 2; }""",
+    defines={"TYPE": "float"},
+)
+
+
+def shader(text):
+    return ck.Shader.from_source(text)
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        np.arange(12, dtype=np.float32)[::2],
+        np.arange(6, dtype=np.float32)[::-1],
+        np.asfortranarray(np.arange(6, dtype=np.float32).reshape(2, 3)),
+        np.arange(6, dtype=">f4"),
+        np.arange(6, dtype=np.float64),
+        np.broadcast_to(np.int8(3), (6,)),
+        [0, 1, 2, 3, 4, 5],
+    ],
+)
+def test_any_array_of_numbers_is_converted(device, array):
+    before = np.array(array)
+    result = device.run(DOUBLE, ck.Threads(6), data=array)["data"]
+    assert result.dtype == np.float32
+    assert_array_equal(result, before * 2)
+    assert_array_equal(array, before)
+
+
+@pytest.mark.parametrize(
+    ("glsl_type", "array", "cause"),
+    [
+        ("uint", [-1], "-1"),
+        ("int", [0.5], "0.5"),
+        ("int", [np.nan], "nan"),
+        ("int", [2**31], "2147483648"),
+        ("int", np.array([2**31], np.uint32), "2147483648"),
+        ("float", [1e300], "1e"),
+        ("float", [1j], "complex"),
+        ("float", ["1"], "<U1"),
+        ("float", np.ma.masked_equal([1, 2], 1), "masked"),
+        ("vec3", np.zeros(12), "3 numbers"),
+    ],
+)
+def test_what_would_change_is_refused(device, glsl_type, array, cause):
+    with pytest.raises(ck.ArgumentError, match=cause):
+        device.run(
+            shader(f"buffer B {{ {glsl_type} v[]; }}; void main() {{ v[0]++; }}"),
+            ck.Groups(),
+            v=array,
+        )
+
+
+def test_a_device_buffer_of_another_type_is_refused(device):
+    with pytest.raises(ck.ArgumentError, match="float32.*float64"):
+        device.run(DOUBLE, ck.Groups(), data=device.buffer(np.ones(4)))
+
+
+def test_padding_is_added_and_removed(device):
+    particles = np.zeros(2, [("mass", "f8"), ("position", "f4", 3), ("id", "i8")])
+    particles["position"][1] = 4, 5, 6
+    result = device.run(
+        shader("""
+        struct Particle { float mass; vec3 position; uint id; };
+        buffer P { Particle particles[]; }; buffer V { vec3 points[]; };
+        uniform mat2 m;
+        void main() { particles[1].id = 7u; points[1] += particles[1].position + m[1][0]; }"""),
+        ck.Groups(),
+        particles=particles,
+        points=np.ones((2, 3)),
+        m=np.array([[0, 0], [10, 0]]),
+    )
+    assert_array_equal(result["points"], [[1, 1, 1], [15, 16, 17]])
+    assert_array_equal(result["particles"]["id"], [0, 7])
+
+
+def test_images_and_samplers(device):
+    kernel = device.kernel(
+        shader("""
+        layout(constant_id = 0) const float SCALE = 1;
+        uniform sampler2D source; layout(rg32f) uniform image2D target;
+        void main() {
+          imageStore(target, ivec2(2, 0), SCALE * texture(source, vec2(0.5)).xxxx);
+        }"""),
+        {"SCALE": 2},
+    )
+    target = np.zeros((2, 3, 2))
+    plain = device.run(kernel, ck.Groups(), source=np.array([[255]], np.uint8), target=target)
+    assert plain["target"][0, 2, 1] == 2
+    smooth = ck.Sampled(device.image([[1.0, 5.0]], "r32f"), ck.Sampler("linear"))
+    assert device.run(kernel, ck.Groups(), source=smooth, target=target)["target"].sum() == 12
+
+
+def test_recorded_work_replays(device):
+    buffer = device.buffer([[1, 2]], np.float32)
+    commands = device.commands().dispatch(device.kernel(DOUBLE), ck.Threads(2), Data=buffer)
+    for _ in range(3):
+        device.submit(commands)
+    assert_array_equal(buffer.read(), [[8, 16]])
+
+
+def test_errors_are_exceptions_with_codes(device):
+    with pytest.raises(ck.ShaderError, match=":2:"):
+        shader("\nvoid main() { x; }")
+    with pytest.raises(OSError, match="absent.comp"):
+        ck.Shader.from_file("absent.comp")
+    with pytest.raises(ValueError, match="did you mean 'data'|did you mean 'Data'"):
+        device.run(DOUBLE, ck.Groups(), dta=device.zeros(1))
+    with pytest.raises(ck.UnsupportedError) as caught:
+        device.run(DOUBLE, ck.Groups(1, 70000), data=[1])
+    assert caught.value.code == "limit_exceeded"
+    with pytest.raises(ck.UnsupportedError, match="no such GPU"):
+        ck.open_device(device.info.backend, "no such GPU")
+
+
+def test_check_mode(device):
+    checked = ck.open_device(device.info.backend, check=True)
+    with pytest.raises(ck.CheckError, match="index 2, bound 2") as caught:
+        checked.run(DOUBLE, ck.Threads(3), data=[1, 2])
+    assert (caught.value.findings[0].line, caught.value.findings[0].variable) == (3, "data")
+    checked.run(shader('void main() { debugPrintfEXT("n = %d", 4); }'), ck.Groups())
+    assert checked.findings[-1].text == "n = 4"
+
+
+def test_compare():
+    result = ck.compare(DOUBLE, ck.Threads(2), data=[1, 2])
+    assert result.agree
+    assert_array_equal(result.outputs["data"], [2, 4])
+    clock = shader(
+        "#extension GL_ARB_shader_clock : require\n"
+        "buffer B { uvec2 t; }; void main() { t = clock2x32ARB(); }"
+    )
+    assert ck.compare(clock, ck.Groups(), t=[0, 0]).divergences[0].variable == "t"
+
+
+def test_other_threads_run_during_a_wait(device):
+    slow = device.kernel(
+        shader("""
+        buffer B { uint v[]; };
+        void main() { uint x = v[0]; for (int i = 0; i < 20000; ++i) x = x * x + 1u; v[1] = x; }""")
+    )
+    commands = device.commands().dispatch(slow, ck.Groups(2000), v=device.zeros(2, np.uint32))
+    go, events = threading.Event(), []
+    other = threading.Thread(target=lambda: (go.wait(), events.append("other")))
+    other.start()
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)  # Now only a release lets the other thread run.
+    try:
+        device.submit(commands)
+        go.set()
+        device.wait()
+        events.append("waited")
+    finally:
+        sys.setswitchinterval(interval)
+    other.join()
+    assert events == ["other", "waited"]
+
+
+def test_the_stub_names_what_the_module_has():
+    source = ck.__path__[0] + "/_core.pyi"
+    with open(source, encoding="utf-8") as file:
+        text = file.read()
+    for name, value in vars(ck._core).items():
+        members = (
+            [each for each in vars(value) if each[0] != "_"] if isinstance(value, type) else []
+        )
+        assert name.startswith("_") or all(each in text for each in [name, *members]), name
+
+
+def test_an_open_device_does_not_disturb_the_exit():
+    code = "from crosskern import *; b = open_device('both').zeros(9); print(len(list_devices()))"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "2\n", "")

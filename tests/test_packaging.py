@@ -1,0 +1,125 @@
+"""Each installed form, used from outside the checkout. It needs a finished build/."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BACKENDS = ("vulkan", "gl")
+# These test how the parts fit together, and code without optimization builds much sooner.
+QUICK = "-DCMAKE_BUILD_TYPE=None"
+
+
+def run(*command, cwd=None, **variables):
+    # scripts/software-gpu lends Mesa 26 a C++ runtime, which would hide a missing one of ours.
+    clean = {
+        key: value
+        for key, value in os.environ.items()
+        if key not in ("LD_LIBRARY_PATH", "PYTHONPATH", "VK_LAYER_PATH")
+    }
+    clean |= {
+        "CROSSKERN_MESA": "system",
+        "CROSSKERN_REQUIRE": "vulkan,gl",
+        "CROSSKERN_CACHE_DIR": "off",
+        **variables,
+    }
+    done = subprocess.run(
+        [ROOT / "scripts/software-gpu", *command],
+        cwd=cwd,
+        env=clean,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+@pytest.fixture
+def project(tmp_path):
+    return shutil.copytree(ROOT / "examples/tutorial", tmp_path / "my project")
+
+
+def build_and_run(project, *options, target="all"):
+    run("cmake", "-B", "build", "-G", "Ninja", QUICK, *options, cwd=project)
+    run("cmake", "--build", "build", "--target", target, cwd=project)
+    for backend in BACKENDS:
+        assert run(project / "build/saxpy", CROSSKERN_BACKEND=backend) == f"{backend}: 12 24 36\n"
+
+
+def check_prefix(prefix, project):
+    loaded = run("ldd", prefix / "bin/crosskern")
+    assert "not found" not in loaded and str(ROOT) not in loaded and "/toolchain/" not in loaded
+    assert (
+        run(prefix / "bin/crosskern", "run", "--json", "saxpy.toml", cwd=project).count('"pass"')
+        >= 3
+    )
+    run(prefix / "bin/crosskern", "conformance", "--filter", "*luminance*", cwd=project)
+
+
+def test_installed_prefix(tmp_path, project):
+    run("cmake", "--install", ROOT / "build", "--prefix", tmp_path / "first")
+    prefix = (tmp_path / "first").rename(tmp_path / "moved")
+    check_prefix(prefix, project)
+    build_and_run(project, f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert "PASSED  ] 2 tests" in run(project / "build/saxpy_test")
+    timings = run(project / "build/saxpy_benchmark", "--benchmark_min_time=0.01")
+    assert all(f"saxpy/{backend}/manual_time" in timings for backend in BACKENDS)
+    assert "ERROR" not in timings
+
+    shader = project / "saxpy.comp"
+    shader.write_text(
+        shader.read_text()
+        .replace("alpha * x[i]", "SCALE * alpha * x[i]")
+        .replace("void main", '#include "scale.glsl"\nvoid main')
+    )
+    for scale, expected in ((1, "12 24 36"), (2, "14 28 42")):
+        (project / "scale.glsl").write_text(f"#define SCALE {scale}\n")
+        run("cmake", "--build", "build", "--target", "saxpy", cwd=project)
+        assert expected in run(project / "build/saxpy")
+
+
+def test_debian_package(tmp_path, project):
+    run("cpack", "--config", ROOT / "build/CPackConfig.cmake", "-B", tmp_path)
+    (package,) = tmp_path.glob("*.deb")
+    assert "libc6" in run("dpkg-deb", "--field", package, "Depends")
+    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    check_prefix(tmp_path / "root/usr", project)
+    build_and_run(project, f"-DCMAKE_PREFIX_PATH={tmp_path}/root/usr", target="saxpy")
+
+
+def test_fetch_content(project):
+    commit = run("git", "rev-parse", "HEAD", cwd=ROOT).strip()
+    lists = project / "CMakeLists.txt"
+    fetch = f"""include(FetchContent)
+        FetchContent_Declare(crosskern GIT_REPOSITORY "{ROOT.as_uri()}" GIT_TAG {commit})
+        FetchContent_MakeAvailable(crosskern)"""
+    lists.write_text(lists.read_text().replace("find_package(crosskern REQUIRED)", fetch))
+    build_and_run(project, target="saxpy")
+    assert "api_test" not in run("ninja", "-C", "build", "-t", "targets", "all", cwd=project)
+
+
+@pytest.mark.parametrize("form", ["wheel", "git"])
+def test_python_package(tmp_path, project, form):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    python = tmp_path / "venv/bin/python"
+    # With these, the second build finds the first one's objects in ccache.
+    quick = {
+        "SKBUILD_CMAKE_BUILD_TYPE": "None",
+        "CCACHE_BASEDIR": str(tmp_path),
+        "TMPDIR": str(tmp_path),
+    }
+    wanted = f"git+{ROOT.as_uri()}"
+    if form == "wheel":
+        run("git", "clone", "-q", ROOT, tmp_path / "source")
+        run(python, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, tmp_path / "source", **quick)
+        shutil.rmtree(tmp_path / "source")
+        (wanted,) = tmp_path.glob("crosskern-*.whl")
+    run(python, "-m", "pip", "install", wanted, **quick)
+    assert run(python, "saxpy.py", cwd=project) == "agree [12. 24. 36.]\n"
+    (package,) = (tmp_path / "venv").glob("lib/*/site-packages/crosskern")
+    assert (package / "py.typed").exists() and (package / "_core.pyi").exists()
