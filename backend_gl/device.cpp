@@ -12,8 +12,8 @@ namespace {
 using backend::Ticket;
 using Clock = Worker::Clock;
 
-// Waking from a sleep takes longer than small work does.
-constexpr std::chrono::microseconds spin_time(2000);
+// Waking two threads from a sleep costs a noticeable share of any work shorter than this.
+constexpr std::chrono::microseconds spin_time(10'000);
 // The longest that the worker blocks on a fence, and so the longest that a job waits for it.
 constexpr GLuint64 fence_slice_ns = 200'000;
 constexpr std::size_t reserved_fences = 2048;
