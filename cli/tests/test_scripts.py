@@ -75,6 +75,7 @@ class Scripts(CliTest):
             (AMBER, "SHADER vertex v PASSTHROUGH"),
             (AMBER, "SHADER compute h HLSL"),
             (AMBER, "PIPELINE graphics g"),
+            (AMBER, "IMAGE i CUBE DATA_TYPE float"),
             (AMBER, "RUN first DRAW_RECT POS 0 0 SIZE 1 1"),
             (AMBER, "SAMPLER s UNNORMALIZED_COORDS"),
             (AMBER, "DEVICE_EXTENSION VK_NOBODY_has_this"),
@@ -126,6 +127,17 @@ class Scripts(CliTest):
             "2) in;\n#extension GL_NV_compute_shader_derivatives : require\nlayout(derivative_group_linearNV) in;",
         )
         self.check_all({"c.txt": (mixed.replace("success", "error"), "pass")})
+
+    def test_a_vendor_function_that_the_compiler_lacks(self):
+        text = (
+            HEADER
+            + """#extension GL_INTEL_shader_atomic_float_minmax : require
+            layout(local_size_x = 1) in;
+            shared float s;
+            void main() { atomicCompSwap(s, 1.0, 2.0); }
+        """
+        )
+        self.check_all({"a.txt": (text, "unsupported", "a.txt:7", "atomicCompSwap")})
 
     def test_linking(self):
         good = HEADER + "layout(local_size_x = 1) in;\nvoid main() {}\n[test]\n"

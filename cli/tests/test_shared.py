@@ -88,7 +88,7 @@ class Shared(CliTest):
             for line in (folder / "shader_runner_results.tsv").read_text().splitlines()
         )
         counts = Counter(
-            backend for file, backend in self.passes(folder)[0] if reference[file] == "pass"
+            backend for file, backend in self.passes(folder)[0] if reference.get(file) == "pass"
         )
         self.assertGreaterEqual(min(counts["vulkan"], counts["gl"]), 880)
 

@@ -88,16 +88,27 @@ class PiglitReader {
         Place{test_.file, units_[0].first_line}.unsupported(
             fmt::format("this SPIR-V is for OpenGL alone: {}", error.what()));
       }
+      // glslang has only part of some vendors' extensions, such as Intel's float atomicCompSwap.
+      const bool lacks_function =
+          std::string_view(error.what()).find("no matching overloaded function") !=
+          std::string_view::npos;
+      if (lacks_function &&
+          (mentioned("GL_INTEL_") || mentioned("GL_NV_") || mentioned("GL_AMD_"))) {
+        throw Error(Errc::unsupported,
+                    fmt::format("{}; the compiler may lack this part of the vendor's extension",
+                                error.what()));
+      }
       compile_error_ = error;
     }
   }
 
+  [[nodiscard]] bool mentioned(std::string_view text) const {
+    return std::ranges::any_of(
+        units_, [&](const Source& unit) { return unit.text.find(text) != std::string::npos; });
+  }
+
   /// Two rules of OpenGL's linker that glslang does not have.
   void link_as_opengl_does() const {
-    const auto mentioned = [&](std::string_view text) {
-      return std::ranges::any_of(
-          units_, [&](const Source& unit) { return unit.text.find(text) != std::string::npos; });
-    };
     const Place place{test_.file, units_[0].first_line};
     if (!mentioned("local_size_")) place.fail("the shader has no local size", Errc::invalid_shader);
     if (units_.size() > 1 && mentioned("derivative_group_linear") &&

@@ -59,8 +59,10 @@ bool Words::take(std::string_view phrase) {
 }
 
 void Words::expect(std::string_view phrase) {
-  if (!take(phrase))
-    place_.fail(fmt::format("'{}' needs {} in place of '{:.40}'", text(), phrase, peek()));
+  if (take(phrase)) return;
+  const std::string_view found = word(phrase);
+  place_.unsupported(
+      fmt::format("'{}' has '{:.40}' where crosskern reads {}", text(), found, phrase));
 }
 
 std::string_view Words::word(std::string_view what) {
