@@ -45,7 +45,7 @@ class Files(CliTest):
             "sché ma/é.toml": (by_file, "pass"),
             "line.toml": (broken.encode("utf-16"), "invalid", "line.toml:12"),
             "reals.toml": (PASSING.replace("[1, 2,", "[1.0, 2e0,"), "pass"),
-            "comma.toml": (case("", 'values = ["1,5"]', kind="f32"), "invalid", "comma.toml:4", "1,5"),
+            "comma.toml": (case("", 'values = ["1,5"]', kind="f32"), "invalid", ':4: "1,5"'),
         })  # fmt: skip
 
     def test_npy(self):

@@ -62,15 +62,16 @@ class Statuses(CliTest):
         def near(expect):
             return case("v[i] += 0.0;", "values = [1, 100, nan, inf]", expect, kind="f32")
 
+        both = "\nabs = 0.5\nrel = 0.01"
         off = "values = [1.0000002, 100, nan, inf]\n"
         self.check_all({
             "exact.toml": (near(off), "wrong", "exact.toml:18: v[0] is 1", "2 ULP apart"),
             "one_ulp.toml": (near(off + "ulp = 1"), "wrong", "within 1 ULP"),
             "two_ulp.toml": (near(off + "ulp = 2"), "pass"),
-            "any_one.toml": (near("values = [1.4, 101, nan, inf]\nabs = 0.5\nrel = 0.01"), "pass"),
-            "neither.toml": (near("values = [1.6, 101, nan, inf]\nabs = 0.5\nrel = 0.01"), "wrong", "1 of 4"),
+            "any_one.toml": (near("values = [1.4, 101, nan, inf]" + both), "pass"),
+            "neither.toml": (near("values = [1.6, 101, nan, inf]" + both), "wrong", "1 of 4"),
             "nan.toml": (near("values = [1, 100, 0, inf]\nabs = 1e30"), "wrong", "v[2] is nan"),
-            "step.toml": (case("v[i] = i;", step="expect.v.fill = 0"), "wrong", "step.toml:17", "3 of 4"),
+            "step.toml": (case("v[i] = i;", step="expect.v.fill = 0"), "wrong", ":17:", "3 of 4"),
         })  # fmt: skip
 
     def test_bad_input_names_the_line_and_the_cause(self):
@@ -78,7 +79,7 @@ class Statuses(CliTest):
             return PASSING.replace(old, new)
 
         self.check_all({
-            "key.toml": (edit("groups", "gruops"), "invalid", "key.toml:16:", "did you mean 'groups'"),
+            "key.toml": (edit("groups", "gruops"), "invalid", "key.toml:16:", "mean 'groups'"),
             "name.toml": (edit('B = "v"', 'B = "w"'), "invalid", "name.toml:15:", "'w'"),
             "block.toml": (edit('B = "v"', 'Bb = "v"'), "invalid", "block.toml:5:", "Bb"),
             "syntax.toml": (edit("[1, 2,", "[1 2,"), "invalid", "syntax.toml:4:"),
@@ -107,10 +108,10 @@ class Statuses(CliTest):
 
     def test_bad_arguments(self):
         self.write("a.toml", PASSING)
-        for flags in (["--backend", "metal"], ["--timeout", "0"], ["--timeout", "nan"], ["--jobs", "0"],
-                      ["--shard", "3/2"], ["--filter", "zzz"], ["--sweep", "N"], ["--html", "a.toml"]):  # fmt: skip
+        for flags in ("--backend metal", "--timeout 0", "--timeout nan", "--jobs 0",
+                      "--shard 3/2", "--filter zzz", "--sweep N", "--html a.toml"):  # fmt: skip
             with self.subTest(flags):
-                self.assertTrue(self.call("run", "a.toml", *flags, status="invalid").stderr)
+                self.assertTrue(self.call("run", "a.toml", *flags.split(), status="invalid").stderr)
         self.assertEqual((self.folder / "a.toml").read_text(), PASSING)
         self.call(status="invalid")
 

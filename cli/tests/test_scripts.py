@@ -38,7 +38,7 @@ class Scripts(CliTest):
         self.check_all({
             "same.amber": (AMBER.replace("COPY sums TO copy", ""), "wrong", "'sums' has 301"),
             "rms.amber": (AMBER.replace("TOLERANCE 1.42", "TOLERANCE 1.41"), "wrong", "1.41421"),
-            "emd.amber": (AMBER.replace("TOLERANCE 0.008", "TOLERANCE 0.007"), "wrong", "0.0078125"),
+            "emd.amber": (AMBER.replace(" 0.008", " 0.007"), "wrong", "0.0078125"),
         })  # fmt: skip
 
     def test_a_buffer_may_be_smaller_than_its_block(self):
@@ -124,7 +124,8 @@ class Scripts(CliTest):
         self.check_all({"b.txt": (text.replace("y = 2", "y = 3"), "invalid", "multiple of two")})
         mixed = text.replace(
             "2) in;",
-            "2) in;\n#extension GL_NV_compute_shader_derivatives : require\nlayout(derivative_group_linearNV) in;",
+            "2) in;\n#extension GL_NV_compute_shader_derivatives : require\n"
+            "layout(derivative_group_linearNV) in;",
         )
         self.check_all({"c.txt": (mixed.replace("success", "error"), "pass")})
 
