@@ -34,9 +34,8 @@ struct Tolerance {
 /// How one resource differs between two devices after a step.
 struct Divergence {
   std::array<std::string, 2> devices;
-  std::uint64_t element =
-      0;               ///< The first that differs: an index into the unsized array, or texel.
-  std::string member;  ///< Its full path, such as `particles[3].velocity.y` or `(4, 7).g`.
+  std::uint64_t element = 0;  ///< The first that differs: an array's outermost index, or a texel.
+  std::string member;         ///< Its full path, such as `particles[3].velocity.y` or `(4, 7).g`.
   std::array<std::string, 2> values;
   std::uint64_t ulps = 0;
   std::uint64_t differing = 0;  ///< Numbers that do not agree, of `compared`.

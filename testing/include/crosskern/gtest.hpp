@@ -64,7 +64,7 @@ class DeviceTest : public ::testing::TestWithParam<Backend> {
   class Closer : public ::testing::Environment {
     void TearDown() override { devices().clear(); }
   };
-  static inline const auto* const closer_ = ::testing::AddGlobalTestEnvironment(new Closer);
+  static inline const auto* const closer = ::testing::AddGlobalTestEnvironment(new Closer);
 
   static std::map<Backend, Device>& devices() {
     static std::map<Backend, Device> open;
