@@ -173,6 +173,44 @@ void fold_asinh(Module& module) {
   });
 }
 
+void mask_ballots(Module& module, const DeviceInfo& info) {
+  if (info.extensions.contains("GL_KHR_shader_subgroup")) return;
+  const auto wanted = [](const Instruction& in) {
+    return in.op == spv::OpGroupNonUniformBallotBitCount ||
+           in.op == spv::OpGroupNonUniformBallotFindLSB ||
+           in.op == spv::OpGroupNonUniformBallotFindMSB;
+  };
+  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    const Id type = module.type_of(in.operands.back());
+    const Id all = b.op(
+        spv::OpBitwiseOr, type,
+        {b.built_in(spv::BuiltInSubgroupLtMask, 4), b.built_in(spv::BuiltInSubgroupGeMask, 4)});
+    Words operands = in.operands;
+    operands.back() = b.op(spv::OpBitwiseAnd, type, {operands.back(), all});
+    b.define(in.result, in.op, in.type, operands);
+  });
+}
+
+void keep_reads_before_stores(Module& module, const DeviceInfo& info) {
+  const auto is_buffer = [&](Id pointer) {
+    return module.storage(pointer) == spv::StorageClassStorageBuffer ||
+           module.storage(pointer) == spv::StorageClassUniform;
+  };
+  int blocks = 0;
+  for (const Instruction& global : module.globals())
+    blocks += global.op == spv::OpVariable && is_buffer(global.result) ? 1 : 0;
+  if (blocks < 2 || info.driver.find("Mesa") == std::string::npos) return;
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpStore && is_buffer(in[0]);
+  };
+  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    const Id groups = b.op(spv::OpCompositeExtract, module.uint_type(),
+                           {b.built_in(spv::BuiltInNumWorkgroups, 3), 0});
+    b.when(b.op(spv::OpINotEqual, module.bool_type(), {groups, module.uint_constant(0)}),
+           [&] { return b.op(in.op, 0, in.operands); });
+  });
+}
+
 void keep_measured_blocks(Module& module) {
   std::set<Id> entered;
   module.for_each_instruction([&](const Instruction& in) {

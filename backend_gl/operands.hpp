@@ -1,6 +1,8 @@
 // Instructions that GLSL, or a driver's compiler, takes in fewer forms than SPIR-V does.
 #pragma once
 
+#include <crosskern/device_info.hpp>
+
 #include "spirv/module.hpp"
 
 namespace crosskern::gl {
@@ -23,5 +25,13 @@ void fold_asinh(spirv::Module& module);
 /// NVIDIA gives a block that is only measured a size of zero. Such a block gets a read that the
 /// compiler cannot drop and that never happens.
 void keep_measured_blocks(spirv::Module& module);
+
+/// Without GL_KHR_shader_subgroup, the stand-ins that count and find a ballot's bits look past the
+/// subgroup's size. Those bits are cleared first.
+void mask_ballots(spirv::Module& module, const DeviceInfo& info);
+
+/// Mesa moves a buffer read past a store to another block, which may be the same memory. It does so
+/// only within a basic block, so each store goes behind a test that always holds.
+void keep_reads_before_stores(spirv::Module& module, const DeviceInfo& info);
 
 }  // namespace crosskern::gl

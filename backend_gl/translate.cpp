@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <spirv_cross/spirv_glsl.hpp>
 
+#include "bitcasts.hpp"
 #include "fixups.hpp"
 #include "operands.hpp"
 #include "spirv/tools.hpp"
@@ -130,6 +131,9 @@ class Translator {
     define_undefined_constants(module_);
     split_whole_blocks(module_);
     fold_asinh(module_);
+    regroup_bitcasts(module_);
+    mask_ballots(module_, info_);
+    keep_reads_before_stores(module_, info_);
     keep_measured_blocks(module_);
     forms_ = convert_blocks(module_);
     Compiler compiler(module_.write(with_places_), info_, with_places_);

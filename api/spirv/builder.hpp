@@ -24,7 +24,7 @@ class Builder {
   Id load(Id pointer) { return op(spv::OpLoad, module_.pointee(pointer), {pointer}); }
   void store(Id pointer, Id value) { op(spv::OpStore, 0, {pointer, value}); }
   Id glsl(std::uint32_t function, Id type, Words operands);
-  /// Loads an input such as the local invocation index: a uint, or a uvec3 where `size` is 3.
+  /// Loads an input such as the local invocation index: a uint, or a vector of `size` of them.
   Id built_in(spv::BuiltIn which, std::uint32_t size);
   /// A control barrier for the work group and its shared memory.
   void barrier();

@@ -80,6 +80,20 @@ void Module::move_to_end(Instruction global) {
   insert(std::move(global));
 }
 
+void Module::sort_globals() {
+  std::deque<Instruction> sorted;
+  std::set<Id> placed;
+  const auto place = [&](const auto& self, const Instruction* global) -> void {
+    if (global == nullptr || (global->result != 0 && !placed.insert(global->result).second)) return;
+    self(self, find(global->type));
+    for (const std::uint16_t at : global->ids) self(self, find((*global)[at]));
+    sorted.push_back(*global);
+  };
+  for (const Instruction& global : globals_) place(place, &global);
+  globals_ = std::move(sorted);
+  remove_globals({});  // Renews the index.
+}
+
 void Module::remove_globals(const std::set<Id>& ids) {
   std::erase_if(globals_, [&](const Instruction& global) { return ids.contains(global.result); });
   global_index_.clear();

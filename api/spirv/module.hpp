@@ -86,6 +86,8 @@ class Module {
   Id input(spv::BuiltIn which, Id type);
   /// Replaces the global of that id, which only functions may refer to, behind all others.
   void move_to_end(Instruction global);
+  /// Puts each global after those that it refers to. Only for a module fresh from parse().
+  void sort_globals();
   void remove_globals(const std::set<Id>& ids);
 
   Id uint_type() { return intern(spv::OpTypeInt, 0, {32, 0}); }

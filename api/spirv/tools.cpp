@@ -118,9 +118,13 @@ void inline_image_parameters(Module& module) {
 }
 
 Module fold_constants(const Module& module) {
-  return run_passes(module, [](auto& optimizer) {
+  Module folded = run_passes(module, [](auto& optimizer) {
     optimizer.RegisterPass(spvtools::CreateFoldSpecConstantOpAndCompositePass());
   });
+  // The pass builds vectors from constants that may be declared further on.
+  if (!folded.capabilities.contains(spv::CapabilityPhysicalStorageBufferAddresses))
+    folded.sort_globals();
+  return folded;
 }
 
 Words assemble(const std::string& text, std::string_view name, std::uint32_t first_line) {

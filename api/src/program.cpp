@@ -53,6 +53,7 @@ Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const Ker
   module_.remove_globals(reflection_.unused_variables);
   module_.notes.clear();
   drop_relaxed_precision(module_);
+  hide_constant_overruns(module_);
   expand_remainders(module_);
   expand_trinary_min_max(module_);
   if (!traits.zeroes_shared_memory) zero_shared_memory(module_, x * y * z);

@@ -75,6 +75,17 @@ TEST_P(Checked, CoversEveryKindOfArray) {
   EXPECT_EQ(output[1], 7);
 }
 
+TEST_P(Checked, CoversVectorValuesAndConstantArrays) {
+  EXPECT_THAT(messages(R"(
+    const uint table[3] = {1, 2, 3};
+    void main() { uvec2 v = uvec2(o[7] + 5);
+      o[0] = (v * 2)[o[7] + 2] + (v * 2)[o[7] + 1];
+      o[1] = table[o[7] + 3];
+    })"),
+              ElementsAre(says(":4:", "'a vector'", "index 2, bound 2"), says(":5:", "constant")));
+  EXPECT_EQ(output[0], 10);
+}
+
 TEST_P(Checked, AFetchIsANoteAndOtherImageAccessFails) {
   const auto found = run(R"(
     uniform texture2D t; uniform sampler how; layout(r32ui) uniform uimage2D image; buffer B { uint v[]; } b[2];
@@ -208,19 +219,20 @@ TEST_P(Checked, FindsTheFirstNonFiniteValueOnRequest) {
 TEST_P(Checked, PrintsInAStableOrderAndAsserts) {
   checks = {.print = true};
   std::vector<std::string> lines;
-  for (const Finding& finding : run(R"(
-    layout(local_size_x = 2) in;
-    void main() { int i = int(gl_GlobalInvocationID.x); o[0] = 1;
+
+    #extension GL_ARB_gpu_shader_int64 : require
+    layout(local_size_x = 2) in; void main() { int i = int(gl_GlobalInvocationID.x); o[0] = 1;
       debugPrintfEXT("%d: %.1v2f 100%%\n", -i, vec2(i, 0.5));
-      if (i == 1) debugPrintfEXT("%04x %u %f %s", 255u, true, 0.25lf);
+      if (i == 1) debugPrintfEXT("%04x %u %f %ld %s", 255u, true, 0.25lf, -5000000000l * i);
       crosskern_assert(i != 2);
     })",
                                     {2})) {
     lines.push_back(finding.failure ? finding.message : finding.text);
   }
-  EXPECT_THAT(lines, ElementsAre("0: 0.0, 0.5 100%", "-1: 1.0, 0.5 100%", "00ff 1 0.250000 %s",
-                                 "-2: 2.0, 0.5 100%", "-3: 3.0, 0.5 100%",
-                                 says("test.comp:6: assertion failed", "group (1, 0, 0)")));
+  EXPECT_THAT(lines,
+              ElementsAre("0: 0.0, 0.5 100%", "-1: 1.0, 0.5 100%", "00ff 1 0.250000 -5000000000 %s",
+                          "-2: 2.0, 0.5 100%", "-3: 3.0, 0.5 100%",
+                          says("test.comp:6: assertion failed", "group (1, 0, 0)")));
 }
 
 TEST_P(Checked, CountsTheLinesThatDoNotFit) {

@@ -96,6 +96,27 @@ TEST_P(Layout, ConstantsAreFrozen) {
               refused(Errc::invalid_argument, "'7'"));
 }
 
+TEST_P(Layout, ConstantsMayTurnOffAnOverrunAndFormVectors) {
+  const Shader shader = glsl(out + R"(
+    layout(local_size_x_id = 0, local_size_y = 2) in;
+    layout(constant_id = 1) const int M = 1;
+    shared float s[gl_WorkGroupSize.x];
+    void main() {
+      ivec2 last = ivec2(gl_WorkGroupSize.xy) - 1;
+      o[0] = last.x + (M > 0 ? s[M - 1] : 0) + (gl_WorkGroupSize.x > 32 ? s[32] : 0);
+      o[1] = last.y * 2 + 3;
+    })");
+  EXPECT_THAT(results<float>(shader, 2, {}, {{{"0", 4}, {"M", 0}}}), ElementsAre(3, 5));
+}
+
+TEST_P(Layout, AReadStaysBeforeAStoreThroughAnotherView) {
+  const Shader shader = glsl(out + R"(
+    layout(binding = 2) buffer A { float v[]; };
+    layout(binding = 2) buffer B { uint w[]; };
+    void main() { float before = v[1]; w[1] = floatBitsToUint(3.0); o[0] = before; o[1] = v[1]; })");
+  EXPECT_THAT(results<float>(shader, 2, Arguments().bind("A", counting(2))), ElementsAre(1, 3));
+}
+
 TEST_P(Layout, AConstantMayResizeOnlyTheLastMember) {
   const std::string head = out + "layout(constant_id = 0) const int N = 2;\n";
   EXPECT_THAT(kernel_error(head + "buffer U { float a[N]; float b; };\nvoid main() { o[0] = b; }",

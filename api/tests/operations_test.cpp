@@ -128,6 +128,37 @@ TEST_P(Operations, WideAndNarrowNumbers) {
                   {2});
 }
 
+TEST_P(Operations, BitcastsThatRegroupKeepEveryBit) {
+  const std::string types = "GL_EXT_shader_explicit_arithmetic_types";
+  runs_or_refuses(Feature::int64,
+                  source(types, "",
+                         "int64_t w = packInt2x32(ivec2(z - 1, 2)); o[0] = int(w >> 32); ivec2 v = "
+                         "unpackInt2x32(-w); o[1] = v.x; o[2] = v.y;"),
+                  {2, 1, -3});
+  runs_or_refuses(
+      Feature::int16,
+      source(types, "", "int w = pack32(i16vec2(z - 2, 1)); o[0] = w; o[1] = int(unpack16(-w).y);"),
+      {0x1fffe, -2});
+  runs_or_refuses(
+      Feature::int8,
+      source(types, "", "o[0] = pack32(i8vec4(z - 1, 2, 3, 4)); o[1] = int(unpack8(z - 512).y);"),
+      {0x040302ff, -2});
+  runs_or_refuses(
+      Feature::float16,
+      source(types, "",
+             "o[0] = int(float(unpackFloat2x16(packFloat2x16(f16vec2(vec2(z, 3)))).y));"),
+      {3});
+}
+
+TEST_P(Operations, ABallotHasOnlyTheSubgroupsBits) {
+  runs_or_refuses(Feature::subgroup_ballot,
+                  source("GL_KHR_shader_subgroup_ballot", "",
+                         "uvec4 others = ~subgroupBallot(z == 0); o[0] = int(gl_SubgroupSize - "
+                         "subgroupBallotBitCount(others)); o[1] = int(gl_SubgroupSize - "
+                         "subgroupBallotFindMSB(others));"),
+                  {1, 1});
+}
+
 TEST_P(Operations, Subgroups) {
   const std::string group = "layout(local_size_x = 4) in;";
   runs_or_refuses(

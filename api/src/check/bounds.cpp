@@ -36,6 +36,8 @@ class BoundsChecker {
         return guard(b, in, in_image(b, in, in[0], in[1], values_.image_name(in[0]), "read of"));
       case spv::OpImageWrite:
         return guard(b, in, in_image(b, in, in[0], in[1], values_.image_name(in[0]), "write to"));
+      case spv::OpVectorExtractDynamic: return guard(b, in, in_vector(b, in));
+      case spv::OpVectorInsertDynamic: return keep_vector(b, in);
       case spv::OpImageFetch: {
         const Id inside =
             in_image(b, in, in[0], fetched_texel(b, in), values_.image_name(in[0]), "fetch from");
@@ -82,6 +84,35 @@ class BoundsChecker {
                            .is_signed = module_[module_.type_of(index)][1] != 0},
                           place);
     return in_extent(b, site, index, bound);
+  }
+
+  // For a vector that is a value, and so has no pointer.
+  Id in_vector(Builder& b, const Instruction& in) {
+    const Id index = in.operands.back();
+    const std::uint32_t length = module_[module_.type_of(in[0])][1];
+    if (maxima_.contains(index) && maxima_.at(index) < length) return 0;
+    const Instruction& source = values_.definition(in[0]);
+    const std::string name = source.op == spv::OpLoad ? values_.name(values_.path(source[0]), 0)
+                                                      : module_.name_of(in[0]);
+    const std::uint32_t site =
+        runtime_.add_site({.variable = name.empty() ? "a vector" : name,
+                           .text = in.op == spv::OpVectorExtractDynamic ? "read of" : "write to",
+                           .is_signed = module_[module_.type_of(index)][1] != 0},
+                          in.place);
+    return in_extent(b, site, index, runtime_.number(length));
+  }
+
+  bool keep_vector(Builder& b, const Instruction& in) {
+    const Id inside = in_vector(b, in);
+    if (inside == 0) return false;
+    const Id type = module_.type_of(in[2]);
+    const Id index =
+        b.op(spv::OpSelect, type, {inside, in[2], module_.intern(spv::OpConstantNull, type, {})});
+    const Id number = module_.type_of(in[1]);
+    const Id value = b.op(spv::OpSelect, number,
+                          {inside, in[1], b.op(spv::OpCompositeExtract, number, {in[0], 0})});
+    b.define(in.result, in.op, in.type, {in[0], value, index});
+    return true;
   }
 
   Id unsized_length(Builder& b, const Values::Path& path, std::size_t depth, Id block_type) {

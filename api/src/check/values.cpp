@@ -47,6 +47,7 @@ bool Values::stays_in_sight(Id pointer) const {
 
 std::string Values::name(const Path& path, std::size_t depth) const {
   std::string text = module_.name_of(path.root);
+  if (text == "indexable") text = "a constant or temporary array";  // glslang's name for its copy.
   Id type = module_.pointee(path.root);
   for (std::size_t i = 0; i < depth; type = element_type(module_, type, path.indices[i++])) {
     if (module_[type].op != spv::OpTypeStruct) continue;

@@ -12,6 +12,8 @@ namespace crosskern::detail {
 void use_truncated_remainder(spirv::Module& module);
 /// Signed remainders become divisions, since drivers disagree on negative operands.
 void expand_remainders(spirv::Module& module);
+/// A constant index that is out of range becomes a variable one.
+void hide_constant_overruns(spirv::Module& module);
 /// AMD's min3, max3 and mid3 become plain minima and maxima.
 void expand_trinary_min_max(spirv::Module& module);
 /// A shared variable's `= {}` becomes stores and a barrier.

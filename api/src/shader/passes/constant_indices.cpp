@@ -1,0 +1,44 @@
+// Symptom: a specialization constant can put an index out of range in code that it also turns off,
+// as in `if (N > 32) sum += s[32]`. Once frozen, compilers reject that index.
+#include "shader/passes/passes.hpp"
+#include "spirv/builder.hpp"
+#include "spirv/layout.hpp"
+
+namespace crosskern::detail {
+
+using spirv::Id;
+using spirv::Instruction;
+
+void hide_constant_overruns(spirv::Module& module) {
+  const auto overruns = [&](const Instruction& in) {
+    std::vector<std::size_t> found;
+    if (!spirv::is_access_chain(in.op)) return found;
+    Id type = module.pointee(in[0]);
+    for (std::size_t i = 1; i < in.operands.size(); ++i) {
+      const Instruction& whole = module[type];
+      const auto index = module.integer(in[i]);
+      const bool is_struct = whole.op == spv::OpTypeStruct;
+      std::optional<std::int64_t> length;
+      if (whole.op == spv::OpTypeArray) length = module.integer(whole[1]);
+      if (whole.op == spv::OpTypeVector || whole.op == spv::OpTypeMatrix) length = whole[1];
+      if (index && !is_struct && (*index < 0 || *index >= length.value_or(0x7fffffff)))
+        found.push_back(i);
+      type = whole[is_struct ? static_cast<std::size_t>(*index) : 0];
+    }
+    return found;
+  };
+  bool any = false;
+  module.for_each_instruction([&](const Instruction& in) { any = any || !overruns(in).empty(); });
+  if (!any) return;
+  spirv::Builder::rewrite(module, [&](spirv::Builder& b, const Instruction& in) {
+    Instruction changed = in;
+    for (const std::size_t i : overruns(in)) {
+      changed.operands[i] =
+          b.load(module.add_variable(module.type_of(in[i]), spv::StorageClassPrivate, in[i]));
+    }
+    b.keep(changed);
+    return true;
+  });
+}
+
+}  // namespace crosskern::detail
