@@ -108,6 +108,19 @@ void main() { o[0] = clockARB(); o[1] = packUint2x32(clock2x32ARB()); })");
   EXPECT_NE(first[1], second[1]);
 }
 
+TEST_P(Operands, SharedBlocksOverlapOrAreRefused) {
+  const std::string text = R"(#extension GL_EXT_shared_memory_block : require
+shared A { uint a; }; shared B { uint b; };
+buffer Out { uint o; };
+void main() { a = o + 7u; barrier(); o = b; })";
+  if (device().has(Feature::shared_memory_blocks)) {
+    EXPECT_THAT(results(glsl(text), 1), ElementsAre(7));
+  } else {
+    EXPECT_THAT(kernel_error(text),
+                refused(Errc::unsupported, "test.comp:4", "shared_memory_blocks"));
+  }
+}
+
 TEST_P(Operands, WhatOnlyOpenGlCompilersTake) {
   EXPECT_THAT(results(glsl(R"(
 layout(location = 2, r32ui) uniform uimage2D located;

@@ -104,6 +104,18 @@ void require_capabilities(Module& module, const backend::Traits& traits, const D
   for (const std::uint32_t capability : missing) {
     module.capabilities.erase(capability);
     auto violation = spirv::find_violation(module);
+    // Older validators do not tie shared blocks to their capability.
+    const auto shared_block =
+        std::ranges::find_if(module.globals(), [&](const Instruction& global) {
+          return capability == spv::CapabilityWorkgroupMemoryExplicitLayoutKHR &&
+                 global.op == spv::OpVariable && global[0] == spv::StorageClassWorkgroup &&
+                 module.decoration(module.without_arrays(module.pointee(global.result)),
+                                   spv::DecorationBlock);
+        });
+    if (shared_block != module.globals().end()) {
+      refuse(module, spirv::first_use(module, shared_block->result),
+             describe_capability(capability), info);
+    }
     if (!violation && is_known(capability)) continue;
     spirv::Place place = violation ? violation->place : spirv::Place{};
     // For what a decoration or the memory model needs, name the first line that it applies to.
