@@ -1,6 +1,23 @@
 """`run --check`, and the search for the first divergence."""
 
-from harness import DISAGREEING_IMAGE, OUT_OF_RANGE, PASSING, CliTest, case, read_png
+import os
+import struct
+import subprocess
+import unittest
+from pathlib import Path
+
+from harness import (
+    BACKENDS,
+    DISAGREEING_IMAGE,
+    HERE,
+    OUT_OF_RANGE,
+    PASSING,
+    PROGRAM,
+    ROOT,
+    CliTest,
+    case,
+    read_png,
+)
 
 SWAP = case(
     "t[i] = v[i];\n barrier();\n v[i] = t[3u - i];", expect="values = [4, 3, 2, 1]"
@@ -102,6 +119,30 @@ class Divergence(CliTest):
 
 
 class Capture(CliTest):
+    def test_the_stored_capture_still_runs(self):
+        self.call("run", HERE / "stored/capture-1", "--out", "out")
+        for backend in BACKENDS:
+            doubled = struct.pack("<4I", 2, 4, 6, 8)
+            self.assertTrue(
+                (self.folder / "out" / backend / "v.npy").read_bytes().endswith(doubled)
+            )
+
+    @unittest.skipUnless(os.environ.get("CROSSKERN_RESNET18"), "needs CROSSKERN_RESNET18")
+    def test_a_capture_of_resnet_replays_to_the_same_logits(self):
+        example = Path(PROGRAM).with_name("crosskern-resnet")
+        inputs = [os.environ["CROSSKERN_RESNET18"], ROOT / "examples/photo/astronaut.png"]
+        subprocess.run(
+            [example, *inputs, "--backend", "vulkan", "--logits", "logits.txt"],
+            check=True,
+            capture_output=True,
+            **self.options({"CROSSKERN_CAPTURE": "capture"}),
+        )
+        logits = [float(word) for word in (self.folder / "logits.txt").read_text().split()]
+        self.assertEqual(len(logits), 1000)
+        self.call("run", "capture", "--backend", "vulkan", "--timeout", "600", "--out", "out")
+        results = [path.read_bytes() for path in self.folder.glob("out/vulkan/*.npy")]
+        self.assertTrue(any(struct.pack("<1000f", *logits) in data for data in results))
+
     def test_a_capture_folder_runs(self):
         self.write("a.toml", PASSING)
         self.call("run", "a.toml", "--backend", "vulkan", env={"CROSSKERN_CAPTURE": "capture"})
