@@ -211,6 +211,29 @@ void keep_reads_before_stores(Module& module, const DeviceInfo& info) {
   });
 }
 
+void hide_texture_indices(Module& module, const DeviceInfo& info) {
+  const auto picks_texture = [&](const Instruction& in) {
+    return spirv::is_access_chain(in.op) && in.operands.size() == 2 &&
+           module.storage(in[0]) == spv::StorageClassUniformConstant;
+  };
+  std::set<Id> varying;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (info.software && picks_texture(in) && !module.integer(in[1])) varying.insert(in[0]);
+  });
+  const auto wanted = [&](const Instruction& in) {
+    return picks_texture(in) && varying.contains(in[0]);
+  };
+  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    const Id type = module.type_of(in[1]);
+    const Id groups = b.op(spv::OpCompositeExtract, module.uint_type(),
+                           {b.built_in(spv::BuiltInNumWorkgroups, 3), 0});
+    const Id never = b.op(spv::OpIEqual, module.bool_type(), {groups, module.uint_constant(0)});
+    const Id zero =
+        b.op(spv::OpSelect, type, {never, splat(module, type, 1), splat(module, type, 0)});
+    b.define(in.result, in.op, in.type, {in[0], b.op(spv::OpBitwiseXor, type, {in[1], zero})});
+  });
+}
+
 void keep_measured_blocks(Module& module) {
   std::set<Id> entered;
   module.for_each_instruction([&](const Instruction& in) {

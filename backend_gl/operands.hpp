@@ -34,4 +34,8 @@ void mask_ballots(spirv::Module& module, const DeviceInfo& info);
 /// only within a basic block, so each store goes behind a test that always holds.
 void keep_reads_before_stores(spirv::Module& module, const DeviceInfo& info);
 
+/// llvmpipe reads zero through a constant index into an array of textures that also has a variable
+/// one. There, all become variable.
+void hide_texture_indices(spirv::Module& module, const DeviceInfo& info);
+
 }  // namespace crosskern::gl

@@ -6,6 +6,7 @@
 #include "bitcasts.hpp"
 #include "fixups.hpp"
 #include "operands.hpp"
+#include "phis.hpp"
 #include "spirv/tools.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -135,6 +136,8 @@ class Translator {
     mask_ballots(module_, info_);
     keep_reads_before_stores(module_, info_);
     keep_measured_blocks(module_);
+    hide_texture_indices(module_, info_);
+    demote_phis(module_);
     forms_ = convert_blocks(module_);
     Compiler compiler(module_.write(with_places_), info_, with_places_);
     try {

@@ -86,6 +86,28 @@ TEST_P(Checked, CoversVectorValuesAndConstantArrays) {
   EXPECT_EQ(output[0], 10);
 }
 
+TEST_P(Checked, TakesOptimizedLoopsAndStorageOnlyTypes) {
+  optimize = true;
+  EXPECT_THAT(messages(R"(
+    void main() { uint sum = 0;
+      do {
+        switch (o[1] % 3) { case 0: sum += 1; case 1: sum += 10; break; default: sum += 100; }
+      } while (++o[1] < 4);
+      o[0] = sum + o[1];
+    })"),
+              IsEmpty());
+  EXPECT_EQ(output[0], 136);
+  if (!device().has(Feature::storage16)) return;
+  const auto found =
+      run("\n#extension GL_EXT_shader_16bit_storage : require\nbuffer H { float16_t h[]; }; void "
+          "main() { o[0] = uint(float(h[o[1] + 2])); }",
+          {}, [](const Device& device, Arguments& arguments) {
+            arguments.bind("H", device.buffer<Half>(2));
+          });
+  ASSERT_EQ(found.size(), 1);
+  EXPECT_THAT(found[0].message, says("'h'", "index 2, bound 2"));
+}
+
 TEST_P(Checked, AFetchIsANoteAndOtherImageAccessFails) {
   const auto found = run(R"(
     uniform texture2D t; uniform sampler how; layout(r32ui) uniform uimage2D image; buffer B { uint v[]; } b[2];
@@ -200,6 +222,15 @@ TEST_P(Checked, FindsReadsOfUnwrittenSharedMemory) {
                           says(":5:", "atomic", "'count'")));
 }
 
+TEST_P(Checked, AStructMayBeCopiedWithItsUnwrittenPadding) {
+  EXPECT_THAT(messages(R"(
+    struct P { uint used; uint pad; }; shared P s[2];
+    void main() { s[0].used = 1; P first = s[0];
+      P second = s[1]; o[0] = first.used + second.used;
+    })"),
+              ElementsAre(says(":4:", "'s[1].used'")));
+}
+
 TEST_P(Checked, FindsTheFirstNonFiniteValueOnRequest) {
   const std::string text = R"(
     buffer F { vec2 f[]; };
@@ -219,20 +250,20 @@ TEST_P(Checked, FindsTheFirstNonFiniteValueOnRequest) {
 TEST_P(Checked, PrintsInAStableOrderAndAsserts) {
   checks = {.print = true};
   std::vector<std::string> lines;
-
+  for (const Finding& finding : run(R"(
     #extension GL_ARB_gpu_shader_int64 : require
     layout(local_size_x = 2) in; void main() { int i = int(gl_GlobalInvocationID.x); o[0] = 1;
       debugPrintfEXT("%d: %.1v2f 100%%\n", -i, vec2(i, 0.5));
-      if (i == 1) debugPrintfEXT("%04x %u %f %ld %s", 255u, true, 0.25lf, -5000000000l * i);
+      if (i == 1) debugPrintfEXT("%04x %c %hu %f %ld %s", 255u, 65, true, 0.25lf, -5000000000l * i);
       crosskern_assert(i != 2);
     })",
                                     {2})) {
     lines.push_back(finding.failure ? finding.message : finding.text);
   }
-  EXPECT_THAT(lines,
-              ElementsAre("0: 0.0, 0.5 100%", "-1: 1.0, 0.5 100%", "00ff 1 0.250000 -5000000000 %s",
-                          "-2: 2.0, 0.5 100%", "-3: 3.0, 0.5 100%",
-                          says("test.comp:6: assertion failed", "group (1, 0, 0)")));
+  EXPECT_THAT(lines, ElementsAre("0: 0.0, 0.5 100%", "-1: 1.0, 0.5 100%",
+                                 "00ff A 1 0.250000 -5000000000 %s", "-2: 2.0, 0.5 100%",
+                                 "-3: 3.0, 0.5 100%",
+                                 says("test.comp:6: assertion failed", "group (1, 0, 0)")));
 }
 
 TEST_P(Checked, CountsTheLinesThatDoNotFit) {

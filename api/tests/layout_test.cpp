@@ -182,6 +182,23 @@ TEST_P(Layout, EachPairOfTextureAndSamplerGetsAUnit) {
               ElementsAre(24, 20, 8));
 }
 
+TEST_P(Layout, SamplersAsArgumentsAndInArrays) {
+  const Shader shader = glsl(out + R"(
+    uniform utexture2D t; uniform sampler q; uniform sampler2D list[2];
+    float look(utexture2D from, sampler how) { return textureLod(usampler2D(from, how), vec2(0.5), 0).x; }
+    void main() { o[1] = texelFetch(list[int(o[0])], ivec2(0), 0).x; o[2] = texelFetch(list[1], ivec2(0), 0).x; o[0] = look(t, q); })");
+  const Image seven = device().image(Format::r32ui, {1, 1});
+  seven.write(std::vector<u32>{7});
+  Arguments arguments = Arguments().bind("t", seven).bind("list", {texels({1}), texels({2})});
+  EXPECT_THAT(
+      error_of([&] { results<float>(shader, 3, arguments.bind("q", Sampler{Filter::linear})); }),
+      refused(Errc::invalid_argument, "'q' is linear"));
+  const std::vector<float> values = results<float>(shader, 3, arguments.bind("q", Sampler{}));
+  if (device().info().driver.starts_with("llvmpipe Mesa 22."))
+    GTEST_SKIP() << "this lavapipe reads zero from list[1]";
+  EXPECT_THAT(values, ElementsAre(7, 1, 2));
+}
+
 TEST_P(Layout, FormatlessReadsFollowTheBoundImage) {
   const Kernel<> kernel =
       device().kernel(glsl("#extension GL_EXT_shader_image_load_formatted : require\n" + out + R"(

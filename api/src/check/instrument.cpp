@@ -15,19 +15,31 @@ using spirv::Module;
 
 constexpr std::uint64_t shadow_bytes = std::uint64_t{64} << 20U;
 
-// A combined image must be used in the block that makes it, and the passes split blocks. So each
-// use gets its own, directly before it. Like any rewrite, this also isolates the loop headers.
-void sink_sampled_images(Module& module) {
-  std::map<Id, Instruction> combined;
+// Pointers and images cannot pass through a variable or a phi, and a combined image must be used in
+// the block that makes it. Since the passes split blocks and add exits, each use gets its own,
+// directly before it. Like any rewrite, this also isolates the loop headers.
+void sink_pointers_and_images(Module& module) {
+  std::map<Id, Instruction> sunk;
+  const auto with_own_operands = [&](const auto& self, Builder& b, Instruction in) -> Instruction {
+    for (const std::uint16_t at : in.ids) {
+      if (!sunk.contains(in[at])) continue;
+      const Instruction original = self(self, b, sunk.at(in[at]));
+      in.operands[at] = b.op(original.op, original.type, original.operands);
+      if (module.decoration(original.result, spv::DecorationNonUniform))
+        module.decorate(in[at], spv::DecorationNonUniform);
+    }
+    return in;
+  };
+  std::set<Id> in_phis;  // Variable pointers stay where they are.
+  module.for_each_instruction([&](const Instruction& in) {
+    if (in.op == spv::OpPhi) in_phis.insert(in.operands.begin(), in.operands.end());
+  });
   Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
-    if (in.op == spv::OpSampledImage) return combined.emplace(in.result, in).second;
-    if (in.ids.empty() || !combined.contains(in[in.ids[0]])) return false;
-    const Instruction& original = combined.at(in[in.ids[0]]);
-    Instruction user = in;
-    const Id copy = user.operands[in.ids[0]] = b.op(original.op, original.type, original.operands);
-    if (module.decoration(original.result, spv::DecorationNonUniform))
-      module.decorate(copy, spv::DecorationNonUniform);
-    b.keep(user);
+    const bool sinks =
+        spirv::is_access_chain(in.op) || in.op == spv::OpSampledImage || in.op == spv::OpImage ||
+        (in.op == spv::OpLoad && module.storage(in[0]) == spv::StorageClassUniformConstant);
+    if (sinks && !in_phis.contains(in.result)) return sunk.emplace(in.result, in).second;
+    b.keep(with_own_operands(with_own_operands, b, in));
     return true;
   });
 }
@@ -90,7 +102,7 @@ std::optional<Instrumentation> instrument(Module& original, const Checks& checks
   const auto [x, y, z] = interface.group_size;
   if (checks.races) zero_shared_memory(module, x * y * z);  // So that the shadow sees those writes.
   reparse(module);
-  sink_sampled_images(module);
+  sink_pointers_and_images(module);
   reparse(module);
 
   Instrumentation result{{.group_size = interface.group_size}};

@@ -23,6 +23,8 @@ std::string format_number(const std::string& style, char letter, Scalar scalar,
   }
   const std::uint64_t bits =
       size_of(scalar) == 8 ? std::uint64_t{words[1]} << 32U | words[0] : words[0];
+  if (letter == 'c')
+    return std::string(1, bits >= ' ' && bits < 127 ? static_cast<char>(bits) : '?');
   if (letter == 'd' || letter == 'i' || letter == 'u') {
     if (!is_signed(scalar)) return fmt::sprintf(style + 'u', bits);
     return fmt::sprintf(style + 'd',
@@ -53,11 +55,15 @@ std::string format_printf(std::string_view format, std::span<const PrintedValue>
     style += take("0123456789", most_digits);
     style += take(".", 1);
     style += take("0123456789", most_digits);
-    take("v234l", 4);
-    const std::string letter = take("diouxXaAeEfFgG", 1);
+    take("v234lhzjt", 4);
+    const std::string letter = take("cdiouxXaAeEfFgG", 1);
     if (letter == "u") take("l", 1);  // "%ul" is how the extension spells 64 bits.
     if (letter.empty() || values.empty()) {
       text.append(start.begin(), format.begin());
+      if (values.empty()) continue;
+      words =
+          words.subspan(values[0].count * size_of(values[0].scalar) / 4);  // Its value is spent.
+      values = values.subspan(1);
       continue;
     }
     for (std::uint32_t i = 0; i < values[0].count; ++i) {

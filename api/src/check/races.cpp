@@ -16,6 +16,7 @@ using Shape = Member::Shape;
 constexpr std::size_t most_accesses = 1024;
 constexpr std::uint32_t reads = 1;
 constexpr std::uint32_t writes = 2;
+constexpr std::uint32_t copies = 4;
 
 bool is_access(spv::Op op) {
   return op == spv::OpLoad || op == spv::OpStore || spirv::is_atomic(op);
@@ -141,8 +142,11 @@ class RaceChecker {
                                                        .shared = variable},
                                                       Finding::Kind::uninitialized_read, in.place);
     const auto touch = [&](Id first, std::uint32_t count) {
-      spirv::Words arguments{runtime_.number(access_number(site, atomic)), runtime_.number(how),
-                             first, runtime_.number(count)};
+      spirv::Words arguments{
+          runtime_.number(access_number(site, atomic)),
+          runtime_.number(
+              how | (type->shape == Shape::structure || type->shape == Shape::array ? copies : 0)),
+          first, runtime_.number(count)};
       const Id fault = runtime_.call(b, "touch_cells", arguments);
       runtime_.note(b, "note_race", site, {fault});
       if ((how & reads) != 0) runtime_.note(b, "note_unwritten", site + 1, {fault});

@@ -163,7 +163,8 @@ const uint EPOCH_SHIFT = ACCESS_BITS + ACTOR_BITS;
 const uint ACTOR_MASK = ((1u << ACTOR_BITS) - 1u) << ACCESS_BITS;
 const uint ATOMIC = 1u;                // In an access.
 const uint UNWRITTEN = 1u;
-const uint READS = 1u, WRITES = 2u;    // In `how`.
+// In `how`. A struct may be copied with its padding, so only one that is wholly unwritten counts.
+const uint READS = 1u, WRITES = 2u, COPIES = 4u;
 
 uint crosskern_shadow;  // 0 in a group that has none.
 uint crosskern_actor;
@@ -210,6 +211,7 @@ uvec2 touch_cells(const uint access, const uint how, const uint first, const uin
   if (crosskern_shadow == 0u) return fault;
   const uint mine = crosskern_epoch << EPOCH_SHIFT | crosskern_actor << ACCESS_BITS | access;
   const bool writes = (how & WRITES) != 0u;
+  uint written = 0u;
   // Each side first leaves its marks and then looks, so at least one sees the other.
   for (uint i = 0u; i < count * 4u + crosskern_hidden_zero; ++i) {
     const uint cell = first + i / 4u;
@@ -219,10 +221,11 @@ uvec2 touch_cells(const uint access, const uint how, const uint first, const uin
                                 uint(i % 4u < 2u) * (mine ^ flip));
     const uint unwritten = uint((word | seen) == 0u) * (how & READS) * UNWRITTEN;
     const uint rival = uint(races(mine, seen ^ flip)) * uint(writes || word < 2u) * (seen ^ flip);
+    written |= uint(word == 0u) * seen;
     const uint found = max(unwritten, rival);
     fault = mix(fault, uvec2(cell, found), bvec2(found > fault.y));
   }
-  return fault;
+  return all(bvec3(fault.y == UNWRITTEN, (how & COPIES) != 0u, written != 0u)) ? uvec2(0u) : fault;
 }
 
 Pending note_race(const Pending pending, const uvec2 fault) {

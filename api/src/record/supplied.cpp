@@ -171,6 +171,25 @@ class Binder {
   bool runs_;
 };
 
+// Which sampler meets which texture is the shader's affair, but a filter needs at least one.
+void require_filterable(const DeviceState& device, const DispatchStep& step) {
+  const auto kind = [&](const Bound& bound) { return step.program->resource(bound.resource).kind; };
+  bool has_texture = false;
+  for (const Bound& bound : step.bindings) {
+    if (kind(bound) != ResourceKind::texture) continue;
+    if ((device.format_support(bound.format) & backend::can_filter) != 0) return;
+    has_texture = true;
+  }
+  for (const Bound& bound : step.bindings) {
+    if (!has_texture || kind(bound) != ResourceKind::sampler ||
+        bound.sampler.filter != Filter::linear)
+      continue;
+    fail(Errc::invalid_argument,
+         "{}: sampler '{}' is linear, but no texture has a format that can be filtered",
+         step.program->name(), step.program->resource(bound.resource).name);
+  }
+}
+
 // False if there is nothing to run.
 bool set_grid(DispatchStep& step, const DeviceState& device, const Grid& grid) {
   const std::string& name = step.program->name();
@@ -244,6 +263,7 @@ std::optional<DispatchStep> make_dispatch(const DeviceState& device,
     }
     for (const Binding& element : elements) step.bindings.push_back(std::visit(binder, element));
   }
+  require_filterable(device, step);
   if (!runs) return std::nullopt;
   step.kernel = program->variant(step.bindings);
   return step;

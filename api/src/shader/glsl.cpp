@@ -102,7 +102,7 @@ bool includes_unchanged(std::string_view record, const CompileOptions& options) 
 
 // A glslang shader and the pointers that it borrows.
 struct UnitCompiler {
-  UnitCompiler(const Unit& unit, std::uint32_t target) {
+  UnitCompiler(const Unit& unit, std::uint32_t target, bool relaxed = true) {
     static std::once_flag once;
     std::call_once(once, glslang::InitializeProcess);
     for (const std::string& text : unit.texts) texts.push_back(text.c_str());
@@ -116,7 +116,7 @@ struct UnitCompiler {
                                                        : glslang::EShTargetVulkan_1_1);
     shader.setEnvTarget(glslang::EShTargetSpv,
                         static_cast<glslang::EShTargetLanguageVersion>(target));
-    shader.setEnvInputVulkanRulesRelaxed();
+    if (relaxed) shader.setEnvInputVulkanRulesRelaxed();
   }
 
   std::vector<const char*> texts;
@@ -129,13 +129,14 @@ struct Attempt {
   std::string log;
 };
 
-Attempt run_glslang(const std::vector<Unit>& units, std::uint32_t target, Includer& includer) {
+Attempt run_glslang(const std::vector<Unit>& units, std::uint32_t target, Includer& includer,
+                    bool relaxed = true) {
   static const TBuiltInResource limits = generous_limits();
   Attempt attempt;
   std::list<UnitCompiler> compilers;
   glslang::TProgram program;
   for (const Unit& unit : units) {
-    glslang::TShader& shader = compilers.emplace_back(unit, target).shader;
+    glslang::TShader& shader = compilers.emplace_back(unit, target, relaxed).shader;
     includer.unit = &unit;
     shader.setAutoMapBindings(true);  // While parsing, this only excuses a missing binding.
     const bool parsed = shader.parse(&limits, default_version, false, rules, includer);
@@ -206,7 +207,9 @@ Module compile(const std::vector<Source>& sources, const CompileOptions& options
   std::vector<Unit> units = make_units(sources, options, false);
   bool renamed = false;
   for (std::uint32_t target = spirv::version_1_3;;) {
-    const Attempt attempt = run_glslang(units, target, includer);
+    // OpenGL's dialect needs the relaxed rules, but they garble some samplers as arguments.
+    Attempt attempt = run_glslang(units, target, includer, false);
+    if (attempt.words.empty()) attempt = run_glslang(units, target, includer);
     const bool can_rise = target < spirv::version_1_6;
     if (attempt.words.empty()) {
       if (!renamed && contains(attempt.log, "unexpected SAMPLER")) {
