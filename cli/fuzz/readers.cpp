@@ -1,5 +1,5 @@
 // A libFuzzer target for every reader. Each must give a result or throw Error, whatever the bytes.
-// CMakeLists.txt here says how to run it.
+// docs/development.md says how to run it.
 #include <crosskern/error.hpp>
 #include <cstdint>
 #include <string_view>
