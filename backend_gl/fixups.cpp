@@ -80,6 +80,37 @@ std::map<Id, BlockForm> convert_blocks(Module& module) {
   return forms;
 }
 
+void order_aliased_views(Module& module) {
+  std::map<Id, Id> roots;
+  for (const Instruction& global : module.globals()) {
+    if (global.op == spv::OpVariable && global[0] != spv::StorageClassUniformConstant &&
+        module.decoration(global.result, spv::DecorationBinding)) {
+      roots[global.result] = global.result;
+    }
+  }
+  std::set<Id> used;
+  std::set<Id> written;
+  module.for_each_instruction([&](const Instruction& in) {
+    const bool writes = in.op == spv::OpStore || spirv::is_atomic(in.op);
+    if ((!writes && in.op != spv::OpLoad && !spirv::is_access_chain(in.op)) ||
+        !roots.contains(in[0]))
+      return;
+    const Id root = roots.at(in[0]);
+    if (spirv::is_access_chain(in.op)) roots[in.result] = root;
+    if (writes) written.insert(root);
+    used.insert(root);
+  });
+  for (const Id writer : written) {
+    for (const Id other : used) {
+      if (other == writer || module.decoration(other, spv::DecorationBinding) !=
+                                 module.decoration(writer, spv::DecorationBinding))
+        continue;
+      module.decorate(writer, spv::DecorationVolatile);
+      module.decorate(other, spv::DecorationVolatile);
+    }
+  }
+}
+
 void fence_ordered_atomics(Module& module) {
   const std::uint32_t ordering = spv::MemorySemanticsAcquireMask | spv::MemorySemanticsReleaseMask |
                                  spv::MemorySemanticsAcquireReleaseMask |

@@ -126,6 +126,7 @@ class Translator {
   Translation run() {
     refuse_missing_subgroup_parts(module_, info_);
     spirv::inline_image_parameters(module_);  // Parameters lose an image's format and qualifiers.
+    order_aliased_views(module_);
     fence_ordered_atomics(module_);
     narrow_exponents(module_);
     expand_extended_multiplications(module_);
