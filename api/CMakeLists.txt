@@ -10,6 +10,8 @@ target_include_directories(crosskern PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_S
                            PRIVATE . src)
 target_link_libraries(crosskern PUBLIC "$<BUILD_INTERFACE:crosskern_headers>"
                       PRIVATE crosskern_glslang fmt::fmt Threads::Threads)
+# Debian's glslang has no type information for this check to use.
+set_source_files_properties(src/shader/glsl.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
 # A host may link another glslang or SPIRV-Cross.
 target_link_options(crosskern PRIVATE "LINKER:--exclude-libs,ALL")
 

@@ -100,15 +100,29 @@ void order_aliased_views(Module& module) {
     if (writes) written.insert(root);
     used.insert(root);
   });
+  std::set<Id> aliased;
   for (const Id writer : written) {
     for (const Id other : used) {
       if (other == writer || module.decoration(other, spv::DecorationBinding) !=
                                  module.decoration(writer, spv::DecorationBinding))
         continue;
-      module.decorate(writer, spv::DecorationVolatile);
-      module.decorate(other, spv::DecorationVolatile);
+      aliased.insert({writer, other});
     }
   }
+  if (aliased.empty()) return;
+  for (const Id view : aliased) module.decorate(view, spv::DecorationCoherent);
+  const spirv::Words buffers{module.uint_constant(spv::ScopeDevice),
+                             module.uint_constant(spv::MemorySemanticsAcquireReleaseMask |
+                                                  spv::MemorySemanticsUniformMemoryMask)};
+  spirv::Builder::rewrite(module, [&](spirv::Builder& b, const Instruction& in) {
+    if ((in.op != spv::OpStore && !spirv::is_atomic(in.op)) || !roots.contains(in[0]) ||
+        !aliased.contains(roots.at(in[0])))
+      return false;
+    b.op(spv::OpMemoryBarrier, 0, buffers);
+    b.keep(in);
+    b.op(spv::OpMemoryBarrier, 0, buffers);
+    return true;
+  });
 }
 
 void fence_ordered_atomics(Module& module) {

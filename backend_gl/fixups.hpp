@@ -26,7 +26,7 @@ inline constexpr std::string_view padding_member = "crosskern_padding";
 std::map<spirv::Id, BlockForm> convert_blocks(spirv::Module& module);
 
 /// NVIDIA takes two views of one binding for separate memory, and reorders a read of one with a
-/// store to the other. Such views become volatile.
+/// store to the other. Such views become coherent, and their stores get barriers.
 void order_aliased_views(spirv::Module& module);
 
 /// GLSL's atomics are relaxed, so acquire and release would be lost. They become barriers.
