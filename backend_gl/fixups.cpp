@@ -110,17 +110,17 @@ void order_aliased_views(Module& module) {
     }
   }
   if (aliased.empty()) return;
-  for (const Id view : aliased) module.decorate(view, spv::DecorationCoherent);
-  const spirv::Words buffers{module.uint_constant(spv::ScopeDevice),
-                             module.uint_constant(spv::MemorySemanticsAcquireReleaseMask |
-                                                  spv::MemorySemanticsUniformMemoryMask)};
   spirv::Builder::rewrite(module, [&](spirv::Builder& b, const Instruction& in) {
     if ((in.op != spv::OpStore && !spirv::is_atomic(in.op)) || !roots.contains(in[0]) ||
         !aliased.contains(roots.at(in[0])))
       return false;
-    b.op(spv::OpMemoryBarrier, 0, buffers);
+    const Id one = module.uint_constant(1);
+    const Id groups = b.op(spv::OpCompositeExtract, module.uint_type(),
+                           {b.built_in(spv::BuiltInNumWorkgroups, 3), 0});
+    const auto repeat = [&](Id) { b.op(in.op, in.type, in.operands); };
+    b.count(groups, one, one, repeat);
     b.keep(in);
-    b.op(spv::OpMemoryBarrier, 0, buffers);
+    b.count(groups, one, one, repeat);
     return true;
   });
 }

@@ -170,7 +170,7 @@ void append_file(const fs::path& path, std::string_view bytes) {
 }
 
 std::optional<fs::path> cache_directory() {
-  const std::string chosen = environment("CROSSKERN_CACHE_DIR");
+  std::string chosen = environment("CROSSKERN_CACHE_DIR");
   if (chosen == "off") return std::nullopt;
   if (!chosen.empty()) return chosen;
   if (const fs::path base = environment("XDG_CACHE_HOME"); !base.empty()) return base / "crosskern";

@@ -44,7 +44,7 @@ TEST_P(Hosts, EightThreadsShareOneDevice) {
   const auto total = device().buffer<u32>(1);
   const Commands shared = device().commands().dispatch(device().kernel(add_one()), Groups{1},
                                                        Arguments().bind("B", total));
-  const Device one = device();
+  const Device& one = device();
   std::vector<std::jthread> threads;
   for (u32 id = 0; id < 8; ++id) {
     threads.emplace_back([&, id] {

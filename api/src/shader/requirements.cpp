@@ -77,7 +77,7 @@ const std::vector<std::pair<Feature, std::vector<std::uint32_t>>>& feature_capab
 }
 
 std::string describe_capability(std::uint32_t capability) {
-  const std::string spelled = "SPIR-V capability " + spirv::capability_name(capability);
+  std::string spelled = "SPIR-V capability " + spirv::capability_name(capability);
   if (capability == spv::CapabilityPhysicalStorageBufferAddresses) {
     return fmt::format("buffer_reference ({})", spelled);
   }

@@ -134,7 +134,7 @@ void Capture::declare(const std::shared_ptr<Storage>& storage) {
 
 std::string Capture::place(const Region& region) {
   declare(region.storage);
-  const std::string name = toml_string(names_.at(region.storage->serial));
+  std::string name = toml_string(names_.at(region.storage->serial));
   if (region.size == region.storage->size) return name;
   return fmt::format("{{ buffer = {}, offset = {}, size = {} }}", name, region.offset, region.size);
 }
