@@ -97,8 +97,9 @@ void use(const auto&...) {}
   const Image image = device.image(Format::r8, {1, 2, 3}, {});
   image.write(image.read<std::uint8_t>());
   const Extent extent = image.extent();
-  use(image.format(), image.size_bytes(), Text(image.label()), image == image, extent == Extent(1),
-      Extent(1, 1), extent.width, extent.height, extent.depth, extent.dimensions);
+  use(image.format(), image.size_bytes(), Text(image.label()), image == Image(image),
+      extent == Extent(1), Extent(1, 1), extent.width, extent.height, extent.depth,
+      extent.dimensions);
 
   const Sampled sampled(image, Sampler{});
   const Texels texels{.buffer = any, .format = Format::r8};
