@@ -73,7 +73,7 @@ Device open(const std::optional<std::string>& backend, const std::string& device
 }
 
 void bind_shaders(nb::module_& module) {
-  nb::class_<Shader>(module, "Shader");
+  const nb::class_<Shader> opaque(module, "Shader");
   module.def(
       "compile_file",
       [](const std::filesystem::path& path, const Names& defines, const Paths& folders,
