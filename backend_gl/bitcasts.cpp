@@ -37,9 +37,6 @@ class Regrouper {
   std::uint32_t width(Id scalar) const { return module_[scalar][0]; }
   Id unsigned_like(Id scalar) { return module_.intern(spv::OpTypeInt, 0, {width(scalar), 0}); }
   Id pair() { return module_.intern(spv::OpTypeVector, 0, {module_.uint_type(), 2}); }
-  Id cast(Id type, Id value) {
-    return module_.type_of(value) == type ? value : b_.op(spv::OpBitcast, type, {value});
-  }
   // A driver without 64-bit integers still has doubles.
   bool is_double_and_word(Id wide, Id narrow) const {
     return module_[wide].op == spv::OpTypeFloat && width(wide) == 64 && width(narrow) == 32;
@@ -58,21 +55,21 @@ class Regrouper {
     const Id wide = module_.type_of(value);
     if (is_double_and_word(wide, narrow)) {
       for (const Id word : components(b_.glsl(GLSLstd450UnpackDouble2x32, pair(), {value})))
-        parts.push_back(cast(narrow, word));
+        parts.push_back(b_.cast(narrow, word));
       return;
     }
-    const Id bits = cast(unsigned_like(wide), value);
+    const Id bits = b_.cast(unsigned_like(wide), value);
     for (std::uint32_t shift = 0; shift < width(wide); shift += width(narrow)) {
       const Id shifted = b_.op(spv::OpShiftRightLogical, unsigned_like(wide),
                                {bits, module_.uint_constant(shift)});
-      parts.push_back(cast(narrow, b_.op(spv::OpUConvert, unsigned_like(narrow), {shifted})));
+      parts.push_back(b_.cast(narrow, b_.op(spv::OpUConvert, unsigned_like(narrow), {shifted})));
     }
   }
 
   Id join(std::span<const Id> parts, Id wide) {
     const Id narrow = module_.type_of(parts[0]);
     Words bits;
-    for (const Id part : parts) bits.push_back(cast(unsigned_like(narrow), part));
+    for (const Id part : parts) bits.push_back(b_.cast(unsigned_like(narrow), part));
     if (is_double_and_word(wide, narrow))
       return b_.glsl(GLSLstd450PackDouble2x32, wide,
                      {b_.op(spv::OpCompositeConstruct, pair(), bits)});
@@ -84,7 +81,7 @@ class Regrouper {
           {b_.op(spv::OpUConvert, type, {bits[i]}), module_.uint_constant(i * width(narrow))});
       all = i == 0 ? shifted : b_.op(spv::OpBitwiseOr, type, {all, shifted});
     }
-    return cast(wide, all);
+    return b_.cast(wide, all);
   }
 
   Module& module_;
@@ -104,13 +101,8 @@ void regroup_bitcasts(Module& module) {
     return module.scalar_type(from)[0] != module.scalar_type(in.type)[0] &&
            !is_half_pair(from, in.type) && !is_half_pair(in.type, from);
   };
-  bool found = false;
-  module.for_each_instruction([&](const Instruction& in) { found = found || wanted(in); });
-  if (!found) return;
-  Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
-    if (wanted(in)) Regrouper(module, b).replace(in);
-    return wanted(in);
-  });
+  Builder::replace_each(
+      module, wanted, [&](Builder& b, const Instruction& in) { Regrouper(module, b).replace(in); });
 }
 
 }  // namespace crosskern::gl

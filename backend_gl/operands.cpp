@@ -13,18 +13,6 @@ using spirv::Instruction;
 using spirv::Module;
 using spirv::Words;
 
-template <class Wanted, class Replace>
-void replace_each(Module& module, const Wanted& wanted, const Replace& replace) {
-  bool found = false;
-  module.for_each_instruction([&](const Instruction& in) { found = found || wanted(in); });
-  if (!found) return;
-  Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
-    if (!wanted(in)) return false;
-    replace(b, in);
-    return true;
-  });
-}
-
 // An integer constant in every component of `type`.
 Id splat(Module& module, Id type, std::int64_t value) {
   const Instruction& scalar = module.scalar_type(type);
@@ -42,10 +30,6 @@ Id integers(Module& module, Id type, std::uint32_t width, bool is_signed) {
   return module.intern(spv::OpTypeVector, 0, {scalar, module[type][1]});
 }
 
-Id cast(Module& module, Builder& b, Id type, Id value) {
-  return module.type_of(value) == type ? value : b.op(spv::OpBitcast, type, {value});
-}
-
 bool is_block(const Module& module, Id type) {
   return type != 0 && (module.decoration(type, spv::DecorationBlock) ||
                        module.decoration(type, spv::DecorationBufferBlock));
@@ -59,7 +43,7 @@ void narrow_exponents(Module& module) {
     return in.op == spv::OpExtInst && in[0] == glsl && in[1] == GLSLstd450Ldexp &&
            module.scalar_type(module.type_of(in[3]))[0] == 64;
   };
-  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     constexpr std::int64_t past_every_float = 4096;
     const Id wide = integers(module, module.type_of(in[3]), 64, true);
     const Id flags =
@@ -67,7 +51,7 @@ void narrow_exponents(Module& module) {
             ? module.intern(spv::OpTypeVector, 0, {module.bool_type(), module[wide][1]})
             : module.bool_type();
     // Mesa's compiler crashes on a 64-bit clamp() between constants.
-    Id clamped = cast(module, b, wide, in[3]);
+    Id clamped = b.cast(wide, in[3]);
     for (const std::int64_t limit : {-past_every_float, past_every_float}) {
       const Id bound = splat(module, wide, limit);
       const Id past =
@@ -85,7 +69,7 @@ void expand_extended_multiplications(Module& module) {
     const Instruction& scalar = module.scalar_type(module.type_of(in[0]));
     return scalar[0] != 32 || (scalar[1] != 0) != (in.op == spv::OpSMulExtended);
   };
-  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const Id given = module.type_of(in[0]);
     const std::uint32_t width = module.scalar_type(given)[0];
     const Id type = integers(module, given, width, false);
@@ -99,8 +83,8 @@ void expand_extended_multiplications(Module& module) {
     const auto low = [&](Id v) {
       return op(spv::OpBitwiseAnd, v, splat(module, type, (std::int64_t{1} << width / 2) - 1));
     };
-    const Id x = cast(module, b, type, in[0]);
-    const Id y = cast(module, b, type, in[1]);
+    const Id x = b.cast(type, in[0]);
+    const Id y = b.cast(type, in[1]);
     const Id first = add(times(high(x), low(y)), high(times(low(x), low(y))));
     const Id second = add(times(low(x), high(y)), low(first));
     Id top = add(add(times(high(x), high(y)), high(first)), high(second));
@@ -109,7 +93,7 @@ void expand_extended_multiplications(Module& module) {
                add(times(shifted(x, width - 1), y), times(shifted(y, width - 1), x)));
     }
     b.define(in.result, spv::OpCompositeConstruct, in.type,
-             {cast(module, b, given, times(x, y)), cast(module, b, given, top)});
+             {b.cast(given, times(x, y)), b.cast(given, top)});
   });
 }
 
@@ -135,7 +119,7 @@ void split_whole_blocks(Module& module) {
     const bool moves = in.op == spv::OpStore || in.op == spv::OpCopyMemory;
     return is_block(module, moves ? module.pointee(in[0]) : in.type);
   };
-  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     if (in.op != spv::OpLoad && in.op != spv::OpStore && in.op != spv::OpCopyMemory) {
       b.define(in.result, in.op, plain_type(in.type), in.operands);
       return;
@@ -165,7 +149,7 @@ void fold_asinh(Module& module) {
   const auto wanted = [&](const Instruction& in) {
     return in.op == spv::OpExtInst && in[0] == glsl && in[1] == GLSLstd450Asinh;
   };
-  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const Id magnitude =
         b.glsl(GLSLstd450Asinh, in.type, {b.glsl(GLSLstd450FAbs, in.type, {in[2]})});
     b.define(in.result, spv::OpFMul, in.type,
@@ -180,7 +164,7 @@ void mask_ballots(Module& module, const DeviceInfo& info) {
            in.op == spv::OpGroupNonUniformBallotFindLSB ||
            in.op == spv::OpGroupNonUniformBallotFindMSB;
   };
-  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const Id type = module.type_of(in.operands.back());
     const Id all = b.op(
         spv::OpBitwiseOr, type,
@@ -203,7 +187,7 @@ void keep_reads_before_stores(Module& module, const DeviceInfo& info) {
   const auto wanted = [&](const Instruction& in) {
     return in.op == spv::OpStore && is_buffer(in[0]);
   };
-  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const Id groups = b.op(spv::OpCompositeExtract, module.uint_type(),
                            {b.built_in(spv::BuiltInNumWorkgroups, 3), 0});
     b.when(b.op(spv::OpINotEqual, module.bool_type(), {groups, module.uint_constant(0)}),
@@ -223,7 +207,7 @@ void hide_texture_indices(Module& module, const DeviceInfo& info) {
   const auto wanted = [&](const Instruction& in) {
     return picks_texture(in) && varying.contains(in[0]);
   };
-  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const Id type = module.type_of(in[1]);
     const Id groups = b.op(spv::OpCompositeExtract, module.uint_type(),
                            {b.built_in(spv::BuiltInNumWorkgroups, 3), 0});
@@ -242,7 +226,7 @@ void keep_measured_blocks(Module& module) {
   const auto wanted = [&](const Instruction& in) {
     return in.op == spv::OpArrayLength && !entered.contains(in[0]);
   };
-  replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const Id length = b.op(in.op, in.type, in.operands);
     const Id zero = module.uint_constant(0);
     const Id impossible =

@@ -86,6 +86,22 @@ void Builder::rewrite(Module& module, const Visit& visit) {
   for (Function& function : module.functions) rewrite(module, function, visit);
 }
 
+void Builder::replace_each(Module& module, const std::function<bool(const Instruction&)>& wanted,
+                           const std::function<void(Builder&, const Instruction&)>& replace) {
+  bool found = false;
+  module.for_each_instruction([&](const Instruction& in) { found = found || wanted(in); });
+  if (!found) return;
+  rewrite(module, [&](Builder& b, const Instruction& in) {
+    if (!wanted(in)) return false;
+    replace(b, in);
+    return true;
+  });
+}
+
+Id Builder::cast(Id type, Id value) {
+  return module_.type_of(value) == type ? value : op(spv::OpBitcast, type, {value});
+}
+
 Id Builder::op(spv::Op op, Id type, Words operands) {
   const Id result = type == 0 ? 0 : module_.fresh(type);
   define(result, op, type, std::move(operands));
@@ -104,8 +120,7 @@ Id Builder::glsl(std::uint32_t function, Id type, Words operands) {
 Id Builder::built_in(spv::BuiltIn which, std::uint32_t size) {
   const Id uint = module_.uint_type();
   const Id type = size == 1 ? uint : module_.intern(spv::OpTypeVector, 0, {uint, size});
-  const Id value = load(module_.input(which, type));
-  return module_.type_of(value) == type ? value : op(spv::OpBitcast, type, {value});
+  return cast(type, load(module_.input(which, type)));
 }
 
 void Builder::barrier() {

@@ -14,6 +14,9 @@ class Builder {
   using Visit = std::function<bool(Builder&, const Instruction&)>;
   static void rewrite(Module& module, Function& function, const Visit& visit);
   static void rewrite(Module& module, const Visit& visit);
+  /// Replaces the instructions that are `wanted`. A module without any stays as it is.
+  static void replace_each(Module& module, const std::function<bool(const Instruction&)>& wanted,
+                           const std::function<void(Builder&, const Instruction&)>& replace);
 
   /// Adds an instruction, and returns its id if it has a type.
   Id op(spv::Op op, Id type, Words operands);
@@ -23,6 +26,8 @@ class Builder {
 
   Id load(Id pointer) { return op(spv::OpLoad, module_.pointee(pointer), {pointer}); }
   void store(Id pointer, Id value) { op(spv::OpStore, 0, {pointer, value}); }
+  /// The same bits as this type.
+  Id cast(Id type, Id value);
   Id glsl(std::uint32_t function, Id type, Words operands);
   /// Loads an input such as the local invocation index: a uint, or a vector of `size` of them.
   Id built_in(spv::BuiltIn which, std::uint32_t size);

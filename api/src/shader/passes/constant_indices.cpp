@@ -27,17 +27,14 @@ void hide_constant_overruns(spirv::Module& module) {
     }
     return found;
   };
-  bool any = false;
-  module.for_each_instruction([&](const Instruction& in) { any = any || !overruns(in).empty(); });
-  if (!any) return;
-  spirv::Builder::rewrite(module, [&](spirv::Builder& b, const Instruction& in) {
+  const auto wanted = [&](const Instruction& in) { return !overruns(in).empty(); };
+  spirv::Builder::replace_each(module, wanted, [&](spirv::Builder& b, const Instruction& in) {
     Instruction changed = in;
     for (const std::size_t i : overruns(in)) {
       changed.operands[i] =
           b.load(module.add_variable(module.type_of(in[i]), spv::StorageClassPrivate, in[i]));
     }
     b.keep(changed);
-    return true;
   });
 }
 

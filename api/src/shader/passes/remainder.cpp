@@ -29,18 +29,15 @@ void use_truncated_remainder(spirv::Module& module) {
 }
 
 void expand_remainders(spirv::Module& module) {
-  bool found = false;
-  module.for_each_instruction([&](const Instruction& in) {
-    found = found || in.op == spv::OpSRem || in.op == spv::OpSMod;
-  });
-  if (!found) return;
-  Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
-    if (in.op != spv::OpSRem && in.op != spv::OpSMod) return false;
+  const auto is_remainder = [](const Instruction& in) {
+    return in.op == spv::OpSRem || in.op == spv::OpSMod;
+  };
+  Builder::replace_each(module, is_remainder, [&](Builder& b, const Instruction& in) {
     const Id type = in.type;
     const Id multiple = b.op(spv::OpIMul, type, {b.op(spv::OpSDiv, type, {in[0], in[1]}), in[1]});
     if (in.op == spv::OpSRem) {
       b.define(in.result, spv::OpISub, type, {in[0], multiple});
-      return true;
+      return;
     }
     // The sign follows the divisor: add it to a remainder of the other sign.
     const Id flags =
@@ -55,7 +52,6 @@ void expand_remainders(spirv::Module& module) {
     const Id adjusted = b.op(spv::OpSelect, type, {opposite, sum, rest});
     b.define(in.result, spv::OpSelect, type,
              {b.op(spv::OpIEqual, flags, {rest, zero}), zero, adjusted});
-    return true;
   });
 }
 
