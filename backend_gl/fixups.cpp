@@ -80,51 +80,6 @@ std::map<Id, BlockForm> convert_blocks(Module& module) {
   return forms;
 }
 
-void order_aliased_views(Module& module) {
-  std::map<Id, Id> roots;
-  for (const Instruction& global : module.globals()) {
-    if (global.op == spv::OpVariable && global[0] != spv::StorageClassUniformConstant &&
-        module.decoration(global.result, spv::DecorationBinding)) {
-      roots[global.result] = global.result;
-    }
-  }
-  std::set<Id> used;
-  std::set<Id> written;
-  module.for_each_instruction([&](const Instruction& in) {
-    const bool writes = in.op == spv::OpStore || spirv::is_atomic(in.op);
-    if ((!writes && in.op != spv::OpLoad && !spirv::is_access_chain(in.op)) ||
-        !roots.contains(in[0]))
-      return;
-    const Id root = roots.at(in[0]);
-    if (spirv::is_access_chain(in.op)) roots[in.result] = root;
-    if (writes) written.insert(root);
-    used.insert(root);
-  });
-  std::set<Id> aliased;
-  for (const Id writer : written) {
-    for (const Id other : used) {
-      if (other == writer || module.decoration(other, spv::DecorationBinding) !=
-                                 module.decoration(writer, spv::DecorationBinding))
-        continue;
-      aliased.insert({writer, other});
-    }
-  }
-  if (aliased.empty()) return;
-  spirv::Builder::rewrite(module, [&](spirv::Builder& b, const Instruction& in) {
-    if ((in.op != spv::OpStore && !spirv::is_atomic(in.op)) || !roots.contains(in[0]) ||
-        !aliased.contains(roots.at(in[0])))
-      return false;
-    const Id one = module.uint_constant(1);
-    const Id groups = b.op(spv::OpCompositeExtract, module.uint_type(),
-                           {b.built_in(spv::BuiltInNumWorkgroups, 3), 0});
-    const auto repeat = [&](Id) { b.op(in.op, in.type, in.operands); };
-    b.count(groups, one, one, repeat);
-    b.keep(in);
-    b.count(groups, one, one, repeat);
-    return true;
-  });
-}
-
 void fence_ordered_atomics(Module& module) {
   const std::uint32_t ordering = spv::MemorySemanticsAcquireMask | spv::MemorySemanticsReleaseMask |
                                  spv::MemorySemanticsAcquireReleaseMask |
@@ -132,20 +87,10 @@ void fence_ordered_atomics(Module& module) {
   const auto is_ordered = [&](const Instruction& in) {
     return spirv::is_atomic(in.op) && (module.integer(in[2]).value_or(0) & ordering) != 0;
   };
-  bool found = false;
-  module.for_each_instruction([&](const Instruction& in) { found = found || is_ordered(in); });
-  if (!found) return;
-  const spirv::Words everything{module.uint_constant(spv::ScopeDevice),
-                                module.uint_constant(spv::MemorySemanticsAcquireReleaseMask |
-                                                     spv::MemorySemanticsUniformMemoryMask |
-                                                     spv::MemorySemanticsWorkgroupMemoryMask |
-                                                     spv::MemorySemanticsImageMemoryMask)};
-  spirv::Builder::rewrite(module, [&](spirv::Builder& b, const Instruction& in) {
-    if (!is_ordered(in)) return false;
-    b.op(spv::OpMemoryBarrier, 0, everything);
+  spirv::Builder::replace_each(module, is_ordered, [&](spirv::Builder& b, const Instruction& in) {
+    b.memory_barrier();
     b.keep(in);
-    b.op(spv::OpMemoryBarrier, 0, everything);
-    return true;
+    b.memory_barrier();
   });
 }
 

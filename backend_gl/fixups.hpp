@@ -25,11 +25,6 @@ inline constexpr std::string_view padding_member = "crosskern_padding";
 /// Returns the form of each block variable.
 std::map<spirv::Id, BlockForm> convert_blocks(spirv::Module& module);
 
-/// NVIDIA takes two views of one binding for separate memory, and reorders a read of one with a
-/// store to the other. Neither `volatile` nor a barrier stops it, but a loop that
-/// may write does. So such stores go between two loops that never run.
-void order_aliased_views(spirv::Module& module);
-
 /// GLSL's atomics are relaxed, so acquire and release would be lost. They become barriers.
 void fence_ordered_atomics(spirv::Module& module);
 

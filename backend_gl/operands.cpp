@@ -175,26 +175,6 @@ void mask_ballots(Module& module, const DeviceInfo& info) {
   });
 }
 
-void keep_reads_before_stores(Module& module, const DeviceInfo& info) {
-  const auto is_buffer = [&](Id pointer) {
-    return module.storage(pointer) == spv::StorageClassStorageBuffer ||
-           module.storage(pointer) == spv::StorageClassUniform;
-  };
-  int blocks = 0;
-  for (const Instruction& global : module.globals())
-    blocks += global.op == spv::OpVariable && is_buffer(global.result) ? 1 : 0;
-  if (blocks < 2 || info.driver.find("Mesa") == std::string::npos) return;
-  const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpStore && is_buffer(in[0]);
-  };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    const Id groups = b.op(spv::OpCompositeExtract, module.uint_type(),
-                           {b.built_in(spv::BuiltInNumWorkgroups, 3), 0});
-    b.when(b.op(spv::OpINotEqual, module.bool_type(), {groups, module.uint_constant(0)}),
-           [&] { return b.op(in.op, 0, in.operands); });
-  });
-}
-
 void hide_texture_indices(Module& module, const DeviceInfo& info) {
   const auto picks_texture = [&](const Instruction& in) {
     return spirv::is_access_chain(in.op) && in.operands.size() == 2 &&
@@ -209,11 +189,8 @@ void hide_texture_indices(Module& module, const DeviceInfo& info) {
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const Id type = module.type_of(in[1]);
-    const Id groups = b.op(spv::OpCompositeExtract, module.uint_type(),
-                           {b.built_in(spv::BuiltInNumWorkgroups, 3), 0});
-    const Id never = b.op(spv::OpIEqual, module.bool_type(), {groups, module.uint_constant(0)});
-    const Id zero =
-        b.op(spv::OpSelect, type, {never, splat(module, type, 1), splat(module, type, 0)});
+    const Id zero = b.op(spv::OpSelect, type,
+                         {b.opaque_truth(), splat(module, type, 0), splat(module, type, 1)});
     b.define(in.result, in.op, in.type, {in[0], b.op(spv::OpBitwiseXor, type, {in[1], zero})});
   });
 }

@@ -30,10 +30,6 @@ void keep_measured_blocks(spirv::Module& module);
 /// subgroup's size. Those bits are cleared first.
 void mask_ballots(spirv::Module& module, const DeviceInfo& info);
 
-/// Mesa moves a buffer read past a store to another block, which may be the same memory. It does so
-/// only within a basic block, so each store goes behind a test that always holds.
-void keep_reads_before_stores(spirv::Module& module, const DeviceInfo& info);
-
 /// llvmpipe reads zero through a constant index into an array of textures that also has a variable
 /// one. There, all become variable.
 void hide_texture_indices(spirv::Module& module, const DeviceInfo& info);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <spirv_cross/spirv_glsl.hpp>
 
+#include "aliases.hpp"
 #include "bitcasts.hpp"
 #include "fixups.hpp"
 #include "operands.hpp"
@@ -77,6 +78,13 @@ class Compiler : public spirv_cross::CompilerGLSL {
     return name;
   }
 
+  // SPIRV-Cross drops `volatile` from images.
+  std::string to_qualifiers_glsl(std::uint32_t id) override {
+    const bool is_volatile = has_decoration(id, spv::DecorationVolatile) &&
+                             expression_type(id).basetype == spirv_cross::SPIRType::Image;
+    return CompilerGLSL::to_qualifiers_glsl(id) + (is_volatile ? "volatile " : "");
+  }
+
  private:
   bool is_signed(Id type) const {
     const auto base = get_type(type).basetype;
@@ -126,7 +134,6 @@ class Translator {
   Translation run() {
     refuse_missing_subgroup_parts(module_, info_);
     spirv::inline_image_parameters(module_);  // Parameters lose an image's format and qualifiers.
-    order_aliased_views(module_);
     fence_ordered_atomics(module_);
     narrow_exponents(module_);
     expand_extended_multiplications(module_);
@@ -135,7 +142,7 @@ class Translator {
     fold_asinh(module_);
     regroup_bitcasts(module_);
     mask_ballots(module_, info_);
-    keep_reads_before_stores(module_, info_);
+    order_aliased_accesses(module_);
     keep_measured_blocks(module_);
     hide_texture_indices(module_, info_);
     demote_phis(module_);

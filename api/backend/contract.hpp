@@ -52,7 +52,8 @@ struct Slot {
 };
 
 /// A module with one entry point, "main", and no specialization constants. Its resources are all
-/// used, and sit in set 0, where binding N is slots[N].
+/// used, and sit in set 0, where binding N is slots[N]. Variables that share written memory are
+/// decorated Aliased.
 struct KernelDescription {
   std::string name;
   std::vector<std::uint32_t> spirv;

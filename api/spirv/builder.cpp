@@ -131,6 +131,20 @@ void Builder::barrier() {
                             spv::MemorySemanticsWorkgroupMemoryMask)});
 }
 
+void Builder::memory_barrier() {
+  op(spv::OpMemoryBarrier, 0,
+     {module_.uint_constant(spv::ScopeDevice),
+      module_.uint_constant(
+          spv::MemorySemanticsAcquireReleaseMask | spv::MemorySemanticsUniformMemoryMask |
+          spv::MemorySemanticsWorkgroupMemoryMask | spv::MemorySemanticsImageMemoryMask)});
+}
+
+Id Builder::opaque_truth() {
+  const Id groups =
+      op(spv::OpCompositeExtract, module_.uint_type(), {built_in(spv::BuiltInNumWorkgroups, 3), 0});
+  return op(spv::OpINotEqual, module_.bool_type(), {groups, module_.uint_constant(0)});
+}
+
 void Builder::when(Id condition, const std::function<Id()>& then, Id result) {
   const Id before = label();
   const Id taken = module_.fresh();

@@ -33,6 +33,10 @@ class Builder {
   Id built_in(spv::BuiltIn which, std::uint32_t size);
   /// A control barrier for the work group and its shared memory.
   void barrier();
+  /// Orders this invocation's accesses to all memory, as the whole device sees them.
+  void memory_barrier();
+  /// A condition that always holds, and that no compiler can fold.
+  Id opaque_truth();
 
   /// Runs `then` where `condition` holds. With a `result`, defines that id as the value that `then`
   /// returns, or as zero.

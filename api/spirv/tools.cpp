@@ -1,5 +1,7 @@
 #include "spirv/tools.hpp"
 
+#include <spirv/unified1/GLSL.std.450.h>
+
 #include <algorithm>
 #include <spirv-tools/libspirv.hpp>
 #include <spirv-tools/optimizer.hpp>
@@ -65,6 +67,21 @@ Place first_use(const Module& module, Id global) {
     if (first.line == 0 && in.op != spv::OpVariable && uses(in)) first = in.place;
   });
   return first;
+}
+
+bool writes_resource(const Module& module, const Instruction& in) {
+  const auto is_resource = [&](Id pointer) {
+    const spv::StorageClass storage = module.storage(pointer);
+    return storage == spv::StorageClassStorageBuffer || storage == spv::StorageClassUniform ||
+           storage == spv::StorageClassImage;
+  };
+  if (in.op == spv::OpExtInst) {
+    return in[0] == module.import_of("GLSL.std.450") &&
+           (in[1] == GLSLstd450Modf || in[1] == GLSLstd450Frexp) && is_resource(in[3]);
+  }
+  if (in.op == spv::OpStore || in.op == spv::OpCopyMemory || is_atomic(in.op))
+    return is_resource(in[0]);
+  return in.op == spv::OpImageWrite;
 }
 
 std::optional<Violation> find_violation(const Module& module) {

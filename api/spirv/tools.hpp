@@ -21,6 +21,9 @@ void validate(const Module& module);
 /// The first line that uses a type, constant or variable, directly or through another.
 Place first_use(const Module& module, Id global);
 
+/// Whether it may write to a buffer or an image.
+bool writes_resource(const Module& module, const Instruction& in);
+
 /// Optimizes for speed, and keeps every resource and specialization constant.
 Module optimize(const Module& module);
 /// Inlines all calls, if any function takes an image or a sampler.

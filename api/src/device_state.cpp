@@ -61,8 +61,14 @@ std::shared_ptr<Storage> DeviceState::import(DeviceState& owner,
                   "cannot import '{}' while capturing: a case holds one device's work",
                   shareable->label);
   }
+  // Hazards and overlaps are found by storage, so the same memory must not get a second one.
+  const std::scoped_lock lock(import_mutex_);
+  std::erase_if(imports_, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<Storage>& known = imports_[shareable->sharing.get()];
+  if (auto storage = known.lock()) return storage;
   auto storage = queue.import(owner.queue, *shareable);
   storage->label = shareable->label;
+  known = storage;
   return storage;
 }
 

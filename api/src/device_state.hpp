@@ -48,6 +48,8 @@ class DeviceState {
   std::optional<Capture> capture_;
   std::atomic<std::uint64_t> steps_ = 0;
   std::mutex step_mutex_;
+  std::mutex import_mutex_;
+  std::map<const Sharing*, std::weak_ptr<Storage>> imports_;
 };
 
 }  // namespace crosskern::detail

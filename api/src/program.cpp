@@ -1,8 +1,10 @@
 #include "program.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "handles.hpp"
+#include "record/overlaps.hpp"
 #include "shader/passes/passes.hpp"
 #include "shader/requirements.hpp"
 #include "shader/shader_state.hpp"
@@ -78,6 +80,10 @@ void Program::find_open_choices() {
   }
   for (std::size_t i = 0; i < reflection_.details.size(); ++i) {
     const Resource& each = resource(i);
+    const auto restricted = [&](spirv::Id variable) { return is_restricted(module_, variable); };
+    const bool may_alias = (each.kind == ResourceKind::storage_buffer || is_storage_image(each)) &&
+                           !std::ranges::all_of(reflection_.details[i].variables, restricted);
+    aliasing_.push_back(may_alias ? each.access : Access::none);
     if (!each.used) continue;
     if (each.count == 0) defaults_[i].count = 1;
     if (needs_formats && is_storage_image(each) && !each.format) {
@@ -97,10 +103,14 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
   spirv::Module module = module_;
   std::map<spirv::Id, Format> formats;
   std::map<spirv::Id, std::uint32_t> lengths;
+  std::map<spirv::Id, Alias> aliases;
   for (std::size_t i = 0; i < reflection_.details.size(); ++i) {
     if (!resource(i).used) continue;
     const Choice choice = choices.contains(i) ? choices.at(i) : Choice{};
-    for (const spirv::Id variable : reflection_.details[i].variables) {
+    const std::vector<spirv::Id>& variables = reflection_.details[i].variables;
+    for (const spirv::Id variable : variables) {
+      if (variables.size() > 1 && writes(aliasing_[i])) aliases[variable] = Alias::same_descriptor;
+      if (choice.overlaps) aliases[variable] = Alias::other_descriptor;
       module.decorate(variable, spv::DecorationDescriptorSet, {0});
       module.decorate(variable, spv::DecorationBinding,
                       {static_cast<std::uint32_t>(description.slots.size())});
@@ -119,6 +129,7 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
     description.slots.push_back({ResourceKind::storage_buffer});
   }
   drop_printf(module);
+  declare_aliases(module, aliases);
   size_resource_arrays(module, lengths);
   declare_formats(module, formats);
   if (!formats.empty() &&
@@ -161,6 +172,7 @@ backend::Kernel* Program::variant(std::span<const Bound> bindings) {
     }
     choice.format = bound.format;
   }
+  for (const std::size_t index : find_overlaps(bindings, aliasing_)) choices[index].overlaps = true;
   return kernel_for(choices);
 }
 

@@ -43,6 +43,7 @@ class Program {
   struct Choice {
     std::optional<Format> format;
     std::uint32_t count = 0;
+    bool overlaps = false;
     auto operator<=>(const Choice&) const = default;
   };
   using Choices = std::map<std::size_t, Choice>;
@@ -57,6 +58,7 @@ class Program {
   Reflection reflection_;
   spirv::Module module_;
   std::optional<Instrumentation> checks_;
+  std::vector<Access> aliasing_;  // What each resource does to memory that another may reach.
   Choices defaults_;
   backend::KernelDescription default_;
   std::mutex mutex_;

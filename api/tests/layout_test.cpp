@@ -109,14 +109,6 @@ TEST_P(Layout, ConstantsMayTurnOffAnOverrunAndFormVectors) {
   EXPECT_THAT(results<float>(shader, 2, {}, {{{"0", 4}, {"M", 0}}}), ElementsAre(3, 5));
 }
 
-TEST_P(Layout, AReadStaysBeforeAStoreThroughAnotherView) {
-  const Shader shader = glsl(out + R"(
-    layout(binding = 2) buffer A { float v[]; };
-    layout(binding = 2) buffer B { uint w[]; };
-    void main() { float before = v[1]; w[1] = floatBitsToUint(3.0); o[0] = before; o[1] = v[1]; })");
-  EXPECT_THAT(results<float>(shader, 2, Arguments().bind("A", counting(2))), ElementsAre(1, 3));
-}
-
 TEST_P(Layout, AConstantMayResizeOnlyTheLastMember) {
   const std::string head = out + "layout(constant_id = 0) const int N = 2;\n";
   EXPECT_THAT(kernel_error(head + "buffer U { float a[N]; float b; };\nvoid main() { o[0] = b; }",

@@ -21,6 +21,12 @@ void zero_shared_memory(spirv::Module& module, std::uint32_t invocations);
 /// `mediump` computes in 32 bits, as it does on desktop OpenGL.
 void drop_relaxed_precision(spirv::Module& module);
 void drop_printf(spirv::Module& module);
+/// Whether the shader promises that nothing else reaches this variable's memory.
+bool is_restricted(const spirv::Module& module, spirv::Id variable);
+enum class Alias : std::uint8_t { same_descriptor, other_descriptor };
+/// Makes the driver keep the order of accesses to variables that share written memory, unless they
+/// are restricted.
+void declare_aliases(spirv::Module& module, const std::map<spirv::Id, Alias>& aliases);
 /// Gives format-less image variables a format.
 void declare_formats(spirv::Module& module, const std::map<spirv::Id, Format>& formats);
 /// Gives unsized arrays of resources a length.

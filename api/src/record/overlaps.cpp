@@ -1,0 +1,35 @@
+#include "record/overlaps.hpp"
+
+#include <algorithm>
+
+namespace crosskern::detail {
+
+std::set<std::size_t> find_overlaps(std::span<const Bound> bindings,
+                                    std::span<const Access> access) {
+  std::vector<const Bound*> sorted;
+  sorted.reserve(bindings.size());
+  for (const Bound& bound : bindings) {
+    if (access[bound.resource] != Access::none) sorted.push_back(&bound);
+  }
+  std::ranges::sort(sorted, {}, [](const Bound* bound) {
+    return std::pair(bound->region.storage->serial, bound->region.offset);
+  });
+  // A chain of overlaps counts as a whole, which keeps this fast for long descriptor arrays.
+  std::set<std::size_t> found;
+  for (auto first = sorted.begin(), last = first; first != sorted.end(); first = last) {
+    const Storage* storage = (*first)->region.storage.get();
+    std::uint64_t end = (*first)->region.offset + 1;
+    bool written = false;
+    for (; last != sorted.end() && (*last)->region.storage.get() == storage &&
+           (*last)->region.offset < end;
+         ++last) {
+      end = std::max(end, (*last)->region.offset + (*last)->region.size);
+      written = written || writes(access[(*last)->resource]);
+    }
+    if (!written || last - first < 2) continue;
+    std::for_each(first, last, [&](const Bound* bound) { found.insert(bound->resource); });
+  }
+  return found;
+}
+
+}  // namespace crosskern::detail

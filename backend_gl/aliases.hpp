@@ -1,0 +1,12 @@
+#pragma once
+
+#include "spirv/module.hpp"
+
+namespace crosskern::gl {
+
+/// NVIDIA's and Mesa's GLSL compilers take two variables for separate memory. Within a basic block
+/// they move a read of one past a write to the other, whatever barriers stand between. So Aliased
+/// variables become volatile, and each write gets a block of its own, behind a test that holds.
+void order_aliased_accesses(spirv::Module& module);
+
+}  // namespace crosskern::gl
