@@ -26,8 +26,12 @@ void require_same_size(std::string_view verb, const Region& region, std::size_t 
        region.size, region.storage->label, host_size);
 }
 
-void require_element(const Image& image, std::size_t size) {
+void require_element(const Image& image, std::size_t size, bool as_float) {
   const FormatInfo& format = describe(image.format());
+  if (as_float && (!is_float(format.stored) || size != size_of(format.stored))) {
+    fail(Errc::invalid_argument, "'{}' is {}, which stores {}, not f{}; nothing is converted",
+         image.label(), format.name, name(format.stored), size * 8);
+  }
   if (size == 1 || size == size_of(format.stored) || size == format.size) return;
   fail(Errc::invalid_argument,
        "'{}' is {}, with channels of {} bytes and texels of {}, not elements of {}", image.label(),
@@ -134,13 +138,13 @@ Extent Image::extent() const { return state_->region.storage->extent; }
 std::size_t Image::size_bytes() const { return state_->region.size; }
 const std::string& Image::label() const { return state_->region.storage->label; }
 
-void Image::read_bytes(std::span<std::byte> out, std::size_t element_size) const {
-  require_element(*this, element_size);
+void Image::read_bytes(std::span<std::byte> out, Element element) const {
+  require_element(*this, element.size, element.is_float);
   state_->device->read(state_->region, out);
 }
 
-void Image::write_bytes(std::span<const std::byte> data, std::size_t element_size) const {
-  require_element(*this, element_size);
+void Image::write_bytes(std::span<const std::byte> data, Element element) const {
+  require_element(*this, element.size, element.is_float);
   require_same_size("write", state_->region, data.size());
   state_->device->write(state_->region, data);
 }

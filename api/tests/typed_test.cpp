@@ -85,6 +85,16 @@ TEST_P(Typed, PacksNestedStructsToTheReflectedOffsets) {
   EXPECT_THAT(image.read<float>(), ElementsAre(7, 2, 14, 5));
 }
 
+TEST_P(Typed, AnImageGivesAndTakesFloatsOnlyIfItStoresThem) {
+  constexpr Errc code = Errc::invalid_argument;
+  const Image bytes = device().image(Format::rgba8, {1});
+  EXPECT_THAT(error_of([&] { (void)bytes.read<float>(); }), refused(code, "rgba8", "u8, not f32"));
+  const Image halves = device().image(Format::rg16f, {1});
+  EXPECT_THAT(error_of([&] { halves.write(std::array{1.0F}); }), refused(code, "f16, not f32"));
+  halves.write(std::array{Half(1), Half(2)});
+  EXPECT_THAT(halves.read<u32>(), ElementsAre(0x4000'3c00));
+}
+
 TEST_P(Typed, AMismatchNamesBothSides) {
   using namespace fields;
   const auto error = []<class Args>(std::type_identity<Args>) {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -46,25 +47,36 @@ class Image {
   /// Whether both refer to the same texels.
   bool operator==(const Image&) const = default;
 
-  /// T is std::byte, or has the size of a channel or a texel. Waits for earlier submissions.
+  /// Gives the stored values and converts nothing. T is std::byte, or has the size of a channel or
+  /// a texel; if it is a float or Half, the format must store that. Waits for earlier submissions.
   template <class T>
   [[nodiscard]] std::vector<T> read() const {
     std::vector<T> values(size_bytes() / sizeof(T));
-    read_bytes(std::as_writable_bytes(std::span(values)), sizeof(T));
+    read_bytes(std::as_writable_bytes(std::span(values)), element<T>());
     return values;
   }
-  /// `data` is any contiguous range that covers the whole image.
+  /// `data` is any contiguous range of such a T that covers the whole image.
   template <class Range>
   void write(const Range& data) const {
     const std::span values(data);
-    write_bytes(std::as_bytes(values), sizeof(values[0]));
+    write_bytes(std::as_bytes(values), element<typename decltype(values)::value_type>());
   }
 
  private:
   friend struct detail::Handles;
   explicit Image(std::shared_ptr<detail::ImageState> state) : state_(std::move(state)) {}
-  void read_bytes(std::span<std::byte> out, std::size_t element_size) const;
-  void write_bytes(std::span<const std::byte> data, std::size_t element_size) const;
+
+  struct Element {
+    std::size_t size;
+    bool is_float;
+  };
+  template <class T>
+  static constexpr Element element() {
+    static_assert(std::is_trivially_copyable_v<T>, "texels are copied as bytes");
+    return {sizeof(T), std::is_floating_point_v<T> || std::is_same_v<T, Half>};
+  }
+  void read_bytes(std::span<std::byte> out, Element element) const;
+  void write_bytes(std::span<const std::byte> data, Element element) const;
   std::shared_ptr<detail::ImageState> state_;
 };
 
