@@ -65,7 +65,8 @@ void add_test_flags(CLI::App& app, Options& o) {
       ->check(between(1, 256, "a number from 1 to 256"));
   app.add_flag("--check", o.check,
                "Find out-of-range access, runaway loops and races, by source line");
-  app.add_flag("--check-nan", o.check_nan, "--check, and the first NaN or infinity that is stored");
+  app.add_flag("--check-non-finite", o.check_non_finite,
+               "--check, and the first NaN or infinity that is stored");
   app.add_option("--loop-budget", o.loop_budget,
                  "--check, with this many iterations for an invocation")
       ->type_name("N")

@@ -29,7 +29,7 @@ struct Options {
   std::string out;
   bool validate = false;
   bool check = false;
-  bool check_nan = false;
+  bool check_non_finite = false;
   std::uint32_t loop_budget = 0;
 
   double time = 2;

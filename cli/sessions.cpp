@@ -78,9 +78,10 @@ SessionOptions session_options(const Options& options) {
   session.jobs =
       options.jobs != 0 ? options.jobs : std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
   Checks& checks = session.device.checks;
-  if (options.check || options.check_nan || options.loop_budget != 0) checks = Checks::standard();
+  if (options.check || options.check_non_finite || options.loop_budget != 0)
+    checks = Checks::standard();
   checks.print = true;
-  checks.non_finite = options.check_nan;
+  checks.non_finite = options.check_non_finite;
   if (options.loop_budget != 0) checks.loop_budget = options.loop_budget;
   return session;
 }

@@ -2,15 +2,29 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cstdlib>
+#include <set>
+
+#include "conformance/readers/script.hpp"
+#include "support/text.hpp"
 
 namespace crosskern::cli {
 namespace {
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
+using support::environment;
+
+/// A misspelt name must not let a CI job pass without that API.
+std::set<Backend> required_backends() {
+  std::set<Backend> backends;
+  const std::string given = environment("CROSSKERN_REQUIRE");
+  for (const std::string_view part : support::split(given, ',')) {
+    const auto backend = parse_backend(conformance::trim(part));
+    if (!backend) {
+      throw Error(Errc::invalid_argument,
+                  fmt::format("CROSSKERN_REQUIRE has '{}', not vulkan or gl", part));
+    }
+    backends.insert(*backend);
+  }
+  return backends;
 }
 
 std::optional<Backend> only_backend(const Options& options) {
@@ -29,8 +43,7 @@ std::vector<conformance::Target> choose_targets(const Options& options) {
   const std::optional<Backend> only = only_backend(options);
   std::vector<conformance::Target> targets;
   for (const Backend backend : all_backends) {
-    const bool required =
-        only || environment("CROSSKERN_REQUIRE").find(name(backend)) != std::string::npos;
+    const bool required = required_backends().contains(backend) || only;
     std::size_t count = 0;
     for (const std::string& given :
          options.devices.empty() ? std::vector<std::string>{""} : options.devices) {

@@ -69,7 +69,7 @@ class Findings(CliTest):
     def test_nan_is_found_on_request(self):
         text = case("v[i] = 1.0 / v[i];", "values = [1, 2, 0, 4]", kind="f32")
         self.run_one(text, "--check")
-        for (finding,) in self.findings(text, "--check-nan"):
+        for (finding,) in self.findings(text, "--check-non-finite"):
             self.assertEqual((finding["kind"], finding["invocation"]), ("non_finite", [2, 0, 0]))
 
     def test_printing_needs_no_flag(self):

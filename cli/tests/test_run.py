@@ -123,6 +123,8 @@ class Statuses(CliTest):
         self.call("run", "a.toml", "--backend", "vulkan", env=env, status="unsupported")
         self.call("run", "a.toml", "--device", "no such card", env=env, status="unsupported")
         self.assertEqual([d["backend"] for d in self.report("devices", env=env)["devices"]], ["gl"])
+        for names, status in [("gl", "pass"), ("gl, vulkan", "unsupported"), ("vk,gl", "invalid")]:
+            self.call("run", "a.toml", env=env | {"CROSSKERN_REQUIRE": names}, status=status)
 
     def test_known_failures(self):
         table = (

@@ -16,6 +16,7 @@
 #include <map>
 #include <optional>
 #include <ostream>
+#include <sstream>
 #include <string>
 #include <string_view>
 
@@ -27,10 +28,16 @@ inline void PrintTo(Backend backend, std::ostream* out) { *out << name(backend);
 class DeviceTest : public ::testing::TestWithParam<Backend> {
  protected:
   void SetUp() override {
+    bool required = false;
+    std::istringstream names{std::string(environment("CROSSKERN_REQUIRE"))};
+    for (std::string each; std::getline(names >> std::ws, each, ',');) {
+      if (!parse_backend(each))
+        FAIL() << "CROSSKERN_REQUIRE has '" << each << "', not vulkan or gl";
+      required = required || each == name(GetParam());
+    }
     try {
       device();
     } catch (const Error& error) {
-      const bool required = environment("CROSSKERN_REQUIRE").find(name(GetParam())) != npos;
       if (required || error.code() != Errc::no_device) FAIL() << error.what();
       GTEST_SKIP() << error.what();
     }
@@ -58,8 +65,6 @@ class DeviceTest : public ::testing::TestWithParam<Backend> {
   }
 
  private:
-  static constexpr auto npos = std::string_view::npos;
-
   // Closes the devices before exit handlers unload the drivers' own state.
   class Closer : public ::testing::Environment {
     void TearDown() override { devices().clear(); }
