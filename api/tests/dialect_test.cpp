@@ -26,6 +26,24 @@ TEST_P(Dialect, EachKindCountsItsOwnBindings) {
               ElementsAre(2, 3, 3, 8, 8));
 }
 
+TEST_P(Dialect, CounterOperationsHaveTheirExtensionsNames) {
+  const Shader shader = glsl(R"(#version 430
+    #extension GL_ARB_shader_atomic_counter_ops : require
+    buffer Out { uint o[]; };
+    layout(binding = 0) uniform atomic_uint c;
+    void main() {
+      atomicCounterAddARB(c, 9u);
+      o[0] = atomicCounterSubtractARB(c, 2u); o[1] = atomicCounterMinARB(c, 6u);
+      o[2] = atomicCounterMaxARB(c, 12u); o[3] = atomicCounterAndARB(c, 6u);
+      o[4] = atomicCounterOrARB(c, 5u); o[5] = atomicCounterXorARB(c, 6u);
+      o[6] = atomicCounterExchangeARB(c, 1u); o[7] = atomicCounterCompSwapARB(c, 1u, 2u);
+      o[8] = atomicCounter(c);
+    })");
+  EXPECT_THAT(
+      results(shader, 9, Arguments().bind("gl_AtomicCounterBlock_0", device().buffer<u32>(1))),
+      ElementsAre(9, 7, 6, 12, 4, 5, 3, 1, 2));
+}
+
 TEST_P(Dialect, MissingBindingsClashWithNothing) {
   const Shader shader = glsl(R"(
     buffer Unused { uint x; }; buffer A { uint a; }; layout(binding = 0) buffer Out { uint o[]; };
@@ -121,6 +139,20 @@ TEST(Compile, ErrorsNameTheUsersFileAndLine) {
   EXPECT_THAT(
       error_of([&] { Shader::from_file(folder.write("self.comp", "#include \"self.comp\"\n")); }),
       refused(Errc::invalid_shader, "64 levels"));
+}
+
+TEST(Compile, ErrorsInOptionsNameTheShader) {
+  EXPECT_THAT(error_of([] { glsl("void main() {}", {.entry = "other"}); }),
+              refused(Errc::invalid_shader, "test.comp: the entry point: 'other'"));
+  EXPECT_THAT(error_of([] { glsl("void main() {}", {.preamble = "\nno sense;"}); }),
+              refused(Errc::invalid_shader, "test.comp: <preamble>:2:"));
+}
+
+TEST(Compile, WhatOnlyOpenGlHasIsUnsupportedAndNotInvalid) {
+  EXPECT_THAT(error_of([] { glsl("void main() {}\nsubroutine int F();"); }),
+              refused(Errc::unsupported, "test.comp:2:", "subroutine"));
+  EXPECT_THAT(error_of([] { glsl("uniform sampler2DRect s;\nvoid main() { textureSize(s); }"); }),
+              refused(Errc::unsupported, "test.comp:2:", "rectangle"));
 }
 
 TEST(Compile, TakesTheLowestTargetThatWorks) {

@@ -171,13 +171,22 @@ std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOp
   for (const Source& source : sources) {
     std::string text = with_known_extensions(source.text);
     drop_shared_members(text);
+    const bool counter_ops = support::contains(text, "GL_ARB_shader_atomic_counter_ops");
+    std::string version = take_version(text, source);
+    if (counter_ops && version == "450") version = "460";
     std::string head = fmt::format(
         "#version {}\n"
         "#extension GL_GOOGLE_include_directive : enable\n"
         "#extension GL_EXT_scalar_block_layout : enable\n"
         "#extension GL_EXT_debug_printf : enable\n"
         "#define crosskern_assert(holds) debugPrintfEXT(\"{}\", uint(bool(holds)))\n",
-        take_version(text, source), assert_format);
+        version, assert_format);
+    // For Vulkan, glslang has this extension's functions only under their names in version 460.
+    for (const char* operation :
+         {"Add", "Subtract", "Min", "Max", "And", "Or", "Xor", "Exchange", "CompSwap"}) {
+      if (counter_ops)
+        head += fmt::format("#define atomicCounter{0}ARB atomicCounter{0}\n", operation);
+    }
     // OpenGL's extension brings atomicExchange, which Vulkan keeps in another.
     if (support::contains(source.text, "GL_INTEL_shader_atomic_float_minmax")) {
       head += "#extension GL_EXT_shader_atomic_float : enable\n";

@@ -175,13 +175,18 @@ Attempt run_glslang(const std::vector<Unit>& units, std::uint32_t target, Includ
       continue;
     }
     line.remove_prefix(line.find(' ') + 1);
-    const bool placed = !line.starts_with("Linking") && contains(line, ":");
+    const bool generated = line.starts_with("<defines>") || line.starts_with("<preamble>") ||
+                           line.starts_with("<entry>");
+    const bool placed = !generated && !line.starts_with("Linking") && contains(line, ":");
     text += fmt::format("{}{}{}", text.empty() ? "" : "\n", placed ? "" : name + ": ",
                         line.substr(0, line.find_last_not_of(' ') + 1));
   }
   support::replace_all(text, ": '' :  ", ": ");
   support::replace_all(text, renamed_sampler, "sampler");
-  throw Error(contains(text, "extension not supported") ? Errc::unsupported : Errc::invalid_shader,
+  support::replace_all(text, "<entry>:2", "the entry point");
+  const bool lacking =
+      contains(text, "extension not supported") || contains(text, "not yet implemented");
+  throw Error(lacking ? Errc::unsupported : Errc::invalid_shader,
               text.empty() ? name + ": " + log : text);
 }
 
@@ -227,6 +232,10 @@ Module compile(const std::vector<Source>& sources, const CompileOptions& options
       // OpenGL's dialect gives uniforms locations, which Vulkan forbids.
       if (global.op == spv::OpVariable && global[0] == spv::StorageClassUniformConstant) {
         module.undecorate(global.result, spv::DecorationLocation);
+      }
+      if (global.op == spv::OpTypeImage && global[1] == spv::DimRect) {
+        support::fail(Errc::unsupported, "{}: rectangle images are not supported",
+                      module.locate(spirv::first_use(module, global.result)));
       }
     }
     if (const auto violation = spirv::find_violation(module)) {
