@@ -1,5 +1,7 @@
 """Converts arrays to the types and layouts that shaders have, or refuses."""
 
+import contextlib
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,13 +18,29 @@ def to_dtype(scalar: str) -> np.dtype[Any]:
     return np.dtype(f"{scalar[0]}{int(scalar[1:]) // 8}")
 
 
+def _with_exact_integers(data: ArrayLike, floats: Array) -> Array:
+    """NumPy makes floats of a list such as [2**63 + 1, 1], which loses the low bits."""
+    if not (np.abs(floats) >= 2**53).any():
+        return floats
+    numbers = np.array(data, object).ravel().tolist()
+    if all(isinstance(number, float) for number in numbers) or (floats != np.trunc(floats)).any():
+        return floats
+    for dtype in (np.int64, np.uint64):
+        with contextlib.suppress(OverflowError):
+            return np.array([int(number) for number in numbers], dtype).reshape(floats.shape)
+    return floats
+
+
 def to_array(data: ArrayLike, name: str) -> Array:
     if np.ma.is_masked(data):
         raise ArgumentError(f"'{name}' has masked elements; fill them first")
     try:
-        return np.asarray(data)
+        array = np.asarray(data)
     except ValueError as error:
         raise ArgumentError(f"'{name}' is not an array: {error}") from None
+    if isinstance(data, list | tuple) and array.dtype == np.float64:
+        return _with_exact_integers(data, array)
+    return array
 
 
 def convert(data: ArrayLike, dtype: DTypeLike, name: str) -> Array:
@@ -30,6 +48,8 @@ def convert(data: ArrayLike, dtype: DTypeLike, name: str) -> Array:
     array, target = to_array(data, name), np.dtype(dtype)
     if array.dtype == target:
         return np.asarray(array, order="C")
+    if array.dtype.newbyteorder("=") == target:
+        return array.astype(target, order="C")
     if array.dtype.kind not in "biuf":
         raise ArgumentError(f"'{name}' holds {array.dtype}, which does not convert to {target}")
     with np.errstate(all="ignore"):
@@ -69,6 +89,11 @@ def _columns(array: Array) -> Iterator[Array]:
         yield array
 
 
+def _spans(shape: tuple[int, ...]) -> list[int]:
+    """How many numbers all axes hold, then all but the first, and so on down to none."""
+    return [math.prod(shape[i:]) for i in range(len(shape) + 1)]
+
+
 class BlockLayout:
     """A block as some leading numbers and then equal elements, each with its padding."""
 
@@ -79,9 +104,11 @@ class BlockLayout:
         if last["is_array"] and (last["count"] == 0 or len(members) == 1):
             self._head = list(_numbers({**block, "members": members[:-1]})) if members[:-1] else []
             self._start, self._stride = last["offset"], last["stride"]
-            self._element = list(_numbers(last["members"][0]))
+            self._repeats, element = True, last["members"][0]
         else:
-            self._start, self._stride, self._element = 0, block["size"], list(_numbers(block))
+            self._start, self._stride, self._repeats, element = 0, block["size"], False, block
+        self._element = list(_numbers(element))
+        self._fields = [part["name"] for part in element["members"] if element["is_struct"]]
 
         numbers = self._head + [(self._start + at, dtype) for at, dtype in self._element]
         first = numbers[0][1]
@@ -98,17 +125,51 @@ class BlockLayout:
             for at, dtype in self._element
         ]
 
+    def _check_order(self, dtype: np.dtype[Any], name: str) -> None:
+        given = [field for field in dtype.names or () if field in self._fields]
+        if given != [field for field in self._fields if field in given]:
+            raise ArgumentError(
+                f"'{name}' has the members {self._fields}, but is given them in the order {given}"
+            )
+
+    def check(self, shape: tuple[int, ...], dtype: np.dtype[Any], name: str) -> None:
+        """Refuses device memory that the shader would not read as the array that it holds."""
+        if dtype == np.uint8:
+            return
+        if not dtype.names and self.dtype is not None and self.dtype != dtype:
+            raise ArgumentError(f"'{name}' holds {self.dtype}, but its buffer holds {dtype}")
+        if self._head:
+            return
+        if dtype.names:
+            self._check_order(dtype, name)
+            record = np.zeros(1, dtype)
+            start = record.ctypes.data
+            numbers = [(column.ctypes.data - start, column.dtype) for column in _columns(record)]
+            # A record with other numbers than an element has may be a part of one, or several.
+            misplaced = len(numbers) == len(self._element) and (
+                numbers != self._element or (self._repeats and dtype.itemsize != self._stride)
+            )
+        else:
+            width = len(self._element)
+            padded = self._stride != width * dtype.itemsize
+            misplaced = self._repeats and padded and width > 1 and width in _spans(shape)[1:]
+        if misplaced:
+            places = ", ".join(f"{kind} at {at}" for at, kind in self._element[:8])
+            raise ArgumentError(
+                f"'{name}' has elements of {self._stride} bytes ({places}), which its buffer of"
+                f" shape {shape} and type {dtype} does not match; a Buffer holds its own padding"
+            )
+
     def _columns_of(self, array: Array, name: str) -> list[Array]:
         width = len(self._element)
         if array.dtype.names:
+            self._check_order(array.dtype, name)
             columns = list(_columns(array.reshape(-1)))
             if len(columns) == width:
                 return columns
-        elif self.dtype is not None:
-            # One axis must span an element: a flat array may well hold its own padding.
-            spans = (int(np.prod(array.shape[i:])) for i in range(array.ndim + 1))
-            if width in spans:
-                return list(array.reshape(-1, width).T)
+        elif self.dtype is not None and width in _spans(array.shape):
+            # Some axes must span an element: a flat array may well hold its own padding.
+            return list(array.reshape(-1, width).T)
         raise ArgumentError(
             f"'{name}' has elements of {width} numbers in {self._stride} bytes; give an array with"
             f" {width} numbers in each record or, if they have one type, in its last axes"

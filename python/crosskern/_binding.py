@@ -16,13 +16,27 @@ if TYPE_CHECKING:
 Resource = dict[str, Any]
 
 
-def plain(value: object) -> object:
+_HANDLES = Buffer | Image | Sampled | Sampler | Texels
+
+
+def plain(value: object, name: str) -> object:
     """Numbers and nested lists of them, as Python's own types."""
+    if isinstance(value, np.floating):
+        return float(value)
     if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
+        return plain(value.tolist(), name)
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return value
+        return [plain(item, name) for item in value]
+    if isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**64):
+        return value
+    raise ArgumentError(f"'{name}' is given {value!r}, which is no number of 64 bits")
+
+
+def _is_one_handle(argument: object) -> bool:
+    """Reflection does not tell an array of one resource from a single resource."""
+    if not isinstance(argument, list | tuple):
+        return False
+    return len(argument) == 1 and isinstance(argument[0], _HANDLES)
 
 
 class Bound:
@@ -35,13 +49,16 @@ class Bound:
         self.bindings: dict[str, list[object]] = {}
         self.values: dict[str, object] = {}
         self.outputs: dict[str, Callable[[], Array]] = {}
+        keywords: dict[int, str] = {}
         for name, argument in arguments.items():
             resource = resources.get(name)
+            if resource is not None and (first := keywords.setdefault(id(resource), name)) != name:
+                raise ArgumentError(f"'{first}' and '{name}' both bind '{resource['name']}'")
             if resource is None and isinstance(argument, Buffer | Image):
                 self.bindings[name] = [argument._handle]  # The library knows more names, or a hint.
             elif resource is None:
-                self.values[name] = plain(argument)
-            elif not resource["is_array"]:
+                self.values[name] = plain(argument, name)
+            elif not resource["is_array"] and not _is_one_handle(argument):
                 self.bindings[name] = [self._bind(resource, name, argument)]
             elif isinstance(argument, list | tuple):
                 self.bindings[name] = [
@@ -52,16 +69,8 @@ class Bound:
 
     def _bind(self, resource: Resource, name: str, argument: Any) -> object:
         if isinstance(argument, Buffer):
-            if (
-                resource["block"]["members"]
-                and argument.dtype != np.uint8
-                and not argument.dtype.names
-            ):
-                expected = BlockLayout(resource["block"]).dtype
-                if expected is not None and expected != argument.dtype:
-                    raise ArgumentError(
-                        f"'{name}' holds {expected}, but its buffer holds {argument.dtype}"
-                    )
+            if resource["block"]["members"]:
+                BlockLayout(resource["block"]).check(argument.shape, argument.dtype, name)
             return argument._handle
         if isinstance(argument, Image):
             return argument._handle

@@ -71,6 +71,8 @@ class Commands:
         self, kernel: Kernel, grid: Groups | Threads, /, **arguments: object
     ) -> "Commands":
         """Takes the arguments of Device.run(), except for arrays as resources."""
+        if not isinstance(kernel, Kernel):
+            raise ArgumentError("recorded work needs a Kernel, which Device.kernel() makes")
         self._add(kernel, grid, Bound(kernel._resources, arguments, None))
         return self
 
@@ -130,7 +132,7 @@ class Device:
         self, shader: Shader, constants: Mapping[str, object] | Mapping[int, object] | None = None
     ) -> Kernel:
         """`constants` sets specialization constants by name or id."""
-        values = {str(key): plain(value) for key, value in (constants or {}).items()}
+        values = {str(key): plain(value, str(key)) for key, value in (constants or {}).items()}
         return Kernel(self._handle.kernel(shader._handle, values))
 
     def run(
@@ -175,7 +177,7 @@ def open_device(
     backend: Backend | Literal["both"] | None = None,
     device: int | str = "",
     *,
-    check: bool | Iterable[Check] = False,
+    check: bool | Check | Iterable[Check] = False,
     validate: bool = False,
     timeout: float | None = None,
     tolerance: Tolerance | None = None,
@@ -188,7 +190,7 @@ def open_device(
     if isinstance(check, bool):
         checks = ["bounds", "loops", "races", "print"] if check else []
     else:
-        checks = list(check)
+        checks = [check] if isinstance(check, str) else list(check)
     if tolerance is not None and (
         backend != "both" or not all(0 <= x < 2**63 for x in astuple(tolerance))
     ):

@@ -62,7 +62,11 @@ class Sampled:
     """An image and the way to sample it."""
 
     image: Image
-    sampler: Sampler
+    sampler: Sampler = Sampler()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.image, Image):
+            raise ArgumentError("Sampled needs an Image, which Device.image() makes")
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,10 @@ class Texels:
 
     buffer: Buffer
     format: str
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.buffer, Buffer):
+            raise ArgumentError("Texels needs a Buffer, which Device.buffer() makes")
 
 
 def guess_format(array: Array, dimensions: int, sampled: str, name: str) -> str:
@@ -85,4 +93,4 @@ def guess_format(array: Array, dimensions: int, sampled: str, name: str) -> str:
         return f"{channels}32{'ui' if sampled == 'u32' else 'i'}"
     if array.dtype.kind == "u" and bits < 32:
         return f"{channels}{bits}"
-    return f"{channels}{16 if array.dtype == np.float16 else 32}f"
+    return f"{channels}{16 if array.dtype.type is np.float16 else 32}f"

@@ -1,6 +1,8 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 
+import numpy as np
+
 from . import _core
 
 Path = str | PathLike[str]
@@ -8,7 +10,7 @@ Path = str | PathLike[str]
 
 def _macros(defines: Mapping[str, object] | None) -> dict[str, str]:
     return {
-        name: str(value).lower() if isinstance(value, bool) else str(value)
+        name: str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
         for name, value in (defines or {}).items()
     }
 

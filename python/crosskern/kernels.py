@@ -28,7 +28,7 @@ def _tensor(
     if axes is not None and array.ndim != axes:
         raise ArgumentError(f"'{name}' needs {axes} axes, but has shape {array.shape}")
     if dtype is None:
-        dtype = np.float16 if array.dtype == np.float16 else np.float32
+        dtype = np.float16 if array.dtype.type is np.float16 else np.float32
     return convert(array, dtype, name)
 
 
@@ -169,8 +169,9 @@ def _picture(device: Device, data: ArrayLike, name: str) -> _core.Image:
 
 def luminance(device: Device, image: ArrayLike) -> tuple[Array, float]:
     """The sum over each 8x8 tile of an RGB or RGBA image, and its mean. uint8 counts 255 as 1."""
-    if np.shape(image)[2:] not in ((3,), (4,)):
-        raise ArgumentError(f"'image' needs 3 or 4 channels, but has shape {np.shape(image)}")
+    image = to_array(image, "image")
+    if image.shape[2:] not in ((3,), (4,)):
+        raise ArgumentError(f"'image' needs 3 or 4 channels, but has shape {image.shape}")
     sums, mean = _core.luminance(device._context, _picture(device, image, "image"))
     return _read(device, sums, np.float32), float(_read(device, mean, np.float32))
 

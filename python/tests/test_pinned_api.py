@@ -28,3 +28,13 @@ def signatures(owner, prefix, names):
 def test_the_public_names_and_signatures_are_the_pinned_ones():
     pinned = Path(__file__).with_name("pinned_api.txt").read_text().splitlines()
     assert list(signatures(ck, "", ck.__all__)) == pinned
+
+
+def test_the_attributes_of_objects_are_pinned_too(device):
+    buffer, image = device.zeros(2), device.image([[1]], "r8")
+    assert (buffer.shape, buffer.dtype, image.shape, image.dtype) == ((2,), "f4", (1, 1), "u1")
+    assert (type(device.info), type(device.findings)) == (ck.DeviceInfo, list)
+    assert (ck.CheckError([]).findings, ck.CheckError.code) == ((), "check_failed")
+    assert ck.Comparison({}, ()).agree
+    assert ck.Sampled(image).sampler == ck.Sampler("nearest", "clamp_to_edge")
+    assert ck.__version__.count(".") == 2

@@ -69,6 +69,55 @@ def test_a_device_buffer_of_another_type_is_refused(device):
         device.run(DOUBLE, ck.Groups(), data=device.buffer(np.ones(4)))
 
 
+def test_lists_keep_every_bit_of_their_integers(device):
+    assert device.buffer([2**64 - 1, 1], np.uint64).read().tolist() == [2**64 - 1, 1]
+    assert device.buffer([[-(2**53) - 1, 1.0]], np.int64).read().tolist() == [[-(2**53) - 1, 1]]
+    assert device.buffer([2**60, np.inf], np.float32).read().tolist() == [2**60, np.inf]
+    with pytest.raises(ck.ArgumentError, match="uint64"):
+        device.buffer([2**63 + 1, -1], np.uint64)
+
+
+def test_a_device_buffer_without_its_padding_is_refused(device):
+    vectors = shader("buffer B { vec3 v[]; }; void main() { v[1].x = 1; }")
+    with pytest.raises(ck.ArgumentError, match="16 bytes"):
+        device.run(vectors, ck.Groups(), v=device.zeros((4, 3)))
+    padded = device.zeros((3, 4))
+    device.run(vectors, ck.Groups(), v=padded)
+    assert padded.read()[1, 0] == 1
+
+    records = shader(
+        "struct P { float m; vec3 p; }; buffer B { P v[]; }; void main() { v[1].p.y = 1; }"
+    )
+    fields = {"names": ["m", "p"], "formats": [">f4", (">f4", 3)]}
+    for wrong in [{}, {"offsets": [0, 16]}, {"offsets": [0, 4], "itemsize": 32}]:
+        with pytest.raises(ck.ArgumentError, match="32 bytes"):
+            device.run(records, ck.Groups(), v=device.zeros(4, fields | wrong))
+    right = device.buffer(np.full(2, 5, fields | {"offsets": [0, 16], "itemsize": 32}))
+    device.run(records, ck.Groups(), v=right)
+    assert right.read()["p"].tolist() == [[5, 5, 5], [5, 1, 5]]
+    with pytest.raises(ck.ArgumentError, match="order"):
+        device.run(records, ck.Groups(), v=np.zeros(2, [("p", "f4", 3), ("m", "f4")]))
+
+
+def test_keywords_that_cannot_be_obeyed_are_named(device):
+    with pytest.raises(ck.ArgumentError, match="'data' and 'Data' both bind"):
+        device.run(DOUBLE, ck.Groups(), data=[1], Data=[2])
+    with pytest.raises(ck.ArgumentError, match="'scale' is given None"):
+        device.run(DOUBLE, ck.Groups(), data=[1], scale=None)
+    with pytest.raises(ck.ArgumentError, match="Device.kernel"):
+        device.commands().dispatch(DOUBLE, ck.Groups())
+    with pytest.raises(ck.ArgumentError, match="Device.image"):
+        ck.Sampled(np.zeros((1, 1)))
+
+
+def test_numpy_scalars_and_an_array_of_one_resource(device):
+    source = "buffer B { float v; } b[1]; uniform float a; void main() { if (ON) b[0].v = a; }"
+    out = device.zeros(1)
+    compiled = ck.Shader.from_source(source, defines={"ON": np.True_})
+    device.run(compiled, ck.Groups(), b=[out], a=np.longdouble(2))
+    assert out.read() == 2
+
+
 def test_padding_is_added_and_removed(device):
     particles = np.zeros(2, [("mass", "f8"), ("position", "f4", 3), ("id", "i8")])
     particles["position"][1] = 4, 5, 6
@@ -131,6 +180,8 @@ def test_check_mode(device):
     with pytest.raises(ck.CheckError, match="index 2, bound 2") as caught:
         checked.run(DOUBLE, ck.Threads(3), data=[1, 2])
     assert (caught.value.findings[0].line, caught.value.findings[0].variable) == (3, "data")
+    with pytest.raises(ck.CheckError):
+        ck.open_device(device.info.backend, check="bounds").run(DOUBLE, ck.Threads(2), data=[1])
     checked.run(shader('void main() { debugPrintfEXT("n = %d", 4); }'), ck.Groups())
     assert checked.findings[-1].text == "n = 4"
 
