@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -131,6 +132,16 @@ std::uint64_t ulp_distance(Scalar scalar, const std::byte* a, const std::byte* b
   const std::uint64_t x = rank(scalar, a);
   const std::uint64_t y = rank(scalar, b);
   return x > y ? x - y : y - x;
+}
+
+std::partial_ordering order(Scalar scalar, const std::byte* a, const std::byte* b) {
+  if (scalar != Scalar::i64 && scalar != Scalar::u64)
+    return load_double(scalar, a) <=> load_double(scalar, b);
+  std::array<std::uint64_t, 2> bits{};
+  std::memcpy(bits.data(), a, 8);
+  std::memcpy(&bits[1], b, 8);
+  const std::uint64_t sign = scalar == Scalar::i64 ? std::uint64_t{1} << 63U : 0;
+  return (bits[0] ^ sign) <=> (bits[1] ^ sign);
 }
 
 bool agree(Scalar scalar, const std::byte* expected, const std::byte* actual,

@@ -1,6 +1,7 @@
 // Stored numbers whose type is known only at run time.
 #pragma once
 
+#include <compare>
 #include <crosskern/checks.hpp>
 #include <crosskern/scalar.hpp>
 #include <crosskern/value.hpp>
@@ -17,6 +18,8 @@ double load_double(Scalar scalar, const std::byte* in);
 /// The shortest text that reads back as the same stored number.
 std::string format_number(Scalar scalar, const std::byte* in);
 
+/// Exact for 64-bit integers too, which doubles cannot tell apart.
+std::partial_ordering order(Scalar scalar, const std::byte* a, const std::byte* b);
 /// Steps of the stored type from a to b. 0 for two NaNs or two zeros; the maximum for one NaN.
 std::uint64_t ulp_distance(Scalar scalar, const std::byte* a, const std::byte* b);
 /// `rel` is relative to `expected`. An infinity agrees only with itself.

@@ -12,6 +12,7 @@ from pathlib import Path
 from harness import (
     BACKENDS,
     ENDLESS,
+    HERE,
     PASSING,
     PROGRAM,
     WRONG,
@@ -92,6 +93,17 @@ class Statuses(CliTest):
             "empty.toml": ("", "invalid", "empty.toml:1:", "[[steps]]"),
             "unused.toml": (case("", step='replace = { "$x" = "1" }'), "invalid", "$x"),
             "groups.toml": (TOO_LARGE, "unsupported", "70000", "65535"),
+        })  # fmt: skip
+
+    def test_nothing_in_a_case_is_dropped_in_silence(self):
+        spirv = f"[[steps]]\nshader = '{HERE}/stored/capture-1/capture_data/good.spv'\n"
+        backwards = 'random = { min = "0x7000000000000001", max = "0x7000000000000000" }'
+        wide = case("", "count = 2\n" + backwards).replace("u32", "u64")
+        self.check_all({
+            "a.toml": (PASSING.replace("B =", 'v = "v", B ='), "invalid", "a.toml:5:", "both bind"),
+            "b.toml": (spirv + "defines.A = 1\ngroups = [1]", "invalid", "b.toml:2:", "macros"),
+            "c.toml": (wide, "invalid", "c.toml:5:", "in order"),
+            "d.toml": (case("", step="entry = 'other'"), "invalid", "d.toml:7:", "entry point"),
         })  # fmt: skip
 
     def test_the_exit_status_is_the_gravest(self):

@@ -79,6 +79,8 @@ class Scripts(CliTest):
             (AMBER, "RUN first DRAW_RECT POS 0 0 SIZE 1 1"),
             (AMBER, "SAMPLER s UNNORMALIZED_COORDS"),
             (AMBER, "DEVICE_EXTENSION VK_NOBODY_has_this"),
+            (AMBER, "SHADER compute s SPIRV-TEXT"),
+            (PIGLIT, "texparameter 3D mag linear"),
         ]
         self.check_all({
             f"{i}.txt": (text + more, "unsupported", f"{i}.txt:{next_line(text)}:")
@@ -90,6 +92,7 @@ class Scripts(CliTest):
             (PIGLIT, "probe ssbo int 2 8 == 0"),
             (PIGLIT, "probe rgb 2 0 0 0 0"),
             (PIGLIT, "uniform vec2 weights 1"),
+            (PIGLIT, "uniform int absent 1"),
             (VKSCRIPT, "probe ssbo vec2 1:2 0 == 1"),
             (VKSCRIPT, "probe ssbo int 7 0 == 1"),
             (AMBER, "EXPECT sums IDX 32 EQ 0"),
@@ -100,6 +103,87 @@ class Scripts(CliTest):
         self.check_all({
             f"{i}.txt": (text + more, "invalid", f"{i}.txt:{next_line(text)}:")
             for i, (text, more) in enumerate(additions)
+        })  # fmt: skip
+
+    def test_what_a_pipeline_binds_is_held_against_the_shader(self):
+        def pipeline(bind):
+            return f"{AMBER}DERIVE_PIPELINE p FROM painter\n{bind}\nEND\nRUN p 1 1 1"
+
+        slot = "DESCRIPTOR_SET 0 BINDING"
+        self.check_all({
+            f"{i}.txt": (pipeline(bind), status, f"{i}.txt:{next_line(AMBER) + 1}:")
+            for i, (bind, status) in enumerate([
+                (f"BIND BUFFER target AS sampled_image {slot} 1", "invalid"),
+                (f"BIND BUFFER absent AS storage {slot} 7", "invalid"),
+                (f"BIND BUFFER sums AS nonsense {slot} 7", "unsupported"),
+                (f"BIND {slot} 7", "unsupported"),
+                ("BIND SAMPLER repeating KERNEL ARG_NAME x", "unsupported"),
+            ])
+        })  # fmt: skip
+
+    def test_each_axis_has_its_own_address_mode(self):
+        def amber(*axes):
+            modes = "".join(f" ADDRESS_MODE_{axis} mirrored_repeat" for axis in axes)
+            return AMBER.replace("SAMPLER repeating\n", f"SAMPLER repeating{modes}\n")
+
+        def piglit(texture, *commands):
+            return f"""{HEADER}layout(local_size_x = 1) in;
+                uniform sampler2D s; buffer B {{ float red; }};
+                void main() {{ red = texture(s, vec2(1.25)).r + texture(s, vec2(0.375, 1.25)).g; }}
+                [test]
+                ssbo 0 4
+                {texture}
+                {chr(10).join(commands)}
+                compute 1 1 1
+                probe ssbo float 0 0 == 1
+            """
+
+        rgbw, wrap = "texture rgbw 0 (2, 2)", "texparameter 2D wrap_{} repeat".format
+        blank = "texture storage 0 2D GL_RGBA8 (1 2 2)\nfb tex 2d 0\nclear color 1 0 0 0\nclear"
+        self.check_all({
+            "u.txt": (amber("U"), "unsupported", "address mode"),
+            "uv.txt": (amber("U", "V"), "wrong", "expected (0.2, 0, 1, 1)"),
+            "w.txt": (amber("W"), "pass"),
+            "s.txt": (piglit(rgbw, wrap("s")), "unsupported", "address mode"),
+            "st.txt": (piglit(rgbw, wrap("s"), wrap("t")), "pass"),
+            "default.txt": (piglit(blank, wrap("s")), "pass"),
+        })  # fmt: skip
+
+    def test_opengl_state_is_as_in_piglit(self):
+        text = f"""{HEADER}layout(local_size_x = 1) in;
+            uniform int a[2]; uniform bvec2 on; uniform U {{ int u; }} blocks[2];
+            layout(rgba32i) uniform iimage2D image;
+            void main() {{ imageStore(image, ivec2(0), ivec4(a[0], on, -4)); }}
+            [test]
+            texture integer 0 (1, 1) (0, 0) GL_RGBA32I
+            image texture 0 GL_RGBA32I
+            uniform int a 7
+            uniform vec2 on 0 0.5
+            compute 1 1 1
+            fb tex 2d 0
+            clear
+            texture rgbw 1 (2, 2)
+            fb draw tex 2d 1
+            clear color 0 0 1 1
+            clear
+            tolerance 9 9 9 9
+            relative probe rect rgba int (0, 0, 1, 1) (7, 0, 1, -4)
+            tolerance 0 0 0 0
+            fb read tex 2d 1
+            probe all rgb 0 0 1
+        """
+        self.check_all({
+            "a.txt": (text, "pass"),
+            "b.txt": (text.replace("1, -4)\n", "1, -3)\n"), "wrong", "b.txt:21:"),
+            "c.txt": (text.replace("a[0],", "blocks[1].u,"), "unsupported", "c.txt:13:"),
+        })  # fmt: skip
+
+    def test_a_shader_that_never_runs_must_still_compile(self):
+        text = "[compute shader]\nvoid main() { x; }\n[test]\nssbo 0 subdata int 0 1"
+        self.check_all({
+            "a.txt": (text, "invalid", "a.txt:2:"),
+            "b.txt": (text.replace("x;", ""), "pass"),
+            "c.amber": (AMBER.removeprefix("#!amber"), "invalid", "c.amber:1:", "#!amber"),
         })  # fmt: skip
 
     def test_a_derivative_group_and_its_size_may_be_in_different_units(self):

@@ -43,6 +43,16 @@ void declare(std::map<std::string, T>& table, const std::string& name, T value,
   }
 }
 
+/// A separate sampler may be paired with any of the shader's textures.
+std::uint32_t sampled_dimensions(const Resource& resource, const Interface& interface) {
+  if (resource.kind != ResourceKind::sampler) return resource.dimensions;
+  std::uint32_t most = 1;
+  for (const Resource& each : interface.resources) {
+    if (each.used && each.kind == ResourceKind::texture) most = std::max(most, each.dimensions);
+  }
+  return most;
+}
+
 class AmberReader {
  public:
   AmberReader(std::string_view text, const std::string& file, const ReadOptions& options)
@@ -117,7 +127,8 @@ class AmberReader {
     }
     const std::string name(words.word("a name"));
     const std::string_view language = words.word("a language");
-    if (language != "GLSL" && !language.starts_with("SPIRV-")) {
+    constexpr std::array<std::string_view, 4> known{"GLSL", "SPIRV-ASM", "SPIRV-HEX", "SPIRV-BIN"};
+    if (std::ranges::count(known, language) == 0) {
       place.unsupported(fmt::format("{:.40} shaders are not supported", language));
     }
     // The compiler picks the lowest version that the shader allows.
@@ -145,6 +156,12 @@ class AmberReader {
   void read_pipeline(const std::string& name, AmberPipeline declared, const Place& place) {
     declared.place = place;
     read_amber_pipeline(lines_, declared);
+    for (const auto& [slot, binding] : declared.bindings) {
+      for (const AmberBinding::Element& element : binding.elements) {
+        if (!element.buffer.empty()) find(objects_, element.buffer, "buffer", binding.place);
+        if (!element.sampler.empty()) find(samplers_, element.sampler, "sampler", binding.place);
+      }
+    }
     const Source& source = find(shaders_, declared.shader, "shader", place);
     const Program& program =
         test_.programs.emplace_back(make_program(test_, declared, source, options_));
@@ -219,23 +236,34 @@ class AmberReader {
           dispatch.binds.emplace_back(Bind{.name = bind_name(pipeline.interface, resource)});
       for (const AmberBinding::Element& element : found->second.elements) {
         if (bind.elements.size() < resource.count || resource.count == 0)
-          bind.elements.push_back(bound(found->second, element, resource));
+          bind.elements.push_back(bound(found->second, element, resource, pipeline.interface));
       }
     }
     add(place, std::move(dispatch));
   }
 
   Bound bound(const AmberBinding& binding, const AmberBinding::Element& element,
-              const Resource& resource) {
+              const Resource& resource, const Interface& interface) {
+    // Vulkan lets a combined image and sampler serve as either half.
+    const bool half =
+        binding.kind == ResourceKind::sampled_image &&
+        (resource.kind == ResourceKind::texture || resource.kind == ResourceKind::sampler);
+    if (binding.kind != resource.kind && !half) {
+      binding.place.fail(fmt::format("this binds a {}, but the shader's '{}' is a {}",
+                                     name(binding.kind), resource.name, name(resource.kind)));
+    }
     Bound bound;
-    if (!element.sampler.empty())
-      bound.sampler = find(samplers_, element.sampler, "sampler", binding.place);
-    if (element.buffer.empty()) return bound;
-    Object& target = find(objects_, element.buffer, "buffer", binding.place);
-    const bool image = binding.type.find("image") != std::string_view::npos;
+    if (resource.kind == ResourceKind::sampled_image || resource.kind == ResourceKind::sampler) {
+      bound.sampler = samplers_.at(element.sampler)
+                          .for_image(sampled_dimensions(resource, interface), binding.place);
+    }
+    if (resource.kind == ResourceKind::sampler) return bound;
+    Object& target = objects_.at(element.buffer);
+    const bool texels = resource.kind == ResourceKind::storage_texel_buffer ||
+                        resource.kind == ResourceKind::sampled_texel_buffer;
+    const bool image = !texels && resource.dimensions != 0;
     bound.range = Range{use(target, binding.place, image), element.offset, element.size};
-    if (binding.type.ends_with("texel_buffer"))
-      bound.texels = format_of(target.buffer, binding.place);
+    if (texels) bound.texels = format_of(target.buffer, binding.place);
     target.changed = target.changed || writes(resource.access);
     return bound;
   }
@@ -370,7 +398,7 @@ class AmberReader {
   std::map<std::string, Source> shaders_;
   std::map<std::string, Source> virtual_files_;
   std::map<std::string, Object> objects_;
-  std::map<std::string, Sampler> samplers_;
+  std::map<std::string, ScriptSampler> samplers_;
   std::map<std::string, Pipeline> pipelines_;
   std::uint64_t commands_ = 0;
   std::uint64_t total_size_ = 0;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
-#include <set>
 
 #include "conformance/data/picture.hpp"
 #include "conformance/limits.hpp"
@@ -224,44 +223,40 @@ AmberBuffer read_amber_buffer(Words& words, Lines& lines, bool image) {
   return buffer;
 }
 
-Sampler read_amber_sampler(Words& words) {
-  static const std::map<std::string_view, Address> modes{
-      {"clamp_to_edge", Address::clamp_to_edge},
-      {"clamp_to_border", Address::clamp_to_border},
-      {"repeat", Address::repeat},
-      {"mirrored_repeat", Address::mirrored_repeat}};
+ScriptSampler read_amber_sampler(Words& words) {
   std::map<std::string_view, std::string_view> options{{"MAG_FILTER", "nearest"},
                                                        {"MIN_FILTER", "nearest"},
                                                        {"ADDRESS_MODE_U", "repeat"},
+                                                       {"ADDRESS_MODE_V", "repeat"},
+                                                       {"ADDRESS_MODE_W", "repeat"},
                                                        {"BORDER_COLOR", "float_transparent_black"},
                                                        {"COMPARE", "off"},
                                                        {"COMPARE_OP", "never"},
                                                        {"MIN_LOD", "0"},
                                                        {"MAX_LOD", "1"}};
-  std::set<std::string_view> other_modes;
   while (!words.done()) {
     if (words.take("NORMALIZED_COORDS")) continue;
-    if (words.take("ADDRESS_MODE_V") || words.take("ADDRESS_MODE_W")) {
-      other_modes.insert(words.word("a mode"));
-    } else if (options.contains(words.peek())) {
-      const std::string_view key = words.word("");
-      options[key] = words.word("a value");
-    } else {
-      words.finish();
-    }
+    if (!options.contains(words.peek())) words.finish();
+    const std::string_view key = words.word("");
+    options[key] = words.word("a value");
   }
-  const std::string_view mode = options["ADDRESS_MODE_U"];
-  other_modes.erase(mode);
   const std::string_view filter = options["MAG_FILTER"];
-  const bool border =
-      mode != "clamp_to_border" || options["BORDER_COLOR"].ends_with("_transparent_black");
-  if (!modes.contains(mode) || !other_modes.empty() || !border || options["COMPARE"] != "off" ||
-      filter != options["MIN_FILTER"] || (filter != "nearest" && filter != "linear")) {
-    words.place().unsupported(
-        "a sampler has one filter, one address mode, a transparent black "
-        "border and no comparison");
+  if (filter != options["MIN_FILTER"] || (filter != "nearest" && filter != "linear") ||
+      options["COMPARE"] != "off") {
+    words.place().unsupported("a sampler has one filter, nearest or linear, and no comparison");
   }
-  return {filter == "linear" ? Filter::linear : Filter::nearest, modes.at(mode)};
+  const auto mode = [&](std::string_view key) {
+    const auto address = parse_address(options[key]);
+    if (!address)
+      words.place().unsupported(fmt::format("{} {:.40} is not supported", key, options[key]));
+    if (address == Address::clamp_to_border &&
+        !options["BORDER_COLOR"].ends_with("_transparent_black")) {
+      words.place().unsupported("a sampler's border is transparent black");
+    }
+    return *address;
+  };
+  return {filter == "linear" ? Filter::linear : Filter::nearest,
+          {mode("ADDRESS_MODE_U"), mode("ADDRESS_MODE_V"), mode("ADDRESS_MODE_W")}};
 }
 
 }  // namespace crosskern::conformance

@@ -24,7 +24,7 @@ struct AmberBuffer {
 /// Reads what follows BUFFER or IMAGE. Its DATA may go on through `lines`.
 AmberBuffer read_amber_buffer(Words& words, Lines& lines, bool image);
 /// Reads the options that follow a sampler's name.
-Sampler read_amber_sampler(Words& words);
+ScriptSampler read_amber_sampler(Words& words);
 /// `uint32`, `vec3<float>`, `mat2x2<double>[]` and so on.
 std::optional<DataType> parse_amber_type(std::string_view name, bool std140);
 

@@ -54,27 +54,48 @@ void read_offsets(Words& words, std::vector<AmberBinding::Element>& elements) {
   }
 }
 
+ResourceKind read_kind(Words& words) {
+  static const std::map<std::string_view, ResourceKind> kinds{
+      {"storage", ResourceKind::storage_buffer},
+      {"storage_dynamic", ResourceKind::storage_buffer},
+      {"uniform", ResourceKind::uniform_buffer},
+      {"uniform_dynamic", ResourceKind::uniform_buffer},
+      {"storage_image", ResourceKind::storage_image},
+      {"combined_image_sampler", ResourceKind::sampled_image},
+      {"sampled_image", ResourceKind::texture},
+      {"storage_texel_buffer", ResourceKind::storage_texel_buffer},
+      {"uniform_texel_buffer", ResourceKind::sampled_texel_buffer}};
+  const auto found = kinds.find(words.word("a type"));
+  if (found == kinds.end()) words.unknown();
+  return found->second;
+}
+
 void read_bind(Words& words, AmberPipeline& pipeline) {
   AmberBinding binding{.place = words.place()};
+  const auto read_name = [&](std::string_view what) {
+    if (words.peek() == "KERNEL") words.unknown();  // An argument of OpenCL C.
+    return std::string(words.word(what));
+  };
   if (words.take("SAMPLER") || words.take("SAMPLER_ARRAY")) {
     do {
-      binding.elements.push_back({.sampler = std::string(words.word("a sampler"))});
+      binding.elements.push_back({.sampler = read_name("a sampler")});
     } while (words.peek() != "DESCRIPTOR_SET");
   } else if (words.take("BUFFER") || words.take("BUFFER_ARRAY")) {
     do {
-      if (words.peek() == "KERNEL") words.unknown();
-      binding.elements.push_back({.buffer = std::string(words.word("a buffer"))});
+      binding.elements.push_back({.buffer = read_name("a buffer")});
     } while (!words.take("AS"));
-    binding.type = words.word("a type");
-    if (binding.type == "push_constant") {
+    if (words.take("push_constant")) {
       pipeline.push_constants = binding.elements[0].buffer;
       return;
     }
-    if (binding.type == "combined_image_sampler") {
+    binding.kind = read_kind(words);
+    if (binding.kind == ResourceKind::sampled_image) {
       words.expect("SAMPLER");
       const std::string_view sampler = words.word("a sampler");
       for (auto& element : binding.elements) element.sampler = sampler;
     }
+  } else {
+    words.unknown();
   }
   if (!words.take("DESCRIPTOR_SET")) words.unknown();
   const std::uint32_t set = words.u32("a set");

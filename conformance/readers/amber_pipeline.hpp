@@ -20,7 +20,7 @@ struct AmberBinding {
   };
 
   Place place;
-  std::string_view type;  ///< What follows AS.
+  ResourceKind kind = ResourceKind::sampler;
   std::vector<Element> elements;
 };
 

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "conformance/readers/piglit_state.hpp"
@@ -184,8 +185,13 @@ class PiglitReader {
 
   bool texture_command(Words& words) {
     if (words.take("texture")) {
+      const std::string_view kind = words.peek();
       auto [unit, image] = read_piglit_texture(words);
-      state().textures[unit] = {.storage = declare(std::move(image), "texture", unit)};
+      // Only `storage` leaves OpenGL's defaults in place, and integers cannot be filtered.
+      const bool linear = kind == "storage" && describe(*image.format).sampled == Scalar::f32;
+      ScriptSampler sampler{.filter = linear ? Filter::linear : Filter::nearest};
+      if (kind != "storage") sampler.address.fill(Address::clamp_to_edge);
+      state().textures[unit] = {declare(std::move(image), "texture", unit), sampler};
       active_unit_ = unit;
     } else if (words.take("image texture")) {
       active_unit_ = words.u32("a unit");
@@ -195,40 +201,58 @@ class PiglitReader {
       }
       state().images[active_unit_] = storage;
     } else if (words.take("texparameter")) {
-      words.word("a target");
-      set_sampler(words, at(state().textures, active_unit_, words).sampler);
-    } else if (words.take("fb tex 2d") || words.take("fb read tex 2d")) {
-      framebuffer_ = at(state().textures, words.u32("a unit"), words).storage;
+      set_sampler(words, texture(active_unit_, words.word("a target"), words).sampler);
+    } else if (words.take("fb")) {
+      bind_framebuffer(words);
     } else {
       return false;
     }
     return true;
   }
 
-  /// A compute shader has no derivatives, so it magnifies. One address mode serves every axis.
-  static void set_sampler(Words& words, Sampler& sampler) {
-    static const std::map<std::string_view, Address> modes{
-        {"clamp_to_edge", Address::clamp_to_edge},
-        {"clamp_to_border", Address::clamp_to_border},
-        {"repeat", Address::repeat},
-        {"mirrored_repeat", Address::mirrored_repeat}};
+  /// A compute shader has no derivatives, so it magnifies.
+  static void set_sampler(Words& words, ScriptSampler& sampler) {
+    constexpr std::array<std::string_view, 3> axes{"wrap_s", "wrap_t", "wrap_r"};
     const std::string_view parameter = words.word("a parameter");
     const std::string_view value = words.word("a value");
+    const auto* axis = std::ranges::find(axes, parameter);
     if ((parameter == "mag" || parameter == "min") && (value == "nearest" || value == "linear")) {
       if (parameter == "mag") sampler.filter = value == "linear" ? Filter::linear : Filter::nearest;
-    } else if (!parameter.starts_with("wrap_") || !modes.contains(value) ||
-               modes.at(value) != sampler.address) {
+    } else if (const auto mode = parse_address(value); mode && axis != axes.end()) {
+      sampler.address.at(static_cast<std::size_t>(axis - axes.begin())) = *mode;
+    } else {
       words.unknown();
     }
+  }
+
+  /// `fb` binds a texture to be cleared, to be probed, or both.
+  void bind_framebuffer(Words& words) {
+    const bool draw_only = words.take("draw");
+    const bool read_only = !draw_only && words.take("read");
+    if (!words.take("tex 2d")) words.unknown();
+    const std::size_t storage = texture(words.u32("a unit"), "2D", words).storage;
+    if (!read_only) cleared_ = storage;
+    if (!draw_only) probed_ = storage;
+  }
+
+  PiglitTexture& texture(std::uint32_t unit, std::string_view target, const Words& words) {
+    PiglitTexture& found = at(state().textures, unit, words);
+    const std::uint32_t dimensions = test_.storage[found.storage].extent->dimensions;
+    if (target != fmt::format("{}D", dimensions)) {
+      words.place().unsupported(
+          fmt::format("unit {} holds a {}D texture, and no {:.20} one", unit, dimensions, target));
+    }
+    return found;
   }
 
   bool colour_command(Words& words) {
     if (words.take("clear color")) {
       clear_colour_ = reals(words, 4);
     } else if (words.take("clear")) {
-      if (!framebuffer_) return true;  // It clears the window, and probes of that are refused.
-      const Format format = *test_.storage[*framebuffer_].format;
-      add(words.place(), Fill{{*framebuffer_}, encode_texel(format, clear_colour_, words.place())});
+      // It needs a `clear color`. Without `fb` it clears the window, whose probes are refused.
+      if (!cleared_ || clear_colour_.empty()) return true;
+      const Format format = *test_.storage[*cleared_].format;
+      add(words.place(), Fill{{*cleared_}, encode_texel(format, clear_colour_, words.place())});
     } else if (words.take("tolerance")) {
       tolerances_ = reals(words, 4);
     } else if (words.take("relative probe")) {
@@ -246,15 +270,15 @@ class PiglitReader {
     const bool rect = words.take("rect");
     const bool alpha = words.take("rgba");
     if (!alpha && !words.take("rgb")) words.unknown();
-    if (!framebuffer_)
-      words.place().unsupported("the probe reads the window, as a graphics test does");
-    const Extent extent = *test_.storage[*framebuffer_].extent;
+    const bool exact = words.take("int");
+    if (!probed_) words.place().unsupported("the probe reads the window, as a graphics test does");
+    const Extent extent = *test_.storage[*probed_].extent;
     const auto coordinate = [&](std::uint32_t side, std::uint32_t last) -> std::uint32_t {
       if (!relative) return words.u32("a coordinate");
       const double scaled = words.real("a coordinate") * side;
       return scaled >= last ? last : scaled > 0 ? static_cast<std::uint32_t>(scaled) : 0;
     };
-    ExpectColour expect{.tolerances = tolerances_};
+    ExpectColour expect{.tolerances = exact ? std::vector{0.0} : tolerances_};
     if (all) {
       expect.width = extent.width;
       expect.height = extent.height;
@@ -269,7 +293,7 @@ class PiglitReader {
     expect.colour = reals(words, alpha ? 4 : 3);
     // piglit's generators write an alpha after `rgb`, which by definition is no part of the probe.
     if (!alpha && words.at_number()) words.real("");
-    expect_after_last_step(words, *framebuffer_, std::move(expect));
+    expect_after_last_step(words, *probed_, std::move(expect));
   }
 
   static std::vector<double> reals(Words& words, std::size_t count) {
@@ -339,8 +363,9 @@ class PiglitReader {
   bool link_checked_ = false;
   std::map<std::string, int> names_;
   std::uint32_t active_unit_ = 0;
-  std::optional<std::size_t> framebuffer_;
-  std::vector<double> clear_colour_{0, 0, 0, 0};
+  std::optional<std::size_t> cleared_;
+  std::optional<std::size_t> probed_;
+  std::vector<double> clear_colour_;
   std::vector<double> tolerances_{0.01, 0.01, 0.01, 0.01};
   std::uint64_t commands_ = 0;
   std::uint64_t total_size_ = 0;

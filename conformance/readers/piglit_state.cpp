@@ -22,6 +22,18 @@ std::uint64_t count_numbers(const Member& member) {
   return member.shape == Member::Shape::structure ? count : count * member.count;
 }
 
+/// The part of `member` that a path such as ".lights[2].colour" leads to, if it has one.
+const Member* descend(const Member& member, std::string_view path) {
+  if (path.empty()) return &member;
+  const std::string_view step = path.substr(0, path.find_first_of(".[", 1));
+  for (const Member& part : member.members) {
+    const bool named = member.shape == Member::Shape::structure;
+    if (named ? step[0] == '.' && step.substr(1) == part.name : step[0] == '[')
+      return descend(part, path.substr(step.size()));
+  }
+  return nullptr;
+}
+
 /// The N of `layout(location = N) uniform ... name`, which reflection does not keep.
 std::optional<std::uint32_t> declared_location(const std::vector<Source>& units,
                                                std::string_view name) {
@@ -259,6 +271,19 @@ void PiglitState::set(const std::string& path, Value value) {
   uniforms_.emplace_back(path, std::move(value));
 }
 
+const Member* PiglitState::find_uniform(const std::string& path) const {
+  for (const Resource& resource : interface_.resources) {
+    if (resource.kind != ResourceKind::uniform_buffer) continue;
+    if (const Member* member = descend(resource.block, "." + path)) return member;
+    std::vector<std::string> names = resource.aliases;
+    names.push_back(resource.name);
+    for (const std::string& name : names) {
+      if (path.starts_with(name + ".")) return descend(resource.block, path.substr(name.size()));
+    }
+  }
+  return nullptr;
+}
+
 void PiglitState::set_uniform(Words& words) {
   const auto type = parse_glsl_type(words.word("a type"));
   if (!type) words.unknown();
@@ -278,11 +303,19 @@ void PiglitState::set_uniform(Words& words) {
     units_[path == name ? name + "[0]" : path] = words.u32("a unit");
     return;
   }
+  const Member* member = find_uniform(path);
+  if (member == nullptr)
+    words.place().fail(fmt::format("the shader has no uniform '{:.60}'", path));
+  // To OpenGL, an array's name is its first element's.
+  for (; member->shape == Member::Shape::array; member = member->members.data()) path += "[0]";
   Value::List numbers;
   for (std::uint32_t i = 0; i < type->numbers(); ++i) {
     Bytes stored;
     words.number(type->scalar, Words::Hex::bits, stored);
-    numbers.push_back(support::load_number(type->scalar, stored.data()));
+    // A bool is reflected as a u32, and nothing else of that type takes a float or a negative int.
+    const double real = support::load_double(type->scalar, stored.data());
+    const bool truth = member->scalar == Scalar::u32 && (is_float(type->scalar) || real < 0);
+    numbers.push_back(truth ? Value(real != 0) : support::load_number(type->scalar, stored.data()));
   }
   set(path, numbers.size() == 1 ? numbers[0] : Value(numbers));
 }
@@ -308,7 +341,8 @@ Bound PiglitState::bound(const Resource& resource, std::uint32_t element,
     case ResourceKind::storage_buffer: return {.range = Range{at(storage_buffers)}};
     case ResourceKind::storage_image: return {.range = Range{at(images)}};
     case ResourceKind::sampled_image:
-      return {.range = Range{at(textures).storage}, .sampler = at(textures).sampler};
+      return {.range = Range{at(textures).storage},
+              .sampler = at(textures).sampler.for_image(resource.dimensions, place)};
     default:
       place.unsupported(
           fmt::format("a script cannot set {} '{}'", name(resource.kind), resource.name));
@@ -318,7 +352,11 @@ Bound PiglitState::bound(const Resource& resource, std::uint32_t element,
 Dispatch PiglitState::dispatch(const Place& place) const {
   Dispatch dispatch{.params = uniforms_};
   for (const Resource& resource : interface_.resources) {
-    if (!resource.used || resource.kind == ResourceKind::uniform_buffer) continue;
+    if (!resource.used) continue;
+    if (resource.kind == ResourceKind::uniform_buffer) {
+      if (resource.count == 1) continue;
+      place.unsupported(fmt::format("a script cannot set the array of blocks '{}'", resource.name));
+    }
     Bind& bind = dispatch.binds.emplace_back(Bind{.name = resource.name});
     for (std::uint32_t i = 0; i < resource.count; ++i)
       bind.elements.push_back(bound(resource, i, place));

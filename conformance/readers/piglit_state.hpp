@@ -16,7 +16,7 @@ std::string read_piglit_requirements(const Section& section, const std::vector<S
 
 struct PiglitTexture {
   std::size_t storage = 0;
-  Sampler sampler;
+  ScriptSampler sampler;
 };
 
 /// Reads what follows `texture`, and gives the unit with the image to put there.
@@ -42,6 +42,7 @@ class PiglitState {
 
  private:
   void set(const std::string& path, Value value);
+  [[nodiscard]] const Member* find_uniform(const std::string& path) const;
   void number_locations(const Member& member, const std::string& path, std::uint32_t& location);
   [[nodiscard]] Bound bound(const Resource& resource, std::uint32_t element,
                             const Place& place) const;

@@ -55,6 +55,10 @@ Shader compile_shader(const std::vector<Source>& units, const CompileOptions& op
     if (units.size() > 1) {
       throw Error(Errc::invalid_argument, unit.name + ": SPIR-V cannot be linked with other units");
     }
+    if (!options.defines.empty() || !options.preamble.empty()) {
+      throw Error(Errc::invalid_argument,
+                  unit.name + ": this is SPIR-V, which takes no macros and no preamble");
+    }
     if (!binary) return Shader::from_spirv_assembly(unit, options);
     if (unit.text.size() % 4 != 0) {
       throw Error(Errc::invalid_shader, unit.name + ": the SPIR-V ends in the middle of a word");
@@ -85,7 +89,13 @@ const Resource* find_resource(const Interface& interface, const std::string& nam
     return resource.name == name || std::ranges::count(resource.aliases, name) != 0 ||
            (resource.binding && fmt::format("{}.{}", resource.set, *resource.binding) == name);
   });
-  return found == interface.resources.end() ? nullptr : &*found;
+  if (found != interface.resources.end()) return &*found;
+  for (const Resource& resource : interface.resources) {
+    const std::vector<Member>& members = resource.block.members;
+    if (resource.aliases.empty() && members.size() == 1 && members[0].name == name)
+      return &resource;
+  }
+  return nullptr;
 }
 
 void pad_to_blocks(Case& test) {
@@ -156,6 +166,8 @@ Case read_case(std::string_view text, const std::string& file, const ReadOptions
   if (format != CaseFormat::toml && !options.variant.empty()) {
     Place{file, 1}.fail("only TOML cases can be swept");
   }
+  if (format != CaseFormat::amber && file.ends_with(".amber") && text.find("SHADER") < text.size())
+    Place{file, 1}.fail("AmberScript must start with #!amber");
   if (format == CaseFormat::toml) return read_toml(text, file, options);
   const auto read = format == CaseFormat::piglit  ? read_piglit
                     : format == CaseFormat::amber ? read_amber

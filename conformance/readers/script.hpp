@@ -1,6 +1,7 @@
 // Lines, words, numbers and buffer layouts, as piglit, Amber and VkRunner scripts write them.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -108,6 +109,17 @@ std::uint64_t end_of(const Selection& selection);
 void scatter(const Selection& selection, const Bytes& values, Bytes& buffer);
 /// Refuses a size over limits::script_resource_bytes.
 std::uint64_t checked_size(long double bytes, const Place& place);
+
+/// Both Amber and OpenGL give each axis an address mode of its own.
+struct ScriptSampler {
+  Filter filter = Filter::nearest;
+  std::array<Address, 3> address{Address::repeat, Address::repeat, Address::repeat};
+
+  /// Unsupported at `place` unless the image's axes all have one mode.
+  [[nodiscard]] Sampler for_image(std::uint32_t dimensions, const Place& place) const;
+};
+
+std::optional<Address> parse_address(std::string_view name);
 
 /// SPIR-V bytes from hexadecimal words, or from bytes written as "0x03 0x02 ...".
 std::string parse_spirv_hex(Lines lines);

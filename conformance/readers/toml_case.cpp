@@ -268,7 +268,8 @@ class TomlReader {
       if (added) test_.programs.push_back(std::move(program));
       return found->second;
     } catch (const Error& error) {
-      if (error.code() == Errc::invalid_shader) throw;  // It names the shader's own line.
+      const bool in_this_file = std::string_view(error.what()).starts_with(test_.file + ":");
+      if (error.code() == Errc::invalid_shader && !in_this_file) throw;  // It names its own file.
       given.place.rethrow(error);
     }
   }

@@ -156,7 +156,7 @@ void TomlData::read_contents(const Node& node, Storage& storage, const std::stri
     const Value min = support::load_number(storage.scalar, random.min.data());
     const Value max = support::load_number(storage.scalar, random.max.data());
     if (!std::isfinite(to_double(min)) || !std::isfinite(to_double(max)) ||
-        to_double(min) > to_double(max)) {
+        std::is_gt(support::order(storage.scalar, random.min.data(), random.max.data()))) {
       given->place.fail(fmt::format("'random' needs finite bounds in order, not {} to {}",
                                     to_string(min), to_string(max)));
     }

@@ -75,7 +75,11 @@ class VkScriptReader {
         words->finish();
       }
     }
-    if (test_.steps.empty())
+    // A shader that never runs is still a test of the compiler.
+    const bool runs = std::ranges::any_of(test_.steps, [](const Step& step) {
+      return std::holds_alternative<Dispatch>(step.action);
+    });
+    if (test_.steps.empty() || (!runs && !units_.empty()))
       test_.steps.push_back({.line = 1, .action = Link{.program = program({file, 1})}});
     bind_buffers();
     return std::move(test_);

@@ -124,8 +124,14 @@ void Execution::touch(const Range& range, Access access) {
 void Execution::record(Commands& commands, const Dispatch& dispatch, std::uint64_t repeat) {
   const Kernel<>& made = kernel(dispatch.program);
   Arguments arguments;
+  std::map<const Resource*, std::string_view> bound_as;
   for (const Bind& bind : dispatch.binds) {
     const Resource* resource = find_resource(made.reflect(), bind.name);
+    if (const auto [first, added] = bound_as.emplace(resource, bind.name);
+        !added && resource != nullptr) {
+      throw Error(Errc::invalid_argument, fmt::format("'{}' and '{}' both bind '{}'", first->second,
+                                                      bind.name, resource->name));
+    }
     std::vector<Binding> elements;
     for (const Bound& element : bind.elements) {
       elements.push_back(binding(element, resource));

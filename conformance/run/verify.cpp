@@ -16,6 +16,7 @@ namespace {
 
 using support::format_number;
 using support::load_double;
+using support::order;
 using View = std::span<const std::byte>;
 
 std::uint64_t own_size(const Storage& storage) {
@@ -50,16 +51,6 @@ std::string describe(const Tolerance& tolerance) {
 std::string distance(Scalar scalar, const std::byte* a, const std::byte* b) {
   const std::uint64_t ulps = support::ulp_distance(scalar, a, b);
   return is_float(scalar) && ulps != UINT64_MAX ? fmt::format(" ({} ULP apart)", ulps) : "";
-}
-
-std::partial_ordering order(Scalar scalar, const std::byte* a, const std::byte* b) {
-  if (scalar != Scalar::i64 && scalar != Scalar::u64)
-    return load_double(scalar, a) <=> load_double(scalar, b);
-  std::array<std::uint64_t, 2> bits{};
-  std::memcpy(bits.data(), a, 8);
-  std::memcpy(&bits[1], b, 8);
-  const std::uint64_t sign = scalar == Scalar::i64 ? std::uint64_t{1} << 63U : 0;
-  return (bits[0] ^ sign) <=> (bits[1] ^ sign);
 }
 
 bool holds(Relation relation, Scalar scalar, const std::byte* actual, const std::byte* expected,
