@@ -12,18 +12,17 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "support/text.hpp"
+
 namespace crosskern::cli {
 namespace {
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
+using support::environment;
 
 bool is_terminal(int file) { return isatty(file) != 0 && environment("TERM") != "dumb"; }
 
 std::size_t terminal_width(int file) {
-  if (const long columns = std::atol(environment("COLUMNS").data()); columns > 0) {
+  if (const long columns = std::atol(environment("COLUMNS").c_str()); columns > 0) {
     return static_cast<std::size_t>(std::max(columns, 20L));
   }
   winsize size{};

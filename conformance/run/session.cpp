@@ -7,7 +7,6 @@
 #include <charconv>
 #include <chrono>
 #include <ctime>
-#include <numeric>
 
 #include "conformance/kernels/checks.hpp"
 #include "conformance/results/json.hpp"
@@ -37,7 +36,7 @@ void guarded(Status& status, std::string& message, const std::function<void()>& 
 
 /// `row` holds the cells of targets that are lost, and its message says that explaining crashed.
 Row attempt_job(const Job& job, const SessionOptions& options, Devices& devices,
-                std::vector<std::size_t> targets, Watchdog* watchdog, Row row) {
+                std::vector<std::size_t> targets, Watchdog& watchdog, Row row) {
   const bool may_explain = std::exchange(row.message, {}).empty();
   std::erase_if(targets, [&](std::size_t target) {
     return row.cell(options.targets[target].label)->status != Status::pass;
@@ -194,7 +193,7 @@ class Session {
       if (row.cell(options_.targets[i].label) != nullptr) targets.push_back(i);
     }
     answer.rows.push_back(
-        attempt_job(jobs_[index], options_, devices_, targets, &watchdog, std::move(row)));
+        attempt_job(jobs_[index], options_, devices_, targets, watchdog, std::move(row)));
     return pack(answer);
   }
 
@@ -234,7 +233,7 @@ std::vector<Finding> Devices::take_findings() {
 }
 
 Attempt::Attempt(const SessionOptions& options, Devices& devices, std::vector<std::size_t> targets,
-                 Watchdog* watchdog, bool may_explain, Row start)
+                 Watchdog& watchdog, bool may_explain, Row start)
     : row(std::move(start)),
       options_(options),
       devices_(devices),
@@ -247,11 +246,10 @@ Cell& Attempt::cell(std::size_t target) {
 }
 
 void Attempt::watch(int stage, double extra_seconds) const {
-  if (watchdog_ == nullptr) return;
   double seconds = case_timeout_.value_or(default_timeout);
   // Checks end a hang by themselves, but make a shader far slower to compile and to run.
   if (options_.device.checks.loops) seconds = std::max(seconds * 10, 5 * default_timeout);
-  watchdog_->watch(stage, options_.timeout.value_or(seconds) + extra_seconds);
+  watchdog_.watch(stage, options_.timeout.value_or(seconds) + extra_seconds);
 }
 
 bool Attempt::on(std::size_t target, const std::function<void(const Device&)>& work,
@@ -272,7 +270,7 @@ bool Attempt::on(std::size_t target, const std::function<void(const Device&)>& w
     guarded(result.status, result.message, [&] { device->wait(); });
   }
   result.seconds += Seconds(std::chrono::steady_clock::now() - start).count();
-  if (result.status == Status::crashed && watchdog_ != nullptr) watchdog_->retire();
+  if (result.status == Status::crashed) watchdog_.retire();
 
   std::string failures;
   for (Finding& finding : devices_.take_findings()) {
@@ -291,14 +289,6 @@ bool Attempt::on(std::size_t target, const std::function<void(const Device&)>& w
 Report run_session(const std::vector<Job>& jobs, const SessionOptions& options,
                    const Progress& progress) {
   return Session(jobs, options).run(progress);
-}
-
-Row run_here(const Job& job, const SessionOptions& options, Devices& devices) {
-  std::vector<std::size_t> targets(options.targets.size());
-  std::iota(targets.begin(), targets.end(), 0);
-  Row row{.file = job.file, .variant = job.variant};
-  for (const Target& target : options.targets) row.cells.push_back({.column = target.label});
-  return attempt_job(job, options, devices, targets, nullptr, std::move(row));
 }
 
 }  // namespace crosskern::conformance

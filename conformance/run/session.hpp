@@ -58,7 +58,7 @@ class Attempt {
   static constexpr int explaining = -2;
 
   Attempt(const SessionOptions& options, Devices& devices, std::vector<std::size_t> targets,
-          Watchdog* watchdog, bool may_explain, Row row);
+          Watchdog& watchdog, bool may_explain, Row row);
 
   /// The targets to run on. `row` already has a cell for each, and for those that are lost.
   [[nodiscard]] const std::vector<std::size_t>& targets() const { return targets_; }
@@ -80,7 +80,7 @@ class Attempt {
   const SessionOptions& options_;
   Devices& devices_;
   std::vector<std::size_t> targets_;
-  Watchdog* watchdog_;
+  Watchdog& watchdog_;
   bool may_explain_;
   std::optional<double> case_timeout_;
 };
@@ -101,8 +101,5 @@ using Progress = std::function<void(std::size_t done, std::size_t total, const s
 /// Rows are in the order of `jobs`. An interrupted session gives those that were finished.
 Report run_session(const std::vector<Job>& jobs, const SessionOptions& options,
                    const Progress& progress = {});
-
-/// Runs one job on every target without a worker, so a crash is this process's own.
-Row run_here(const Job& job, const SessionOptions& options, Devices& devices);
 
 }  // namespace crosskern::conformance
