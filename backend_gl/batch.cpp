@@ -4,6 +4,7 @@
 
 #include "formats.hpp"
 #include "kernel.hpp"
+#include "support/round.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -160,8 +161,7 @@ class Recorder {
   Span place_push_constants(const std::vector<std::byte>& bytes) {
     if (batch_.push_buffer_ == 0) gl_->CreateBuffers(1, &batch_.push_buffer_);
     const std::size_t alignment = gl_.traits.info.limits.uniform_alignment;
-    const auto size =
-        static_cast<GLsizeiptr>((bytes.size() + alignment - 1) / alignment * alignment);
+    const auto size = static_cast<GLsizeiptr>(support::round_up(bytes.size(), alignment));
     const auto [entry, is_new] = push_offsets_.try_emplace(bytes, std::ssize(push_));
     if (is_new) {
       push_.insert(push_.end(), bytes.begin(), bytes.end());

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "support/fail.hpp"
+#include "support/round.hpp"
 
 namespace crosskern::vulkan {
 namespace {
 
 using backend::Memory;
+using support::round_up;
 
 constexpr VkDeviceSize block_size = VkDeviceSize{16} << 20U;
 constexpr VkMemoryPropertyFlags on_host =
@@ -44,7 +46,7 @@ std::unique_ptr<Allocator::Piece> Allocator::carve(Block& block,
                                                    const VkMemoryRequirements& needs) {
   for (const auto& hole : block.holes) {
     const auto [start, size] = hole;
-    const VkDeviceSize offset = (start + needs.alignment - 1) / needs.alignment * needs.alignment;
+    const VkDeviceSize offset = round_up(start, needs.alignment);
     const VkDeviceSize end = offset + needs.size;
     if (end > start + size) continue;
     block.holes.erase(start);
@@ -61,8 +63,7 @@ std::unique_ptr<Allocator::Piece> Allocator::allocate(const VkMemoryRequirements
   VkMemoryRequirements needs = unpadded;
   const bool dedicated = chain != nullptr || needs.size > block_size / 4;
   // Padding leaves no slivers, which every later search would have to step over.
-  if (!dedicated)
-    needs.size = (needs.size + needs.alignment - 1) / needs.alignment * needs.alignment;
+  if (!dedicated) needs.size = round_up(needs.size, needs.alignment);
   const Pool pool{choose_type(needs.memoryTypeBits, memory), is_image};
   const std::scoped_lock lock(mutex_);
   for (Block& block : blocks_) {

@@ -4,19 +4,17 @@
 
 #include "spirv/tools.hpp"
 #include "support/fail.hpp"
+#include "support/round.hpp"
 
 namespace crosskern::spirv {
 namespace {
 
+using support::round_up;
 using Shape = Member::Shape;
 
 // Structs that hold several of the one before grow exponentially when written out.
 constexpr std::size_t most_members = 1U << 17U;
 constexpr std::uint64_t largest_size = std::uint64_t{1} << 62U;
-
-std::uint64_t round_up(std::uint64_t value, std::uint64_t step) {
-  return (value + step - 1) / step * step;
-}
 
 struct MatrixLayout {
   std::uint32_t stride = 0;

@@ -7,8 +7,11 @@
 
 #include "backend/contract.hpp"
 #include "run/barriers.hpp"
+#include "support/round.hpp"
 
 namespace crosskern::detail {
+
+using support::round_up;
 
 /// A backend's device, which everything made from it keeps alive.
 struct Driver {
@@ -60,9 +63,5 @@ struct Region {
            std::max(offset, other.offset) < std::min(offset + size, other.offset + other.size);
   }
 };
-
-constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t step) {
-  return (value + step - 1) / step * step;
-}
 
 }  // namespace crosskern::detail
