@@ -12,6 +12,7 @@ using backend::Memory;
 using support::round_up;
 
 constexpr VkDeviceSize block_size = VkDeviceSize{16} << 20U;
+// Every buffer can have such memory, and it needs no flushes in steps of nonCoherentAtomSize.
 constexpr VkMemoryPropertyFlags on_host =
     VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
 
@@ -25,21 +26,25 @@ Allocator::Piece::Piece(Allocator& owner, Block& block, VkDeviceSize offset, VkD
       owner_(owner),
       block_(block) {}
 
-std::uint32_t Allocator::choose_type(std::uint32_t allowed, Memory memory) const {
+std::uint32_t Allocator::choose_type(std::uint32_t allowed, Memory memory,
+                                     VkDeviceSize size) const {
   const bool staging = memory == Memory::upload || memory == Memory::readback;
   const VkMemoryPropertyFlags required = staging ? on_host : 0;
   const VkMemoryPropertyFlags preferred =
       staging ? on_host | VK_MEMORY_PROPERTY_HOST_CACHED_BIT
               : VkMemoryPropertyFlags{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
+  const VkPhysicalDeviceMemoryProperties& offered = vk_.adapter.memory;
   // Drivers list the types with fewer further properties first.
   for (const VkMemoryPropertyFlags flags : {preferred, required}) {
-    for (std::uint32_t i = 0; i < vk_.adapter.memory.memoryTypeCount; ++i) {
-      if (((allowed >> i) & 1U) != 0 &&
-          (vk_.adapter.memory.memoryTypes[i].propertyFlags & flags) == flags)
-        return i;
+    for (std::uint32_t i = 0; i < offered.memoryTypeCount; ++i) {
+      const auto [properties, heap] = offered.memoryTypes[i];
+      // VUID-vkAllocateMemory-pAllocateInfo-01713 and -deviceCoherentMemory-02790
+      const bool usable = size <= offered.memoryHeaps[heap].size &&
+                          (properties & VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD) == 0;
+      if (usable && ((allowed >> i) & 1U) != 0 && (properties & flags) == flags) return i;
     }
   }
-  support::fail(Errc::driver, "the Vulkan device offers no suitable memory type");
+  support::fail(Errc::out_of_memory, "Vulkan has no suitable heap of {} bytes", size);
 }
 
 std::unique_ptr<Allocator::Piece> Allocator::carve(Block& block,
@@ -64,13 +69,17 @@ std::unique_ptr<Allocator::Piece> Allocator::allocate(const VkMemoryRequirements
   const bool dedicated = chain != nullptr || needs.size > block_size / 4;
   // Padding leaves no slivers, which every later search would have to step over.
   if (!dedicated) needs.size = round_up(needs.size, needs.alignment);
-  const Pool pool{choose_type(needs.memoryTypeBits, memory), is_image};
+  const VkDeviceSize size = dedicated ? needs.size : block_size;
+  const Pool pool{choose_type(needs.memoryTypeBits, memory, size), is_image};
   const std::scoped_lock lock(mutex_);
   for (Block& block : blocks_) {
     if (dedicated || block.pool != pool) continue;
     if (auto piece = carve(block, needs)) return piece;
   }
-  Block block{.pool = pool, .size = dedicated ? needs.size : block_size, .dedicated = dedicated};
+  // VUID-vkAllocateMemory-maxMemoryAllocationCount-04101
+  if (blocks_.size() >= vk_.adapter.properties.limits.maxMemoryAllocationCount)
+    support::fail(Errc::out_of_memory, "Vulkan allows only {} allocations", blocks_.size());
+  Block block{.pool = pool, .size = size, .dedicated = dedicated};
   const VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, chain, block.size,
                                   pool.first};
   block.memory = Owned<VkDeviceMemory>(vk_.device, vk_.AllocateMemory, vk_.FreeMemory, info,

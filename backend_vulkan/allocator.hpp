@@ -48,7 +48,8 @@ class Allocator {
     std::map<VkDeviceSize, VkDeviceSize> holes;  ///< Sizes by offset.
   };
 
-  [[nodiscard]] std::uint32_t choose_type(std::uint32_t allowed, backend::Memory memory) const;
+  [[nodiscard]] std::uint32_t choose_type(std::uint32_t allowed, backend::Memory memory,
+                                          VkDeviceSize size) const;
   std::unique_ptr<Piece> carve(Block& block, const VkMemoryRequirements& needs);
   void release(Block& block, VkDeviceSize offset, VkDeviceSize size);
 

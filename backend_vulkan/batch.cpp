@@ -14,6 +14,21 @@ constexpr VkAccessFlags any_access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMOR
 
 const Image& image_of(const backend::Image* image) { return static_cast<const Image&>(*image); }
 
+bool holds_integers(Format format) { return describe(format).sampled != Scalar::f32; }
+
+// A sampler's border must be of its texture's kind ("Instruction/Format/Sampler/Image View
+// Validation"). A separate sampler may meet any of the separate textures.
+bool has_only_integer_textures(const Kernel& kernel,
+                               std::span<const backend::Descriptor> descriptors) {
+  for (const VkDescriptorSetLayoutBinding& binding : kernel.bindings) {
+    if (binding.descriptorType == VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE &&
+        !holds_integers(descriptors[0].format))
+      return false;
+    descriptors = descriptors.subspan(binding.descriptorCount);
+  }
+  return true;
+}
+
 // Calls `visit` with each buffer that a command names.
 template <class Visit>
 void for_each_buffer(const backend::Command& command, const Visit& visit) {
@@ -196,8 +211,9 @@ class Recorder {
         if (image != nullptr) images[i] = {VK_NULL_HANDLE, image_of(image).view, general};
         if (type == VK_DESCRIPTOR_TYPE_SAMPLER ||
             type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER) {
-          images[i].sampler =
-              samplers_.get(sampler, image != nullptr && describe(format).sampled != Scalar::f32);
+          images[i].sampler = samplers_.get(
+              sampler, image != nullptr ? holds_integers(format)
+                                        : has_only_integer_textures(kernel, descriptors));
         }
       }
     }
@@ -279,6 +295,7 @@ void Batch::record(std::span<const backend::Command> commands, Samplers& sampler
   recorder.transfer_ownership(shared, VK_QUEUE_FAMILY_EXTERNAL, vk_.adapter.queue_family);
   for (const backend::Command& command : commands) std::visit(recorder, command);
   recorder.transfer_ownership(shared, vk_.adapter.queue_family, VK_QUEUE_FAMILY_EXTERNAL);
+  // A signal alone does not make writes visible to the host ("Semaphore Signaling").
   if (reads_back) {
     recorder.memory_barrier(VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
                             VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);

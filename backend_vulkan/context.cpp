@@ -25,15 +25,23 @@ Context::Context(std::uint32_t index, const backend::OpenOptions& options)
                                        .pQueuePriorities = &priority};
   const VkDeviceCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-      .pNext = adapter.features,
+      .pNext = adapter.extensions.chain,
       .queueCreateInfoCount = 1,
       .pQueueCreateInfos = &queues,
-      .enabledExtensionCount = static_cast<std::uint32_t>(adapter.extensions.size()),
-      .ppEnabledExtensionNames = adapter.extensions.data()};
+      .enabledExtensionCount = static_cast<std::uint32_t>(adapter.extensions.enabled.size()),
+      .ppEnabledExtensionNames = adapter.extensions.enabled.data()};
   check(instance->CreateDevice(adapter.handle, &info, nullptr, &device), "vkCreateDevice");
 #define CROSSKERN_VK_LOAD(name) \
   name = reinterpret_cast<PFN_vk##name>(instance->GetDeviceProcAddr(device, "vk" #name));
   CROSSKERN_VK_DEVICE_FUNCTIONS(CROSSKERN_VK_LOAD)
+#undef CROSSKERN_VK_LOAD
+  // Before Vulkan 1.2 these two come from their extension.
+#define CROSSKERN_VK_LOAD(name) \
+  name = reinterpret_cast<PFN_vk##name>(instance->GetDeviceProcAddr(device, "vk" #name "KHR"));
+  if (adapter.extensions.version < VK_API_VERSION_1_2) {
+    CROSSKERN_VK_LOAD(WaitSemaphores)
+    CROSSKERN_VK_LOAD(GetSemaphoreCounterValue)
+  }
 #undef CROSSKERN_VK_LOAD
   GetDeviceQueue(device, adapter.queue_family, 0, &queue);
 }

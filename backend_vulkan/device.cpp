@@ -70,7 +70,8 @@ class Device : public backend::Device {
   }
 
   Ticket submit(backend::Batch& batch, bool barrier) override {
-    // Once the host has seen work end, submitting makes its writes visible without a barrier.
+    // Work that the host has seen end needs no barrier: its signal made its writes available, and
+    // vkQueueSubmit makes them visible ("Availability, Visibility, and Domain Operations").
     const std::uint32_t skipped = barrier && seen_ended_ != submitted_ ? 0 : 1;
     const std::array buffers{full_barrier_.handle, static_cast<Batch&>(batch).handle};
     const Ticket ticket = submitted_ + 1;
@@ -99,7 +100,7 @@ class Device : public backend::Device {
     const VkSemaphoreWaitInfo info{
         VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, timeline_.address(), &ticket};
     const auto left = std::max<Clock::duration>(timeout - (Clock::now() - start), {});
-    check(vk_.WaitSemaphoresKHR(vk_.device, &info, static_cast<std::uint64_t>(left.count())),
+    check(vk_.WaitSemaphores(vk_.device, &info, static_cast<std::uint64_t>(left.count())),
           "waiting for work");
     return poll();
   }
@@ -113,7 +114,7 @@ class Device : public backend::Device {
  private:
   Ticket poll() {
     Ticket ended = 0;
-    check(vk_.GetSemaphoreCounterValueKHR(vk_.device, timeline_, &ended), "waiting for work");
+    check(vk_.GetSemaphoreCounterValue(vk_.device, timeline_, &ended), "waiting for work");
     // Some drivers raise every timeline to the maximum when the device is lost.
     if (ended == ~Ticket{0}) check(VK_ERROR_DEVICE_LOST, "waiting for work");
     seen_ended_ = ended;

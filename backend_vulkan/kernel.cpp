@@ -1,6 +1,6 @@
 #include "kernel.hpp"
 
-#include "spirv/module.hpp"
+#include "spirv/tools.hpp"
 #include "support/cache.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -22,24 +22,32 @@ VkDescriptorType descriptor_type(ResourceKind kind) {
   return VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER;
 }
 
-// The two extensions for derivatives are the same, but a module must name one that is turned on.
-spirv::Words with_known_extensions(const Context& vk,
-                                   const backend::KernelDescription& description) {
-  const std::string nv = "SPV_NV_compute_shader_derivatives";
-  if (!support::contains(support::as_text(description.spirv), nv) ||
-      vk.adapter.traits.info.extensions.contains("VK_NV_compute_shader_derivatives")) {
-    return description.spirv;
+// A module may declare only extensions that are turned on
+// (VUID-VkShaderModuleCreateInfo-pCode-08742). Compilers and our own passes leave some that nothing
+// uses. True if the module has changed.
+bool fit_extensions(const Adapter& adapter, spirv::Module& module) {
+  const std::set<std::string> declared = module.extensions;
+  for (const std::string& extension : declared) {
+    if (adapter.extensions.spirv.contains(extension)) continue;
+    module.extensions.erase(extension);
+    // The two for derivatives are the same.
+    const std::string nv = "SPV_NV_compute_shader_derivatives";
+    const std::string khr = "SPV_KHR_compute_shader_derivatives";
+    const std::string twin = extension == nv ? khr : extension == khr ? nv : "";
+    if (adapter.extensions.spirv.contains(twin)) {
+      module.extensions.insert(twin);
+    } else if (const auto violation = spirv::find_violation(module)) {
+      support::fail(Errc::unsupported, "{}: needs {}, which {} (vulkan) lacks",
+                    module.locate(violation->place), extension, adapter.traits.info.name);
+    }
   }
-  spirv::Module module = spirv::Module::parse(description.spirv, description.name);
-  module.extensions.erase(nv);
-  module.extensions.insert("SPV_KHR_compute_shader_derivatives");
-  return module.write();
+  return module.extensions != declared;
 }
 
 std::string cache_key(const Context& vk, const backend::KernelDescription& description) {
   const DeviceInfo& info = vk.adapter.traits.info;
   std::string key = fmt::format("{} {} {} {} {}", info.name, info.driver,
-                                vk.adapter.features->features.robustBufferAccess,
+                                vk.adapter.extensions.chain->features.robustBufferAccess,
                                 description.subgroup_size, description.full_subgroups);
   key.append(reinterpret_cast<const char*>(vk.adapter.properties.pipelineCacheUUID), VK_UUID_SIZE);
   return key.append(support::as_text(description.spirv));
@@ -60,6 +68,10 @@ void store_pipeline(const Context& vk, VkPipelineCache cache, const std::string&
 }  // namespace
 
 Kernel::Kernel(const Context& vk, const backend::KernelDescription& description) {
+  spirv::Module parsed = spirv::Module::parse(description.spirv, description.name);
+  require_rules(vk.adapter.rules, vk.adapter.traits.info, description, parsed);
+  const spirv::Words code = fit_extensions(vk.adapter, parsed) ? parsed.write() : description.spirv;
+
   for (const backend::Slot& slot : description.slots) {
     bindings.push_back({static_cast<std::uint32_t>(bindings.size()), descriptor_type(slot.kind),
                         slot.count, VK_SHADER_STAGE_COMPUTE_BIT});
@@ -77,7 +89,6 @@ Kernel::Kernel(const Context& vk, const backend::KernelDescription& description)
       .pushConstantRangeCount = push.size > 0 ? 1U : 0U,
       .pPushConstantRanges = &push};
   layout = CROSSKERN_VK_CREATE(vk, PipelineLayout, layout_info);
-  const spirv::Words code = with_known_extensions(vk, description);
   const VkShaderModuleCreateInfo module_info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                              .codeSize = code.size() * 4,
                                              .pCode = code.data()};
@@ -101,7 +112,8 @@ Kernel::Kernel(const Context& vk, const backend::KernelDescription& description)
                 .module = module,
                 .pName = "main"},
       .layout = layout};
-  if (description.full_subgroups)
+  // Matrices need it before SPIR-V 1.6 (VUID-RuntimeSpirv-OpTypeCooperativeMatrixKHR-10770).
+  if (description.full_subgroups || (uses_matrices(parsed) && parsed.version < spirv::version_1_6))
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   VkPipeline made = VK_NULL_HANDLE;
   check(vk.CreateComputePipelines(vk.device, cache, 1, &info, nullptr, &made),

@@ -32,7 +32,7 @@ namespace crosskern::vulkan {
   X(CreatePipelineCache) X(DestroyPipelineCache) X(GetPipelineCacheData)                           \
   X(CreateDescriptorPool) X(DestroyDescriptorPool) X(AllocateDescriptorSets)                       \
   X(UpdateDescriptorSets) X(CreateQueryPool) X(DestroyQueryPool) X(GetQueryPoolResults)            \
-  X(CreateSemaphore) X(DestroySemaphore) X(WaitSemaphoresKHR) X(GetSemaphoreCounterValueKHR)       \
+  X(CreateSemaphore) X(DestroySemaphore) X(WaitSemaphores) X(GetSemaphoreCounterValue)             \
   X(CreateCommandPool) X(DestroyCommandPool) X(AllocateCommandBuffers) X(FreeCommandBuffers)       \
   X(BeginCommandBuffer) X(EndCommandBuffer) X(CmdPipelineBarrier) X(CmdBindPipeline)               \
   X(CmdBindDescriptorSets) X(CmdPushConstants) X(CmdDispatch) X(CmdDispatchIndirect)               \

@@ -7,9 +7,6 @@
 
 namespace crosskern::vulkan {
 
-// llvmpipe refuses to import memory that has no room past the buffer's end.
-constexpr std::uint64_t import_slack = 256;
-
 Buffer::Buffer(const Context& vk, Allocator& allocator, std::uint64_t size, backend::Memory memory,
                const backend::ExportedMemory* imported)
     : size(size), memory(memory) {
@@ -24,6 +21,11 @@ Buffer::Buffer(const Context& vk, Allocator& allocator, std::uint64_t size, back
     handle = CROSSKERN_VK_CREATE(vk, Buffer, info);
     VkMemoryRequirements needs{};
     vk.GetBufferMemoryRequirements(vk.device, handle, &needs);
+    // VUID-VkMemoryAllocateInfo-allocationSize-01742
+    if (imported != nullptr && imported->allocation_size != needs.size) {
+      support::fail(Errc::unsupported, "{} (vulkan) needs {} bytes for a buffer that was given {}",
+                    vk.adapter.traits.info.name, needs.size, imported->allocation_size);
+    }
     const VkMemoryDedicatedAllocateInfo dedicated{
         .sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, .buffer = handle};
     const VkExportMemoryAllocateInfo exporting{VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
@@ -67,6 +69,8 @@ Image::Image(const Context& vk, Allocator& allocator, Format format, Extent size
   vk.GetImageMemoryRequirements(vk.device, handle, &needs);
   piece = allocator.allocate(needs, backend::Memory::device, true);
   check(vk.BindImageMemory(vk.device, handle, piece->memory, piece->offset), "vkBindImageMemory");
+  // An image that is only for copies can have no view (VUID-VkImageViewCreateInfo-image-04441).
+  if ((support & (backend::can_sample | backend::can_store)) == 0) return;
   const VkImageViewCreateInfo view_info{
       .sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
       .image = handle,

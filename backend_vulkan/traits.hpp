@@ -4,7 +4,8 @@
 #include <list>
 
 #include "backend/contract.hpp"
-#include "loader.hpp"
+#include "extensions.hpp"
+#include "rules.hpp"
 
 namespace crosskern::vulkan {
 
@@ -15,41 +16,33 @@ class Adapter {
   Adapter(const Instance& instance, VkPhysicalDevice physical, bool robust);
 
   VkPhysicalDevice handle;
+  Extensions extensions;  ///< Every shader feature that the device has is turned on.
   backend::Traits traits;
+  Rules rules;
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
   std::uint32_t queue_family = 0;
   std::uint32_t timestamp_bits = 0;
-  /// Every shader feature that the device has is turned on.
-  VkPhysicalDeviceFeatures2* features = nullptr;
-  std::vector<const char*> extensions;
 
  private:
-  /// A zeroed structure that lives as long as the adapter.
-  template <class T>
-  T& make(VkStructureType type);
-  /// Turns the extension on if the device has it, and a layer in use knows its header revision.
-  bool use(const char* extension, std::uint32_t revision = 0);
-  /// Asks for the features of an extension, or of Vulkan 1.1, and keeps them for opening.
-  template <class T>
-  T& query(VkStructureType type, const char* extension = nullptr, std::uint32_t revision = 0);
-  template <class T>
-  T& query_properties(VkStructureType type, const char* extension = nullptr);
   void allow(bool supported, std::initializer_list<std::uint32_t> capabilities);
   void offer(bool supported, Feature feature);
 
   void find_identity();
   void find_limits();
-  void find_queue();
-  void find_formats();
+  void find_queue(const Instance& instance);
+  void find_formats(const Instance& instance);
+  void find_sharing(const Instance& instance);
+
+  // In features.cpp and matrices.cpp.
   void find_core_features(bool robust);
   void find_number_features();
+  void find_atomic_features();
   void find_subgroup_features();
   void find_memory_features();
-  void find_matrix_features();
+  void find_matrix_features(const Instance& instance);
 
-  const Instance* instance_;
-  std::vector<std::shared_ptr<void>> structures_;
+  bool has_full_subgroups_ = false;
 };
 
 /// All that a buffer may be used for.
@@ -59,5 +52,7 @@ inline constexpr VkBufferUsageFlags buffer_usage =
     VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT |
     VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT;
 inline constexpr auto shared_handle_type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
+/// llvmpipe refuses to import memory that has no room past the buffer's end.
+inline constexpr std::uint64_t import_slack = 256;
 
 }  // namespace crosskern::vulkan

@@ -1,0 +1,302 @@
+// Turns on a device's shader features, and lists the SPIR-V that they allow.
+#include "spirv/newer.hpp"
+#include "support/fail.hpp"
+#include "traits.hpp"
+
+namespace crosskern::vulkan {
+
+using namespace spv;
+namespace newer = spirv::newer;
+
+namespace {
+
+// Robust access may rule these out (VUID-VkDeviceCreateInfo-robustBufferAccess-10247).
+void drop_update_after_bind(auto& features) {
+  features.descriptorBindingUniformBufferUpdateAfterBind = VK_FALSE;
+  features.descriptorBindingStorageBufferUpdateAfterBind = VK_FALSE;
+  features.descriptorBindingUniformTexelBufferUpdateAfterBind = VK_FALSE;
+  features.descriptorBindingStorageTexelBufferUpdateAfterBind = VK_FALSE;
+}
+
+// It would forbid the scope of GLSL's plain atomics (VUID-RuntimeSpirv-vulkanMemoryModel-06265).
+void drop_model_without_device_scope(auto& features) {
+  features.vulkanMemoryModel &= features.vulkanMemoryModelDeviceScope;
+}
+
+}  // namespace
+
+void Adapter::find_core_features(bool robust) {
+  VkPhysicalDeviceFeatures& core = extensions.chain->features;
+  if (robust) {
+    extensions.features<VkPhysicalDeviceImageRobustnessFeatures>(
+        DEVICE_STRUCTURE(IMAGE_ROBUSTNESS_FEATURES), "VK_EXT_image_robustness");
+    extensions
+        .features<VkPhysicalDeviceRobustness2FeaturesEXT>(
+            DEVICE_STRUCTURE(ROBUSTNESS_2_FEATURES_EXT), "VK_EXT_robustness2")
+        .nullDescriptor = VK_FALSE;
+  } else {
+    core.robustBufferAccess = VK_FALSE;
+  }
+  if (!extensions
+           .features<VkPhysicalDeviceTimelineSemaphoreFeatures>(
+               DEVICE_STRUCTURE(TIMELINE_SEMAPHORE_FEATURES), "VK_KHR_timeline_semaphore")
+           .timelineSemaphore) {
+    support::fail(Errc::no_device, "{} lacks VK_KHR_timeline_semaphore", properties.deviceName);
+  }
+  allow(true, {CapabilityMatrix, CapabilityShader, CapabilitySampled1D, CapabilityImage1D,
+               CapabilitySampledBuffer, CapabilityImageBuffer, CapabilityImageQuery,
+               CapabilityDerivativeControl, CapabilityStorageImageExtendedFormats,
+               CapabilityDeviceGroup});
+  allow(core.shaderFloat64, {CapabilityFloat64});
+  allow(core.shaderInt64, {CapabilityInt64});
+  allow(core.shaderInt16, {CapabilityInt16});
+  allow(core.shaderImageGatherExtended, {CapabilityImageGatherExtended});
+  allow(core.shaderStorageImageReadWithoutFormat, {CapabilityStorageImageReadWithoutFormat});
+  allow(core.shaderStorageImageWriteWithoutFormat, {CapabilityStorageImageWriteWithoutFormat});
+  allow(core.shaderUniformBufferArrayDynamicIndexing,
+        {CapabilityUniformBufferArrayDynamicIndexing});
+  allow(core.shaderSampledImageArrayDynamicIndexing, {CapabilitySampledImageArrayDynamicIndexing});
+  allow(core.shaderStorageBufferArrayDynamicIndexing,
+        {CapabilityStorageBufferArrayDynamicIndexing});
+  allow(core.shaderStorageImageArrayDynamicIndexing, {CapabilityStorageImageArrayDynamicIndexing});
+
+  auto& indexing = extensions.features<VkPhysicalDeviceDescriptorIndexingFeatures>(
+      DEVICE_STRUCTURE(DESCRIPTOR_INDEXING_FEATURES), "VK_EXT_descriptor_indexing");
+  drop_update_after_bind(indexing);
+  if (extensions.core_1_2 != nullptr) drop_update_after_bind(*extensions.core_1_2);
+  allow(indexing.shaderStorageBufferArrayNonUniformIndexing,
+        {CapabilityShaderNonUniform, CapabilityStorageBufferArrayNonUniformIndexing});
+  allow(indexing.shaderUniformBufferArrayNonUniformIndexing,
+        {CapabilityUniformBufferArrayNonUniformIndexing});
+  allow(indexing.shaderSampledImageArrayNonUniformIndexing,
+        {CapabilitySampledImageArrayNonUniformIndexing});
+  allow(indexing.shaderStorageImageArrayNonUniformIndexing,
+        {CapabilityStorageImageArrayNonUniformIndexing});
+  allow(indexing.shaderUniformTexelBufferArrayDynamicIndexing,
+        {CapabilityUniformTexelBufferArrayDynamicIndexing});
+  allow(indexing.shaderStorageTexelBufferArrayDynamicIndexing,
+        {CapabilityStorageTexelBufferArrayDynamicIndexing});
+
+  const auto& clock = extensions.features<VkPhysicalDeviceShaderClockFeaturesKHR>(
+      DEVICE_STRUCTURE(SHADER_CLOCK_FEATURES_KHR), "VK_KHR_shader_clock");
+  allow(clock.shaderSubgroupClock, {CapabilityShaderClockKHR});
+  offer(clock.shaderSubgroupClock, Feature::subgroup_clock);
+  offer(clock.shaderDeviceClock, Feature::device_clock);
+
+  // Compilers of HLSL leave these annotations in a module.
+  extensions.use("VK_GOOGLE_decorate_string");
+  extensions.use("VK_GOOGLE_hlsl_functionality1");
+  extensions.use("VK_GOOGLE_user_type");
+
+  // The two extensions share one structure.
+  const bool khr = extensions.use("VK_KHR_compute_shader_derivatives", 295);
+  const bool nv = extensions.use("VK_NV_compute_shader_derivatives");
+  if (khr || nv) {
+    const auto& derivatives =
+        extensions.features<VkPhysicalDeviceComputeShaderDerivativesFeaturesNV>(
+            DEVICE_STRUCTURE(COMPUTE_SHADER_DERIVATIVES_FEATURES_NV));
+    allow(derivatives.computeDerivativeGroupQuads, {CapabilityComputeDerivativeGroupQuadsNV});
+    allow(derivatives.computeDerivativeGroupLinear, {CapabilityComputeDerivativeGroupLinearNV});
+  }
+#ifdef VK_EXT_shader_replicated_composites
+  allow(extensions
+            .features<VkPhysicalDeviceShaderExpectAssumeFeatures>(
+                DEVICE_STRUCTURE(SHADER_EXPECT_ASSUME_FEATURES), "VK_KHR_shader_expect_assume", 276)
+            .shaderExpectAssume,
+        {CapabilityExpectAssumeKHR});
+  allow(extensions
+            .features<VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT>(
+                DEVICE_STRUCTURE(SHADER_REPLICATED_COMPOSITES_FEATURES_EXT),
+                "VK_EXT_shader_replicated_composites", 286)
+            .shaderReplicatedComposites,
+        {newer::replicated_composites});
+#endif
+}
+
+void Adapter::find_number_features() {
+  const auto& small = extensions.features<VkPhysicalDeviceShaderFloat16Int8Features>(
+      DEVICE_STRUCTURE(SHADER_FLOAT16_INT8_FEATURES), "VK_KHR_shader_float16_int8");
+  allow(small.shaderFloat16, {CapabilityFloat16});
+  allow(small.shaderInt8, {CapabilityInt8});
+  const auto& bits16 = extensions.features<VkPhysicalDevice16BitStorageFeatures>(
+      DEVICE_STRUCTURE(16BIT_STORAGE_FEATURES));
+  allow(bits16.storageBuffer16BitAccess, {CapabilityStorageBuffer16BitAccess});
+  allow(bits16.uniformAndStorageBuffer16BitAccess, {CapabilityUniformAndStorageBuffer16BitAccess});
+  allow(bits16.storagePushConstant16, {CapabilityStoragePushConstant16});
+  const auto& bits8 = extensions.features<VkPhysicalDevice8BitStorageFeatures>(
+      DEVICE_STRUCTURE(8BIT_STORAGE_FEATURES), "VK_KHR_8bit_storage");
+  allow(bits8.storageBuffer8BitAccess, {CapabilityStorageBuffer8BitAccess});
+  allow(bits8.uniformAndStorageBuffer8BitAccess, {CapabilityUniformAndStorageBuffer8BitAccess});
+  allow(bits8.storagePushConstant8, {CapabilityStoragePushConstant8});
+
+  allow(extensions
+            .features<VkPhysicalDeviceShaderIntegerDotProductFeatures>(
+                DEVICE_STRUCTURE(SHADER_INTEGER_DOT_PRODUCT_FEATURES),
+                "VK_KHR_shader_integer_dot_product")
+            .shaderIntegerDotProduct,
+        {CapabilityDotProduct, CapabilityDotProductInputAll, CapabilityDotProductInput4x8Bit,
+         CapabilityDotProductInput4x8BitPacked});
+
+  const bool has_controls = extensions.use("VK_KHR_shader_float_controls");
+  const auto floats = extensions.properties<VkPhysicalDeviceFloatControlsProperties>(
+      DEVICE_STRUCTURE(FLOAT_CONTROLS_PROPERTIES), "VK_KHR_shader_float_controls");
+  if (has_controls) {
+    rules.denormals = static_cast<Independence>(floats.denormBehaviorIndependence);
+    rules.rounding = static_cast<Independence>(floats.roundingModeIndependence);
+  }
+  const auto control = [&](Capability capability, ExecutionMode mode,
+                           std::array<VkBool32, 3> by_width) {
+    for (std::uint32_t i = 0; i < 3; ++i) {
+      allow(by_width[i], {capability});
+      if (by_width[i]) traits.float_controls.insert({mode, 16U << i});
+    }
+  };
+  control(
+      CapabilitySignedZeroInfNanPreserve, ExecutionModeSignedZeroInfNanPreserve,
+      {floats.shaderSignedZeroInfNanPreserveFloat16, floats.shaderSignedZeroInfNanPreserveFloat32,
+       floats.shaderSignedZeroInfNanPreserveFloat64});
+  control(CapabilityDenormPreserve, ExecutionModeDenormPreserve,
+          {floats.shaderDenormPreserveFloat16, floats.shaderDenormPreserveFloat32,
+           floats.shaderDenormPreserveFloat64});
+  control(CapabilityDenormFlushToZero, ExecutionModeDenormFlushToZero,
+          {floats.shaderDenormFlushToZeroFloat16, floats.shaderDenormFlushToZeroFloat32,
+           floats.shaderDenormFlushToZeroFloat64});
+  control(CapabilityRoundingModeRTE, ExecutionModeRoundingModeRTE,
+          {floats.shaderRoundingModeRTEFloat16, floats.shaderRoundingModeRTEFloat32,
+           floats.shaderRoundingModeRTEFloat64});
+  control(CapabilityRoundingModeRTZ, ExecutionModeRoundingModeRTZ,
+          {floats.shaderRoundingModeRTZFloat16, floats.shaderRoundingModeRTZFloat32,
+           floats.shaderRoundingModeRTZFloat64});
+#ifdef VK_KHR_shader_float_controls2
+  allow(extensions
+            .features<VkPhysicalDeviceShaderFloatControls2FeaturesKHR>(
+                DEVICE_STRUCTURE(SHADER_FLOAT_CONTROLS_2_FEATURES_KHR),
+                "VK_KHR_shader_float_controls2", 276)
+            .shaderFloatControls2,
+        {newer::float_controls2});
+#endif
+}
+
+void Adapter::find_atomic_features() {
+  const auto& wide = extensions.features<VkPhysicalDeviceShaderAtomicInt64Features>(
+      DEVICE_STRUCTURE(SHADER_ATOMIC_INT64_FEATURES), "VK_KHR_shader_atomic_int64");
+  allow(wide.shaderBufferInt64Atomics && wide.shaderSharedInt64Atomics, {CapabilityInt64Atomics});
+  const auto& one = extensions.features<VkPhysicalDeviceShaderAtomicFloatFeaturesEXT>(
+      DEVICE_STRUCTURE(SHADER_ATOMIC_FLOAT_FEATURES_EXT), "VK_EXT_shader_atomic_float");
+  allow(one.shaderBufferFloat32AtomicAdd && one.shaderSharedFloat32AtomicAdd,
+        {CapabilityAtomicFloat32AddEXT});
+  allow(one.shaderBufferFloat64AtomicAdd && one.shaderSharedFloat64AtomicAdd,
+        {CapabilityAtomicFloat64AddEXT});
+  const auto& two = extensions.features<VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT>(
+      DEVICE_STRUCTURE(SHADER_ATOMIC_FLOAT_2_FEATURES_EXT), "VK_EXT_shader_atomic_float2");
+  allow(two.shaderBufferFloat32AtomicMinMax && two.shaderSharedFloat32AtomicMinMax,
+        {CapabilityAtomicFloat32MinMaxEXT});
+
+  const auto note = [&](AtomicMemory where, std::uint32_t width, std::array<VkBool32, 3> by_kind) {
+    for (std::size_t i = 0; i < by_kind.size(); ++i) {
+      if (by_kind[i]) rules.float_atomics.insert({where, width, static_cast<FloatAtomic>(i)});
+    }
+  };
+  using enum AtomicMemory;
+  note(buffer, 16, {two.shaderBufferFloat16Atomics});
+  note(shared, 16, {two.shaderSharedFloat16Atomics});
+  note(buffer, 32,
+       {one.shaderBufferFloat32Atomics, one.shaderBufferFloat32AtomicAdd,
+        two.shaderBufferFloat32AtomicMinMax});
+  note(shared, 32,
+       {one.shaderSharedFloat32Atomics, one.shaderSharedFloat32AtomicAdd,
+        two.shaderSharedFloat32AtomicMinMax});
+  note(image, 32,
+       {one.shaderImageFloat32Atomics, one.shaderImageFloat32AtomicAdd,
+        two.shaderImageFloat32AtomicMinMax});
+  note(buffer, 64, {one.shaderBufferFloat64Atomics, one.shaderBufferFloat64AtomicAdd});
+  note(shared, 64, {one.shaderSharedFloat64Atomics, one.shaderSharedFloat64AtomicAdd});
+}
+
+void Adapter::find_subgroup_features() {
+  DeviceInfo& info = traits.info;
+  const auto subgroup = extensions.properties<VkPhysicalDeviceSubgroupProperties>(
+      DEVICE_STRUCTURE(SUBGROUP_PROPERTIES));
+  info.subgroup_size = info.min_subgroup_size = info.max_subgroup_size = subgroup.subgroupSize;
+  // The operations' bits and their capabilities come in the same order.
+  for (std::uint32_t i = 0; i <= CapabilityGroupNonUniformQuad - CapabilityGroupNonUniform; ++i) {
+    allow(((subgroup.supportedOperations >> i) & 1U) != 0, {CapabilityGroupNonUniform + i});
+  }
+  allow(extensions.use("VK_EXT_shader_subgroup_vote"), {CapabilitySubgroupVoteKHR});
+  allow(extensions.use("VK_EXT_shader_subgroup_ballot"), {CapabilitySubgroupBallotKHR});
+  rules.subgroup_extended_types =
+      extensions
+          .features<VkPhysicalDeviceShaderSubgroupExtendedTypesFeatures>(
+              DEVICE_STRUCTURE(SHADER_SUBGROUP_EXTENDED_TYPES_FEATURES),
+              "VK_KHR_shader_subgroup_extended_types")
+          .shaderSubgroupExtendedTypes;
+
+  const auto& control = extensions.features<VkPhysicalDeviceSubgroupSizeControlFeatures>(
+      DEVICE_STRUCTURE(SUBGROUP_SIZE_CONTROL_FEATURES), "VK_EXT_subgroup_size_control");
+  const auto sizes = extensions.properties<VkPhysicalDeviceSubgroupSizeControlProperties>(
+      DEVICE_STRUCTURE(SUBGROUP_SIZE_CONTROL_PROPERTIES), "VK_EXT_subgroup_size_control");
+  has_full_subgroups_ = control.computeFullSubgroups;
+  rules.most_subgroups = sizes.maxComputeWorkgroupSubgroups;
+  if (control.subgroupSizeControl && control.computeFullSubgroups &&
+      (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0) {
+    info.features.insert(Feature::subgroup_size_control);
+    info.min_subgroup_size = sizes.minSubgroupSize;
+    info.max_subgroup_size = sizes.maxSubgroupSize;
+  }
+  offer(extensions
+            .features<VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR>(
+                DEVICE_STRUCTURE(SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR),
+                "VK_KHR_shader_subgroup_uniform_control_flow")
+            .shaderSubgroupUniformControlFlow,
+        Feature::subgroup_uniform_control_flow);
+#ifdef VK_KHR_shader_maximal_reconvergence
+  offer(extensions
+            .features<VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR>(
+                DEVICE_STRUCTURE(SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR),
+                "VK_KHR_shader_maximal_reconvergence", 276)
+            .shaderMaximalReconvergence,
+        Feature::maximal_reconvergence);
+  const auto& rotate = extensions.features<VkPhysicalDeviceShaderSubgroupRotateFeaturesKHR>(
+      DEVICE_STRUCTURE(SHADER_SUBGROUP_ROTATE_FEATURES_KHR), "VK_KHR_shader_subgroup_rotate", 276);
+  allow(rotate.shaderSubgroupRotate, {CapabilityGroupNonUniformRotateKHR});
+  rules.clustered_rotate = rotate.shaderSubgroupRotateClustered;
+#endif
+}
+
+void Adapter::find_memory_features() {
+  const auto& uniform = extensions.features<VkPhysicalDeviceUniformBufferStandardLayoutFeatures>(
+      DEVICE_STRUCTURE(UNIFORM_BUFFER_STANDARD_LAYOUT_FEATURES),
+      "VK_KHR_uniform_buffer_standard_layout");
+  const auto& scalar = extensions.features<VkPhysicalDeviceScalarBlockLayoutFeatures>(
+      DEVICE_STRUCTURE(SCALAR_BLOCK_LAYOUT_FEATURES), "VK_EXT_scalar_block_layout");
+  offer(scalar.scalarBlockLayout, Feature::scalar_layout);
+  rules.std430_uniform_blocks = uniform.uniformBufferStandardLayout || scalar.scalarBlockLayout;
+  const auto& pointers = extensions.features<VkPhysicalDeviceVariablePointersFeatures>(
+      DEVICE_STRUCTURE(VARIABLE_POINTERS_FEATURES));
+  allow(pointers.variablePointersStorageBuffer, {CapabilityVariablePointersStorageBuffer});
+  allow(pointers.variablePointers, {CapabilityVariablePointers});
+  auto& model = extensions.features<VkPhysicalDeviceVulkanMemoryModelFeatures>(
+      DEVICE_STRUCTURE(VULKAN_MEMORY_MODEL_FEATURES), "VK_KHR_vulkan_memory_model");
+  drop_model_without_device_scope(model);
+  if (extensions.core_1_2 != nullptr) drop_model_without_device_scope(*extensions.core_1_2);
+  allow(model.vulkanMemoryModel, {CapabilityVulkanMemoryModel});
+  allow(model.vulkanMemoryModelDeviceScope, {CapabilityVulkanMemoryModelDeviceScope});
+  const auto& blocks =
+      extensions.features<VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR>(
+          DEVICE_STRUCTURE(WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR),
+          "VK_KHR_workgroup_memory_explicit_layout");
+  rules.scalar_shared_blocks = blocks.workgroupMemoryExplicitLayoutScalarBlockLayout;
+  allow(blocks.workgroupMemoryExplicitLayout, {CapabilityWorkgroupMemoryExplicitLayoutKHR});
+  allow(blocks.workgroupMemoryExplicitLayout8BitAccess,
+        {CapabilityWorkgroupMemoryExplicitLayout8BitAccessKHR});
+  allow(blocks.workgroupMemoryExplicitLayout16BitAccess,
+        {CapabilityWorkgroupMemoryExplicitLayout16BitAccessKHR});
+  traits.zeroes_shared_memory =
+      extensions
+          .features<VkPhysicalDeviceZeroInitializeWorkgroupMemoryFeatures>(
+              DEVICE_STRUCTURE(ZERO_INITIALIZE_WORKGROUP_MEMORY_FEATURES),
+              "VK_KHR_zero_initialize_workgroup_memory")
+          .shaderZeroInitializeWorkgroupMemory;
+}
+
+}  // namespace crosskern::vulkan
