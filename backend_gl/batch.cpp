@@ -20,6 +20,8 @@ struct Span {
 
 void* as_pointer(GLintptr offset) { return reinterpret_cast<void*>(offset); }
 
+// A bit names how later commands use what shaders wrote (OpenGL 4.5, 7.12.2). What transfers write
+// needs none.
 GLbitfield barrier_bits(std::uint32_t uses) {
   GLbitfield bits = 0;
   const auto add = [&](std::uint32_t use, GLbitfield more) {
@@ -80,7 +82,7 @@ class Recorder {
   void operator()(const backend::CopyToImage& copy) {
     add([from = span_of(copy.from), &to = static_cast<const Image&>(*copy.to)](Gl gl) {
       const auto [width, height, depth] = sides(to);
-      const NativeFormat& format = native(to.format);
+      const RawFormat& format = raw(to.format);
       const void* start = as_pointer(from.offset);
       gl.BindBuffer(GL_PIXEL_UNPACK_BUFFER, from.buffer);
       if (to.target == GL_TEXTURE_1D)
@@ -96,7 +98,7 @@ class Recorder {
 
   void operator()(const backend::CopyFromImage& copy) {
     add([&from = static_cast<const Image&>(*copy.from), to = span_of(copy.to)](Gl gl) {
-      const NativeFormat& format = native(from.format);
+      const RawFormat& format = raw(from.format);
       gl.BindBuffer(GL_PIXEL_PACK_BUFFER, to.buffer);
       gl.GetTextureImage(from.name, 0, format.layout, format.type, static_cast<GLsizei>(to.size),
                          as_pointer(to.offset));
@@ -122,8 +124,7 @@ class Recorder {
 
   void operator()(const backend::ClearImage& clear) {
     add([&image = static_cast<const Image&>(*clear.target)](Gl gl) {
-      gl.ClearTexImage(image.name, 0, native(image.format).layout, native(image.format).type,
-                       nullptr);
+      gl.ClearTexImage(image.name, 0, raw(image.format).layout, raw(image.format).type, nullptr);
     });
   }
 
@@ -185,10 +186,10 @@ class Recorder {
 
   void bind_texture(const Placement& placement, const backend::Descriptor& descriptor,
                     Sampler how) {
-    const GLenum format = native(descriptor.format).internal;
+    const GLenum format = native(descriptor.format);
     GLuint texture = 0;
     if (descriptor.image != nullptr) {
-      texture = static_cast<const Image*>(descriptor.image)->name;
+      texture = static_cast<const Image*>(descriptor.image)->view;
     } else {
       const Span span = span_of(descriptor.range);
       gl_->CreateTextures(GL_TEXTURE_BUFFER, 1, &texture);

@@ -7,7 +7,18 @@
 
 namespace crosskern::gl {
 
+namespace {
+
 constexpr std::size_t most_messages = 100;
+
+// A driver may keep several flags (OpenGL 4.5, 2.3.1), and one left set would fail the next call.
+// A lost context stays lost.
+void clear_errors(const GladGLContext& gl) {
+  for (GLenum error = gl.GetError(); error != GL_NO_ERROR && error != GL_CONTEXT_LOST;)
+    error = gl.GetError();
+}
+
+}  // namespace
 
 Context::Context(Display display, const backend::OpenOptions& options)
     : cache(options.cache), robust(options.robust), worker(options.timeout) {
@@ -15,8 +26,7 @@ Context::Context(Display display, const backend::OpenOptions& options)
     native_ = std::make_unique<NativeContext>(display, options);
     const GladGLContext& gl = native_->functions;
     traits = find_traits(gl);
-    while (gl.GetError() != GL_NO_ERROR && gl.GetGraphicsResetStatus() == GL_NO_ERROR) {
-    }
+    clear_errors(gl);
     gl.PixelStorei(GL_PACK_ALIGNMENT, 1);
     gl.PixelStorei(GL_UNPACK_ALIGNMENT, 1);
     if (options.validate) {
@@ -34,6 +44,7 @@ Context::~Context() {
 void Context::check(std::string_view what) const {
   const GLenum error = native_->functions.GetError();
   if (error == GL_NO_ERROR) return;
+  clear_errors(native_->functions);
   if (error == GL_OUT_OF_MEMORY)
     support::fail(Errc::out_of_memory, "OpenGL is out of memory in {}", what);
   if (error == GL_CONTEXT_LOST)

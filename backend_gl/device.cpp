@@ -5,6 +5,7 @@
 #include "batch.hpp"
 #include "kernel.hpp"
 #include "support/fail.hpp"
+#include "traits.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -47,6 +48,7 @@ class Device : public backend::Device {
     gl_.traits.info.index = index;
     pending_.reserve(reserved_fences);
     gl_.worker.call([&] {
+      timestamp_mask_ = timestamp_mask(*gl_.operator->());
       gl_.worker.poll = [this](bool may_block) { return poll(may_block); };
       if (!gl_.traits.info.software) gl_.worker.spin_time = spin_time;
     });
@@ -125,7 +127,7 @@ class Device : public backend::Device {
   void read_timestamps(backend::Batch& batch, std::span<double> seconds) override {
     const std::vector<GLuint64>& times = static_cast<Batch&>(batch).nanoseconds;
     std::ranges::transform(times, seconds.begin(), [&](GLuint64 time) {
-      return static_cast<double>(time - times[0]) * 1e-9;
+      return static_cast<double>((time - times[0]) & timestamp_mask_) * 1e-9;
     });
   }
 
@@ -181,6 +183,7 @@ class Device : public backend::Device {
   }
 
   std::vector<std::pair<GLsync, Batch*>> pending_;
+  std::uint64_t timestamp_mask_ = 0;
   std::uint32_t owed_ = 0;
   Ticket submitted_ = 0;
   std::atomic<Ticket> ended_ = 0;

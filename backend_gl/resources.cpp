@@ -16,6 +16,7 @@ Buffer::~Buffer() {
 
 void Buffer::allocate(std::uint64_t size, backend::Memory memory) {
   // Only staging buffers are mapped: NVIDIA moves a buffer that the host reads into host memory.
+  // Coherent maps need no barrier, only a fence before the host reads (OpenGL 4.5, 6.2).
   GLbitfield mapping = 0;
   if (memory == backend::Memory::upload)
     mapping = GL_MAP_WRITE_BIT | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
@@ -56,13 +57,14 @@ void Buffer::import(backend::ExportedMemory memory) {
 }
 
 Image::~Image() {
-  gl.worker.post([&gl = gl, texture = name] { gl->DeleteTextures(1, &texture); });
+  gl.worker.post(
+      [&gl = gl, textures = std::array{view, name}] { gl->DeleteTextures(2, textures.data()); });
 }
 
 void Image::allocate() {
   const auto width = static_cast<GLsizei>(extent.width);
   const auto height = static_cast<GLsizei>(extent.height);
-  const GLenum internal = native(format).internal;
+  const GLenum internal = raw(format).internal;
   target =
       std::array<GLenum, 3>{GL_TEXTURE_1D, GL_TEXTURE_2D, GL_TEXTURE_3D}.at(extent.dimensions - 1);
   gl.worker.call([&] {
@@ -71,10 +73,15 @@ void Image::allocate() {
     if (target == GL_TEXTURE_2D) gl->TextureStorage2D(name, 1, internal, width, height);
     if (target == GL_TEXTURE_3D)
       gl->TextureStorage3D(name, 1, internal, width, height, static_cast<GLsizei>(extent.depth));
-    // With the default filters an integer texture is incomplete, for copies and stores too.
-    gl->TextureParameteri(name, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
-    gl->TextureParameteri(name, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
     gl.check(fmt::format("allocating an image of {} x {} x {}", width, height, extent.depth));
+    gl->GenTextures(1, &view);  // A view needs a name that has no target yet.
+    gl->TextureView(view, target, name, native(format), 0, 1, 0, 1);
+    // With the default filters an integer texture is incomplete (8.17), for copies and stores too.
+    for (const GLuint texture : {name, view}) {
+      gl->TextureParameteri(texture, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+      gl->TextureParameteri(texture, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+    }
+    gl.check("glTextureView");
   });
 }
 

@@ -18,6 +18,8 @@ struct Buffer : backend::Buffer {
   GLuint memory_object = 0;
 };
 
+/// Transfers of other formats than integers go through floats (OpenGL 4.5, 8.4.4.3), which may
+/// change NaNs and the lowest snorm. So the texture holds integers, and shaders get a view of it.
 struct Image : backend::Image {
   Image(Context& context, Format texels, Extent size) : gl(context), format(texels), extent(size) {}
   ~Image() override;
@@ -28,6 +30,7 @@ struct Image : backend::Image {
   Extent extent;
   GLenum target = 0;
   GLuint name = 0;
+  GLuint view = 0;
 };
 
 /// Makes each kind of sampler once, on the worker. They end with the context.

@@ -79,7 +79,7 @@ Limits find_limits(const GladGLContext& gl) {
   return limits;
 }
 
-// OpenGL 4.5 promises all of these.
+// OpenGL 4.5 promises all of these (tables 8.16 and 8.26).
 std::uint8_t format_support(Format format) {
   const std::string_view spelled = name(format);
   std::uint8_t support = backend::can_sample | backend::can_store;
@@ -149,10 +149,15 @@ void find_features(backend::Traits& traits) {
   offer(has("GL_ARB_shader_clock"), Feature::subgroup_clock);
   offer(has("GL_EXT_shader_realtime_clock"), Feature::device_clock);
   offer(has("GL_EXT_memory_object_fd"), Feature::import_memory);
-  offer(true, Feature::timestamps);
 }
 
 }  // namespace
+
+std::uint64_t timestamp_mask(const GladGLContext& gl) {
+  GLint bits = 0;
+  gl.GetQueryiv(GL_TIMESTAMP, GL_QUERY_COUNTER_BITS, &bits);
+  return bits >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << static_cast<unsigned>(bits)) - 1;
+}
 
 backend::Traits find_traits(const GladGLContext& gl) {
   backend::Traits traits{.spirv_version = spirv::version_1_6};
@@ -164,6 +169,7 @@ backend::Traits find_traits(const GladGLContext& gl) {
     traits.formats[i] = format_support(static_cast<Format>(i));
   find_features(traits);
   find_subgroups(gl, traits);
+  if (timestamp_mask(gl) != 0) traits.info.features.insert(Feature::timestamps);
   return traits;
 }
 

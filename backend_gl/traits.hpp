@@ -9,4 +9,7 @@ namespace crosskern::gl {
 
 backend::Traits find_traits(const GladGLContext& gl);
 
+/// The bits of a timestamp that count. As few as 30 may, or none (OpenGL 4.5, 4.2.1).
+std::uint64_t timestamp_mask(const GladGLContext& gl);
+
 }  // namespace crosskern::gl
