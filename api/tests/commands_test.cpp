@@ -81,6 +81,18 @@ TEST_P(CommandsTest, EveryFormatKeepsItsBytesThroughCopies) {
   }
 }
 
+TEST_P(CommandsTest, TransfersKeepNansDenormalsAndTheLowestSnorm) {
+  const std::vector<u32> words{0x80808080, 0x80008000, 0xffffffff, 0x7f800001,
+                               0x7c017c01, 0x00000001, 0x000007c1, 0xff800000};
+  for (int i = 0; i <= static_cast<int>(Format::rgb10_a2ui); ++i) {
+    const auto format = static_cast<Format>(i);
+    const Image image = device().image(format, {16 / describe(format).size, 2});
+    const auto back = device().buffer<u32>(words.size());
+    device().submit(device().commands().copy(device().buffer<u32>(words), image).copy(image, back));
+    EXPECT_EQ(back.read(), words) << name(format);
+  }
+}
+
 TEST_P(CommandsTest, IndirectCountsComeFromAnEarlierDispatch) {
   const auto counts = device().buffer<u32>(4);
   const auto buffer = device().buffer<u32>(192);
