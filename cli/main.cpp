@@ -25,6 +25,15 @@ CLI::Validator between(double low, double high, const std::string& rule) {
           ""};
 }
 
+/// An empty path is usually a shell variable that was not set, and would mean no file at all.
+template <class Path>
+void add_path(CLI::App& app, const std::string& name, Path& path, const std::string& type,
+              const std::string& help) {
+  app.add_option(name, path, help)->type_name(type)->check([](const std::string& text) {
+    return std::string(text.empty() ? "the path is empty" : "");
+  });
+}
+
 void add_repeatable(CLI::App& app, const std::string& name, std::vector<std::string>& values,
                     const std::string& type, const std::string& help) {
   app.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
@@ -42,8 +51,8 @@ void add_device_flags(CLI::App& app, Options& o) {
 }
 
 void add_report_flags(CLI::App& app, Options& o) {
-  app.add_option("--html", o.html, "Write a self-contained page")->type_name("FILE");
-  app.add_option("--junit", o.junit, "Write JUnit XML")->type_name("FILE");
+  add_path(app, "--html", o.html, "FILE", "Write a self-contained page");
+  add_path(app, "--junit", o.junit, "FILE", "Write JUnit XML");
   add_repeatable(app, "--filter", o.filters, "PATTERN",
                  "Only cases whose name holds this, with * and ? as wildcards; may be repeated");
   app.add_flag("--allow-unsupported", o.allow_unsupported,
@@ -73,8 +82,8 @@ void add_test_flags(CLI::App& app, Options& o) {
       ->check(between(1, UINT32_MAX, "a number from 1 to 4294967295"));
   app.add_flag("--validate", o.validate,
                "Fail on reports of the Vulkan validation layer or GL debug output");
-  app.add_option("--known-failures", o.known_failures, "A table of driver failures to expect")
-      ->type_name("FILE");
+  add_path(app, "--known-failures", o.known_failures, "FILE",
+           "A table of driver failures to expect");
 }
 
 void add_sweep_flag(CLI::App& app, Options& o) {
@@ -108,8 +117,8 @@ int run(int argc, char** argv) {
       ->required();
   add_test_flags(run, o);
   add_sweep_flag(run, o);
-  run.add_option("--out", o.out, "Write results as DIR/BACKEND/NAME.npy, and images as PNG too")
-      ->type_name("DIR");
+  add_path(run, "--out", o.out, "DIR",
+           "Write results as DIR/BACKEND/NAME.npy, and images as PNG too");
 
   add_test_flags(
       command("conformance", "Run the built-in suite on every backend", conformance_command), o);
@@ -147,7 +156,8 @@ int run(int argc, char** argv) {
       .add_option("shader", o.paths, "GLSL (several files are linked), SPIR-V or SPIR-V assembly")
       ->required();
   add_device_flags(inspect, o);
-  inspect.add_flag("--case", o.starter_case, "Print a case that runs the shader");
+  inspect.add_flag("--case", o.starter_case, "Print a case that runs the shader")
+      ->excludes("--json");
   add_repeatable(inspect, "--define,-D", o.defines, "NAME[=TEXT]", "A macro; may be repeated");
   add_repeatable(inspect, "--include,-I", o.include_dirs, "DIR",
                  "A folder for #include; may be repeated");

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 #include <thread>
 
 #include "bench/benchmark.hpp"
@@ -58,12 +59,15 @@ Sweep parse_sweeps(const std::vector<std::string>& flags) {
 
 /// Catches `--html a.toml b.toml` before it costs a file, and a bad path before it costs a run.
 void check_outputs(const Options& options) {
+  static const std::set<fs::path> other_inputs{".json", ".comp", ".glsl", ".spv", ".npy", ".png"};
+  if (!options.html.empty() && options.html == options.junit)
+    refuse(fmt::format("--html and --junit both name {}", options.html));
   for (const std::string& output : {options.html, options.junit}) {
     if (output.empty()) continue;
     std::error_code ignored;
     const bool input = std::ranges::any_of(
         options.paths, [&](const auto& path) { return fs::equivalent(path, output, ignored); });
-    if (input || is_case_name(output) || fs::path(output).extension() == ".json") {
+    if (input || is_case_name(output) || other_inputs.contains(fs::path(output).extension())) {
       refuse(fmt::format("{} is named like an input, so no report is written over it", output));
     }
     if (fs::is_directory(output, ignored))

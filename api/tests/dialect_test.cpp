@@ -130,6 +130,8 @@ TEST(Compile, ErrorsNameTheUsersFileAndLine) {
               refused(Errc::invalid_shader, "case.toml:41:"));
   EXPECT_THAT(error_of([] { glsl("\n\n#include \"absent.glsl\"\n"); }),
               refused(Errc::invalid_shader, "test.comp:2:", "absent.glsl"));
+  EXPECT_THAT(error_of([] { glsl("// \u00e9\nvoid\u00a0main() {}"); }),
+              refused(Errc::invalid_shader, "test.comp:2:", "not ASCII"));
   EXPECT_THAT(error_of([] { glsl("#version 300 es\n"); }),
               refused(Errc::invalid_shader, "test.comp:1:"));
   EXPECT_THAT(error_of([] { glsl("void other() {}"); }),

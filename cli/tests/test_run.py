@@ -121,11 +121,15 @@ class Statuses(CliTest):
     def test_bad_arguments(self):
         self.write("a.toml", PASSING)
         for flags in ("--backend metal", "--timeout 0", "--timeout nan", "--jobs 0",
-                      "--shard 3/2", "--filter zzz", "--sweep N", "--html a.toml"):  # fmt: skip
+                      "--shard 3/2", "--filter zzz", "--sweep N", "--html a.toml",
+                      "--junit a.comp", "--html r --junit r"):  # fmt: skip
             with self.subTest(flags):
                 self.assertTrue(self.call("run", "a.toml", *flags.split(), status="invalid").stderr)
         self.assertEqual((self.folder / "a.toml").read_text(), PASSING)
         self.call(status="invalid")
+        self.assertIn("empty", self.call("run", "a.toml", "--out", "", status="invalid").stderr)
+        shader = self.write("a.comp", "void main() {}")
+        self.call("inspect", shader, "--case", "--json", status="invalid")
 
     def test_one_api_is_enough_unless_the_other_is_asked_for(self):
         self.write("a.toml", PASSING)

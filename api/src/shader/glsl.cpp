@@ -183,6 +183,10 @@ Attempt run_glslang(const std::vector<Unit>& units, std::uint32_t target, Includ
   }
   support::replace_all(text, ": '' :  ", ": ");
   support::replace_all(text, renamed_sampler, "sampler");
+  // glslang turns every byte above 127 into this one.
+  support::replace_all(
+      text, "'\x80' : unexpected token",
+      "a character that is not ASCII, such as a no-break space, outside a comment");
   support::replace_all(text, "<entry>:2", "the entry point");
   const bool lacking =
       contains(text, "extension not supported") || contains(text, "not yet implemented");
