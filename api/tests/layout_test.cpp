@@ -70,6 +70,37 @@ TEST_P(Layout, PushConstantsOfEveryShape) {
               ElementsAre(7, 1, 2, 7, 9.5));
 }
 
+TEST_P(Layout, AValueSetInPartsMustBeWhole) {
+  const Shader shader = glsl(out + R"(
+    struct S { float a; vec2 b; };
+    layout(binding = 1) uniform U { S s; S list[3]; };
+    void main() { o[0] = s.a; o[1] = s.b.y; o[2] = list[0].a; o[3] = list[2].b.x; })");
+  Arguments arguments = Arguments().set("s.a", 1).set("list[2].a", 5);
+  const auto error = [&] { return error_of([&] { (void)results<float>(shader, 4, arguments); }); };
+  EXPECT_THAT(error(), refused(Errc::invalid_argument, "test.comp:", "'s.b' is not set"));
+  arguments.set("s.b[0]", 2);
+  EXPECT_THAT(error(), refused(Errc::invalid_argument, "'s.b[1]' is not set"));
+  arguments.set("s.b[1]", 3);
+  EXPECT_THAT(error(), refused(Errc::invalid_argument, "'list[2].b' is not set"));
+  EXPECT_THAT(results<float>(shader, 4, arguments.set("list[2].b", {6, 7})),
+              ElementsAre(1, 3, 0, 6));
+}
+
+TEST_P(Layout, PushConstantBytesMustFitTheBlock) {
+  const Shader shader = glsl(out + R"(
+    layout(push_constant) uniform P { float a; float b; };
+    void main() { o[0] = a; o[1] = b; })");
+  const std::vector<float> values{1, 2, 3, 4, 5};
+  const auto run = [&](std::size_t count) {
+    return results<float>(
+        shader, 2, Arguments().set_push_constants(std::as_bytes(std::span(values).first(count))));
+  };
+  EXPECT_THAT(run(2), ElementsAre(1, 2));
+  EXPECT_THAT(run(4), ElementsAre(1, 2));
+  EXPECT_THAT(error_of([&] { run(1); }), refused(Errc::invalid_argument, "'b'", "not set"));
+  EXPECT_THAT(error_of([&] { run(5); }), refused(Errc::invalid_argument, "20 bytes", "'P'"));
+}
+
 TEST_P(Layout, ConstantsAreFrozen) {
   const Shader shader = glsl(out + R"(
     layout(local_size_x_id = 0) in;

@@ -12,10 +12,12 @@
 #include <vector>
 
 #include "support/fail.hpp"
+#include "support/round.hpp"
 
 namespace crosskern::kernels::detail {
 
 using support::fail;
+using support::round_up;
 
 /// Shaders index with 32 bits, and need room above the last index for tiles that overhang.
 inline constexpr std::uint64_t max_count = (std::uint64_t{1} << 31U) - 1;
@@ -27,7 +29,6 @@ template <class T>
 inline constexpr bool is_half = std::is_same_v<T, Half>;
 
 constexpr std::uint64_t divide_up(std::uint64_t a, std::uint64_t b) { return (a + b - 1) / b; }
-constexpr std::uint64_t round_up(std::uint64_t a, std::uint64_t b) { return divide_up(a, b) * b; }
 
 template <class... Args>
 void require(bool condition, fmt::format_string<Args...> message, Args&&... args) {

@@ -33,11 +33,13 @@ class Arguments {
 
   /// Sets a push constant, a loose uniform, or a member of a uniform block that is not bound.
   /// `path` is "member", "Block.member", or a part such as "lights[2].colour". Later calls win.
+  /// An array's elements that nothing sets are zero, once one is set. All else must be set whole.
   Arguments& set(std::string path, Value value) {
     values_.emplace_back(std::move(path), std::move(value));
     return *this;
   }
-  /// Sets the push constants from bytes that are already laid out.
+  /// Sets the push constants from bytes that are already laid out, and no longer than the block
+  /// padded to 16 bytes.
   Arguments& set_push_constants(std::span<const std::byte> bytes) {
     push_constants_.emplace(bytes.begin(), bytes.end());
     return *this;

@@ -30,7 +30,8 @@ struct DeviceOptions {
   std::optional<Backend> backend;
   /// An index or part of a name. When empty, `CROSSKERN_DEVICE` decides, and then hardware wins.
   std::string device;
-  /// Out-of-range reads give zero, and such writes are dropped or stay inside the buffer.
+  /// Out-of-range reads give zero or a value from the buffer, and such writes are dropped or stay
+  /// inside it.
   bool robust = true;
   /// Turns on the Vulkan validation layer, with synchronization checks, or GL debug output.
   /// Opening fails with Errc::unsupported if the layer is not installed.

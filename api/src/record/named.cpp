@@ -7,6 +7,7 @@
 #include "record/members.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
+#include "support/round.hpp"
 #include "support/suggest.hpp"
 
 namespace crosskern::detail {
@@ -56,13 +57,13 @@ struct Target {
   std::vector<std::string> names;
   Bytes* bytes;  // Null when a buffer is bound instead.
   std::string place;
-  std::vector<bool> is_set;
+  std::vector<bool> is_set;  // Of each byte.
 };
 
 class Packer {
  public:
-  Packer(const std::string& shader, std::string_view path, Bytes& bytes)
-      : shader_(shader), path_(path), bytes_(bytes) {}
+  Packer(const std::string& shader, std::string_view path, Target& target)
+      : shader_(shader), path_(path), target_(target) {}
 
   // Follows the rest of a path, such as "[2].colour", and stores the value there.
   void set(const Member& member, std::uint64_t offset, std::string_view rest, const Value& value) {
@@ -110,9 +111,10 @@ class Packer {
     }
     const std::vector<Leaf> leaves = leaves_of(member, offset);
     for (std::size_t i = 0; i < items.size(); ++i) {
-      if (!support::store_number(items[i], leaves[i].scalar, bytes_.data() + leaves[i].offset)) {
+      const auto [scalar, at] = leaves[i];
+      if (!support::store_number(items[i], scalar, target_.bytes->data() + at))
         refuse(fmt::format("{} cannot hold {}", member.type, to_string(items[i])));
-      }
+      target_.is_set[at] = true;
     }
   }
 
@@ -122,8 +124,30 @@ class Packer {
 
   const std::string& shader_;
   std::string_view path_;
-  Bytes& bytes_;
+  Target& target_;
 };
+
+// The first part of `member` that is not set, as the rest of a path. An array may leave out whole
+// elements, since shaders often read only as many as a count says.
+std::optional<std::string> find_unset(const Member& member, std::uint64_t offset,
+                                      const std::vector<bool>& is_set) {
+  if (count_numbers(member) == 0) return std::nullopt;
+  if (member.shape == Shape::scalar)
+    return is_set[offset] ? std::nullopt : std::optional<std::string>("");
+  const bool is_struct = member.shape == Shape::structure;
+  std::optional<std::string> found;
+  bool any = false;
+  for (std::size_t i = 0; i < (is_struct ? member.members.size() : member.count); ++i) {
+    const Member& part = member.members[is_struct ? i : 0];
+    const auto rest =
+        find_unset(part, offset + (is_struct ? part.offset : i * member.stride), is_set);
+    const bool untouched = rest && rest->empty();
+    any = any || !untouched;
+    if (rest && !found && (!untouched || member.shape != Shape::array))
+      found = (is_struct ? "." + part.name : fmt::format("[{}]", i)) + *rest;
+  }
+  return any ? found : "";
+}
 
 // The rest of `path` after the name that it starts with.
 std::optional<std::string_view> after(std::string_view path, std::string_view name) {
@@ -177,15 +201,9 @@ void set_value(const std::string& shader, std::vector<Target>& targets, const st
          matches[0].target->block->name, matches[1].target->block->name);
   }
   const auto [target, index, rest] = matches[0];
-  Packer packer(shader, path, *target->bytes);
-  if (index == target->block->members.size()) {
-    packer.set(*target->block, 0, rest, value);
-    target->is_set.assign(index, true);
-  } else {
-    const Member& member = target->block->members[index];
-    packer.set(member, member.offset, rest, value);
-    target->is_set[index] = true;
-  }
+  const bool whole = index == target->block->members.size();
+  const Member& member = whole ? *target->block : target->block->members[index];
+  Packer(shader, path, *target).set(member, whole ? 0 : member.offset, rest, value);
 }
 
 }  // namespace
@@ -212,10 +230,11 @@ Supplied supply_by_name(const Program& program, const Arguments& arguments) {
     targets.back().names.push_back(resource.name);
   }
   for (Target& target : targets) {
+    if (target.bytes == nullptr) continue;
+    target.is_set.resize(target.bytes->size());
     for (const Member& member : target.block->members) {
-      target.is_set.push_back(member.initializer || target.bytes == nullptr);
-      if (!member.initializer || target.bytes == nullptr) continue;
-      Packer(program.name(), member.name, *target.bytes)
+      if (!member.initializer) continue;
+      Packer(program.name(), member.name, target)
           .set(member, member.offset, "", *member.initializer);
     }
   }
@@ -224,20 +243,31 @@ Supplied supply_by_name(const Program& program, const Arguments& arguments) {
     if (!reflection.interface.push_constants) {
       fail(Errc::invalid_argument, "{}: it has no push constants to set", program.name());
     }
+    // A host's struct may be padded at its end, to the alignment of a vec4.
+    if (bytes->size() > support::round_up(supplied.push.size(), 16)) {
+      fail(Errc::invalid_argument, "{}: {} bytes do not fit in the {} of its push constants '{}'",
+           program.name(), bytes->size(), supplied.push.size(), targets[0].block->name);
+    }
     std::copy_n(bytes->begin(), std::min(bytes->size(), supplied.push.size()),
                 supplied.push.begin());
-    for (std::size_t i = 0; i < targets[0].is_set.size(); ++i) {
-      const Member& member = targets[0].block->members[i];
-      targets[0].is_set[i] = member.offset + member.size <= bytes->size();
+    for (const Member& member : targets[0].block->members) {
+      if (member.offset + member.size <= bytes->size())
+        std::fill_n(targets[0].is_set.begin() + member.offset, member.size, true);
     }
   }
   for (const auto& [path, value] : Handles::values(arguments))
     set_value(program.name(), targets, path, value);
 
   for (const Target& target : targets) {
-    for (std::size_t i = 0; i < target.is_set.size(); ++i) {
-      const Member& member = target.block->members[i];
-      if (!member.used || target.is_set[i]) continue;
+    for (const Member& member : target.block->members) {
+      if (!member.used || target.bytes == nullptr) continue;
+      const auto rest = find_unset(member, member.offset, target.is_set);
+      if (!rest) continue;
+      if (!rest->empty()) {
+        fail(Errc::invalid_argument,
+             "{}: the shader reads '{}' ({}) of block '{}', and its part '{}{}' is not set",
+             target.place, member.name, member.type, target.block->name, member.name, *rest);
+      }
       fail(Errc::invalid_argument, "{}: the shader reads '{}' ({}) of block '{}', which is {}",
            target.place, member.name, member.type, target.block->name,
            target.bytes == &supplied.push ? "not set" : "neither set nor bound");
