@@ -163,7 +163,8 @@ backend::Traits find_traits(const GladGLContext& gl) {
   backend::Traits traits{.spirv_version = spirv::version_1_6};
   find_identity(gl, traits.info);
   traits.info.limits = find_limits(gl);
-  traits.limits_iterations = backend::is_iteration_limited(traits.info);
+  if (gl.EXT_memory_object != 0)
+    gl.GetUnsignedBytevEXT(GL_DRIVER_UUID_EXT, traits.driver_uuid.data());
   traits.discrete = support::contains(traits.info.driver, "NVIDIA");
   for (std::size_t i = 0; i < backend::format_count; ++i)
     traits.formats[i] = format_support(static_cast<Format>(i));

@@ -67,10 +67,10 @@ void Adapter::find_identity() {
       DEVICE_STRUCTURE(DRIVER_PROPERTIES), "VK_KHR_driver_properties");
   info.driver = driver.driverID != 0 ? fmt::format("{} {}", driver.driverName, driver.driverInfo)
                                      : fmt::format("{:#x}", properties.driverVersion);
-  traits.limits_iterations = backend::is_iteration_limited(info);
   const auto ids =
       extensions.properties<VkPhysicalDeviceIDProperties>(DEVICE_STRUCTURE(ID_PROPERTIES));
   for (const std::uint8_t byte : ids.deviceUUID) info.uuid += fmt::format("{:02x}", byte);
+  std::ranges::copy(ids.driverUUID, traits.driver_uuid.begin());
 
   const auto nvidia = extensions.properties<VkPhysicalDeviceShaderSMBuiltinsPropertiesNV>(
       DEVICE_STRUCTURE(SHADER_SM_BUILTINS_PROPERTIES_NV), "VK_NV_shader_sm_builtins");

@@ -150,13 +150,15 @@ struct Traits {
   std::set<std::uint32_t> partial_capabilities;
   std::set<std::pair<std::uint32_t, std::uint32_t>> float_controls;  ///< Execution mode and width.
   std::uint32_t spirv_version = 0;
+  /// Memory can be shared only where this and the UUID in `info` are the same on both sides.
+  std::array<std::uint8_t, 16> driver_uuid{};
   std::array<std::uint8_t, format_count> formats{};
   bool zeroes_shared_memory = false;  ///< It follows a shared variable's initializer.
-  bool limits_iterations = false;  ///< It ends an invocation's loops after 65535 iterations in all.
   bool discrete = false;
 };
 
-/// Seen in llvmpipe and lavapipe 22, and gone by 26.
+/// Whether it ends an invocation's loops after 65535 iterations in all, as llvmpipe and lavapipe 22
+/// do and 26 do not.
 inline bool is_iteration_limited(const DeviceInfo& info) {
   const std::size_t at = info.driver.find("Mesa ");
   return info.software && at != std::string::npos && info.driver.substr(at + 5, 2) < "26";

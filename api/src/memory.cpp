@@ -63,7 +63,8 @@ AnyBuffer Device::import_any(const AnyBuffer& shareable) const {
          "cannot import '{}': it was not made with BufferOptions::shareable", shareable.label());
   }
   require_feature(info(), Feature::import_memory);
-  if (info().uuid.empty() || info().uuid != owner->info.uuid) {
+  if (info().uuid.empty() || info().uuid != owner->info.uuid ||
+      state_->queue.traits().driver_uuid != owner->queue.traits().driver_uuid) {
     fail(Errc::unsupported, "cannot import '{}' from {} to {}: they are different GPUs or drivers",
          shareable.label(), device_label(owner->info), device_label(info()));
   }

@@ -17,6 +17,7 @@ struct FakeDriver {
   Errc failure = Errc::out_of_memory;
   bool broken = false;  ///< A lost device stays lost, and a hung one hung.
   int objects = 0;
+  std::uint8_t uuid = 0;
 };
 
 class FakeBackend : public backend::Device {
@@ -47,6 +48,7 @@ class FakeBackend : public backend::Device {
       traits_.capabilities.insert(capability);
     traits_.spirv_version = spirv::version_1_6;
     traits_.formats.fill(0xff);
+    traits_.driver_uuid.fill(driver.uuid);
   }
 
   static crosskern::Device open(FakeDriver& driver, DeviceOptions options = {}) {

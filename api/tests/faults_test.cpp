@@ -68,6 +68,14 @@ TEST(Faults, ClosingAHungDeviceKeepsWhatItMayStillUse) {
   EXPECT_GT(driver.objects, 0);
 }
 
+TEST(Faults, MemoryOfAnotherDriverIsRefused) {
+  FakeDriver first;
+  FakeDriver second{.uuid = 1};
+  const auto source = FakeBackend::open(first).buffer<u32>(1, {.shareable = true});
+  EXPECT_THAT(error_of([&] { (void)FakeBackend::open(second).import(source); }),
+              refused(Errc::unsupported, "different GPUs or drivers"));
+}
+
 TEST(Barriers, GoOnlyWhereThereIsAHazard) {
   FakeDriver driver;
   const Device device = FakeBackend::open(driver);

@@ -72,7 +72,7 @@ void start_shadow(Runtime& runtime, Builder& b, Id invocation, const backend::Tr
   runtime.call(b, "start_shadow",
                {runtime.number(layout.shadow_start()), runtime.number(layout.cells),
                 runtime.number(layout.shadow_slots), groups, actor,
-                runtime.number(traits.limits_iterations ? 0 : 1)});
+                runtime.number(backend::is_iteration_limited(traits.info) ? 0 : 1)});
 }
 
 // The runtime function that lets a work group skip a dispatch in which a loop has run away.
