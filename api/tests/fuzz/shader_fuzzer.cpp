@@ -1,9 +1,10 @@
-// Takes SPIR-V, or GLSL by way of our text changes, through reflection, every pass and every check.
-// An Error is a fine answer, except where one of our passes has made a valid module invalid.
+// Takes SPIR-V, or GLSL by way of our text changes, through reflection, every pass, every check
+// and the translation for OpenGL. An Error is a fine answer, except where one of our passes has
+// made a valid module invalid.
 #include <cstdio>
 
 #include "../fake_backend.hpp"
-#include "backend_gl/fixups.hpp"
+#include "backend_gl/translate.hpp"
 #include "shader/dialect.hpp"
 #include "spirv/tools.hpp"
 #include "support/file.hpp"
@@ -18,21 +19,53 @@ void take_text(std::string_view bytes) {
   detail::make_initialized_uniforms_global(texts);
 }
 
-void take_module(const Shader& shader) {
+class TranslatingBackend : public test::FakeBackend {
+ public:
+  using FakeBackend::FakeBackend;
+  std::unique_ptr<backend::Kernel> create_kernel(
+      const backend::KernelDescription& description) override {
+    gl::translate(description, traits());
+    return FakeBackend::create_kernel(description);
+  }
+};
+
+Device open_translating(const Checks& checks) {
   static test::FakeDriver driver;
-  static const Device device =
-      test::FakeBackend::open(driver, {.checks = {true, true, true, true, true}});
+  return detail::Handles::make<Device>(std::make_shared<detail::DeviceState>(
+      std::make_unique<TranslatingBackend>(driver), DeviceOptions{.checks = checks}));
+}
+
+// Binds the same memory everywhere, which asks for the variant that keeps aliases in order.
+Arguments overlapping(const Device& device, const Interface& interface) {
+  const auto buffer = device.buffer<std::uint32_t>(256);
+  Arguments arguments;
+  for (const Resource& each : interface.resources) {
+    Binding binding = buffer;
+    if (each.kind == ResourceKind::sampler) binding = Sampler{};
+    if (each.dimensions != 0) {
+      Extent extent{1};
+      extent.dimensions = each.dimensions;
+      binding = device.image(each.format.value_or(Format::r32f), extent);
+    }
+    arguments.bind(each.name, std::vector(std::clamp(each.count, 1U, 8U), binding));
+  }
+  if (const auto& block = interface.push_constants)
+    arguments.set_push_constants(std::vector<std::byte>(block->size));
+  return arguments;
+}
+
+void take_module(const Shader& shader) {
+  static const std::array devices{open_translating({}),
+                                  open_translating({true, true, true, true, true})};
   try {
-    (void)device.kernel(shader);
+    for (const Device& device : devices) (void)device.kernel(shader);
+    const auto kernel = devices[0].kernel(shader);
+    devices[0].commands().dispatch(kernel, Groups{1}, overlapping(devices[0], kernel.reflect()));
   } catch (const Error& error) {
     if (!support::contains(error.what(), "not valid SPIR-V")) throw;
     std::fputs(error.what(), stderr);
     std::abort();
   }
-  spirv::Module module =
-      detail::specialize(spirv::Module::parse(shader.spirv(), "module"), {}).module;
-  gl::fence_ordered_atomics(module);
-  gl::convert_blocks(module);
 }
 
 }  // namespace
