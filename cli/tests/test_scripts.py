@@ -71,6 +71,7 @@ class Scripts(CliTest):
             (PIGLIT, "texture miptree 0"),
             (VKSCRIPT, "draw rect -1 -1 2 2"),
             (VKSCRIPT, "probe all rgb 0 0 0"),
+            (VKSCRIPT, "ssbo 0 subdata int 0 -010"),
             (VKSCRIPT, "[vertex shader passthrough]"),
             (AMBER, "SHADER vertex v PASSTHROUGH"),
             (AMBER, "SHADER compute h HLSL"),

@@ -117,6 +117,13 @@ void Words::number(Scalar scalar, Hex hex, Bytes& out) {
   std::byte* stored = &out[out.size() - size];
   bool fits = false;
   if (!is_float(scalar)) {
+    const std::string_view digits = given.substr(given.find_first_not_of("+-"));
+    if (hex == Hex::bits && digits.starts_with('0') && std::abs(to_double(*value)) >= 8 &&
+        digits.find_first_not_of("0123456789") == std::string_view::npos) {
+      place_.unsupported(fmt::format(
+          "'{:.40}' is octal to some runners and decimal to others: leave out its leading zeros",
+          given));
+    }
     fits = support::store_number(*value, integer_type(size, false), stored) ||
            support::store_number(*value, integer_type(size, true), stored);
   } else if (hex == Hex::bits && given.starts_with("0x") &&
