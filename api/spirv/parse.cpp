@@ -113,6 +113,8 @@ class Parser {
     }
     if (in.op != spv::OpExtInst && in.op != newer::op_ext_inst_with_forward_refs) return false;
     const std::string& set = module_.imports.at(in[0]);
+    if (set == printf_set && (in.operands.size() < 3 || !module_.strings.contains(in[2])))
+      refuse("the format of a DebugPrintf is not an OpString");
     if (set == "NonSemantic.Shader.DebugInfo.100" && in.operands.size() > 2) {
       if (in[1] == debug_source) debug_files_[in.result] = in[2];
       if (in[1] == debug_line && in.operands.size() > 3) {

@@ -48,7 +48,7 @@ Scalar append_words(Runtime& runtime, Builder& b, Id value, spirv::Words& words,
 
 void log_print(Runtime& runtime, Builder& b, const Instruction& in) {
   spirv::Module& module = runtime.module;
-  Site site{.kind = Finding::Kind::print, .text = module.strings[in[2]]};
+  Site site{.kind = Finding::Kind::print, .text = module.strings.at(in[2])};
   spirv::Words words;
   for (std::size_t at = 3; at < in.operands.size(); ++at) {
     const Instruction type = module[module.type_of(in[at])];
@@ -79,7 +79,7 @@ void log_prints(Runtime& runtime) {
   const Id set = runtime.module.import_of(spirv::printf_set);
   if (set == 0) return;
   Builder::rewrite(runtime.module, [&](Builder& b, const Instruction& in) {
-    if (in.op != spv::OpExtInst || in[0] != set || in.operands.size() < 3) return false;
+    if (in.op != spv::OpExtInst || in[0] != set) return false;
     log_print(runtime, b, in);
     return true;
   });
