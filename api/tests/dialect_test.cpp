@@ -143,6 +143,23 @@ TEST(Compile, ErrorsNameTheUsersFileAndLine) {
       refused(Errc::invalid_shader, "64 levels"));
 }
 
+TEST(Compile, ALooseUniformNeedsANameOfItsOwn) {
+  for (const std::string first :
+       {"uniform sampler2D s;", "uniform float s;", "uniform int s;", "uniform int s[2];", "int s;",
+        "const int s = 1;", "shared int s;", "struct s { int a; };", "buffer B { int s; };",
+        "buffer B { int a; } s;", "buffer s { int a; };",
+        "layout(binding = 0) uniform atomic_uint s;"}) {
+    for (const char* second : {"uniform int s;", "uniform vec2 s[3];"}) {
+      EXPECT_THAT(
+          error_of([&] { glsl("uniform int other;" + first + "\n" + second + "void main() {}"); }),
+          refused(Errc::invalid_shader, "test.comp:2:", "'s'"))
+          << first << second;
+    }
+  }
+  EXPECT_THAT(error_of([] { glsl("uniform int gl_NumWorkGroups; void main() {}"); }),
+              refused(Errc::invalid_shader, "test.comp:1:", "reserved"));
+}
+
 TEST(Compile, ErrorsInOptionsNameTheShader) {
   EXPECT_THAT(error_of([] { glsl("void main() {}", {.entry = "other"}); }),
               refused(Errc::invalid_shader, "test.comp: the entry point: 'other'"));
@@ -177,6 +194,12 @@ TEST(Compile, RefusesDamagedSpirv) {
                 Shader::from_spirv_assembly({"OpCapability Shader\nOpNonsense", "a.spvasm", 10});
               }),
               refused(Errc::invalid_shader, "a.spvasm:11"));
+  EXPECT_THAT(error_of([] {
+                Shader::from_spirv_assembly({R"(%set = OpExtInstImport "NonSemantic.DebugPrintf"
+                                                %void = OpTypeVoid
+                                                %line = OpExtInst %void %set 1 %void)"});
+              }),
+              refused(Errc::invalid_shader, "not an OpString"));
 }
 
 TEST(Compile, ReflectsWhatTheCodeDoes) {

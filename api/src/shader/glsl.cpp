@@ -119,6 +119,15 @@ struct UnitCompiler {
     if (relaxed) shader.setEnvInputVulkanRulesRelaxed();
   }
 
+  bool parse(Includer& includer, EShMessages more = EShMsgDefault) {
+    static const TBuiltInResource limits = generous_limits();
+    shader.setAutoMapBindings(true);  // While parsing, this only excuses a missing binding.
+    const bool parsed = shader.parse(&limits, default_version, false,
+                                     static_cast<EShMessages>(rules | more), includer);
+    shader.setAutoMapBindings(false);
+    return parsed;
+  }
+
   std::vector<const char*> texts;
   std::vector<const char*> names;
   glslang::TShader shader{EShLangCompute};
@@ -131,18 +140,16 @@ struct Attempt {
 
 Attempt run_glslang(const std::vector<Unit>& units, std::uint32_t target, Includer& includer,
                     bool relaxed = true) {
-  static const TBuiltInResource limits = generous_limits();
   Attempt attempt;
   std::list<UnitCompiler> compilers;
   glslang::TProgram program;
   for (const Unit& unit : units) {
-    glslang::TShader& shader = compilers.emplace_back(unit, target, relaxed).shader;
+    UnitCompiler& compiler = compilers.emplace_back(unit, target, relaxed);
+    glslang::TShader& shader = compiler.shader;
     includer.unit = &unit;
-    shader.setAutoMapBindings(true);  // While parsing, this only excuses a missing binding.
-    const bool parsed = shader.parse(&limits, default_version, false, rules, includer);
+    const bool parsed = compiler.parse(includer);
     attempt.log += shader.getInfoLog();
     if (!parsed) return attempt;
-    shader.setAutoMapBindings(false);
     for (int kind = 0; kind < glslang::EResCount; ++kind) {
       shader.setShiftBinding(static_cast<glslang::TResourceType>(kind), 1);
     }
@@ -194,6 +201,26 @@ Attempt run_glslang(const std::vector<Unit>& units, std::uint32_t target, Includ
               text.empty() ? name + ": " + log : text);
 }
 
+// Under the relaxed rules, glslang drops a loose uniform whose name is taken. The strict rules find
+// these, once told to go on after an error. Where the two types differ, glslang 12 crashes under
+// the relaxed rules and glslang 16 can under the strict ones, so the version decides the order.
+void refuse_taken_names(const std::vector<Unit>& units, std::uint32_t target,
+                        const CompileOptions& options) {
+  Includer includer(options);
+  for (const Unit& unit : units) {
+    UnitCompiler compiler(unit, target, false);
+    includer.unit = &unit;
+    compiler.parse(includer, EShMsgCascadingErrors);
+    for (const std::string_view line : support::split(compiler.shader.getInfoLog(), '\n')) {
+      if (line.starts_with("ERROR: ") &&
+          (contains(line, ": redefinition") || contains(line, " redeclar") ||
+           contains(line, "are reserved"))) {
+        report(std::string(line), unit.file);
+      }
+    }
+  }
+}
+
 void recover_initializers(Module& module, const std::vector<Unit>& units, Includer& includer) {
   std::vector<std::string> texts;
   for (const Unit& unit : units) {
@@ -218,7 +245,12 @@ Module compile(const std::vector<Source>& sources, const CompileOptions& options
   for (std::uint32_t target = spirv::version_1_3;;) {
     // OpenGL's dialect needs the relaxed rules, but they garble some samplers as arguments.
     Attempt attempt = run_glslang(units, target, includer, false);
-    if (attempt.words.empty()) attempt = run_glslang(units, target, includer);
+    if (attempt.words.empty()) {
+      if (GLSLANG_VERSION_MAJOR < 16) refuse_taken_names(units, target, options);
+      attempt = run_glslang(units, target, includer);
+      if (GLSLANG_VERSION_MAJOR >= 16 && !attempt.words.empty())
+        refuse_taken_names(units, target, options);
+    }
     const bool can_rise = target < spirv::version_1_6;
     if (attempt.words.empty()) {
       if (!renamed && contains(attempt.log, "unexpected SAMPLER")) {
