@@ -217,7 +217,8 @@ TEST_P(Operations, DerivativesNeedAGroupLayout) {
   runs_or_refuses(
       Feature::derivatives,
       source(extension, "layout(local_size_x = 4, derivative_group_linearNV) in;", body), {3});
-  EXPECT_THAT(kernel_error(source(extension, "", body)), HasSubstr("test.comp:4"));
+  EXPECT_THAT(kernel_error(source(extension, "", body)),
+              refused(Errc::unsupported, "test.comp:4", "derivative"));
 }
 
 TEST_P(Operations, CapabilitiesOutsideTheListAreRefused) {

@@ -275,6 +275,12 @@ Module compile(const std::vector<Source>& sources, const CompileOptions& options
       }
     }
     if (const auto violation = spirv::find_violation(module)) {
+      // OpenGL allows this. On the current toolchain it is refused later, with the kernel.
+      if (contains(violation->message, "require DerivativeGroup")) {
+        support::fail(Errc::unsupported,
+                      "{}: a derivative needs a derivative_group layout, which the shader lacks",
+                      module.locate(violation->place));
+      }
       if (!can_rise || !contains(violation->message, "SPIR-V version")) spirv::validate(module);
       target += 0x100;
       continue;
