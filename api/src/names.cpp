@@ -20,6 +20,7 @@ std::string_view name(Errc code) {
     case Errc::timeout: return "timeout";
     case Errc::driver: return "driver";
     case Errc::check_failed: return "check_failed";
+    case Errc::internal: return "internal";
   }
   return "unknown";
 }

@@ -26,7 +26,8 @@ Status status_of(Errc code) {
     case Errc::check_failed: return Status::wrong;
     case Errc::device_lost:
     case Errc::timeout:
-    case Errc::driver: break;
+    case Errc::driver:
+    case Errc::internal: break;
   }
   return Status::crashed;
 }

@@ -102,6 +102,7 @@ struct DeviceInfo {
   std::uint32_t max_subgroup_size = 0;
   std::set<Feature> features;
   std::set<std::string> extensions;  ///< The driver's own list.
+  std::set<std::string> quirks;      ///< The driver's faults that crosskern works around.
   std::vector<MatrixShape> matrix_shapes;
   Limits limits;
 };

@@ -20,6 +20,7 @@ enum class Errc {
   timeout = 10,
   driver = 11,        ///< The driver failed, or its validation reported an error.
   check_failed = 12,  ///< A check found a fault and no handler was set. See checks.hpp.
+  internal = 13,      ///< The fault is crosskern's own, or that of a compiler inside it.
 };
 
 std::string_view name(Errc code);
