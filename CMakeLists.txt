@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(crosskern VERSION 0.1.0 LANGUAGES C CXX
+project(crosskern VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "One compute shader on Vulkan and OpenGL")
 
 option(CROSSKERN_BUILD_TOOLS "Build the command-line tool and examples" ${PROJECT_IS_TOP_LEVEL})
@@ -37,4 +37,5 @@ if(CROSSKERN_INSTALL)
 endif()
 if(CROSSKERN_BUILD_TESTS)
   add_subdirectory(examples/tutorial)
+  add_subdirectory(tests/release_0_1)
 endif()

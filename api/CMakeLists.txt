@@ -3,9 +3,11 @@ add_library(crosskern SHARED ${sources})
 crosskern_embed_files(crosskern NAME crosskern::detail::embedded_files
                       BASE "${CMAKE_CURRENT_SOURCE_DIR}/src/check" FILES runtime.glsl)
 add_library(crosskern::crosskern ALIAS crosskern)
-set_target_properties(crosskern PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(crosskern PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${CROSSKERN_SOVERSION})
 target_compile_features(crosskern PUBLIC cxx_std_20)
-target_compile_definitions(crosskern PRIVATE CROSSKERN_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(src/names.cpp PROPERTIES
+                            COMPILE_DEFINITIONS CROSSKERN_VERSION="${PROJECT_VERSION}")
 target_include_directories(crosskern PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
                            PRIVATE . src)
 target_link_libraries(crosskern PUBLIC "$<BUILD_INTERFACE:crosskern_headers>"
@@ -14,6 +16,8 @@ target_link_libraries(crosskern PUBLIC "$<BUILD_INTERFACE:crosskern_headers>"
 set_source_files_properties(src/shader/glsl.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
 # A host may link another glslang or SPIRV-Cross.
 target_link_options(crosskern PRIVATE "LINKER:--exclude-libs,ALL")
+# A hash of the linked code, which is part of every cache key.
+target_link_options(crosskern PRIVATE "LINKER:--build-id=sha1")
 
 # For this project's own tools: "support/*.hpp", which is not installed.
 add_library(crosskern_support INTERFACE)

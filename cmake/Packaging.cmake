@@ -15,7 +15,7 @@ set_target_properties(${programs} PROPERTIES
 install(TARGETS ${libraries} ${programs} EXPORT crosskernTargets
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY api/include/ shaders/include/ testing/include/ TYPE INCLUDE)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 if(CROSSKERN_PRIVATE_LIBS)
   install(DIRECTORY "${CROSSKERN_PRIVATE_LIBS}" TYPE LIB)

@@ -1,9 +1,9 @@
 #include "findings.hpp"
 
-#include <fstream>
 #include <utility>
 
 #include "support/fail.hpp"
+#include "support/file.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::detail {
@@ -13,9 +13,7 @@ constexpr std::size_t most_in_one_error = 20;
 void Findings::report(const Finding& finding) {
   const std::scoped_lock lock(mutex_);
   if (const std::string log = support::environment("CROSSKERN_LOG"); !log.empty()) {
-    if (!(std::ofstream(log, std::ios::app) << finding.message + '\n' << std::flush)) {
-      support::fail(Errc::io, "{}: cannot write to CROSSKERN_LOG", log);
-    }
+    support::append_file(log, finding.message + '\n');
   }
   if (handler_) return handler_(finding);
   if (!finding.failure || ++failure_count_ > most_in_one_error) return;

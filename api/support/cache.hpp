@@ -1,5 +1,6 @@
-// Compiled code on disk. An entry holds its whole key and a checksum, so a damaged or foreign one
-// is a miss. A cache that cannot be written is no error.
+// Compiled code on disk. An entry holds the library's build id, its whole key and a checksum, so a
+// damaged or foreign one is a miss. Only its owner can read it. A cache that cannot be written is
+// no error.
 #pragma once
 
 #include <cstdint>

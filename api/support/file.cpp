@@ -1,11 +1,14 @@
 #include "support/file.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
+#include <charconv>
+#include <cstdio>
 #include <system_error>
 
 #include "support/fail.hpp"
@@ -36,6 +39,40 @@ bool write_all(int fd, std::string_view bytes) {
     if (written < 0 && errno != EINTR) return false;
     if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
   }
+  return true;
+}
+
+// The descriptor behind a path such as /dev/stdout or /dev/fd/3, or that of a standard stream which
+// is redirected to the file at `path`.
+std::optional<int> own_descriptor(const fs::path& path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  fs::path link = path;
+  for (int followed = 0; followed < most_links && fs::is_symlink(link, error); ++followed) {
+    const std::string name = link.filename();
+    if (int fd = 0; fs::equivalent(link.parent_path(), "/proc/self/fd", error) &&
+                    std::from_chars(name.data(), name.data() + name.size(), fd).ec == std::errc()) {
+      return fd;
+    }
+    link = link.parent_path() / fs::read_symlink(link, error);
+  }
+  struct stat file {};
+  if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return std::nullopt;
+  for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
+    struct stat stream {};
+    if (fstat(fd, &stream) == 0 && stream.st_dev == file.st_dev && stream.st_ino == file.st_ino)
+      return fd;
+  }
+  return std::nullopt;
+}
+
+// Opening a stream's file again would start at another offset, and one writer would overwrite the
+// other. False if `path` is no stream of this process.
+bool write_to_own_stream(const fs::path& path, std::string_view bytes) {
+  const std::optional<int> fd = own_descriptor(path);
+  if (!fd) return false;
+  if (std::fflush(*fd == STDOUT_FILENO ? stdout : stderr) != 0 || !write_all(*fd, bytes))
+    fail_io("write", path);
   return true;
 }
 
@@ -126,7 +163,9 @@ std::string read_text(const fs::path& path) {
   return decode_text(read_file(path, max_text_size), path.string());
 }
 
-void write_file(const fs::path& path, std::string_view bytes) {
+void write_file(const fs::path& path, std::string_view bytes, fs::perms most) {
+  if (write_to_own_stream(path, bytes)) return;
+  const mode_t mode = static_cast<mode_t>(most) & 0666U;
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (fs::exists(status) && !fs::is_regular_file(status)) {
@@ -142,16 +181,16 @@ void write_file(const fs::path& path, std::string_view bytes) {
   static std::atomic<unsigned> counter;
   const fs::path temporary = folder / fmt::format(".crosskern-{}-{}.tmp", getpid(), counter++);
   // A file without a name leaves nothing behind when the process is killed while it writes.
-  Descriptor file(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));
+  Descriptor file(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   bool done = file.fd >= 0 && write_all(file.fd, bytes) &&
               linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file.fd).c_str(), AT_FDCWD,
                      temporary.c_str(), AT_SYMLINK_FOLLOW) == 0;
   if (!done) {
     if (file.fd >= 0) close(file.fd);
-    file.fd = open(temporary.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, 0666);
+    file.fd = open(temporary.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, mode);
     done = file.fd >= 0 && write_all(file.fd, bytes);
   }
-  if (done && fs::exists(status)) fchmod(file.fd, static_cast<mode_t>(status.permissions()));
+  if (done && fs::exists(status)) fchmod(file.fd, static_cast<mode_t>(status.permissions() & most));
   if (!done || rename(temporary.c_str(), target.c_str()) != 0) {
     const int cause = errno;
     unlink(temporary.c_str());
@@ -160,13 +199,33 @@ void write_file(const fs::path& path, std::string_view bytes) {
 }
 
 void append_file(const fs::path& path, std::string_view bytes) {
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  if (write_to_own_stream(path, bytes)) return;
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
   if (file.fd < 0) fail_io("write", path);
   const off_t size = lseek(file.fd, 0, SEEK_END);
   if (!write_all(file.fd, bytes)) {
     const int cause = errno;
     fail_io(ftruncate(file.fd, size) == 0 ? "write" : "write or restore", path, cause);
   }
+}
+
+void create_private_folders(const fs::path& folder) {
+  fs::path made;
+  for (const fs::path& part : folder) {
+    made /= part;
+    if (std::error_code error; fs::is_directory(made, error)) continue;
+    if (mkdir(made.c_str(), S_IRWXU) != 0 && errno != EEXIST) fail_io("create", made);
+  }
+}
+
+FolderLock::FolderLock(const fs::path& folder)
+    : fd_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  while (fd_ >= 0 && flock(fd_, LOCK_EX) != 0 && errno == EINTR) {
+  }
+}
+
+FolderLock::~FolderLock() {
+  if (fd_ >= 0) close(fd_);
 }
 
 std::optional<fs::path> cache_directory() {

@@ -19,11 +19,29 @@ std::string decode_text(std::string_view bytes, std::string_view name);
 std::string read_text(const std::filesystem::path& path);
 
 /// Creates the folders, then replaces the file in one step: a reader, a full disk or a kill finds
-/// the old contents or the new. A device or pipe, such as /dev/stdout, is written in place.
-void write_file(const std::filesystem::path& path, std::string_view bytes);
+/// the old contents or the new. A device or pipe is written in place, and a stream of this process,
+/// such as /dev/stdout, is continued wherever it leads. The file gets at most the rights in `most`.
+void write_file(const std::filesystem::path& path, std::string_view bytes,
+                std::filesystem::perms most = std::filesystem::perms::mask);
 
-/// Adds to an existing file, which stays as it was if that fails.
+/// Adds to a file or stream, and creates a file that is missing. It stays as it was if that fails.
 void append_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// Creates the missing folders of a path, closed to other users.
+void create_private_folders(const std::filesystem::path& folder);
+
+/// Makes the processes that read, change and replace a file in `folder` take turns. The file itself
+/// cannot carry the lock, since it is replaced. Where a folder cannot be locked, this does nothing.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::filesystem::path& folder);
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock();
+
+ private:
+  int fd_;
+};
 
 /// `CROSSKERN_CACHE_DIR`, else "crosskern" in the XDG cache. Nothing if that variable is "off".
 std::optional<std::filesystem::path> cache_directory();

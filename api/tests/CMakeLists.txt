@@ -3,8 +3,6 @@ crosskern_add_test(api_test SOURCES ${sources} LIBRARIES crosskern_glslang)
 target_include_directories(api_test PRIVATE ../src "${PROJECT_SOURCE_DIR}")
 target_precompile_headers(api_test PRIVATE helpers.hpp)
 
-crosskern_add_test(pinned_api_test SOURCES pinned/api.cpp LIBRARIES crosskern::kernels)
-
 # These watch the whole process, so each has its own.
 crosskern_add_test(steady_test SOURCES process/steady_test.cpp)
 
