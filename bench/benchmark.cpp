@@ -101,8 +101,8 @@ void bench_case(const conformance::Case& test, Attempt& attempt, const SampleOpt
   }
 }
 
-std::vector<conformance::Job> workload_jobs(const SampleOptions& options) {
-  std::vector<conformance::Job> jobs;
+std::vector<conformance::Task> workload_jobs(const SampleOptions& options) {
+  std::vector<conformance::Task> jobs;
   for (const Workload& workload : workloads(WorkloadSize::small)) {
     jobs.push_back({.file = workload.name, .run = [index = jobs.size(), options](Attempt& attempt) {
                       bench_workload(index, attempt, options);
@@ -131,8 +131,8 @@ void add_ceilings(conformance::Report& report, const conformance::SessionOptions
       flops = flops || (row.flops > 0 && column.peak_flops == 0);
     }
   }
-  std::vector<conformance::Job> jobs = workload_jobs({.seconds = std::min(options.seconds, 1.0)});
-  std::erase_if(jobs, [&](const conformance::Job& job) {
+  std::vector<conformance::Task> jobs = workload_jobs({.seconds = std::min(options.seconds, 1.0)});
+  std::erase_if(jobs, [&](const conformance::Task& job) {
     return !(bytes && job.file == copy_workload) && !(flops && job.file == fma_workload);
   });
   if (jobs.empty() || report.interrupted) return;

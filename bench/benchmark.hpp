@@ -13,7 +13,7 @@ void bench_case(const conformance::Case& test, conformance::Attempt& attempt,
                 const SampleOptions& options, bool pictures);
 
 /// At full size, unless a target is a software driver.
-std::vector<conformance::Job> workload_jobs(const SampleOptions& options);
+std::vector<conformance::Task> workload_jobs(const SampleOptions& options);
 
 /// Measures each device's ceilings, where the report has a rate to hold against them.
 void add_ceilings(conformance::Report& report, const conformance::SessionOptions& session,

@@ -121,7 +121,7 @@ void keep_backend(Report& report, const std::string& backend) {
 
 struct Plan {
   std::string command;
-  std::vector<Job> jobs;
+  std::vector<Task> jobs;
   SessionOptions session;
   bool allow_unsupported = false;
   std::function<void(Report&, const Progress&)> complete;
@@ -135,7 +135,7 @@ int carry_out(Plan plan, const Options& options) {
   select_jobs(plan.jobs, options.filters, shard);
   if (options.list) {
     std::vector<std::string> names;
-    for (const Job& job : plan.jobs) {
+    for (const Task& job : plan.jobs) {
       if (job.unreadable) throw Error(*job.unreadable);
       names.push_back(job.name());
     }

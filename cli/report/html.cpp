@@ -27,9 +27,9 @@ int urgency(const Row& row) {
   return most;
 }
 
-std::string pictures(const std::vector<Picture>& all, const std::string& owner) {
+std::string pictures(const std::vector<Thumbnail>& all, const std::string& owner) {
   std::string html;
-  for (const Picture& picture : all) {
+  for (const Thumbnail& picture : all) {
     html += fmt::format(
         R"(<figure><img alt="{0}" src="data:image/png;base64,{1}"><figcaption>{0}</figcaption></figure>)",
         escape(owner + picture.title), escape(picture.png));

@@ -23,7 +23,7 @@ void fields(auto& io, Column& v) {
   io.field("driver", v.driver).field("api_version", v.api_version).field("software", v.software);
   io.extra("peak_bytes_per_second", v.peak_bytes_per_second).extra("peak_flops", v.peak_flops);
 }
-void fields(auto& io, Picture& v) { io.field("title", v.title).field("png", v.png); }
+void fields(auto& io, Thumbnail& v) { io.field("title", v.title).field("png", v.png); }
 void fields(auto& io, Excerpt& v) {
   io.field("file", v.file).field("line", v.line).field("text", v.text);
 }

@@ -35,7 +35,7 @@ struct Column {
 
 Column describe_column(std::string label, const DeviceInfo& info);
 
-struct Picture {
+struct Thumbnail {
   std::string title;
   std::string png;  ///< In Base64.
 };
@@ -97,7 +97,7 @@ struct Cell {
   std::string known_failure;  ///< The reason, if this failure is a listed one.
   double seconds = 0;
   std::vector<Note> notes;
-  std::vector<Picture> pictures;
+  std::vector<Thumbnail> pictures;
   std::optional<Timing> timing;
   std::optional<Versus> versus;
   bool best = false;  ///< The fastest correct variant of its size in this column.
@@ -112,7 +112,7 @@ struct Row {
   std::string message;              ///< About the case as a whole, such as a disagreement.
   bool disagree = false;
   std::optional<Finding> divergence;
-  std::vector<Picture> pictures;
+  std::vector<Thumbnail> pictures;
   std::string size;  ///< Of a built-in workload, for people.
   double bytes = 0;
   double flops = 0;

@@ -75,7 +75,7 @@ bool selected(const std::vector<std::string>& patterns, std::string_view name) {
          std::ranges::any_of(patterns, [&](const auto& p) { return matches(p, name); });
 }
 
-std::vector<Job> case_jobs(const std::vector<std::string>& paths, const CaseJobOptions& options) {
+std::vector<Task> case_jobs(const std::vector<std::string>& paths, const CaseJobOptions& options) {
   std::vector<Entry> entries;
   for (const std::string& path : paths) {
     try {
@@ -89,10 +89,10 @@ std::vector<Job> case_jobs(const std::vector<std::string>& paths, const CaseJobO
     }
   }
   const auto shared = std::make_shared<const CaseJobOptions>(options);
-  std::vector<Job> jobs;
+  std::vector<Task> jobs;
   std::map<std::string, int> uses;
   for (const Entry& entry : entries) {
-    std::string folder = file_name(Job{fs::path(entry.file).stem().string(), entry.variant}.name());
+    std::string folder = file_name(Task{fs::path(entry.file).stem().string(), entry.variant}.name());
     for (const std::string stem = folder; uses[folder] != 0;)
       folder = fmt::format("{}-{}", stem, ++uses[stem]);
     uses[folder] = 1;
@@ -109,15 +109,15 @@ std::vector<Job> case_jobs(const std::vector<std::string>& paths, const CaseJobO
   return jobs;
 }
 
-void select_jobs(std::vector<Job>& jobs, const std::vector<std::string>& patterns,
+void select_jobs(std::vector<Task>& jobs, const std::vector<std::string>& patterns,
                  std::optional<Shard> shard) {
-  std::erase_if(jobs, [&](const Job& job) { return !selected(patterns, job.name()); });
+  std::erase_if(jobs, [&](const Task& job) { return !selected(patterns, job.name()); });
   if (jobs.empty()) {
     throw Error(Errc::invalid_argument,
                 fmt::format("no case matches --filter '{}'", fmt::join(patterns, "' or '")));
   }
   if (!shard) return;
-  std::vector<Job> kept;
+  std::vector<Task> kept;
   for (std::size_t i = shard->index - 1; i < jobs.size(); i += shard->count)
     kept.push_back(std::move(jobs[i]));
   jobs = std::move(kept);

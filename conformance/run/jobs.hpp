@@ -20,7 +20,7 @@ struct CaseJobOptions {
 
 /// A job for each variant of each file, with folders searched in order of name. A path that cannot
 /// be read gives a job that says so.
-std::vector<Job> case_jobs(const std::vector<std::string>& paths, const CaseJobOptions& options);
+std::vector<Task> case_jobs(const std::vector<std::string>& paths, const CaseJobOptions& options);
 
 /// Whether a folder's search takes a file of this name.
 bool is_case_name(const std::filesystem::path& path);
@@ -29,7 +29,7 @@ bool is_case_name(const std::filesystem::path& path);
 bool selected(const std::vector<std::string>& patterns, std::string_view name);
 
 /// Keeps the jobs whose name holds any of the patterns, and then one shard of those.
-void select_jobs(std::vector<Job>& jobs, const std::vector<std::string>& patterns,
+void select_jobs(std::vector<Task>& jobs, const std::vector<std::string>& patterns,
                  std::optional<Shard> shard);
 
 }  // namespace crosskern::conformance

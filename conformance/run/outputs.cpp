@@ -51,7 +51,7 @@ std::string file_name(std::string_view name) {
 }
 
 void Outputs::add_picture(const Bitmap& bitmap, const std::filesystem::path& path,
-                          std::string title, bool is_heat, std::vector<Picture>* pictures) const {
+                          std::string title, bool is_heat, std::vector<Thumbnail>* pictures) const {
   if (options_.out) support::write_file(*options_.out / path, encode_png(bitmap));
   if (options_.pictures && pictures != nullptr && pictures->size() < thumbnails_per_cell) {
     pictures->push_back(

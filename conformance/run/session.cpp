@@ -35,7 +35,7 @@ void guarded(Status& status, std::string& message, const std::function<void()>& 
 }
 
 /// `row` holds the cells of targets that are lost, and its message says that explaining crashed.
-Row attempt_job(const Job& job, const SessionOptions& options, Devices& devices,
+Row attempt_job(const Task& job, const SessionOptions& options, Devices& devices,
                 std::vector<std::size_t> targets, Watchdog& watchdog, Row row) {
   const bool may_explain = std::exchange(row.message, {}).empty();
   std::erase_if(targets, [&](std::size_t target) {
@@ -71,7 +71,7 @@ void number_step(Finding& finding) {
 
 class Session {
  public:
-  Session(const std::vector<Job>& jobs, const SessionOptions& options)
+  Session(const std::vector<Task>& jobs, const SessionOptions& options)
       : jobs_(jobs),
         options_(options),
         devices_(options),
@@ -85,7 +85,7 @@ class Session {
     report_.date = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
     find_devices();
     std::vector<Row> rows;
-    for (const Job& job : jobs_) {
+    for (const Task& job : jobs_) {
       rows.push_back({.file = job.file, .variant = job.variant, .cells = first_cells_});
       submit(rows.size() - 1, rows.back(), false);
     }
@@ -197,7 +197,7 @@ class Session {
     return pack(answer);
   }
 
-  const std::vector<Job>& jobs_;
+  const std::vector<Task>& jobs_;
   const SessionOptions& options_;
   Devices devices_;
   WorkerPool pool_;
@@ -286,7 +286,7 @@ bool Attempt::on(std::size_t target, const std::function<void(const Device&)>& w
   return result.status == Status::pass;
 }
 
-Report run_session(const std::vector<Job>& jobs, const SessionOptions& options,
+Report run_session(const std::vector<Task>& jobs, const SessionOptions& options,
                    const Progress& progress) {
   return Session(jobs, options).run(progress);
 }

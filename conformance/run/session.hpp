@@ -85,7 +85,8 @@ class Attempt {
   std::optional<double> case_timeout_;
 };
 
-struct Job {
+/// One row of a report, as work for a worker process.
+struct Task {
   std::string file;
   Variant variant;
   /// An exception that leaves it is the result on every target.
@@ -99,7 +100,7 @@ struct Job {
 using Progress = std::function<void(std::size_t done, std::size_t total, const std::string& name)>;
 
 /// Rows are in the order of `jobs`. An interrupted session gives those that were finished.
-Report run_session(const std::vector<Job>& jobs, const SessionOptions& options,
+Report run_session(const std::vector<Task>& jobs, const SessionOptions& options,
                    const Progress& progress = {});
 
 }  // namespace crosskern::conformance

@@ -4,8 +4,8 @@
 
 namespace crosskern::conformance {
 
-std::vector<Job> builtin_suite(bool pictures) {
-  std::vector<Job> jobs;
+std::vector<Task> builtin_suite(bool pictures) {
+  std::vector<Task> jobs;
   for (const auto& file : suite_files()) {
     jobs.push_back({.file = file.first.substr(0, file.first.rfind('.')),
                     .run = [&file, pictures](Attempt& attempt) {

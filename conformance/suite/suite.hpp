@@ -11,7 +11,7 @@
 namespace crosskern::conformance {
 
 /// Names are "GROUP/CASE". With `pictures`, rows keep small ones of the images that a case wrote.
-std::vector<Job> builtin_suite(bool pictures = false);
+std::vector<Task> builtin_suite(bool pictures = false);
 
 /// The files of suite/cases, by relative path.
 const std::map<std::string, std::string>& suite_files();
