@@ -49,6 +49,8 @@ class Shader {
   static Shader from_spirv_assembly(const Source& source, const CompileOptions& options = {});
 
   [[nodiscard]] const std::string& name() const;
+  /// The files that `#include` brought in. A name may occur more than once.
+  [[nodiscard]] const std::vector<std::string>& includes() const;
   [[nodiscard]] std::span<const std::uint32_t> spirv() const;
   /// Constants matter here because they can size work groups and arrays.
   [[nodiscard]] Interface reflect(const Constants& constants = {}) const;

@@ -89,13 +89,15 @@ class Includer : public glslang::TShader::Includer {
   std::size_t bytes_ = 0;
 };
 
-bool includes_unchanged(std::string_view record, const CompileOptions& options) {
+// Adds the name of each include that is found to `files`.
+bool includes_unchanged(std::string_view record, const CompileOptions& options,
+                        std::vector<std::string>& files) {
   while (!record.empty()) {
     const std::string name(support::take_part(record));
     const std::string includer(support::take_part(record));
-    if (support::take_part(record) != describe_include(find_include(name, includer, options))) {
-      return false;
-    }
+    const std::optional<Source> found = find_include(name, includer, options);
+    if (support::take_part(record) != describe_include(found)) return false;
+    if (found) files.push_back(found->name);
   }
   return true;
 }
@@ -308,12 +310,13 @@ std::string cache_key(const std::vector<Source>& sources, const CompileOptions& 
 
 Module compile_glsl(const std::vector<Source>& units, const CompileOptions& options,
                     std::vector<std::string>* included) {
-  const bool cache = options.cache && included == nullptr;
+  const bool cache = options.cache;
   const std::string key = cache_key(units, options);
   if (const auto entry = cache ? support::cache_load("spirv", key) : std::nullopt) {
     std::string_view rest = *entry;
     const std::string_view bytes = support::take_part(rest);
-    if (includes_unchanged(rest, options)) {
+    if (std::vector<std::string> files; includes_unchanged(rest, options, files)) {
+      if (included != nullptr) *included = std::move(files);
       spirv::Words words(bytes.size() / 4);
       bytes.copy(reinterpret_cast<char*>(words.data()), words.size() * 4);
       return Module::parse(words, units[0].name);

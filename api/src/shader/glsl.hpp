@@ -9,8 +9,7 @@
 
 namespace crosskern::detail {
 
-/// Validated, and optimized if the options ask. Uses the disk cache, unless the names of the
-/// `included` files are wanted.
+/// Validated, and optimized if the options ask. `included` gets the names of the included files.
 spirv::Module compile_glsl(const std::vector<Source>& units, const CompileOptions& options,
                            std::vector<std::string>* included = nullptr);
 

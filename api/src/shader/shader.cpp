@@ -62,11 +62,11 @@ void refuse_opengl_spirv(const Module& module) {
   }
 }
 
-Shader finish(Module module, const std::string& entry) {
+Shader finish(Module module, const std::string& entry, std::vector<std::string> includes = {}) {
   keep_only_entry(module, entry);
   spirv::Words words = module.write();
-  return detail::Handles::make<Shader>(
-      std::make_shared<const detail::ShaderState>(std::move(module), std::move(words)));
+  return detail::Handles::make<Shader>(std::make_shared<const detail::ShaderState>(
+      std::move(module), std::move(words), std::move(includes)));
 }
 
 Shader finish_foreign(Module module, const CompileOptions& options) {
@@ -124,7 +124,9 @@ Shader Shader::from_sources(const std::vector<Source>& units, const CompileOptio
   if (units.empty()) fail(Errc::invalid_argument, "a shader needs at least one source");
   std::vector<Source> decoded = units;
   for (Source& unit : decoded) unit.text = support::decode_text(unit.text, unit.name);
-  return finish(detail::compile_glsl(decoded, options), "main");
+  std::vector<std::string> includes;
+  Module module = detail::compile_glsl(decoded, options, &includes);
+  return finish(std::move(module), "main", std::move(includes));
 }
 
 Shader Shader::from_spirv(std::span<const std::uint32_t> words, const CompileOptions& options,
@@ -158,6 +160,8 @@ Shader Shader::from_spirv_assembly(const Source& source, const CompileOptions& o
 }
 
 const std::string& Shader::name() const { return state_->module.name; }
+
+const std::vector<std::string>& Shader::includes() const { return state_->includes; }
 
 std::span<const std::uint32_t> Shader::spirv() const { return state_->words; }
 

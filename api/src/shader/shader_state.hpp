@@ -8,6 +8,7 @@ namespace crosskern::detail {
 struct ShaderState {
   spirv::Module module;
   spirv::Words words;
+  std::vector<std::string> includes;
 };
 
 }  // namespace crosskern::detail
