@@ -5,10 +5,8 @@
 #include <numeric>
 
 namespace crosskern::support {
-namespace {
 
-// Edits from a to b, ignoring case. Swapping two neighbours is one edit.
-std::size_t distance(std::string_view a, std::string_view b) {
+std::size_t edit_distance(std::string_view a, std::string_view b) {
   const auto same = [](unsigned char x, unsigned char y) {
     return std::tolower(x) == std::tolower(y);
   };
@@ -30,8 +28,6 @@ std::size_t distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-}  // namespace
-
 std::string suggest(std::string_view unknown, const std::vector<std::string>& known) {
   constexpr std::size_t longest_compared = 100;
   constexpr std::size_t most_listed = 24;
@@ -40,7 +36,7 @@ std::string suggest(std::string_view unknown, const std::vector<std::string>& kn
   std::size_t least = (unknown.size() + 2) / 3 + 1;
   for (const std::string& name : known) {
     if (std::max(unknown.size(), name.size()) > longest_compared) continue;
-    if (const std::size_t edits = distance(unknown, name);
+    if (const std::size_t edits = edit_distance(unknown, name);
         edits < least && edits < std::max(unknown.size(), name.size())) {
       least = edits;
       nearest = &name;
