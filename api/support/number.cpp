@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -12,9 +14,9 @@ namespace crosskern {
 
 Tolerance default_tolerance(Scalar scalar) {
   switch (scalar) {
-    case Scalar::f16: return {.ulp = 2, .abs = 1e-4};
-    case Scalar::f32: return {.ulp = 4, .abs = 1e-5, .rel = 1e-4};
-    case Scalar::f64: return {.ulp = 4, .abs = 1e-12, .rel = 1e-11};
+    case Scalar::f16: return {.ulp = 2};
+    case Scalar::f32: return {.ulp = 4, .abs = FLT_MIN, .rel = 1e-4};
+    case Scalar::f64: return {.ulp = 4, .abs = DBL_MIN, .rel = 1e-11};
     default: return {};
   }
 }
@@ -155,6 +157,25 @@ bool agree(Scalar scalar, const std::byte* expected, const std::byte* actual,
   const double difference = is_float(scalar) ? std::abs(x - y) : static_cast<double>(steps);
   return steps <= tolerance.ulp || difference <= tolerance.abs ||
          difference <= tolerance.rel * std::abs(x);
+}
+
+void Magnitudes::add(Scalar scalar, const std::byte* a, const std::byte* b) {
+  if (!is_float(scalar)) return;
+  const double size = std::max(std::abs(load_double(scalar, a)), std::abs(load_double(scalar, b)));
+  if (size == 0 || !std::isfinite(size)) return;
+  ++counts_.at(static_cast<std::size_t>(std::max(-std::ilogb(size), 0)));
+  ++total_;
+}
+
+Tolerance Magnitudes::tolerance(Scalar scalar) const {
+  Tolerance tolerance = default_tolerance(scalar);
+  if (!is_float(scalar) || total_ == 0) return tolerance;
+  std::size_t exponent = counts_.size();
+  for (std::uint64_t smaller = 0; smaller * 4 < total_;) smaller += counts_.at(--exponent);
+  const double share = scalar == Scalar::f16 ? 1e-4 : scalar == Scalar::f32 ? 1e-5 : 1e-12;
+  const double quartile = std::min(std::ldexp(2.0, -static_cast<int>(exponent)), 1.0);
+  tolerance.abs = std::max(tolerance.abs, share * quartile);
+  return tolerance;
 }
 
 }  // namespace support

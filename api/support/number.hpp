@@ -1,6 +1,7 @@
 // Stored numbers whose type is known only at run time.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <crosskern/checks.hpp>
 #include <crosskern/scalar.hpp>
@@ -25,5 +26,22 @@ std::uint64_t ulp_distance(Scalar scalar, const std::byte* a, const std::byte* b
 /// `rel` is relative to `expected`. An infinity agrees only with itself.
 bool agree(Scalar scalar, const std::byte* expected, const std::byte* actual,
            const Tolerance& tolerance);
+
+/// The sizes of the floats in two copies of a resource, which set their default tolerance.
+///
+/// A sum that cancels keeps the rounding error of its terms, so a result near zero needs an
+/// absolute tolerance. A fixed one would let all small numbers agree. This one is a share of the
+/// lower quartile of the sizes, which a few large numbers cannot raise.
+class Magnitudes {
+ public:
+  /// Notes one number of each copy. Integers, zeros, NaNs and infinities do not count.
+  void add(Scalar scalar, const std::byte* a, const std::byte* b);
+  /// default_tolerance(), with `abs` to suit the numbers that were added.
+  [[nodiscard]] Tolerance tolerance(Scalar scalar) const;
+
+ private:
+  std::array<std::uint64_t, 1075> counts_{};  ///< By negated binary exponent; 1 and more are at 0.
+  std::uint64_t total_ = 0;
+};
 
 }  // namespace crosskern::support

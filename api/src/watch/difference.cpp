@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <map>
 
 #include "support/number.hpp"
 
@@ -21,16 +22,23 @@ class Tally {
   Tally(const Contents& contents, Tolerance integers)
       : contents_(contents), integers_(contents.integers.value_or(integers)) {}
 
+  // Until this is called, add() only notes the sizes that the default tolerance depends on.
+  void start_comparing() {
+    for (const Scalar scalar : {Scalar::f16, Scalar::f32, Scalar::f64})
+      floats_[scalar] = contents_.floats.value_or(magnitudes_.tolerance(scalar));
+  }
+
   // Returns whether this is the first number that differs.
   bool add(Scalar scalar, std::uint64_t offset) {
     if (offset + size_of(scalar) > contents_.first.size()) return false;
     const std::byte* a = contents_.first.data() + offset;
     const std::byte* b = contents_.second.data() + offset;
-    ++result.compared;
-    if (support::agree(
-            scalar, a, b,
-            is_float(scalar) ? contents_.floats.value_or(default_tolerance(scalar)) : integers_))
+    if (floats_.empty()) {
+      magnitudes_.add(scalar, a, b);
       return false;
+    }
+    ++result.compared;
+    if (support::agree(scalar, a, b, is_float(scalar) ? floats_[scalar] : integers_)) return false;
     const std::uint64_t ulps = support::ulp_distance(scalar, a, b);
     ++result.histogram[static_cast<std::size_t>(std::ranges::upper_bound(histogram_ends, ulps) -
                                                 histogram_ends.begin())];
@@ -69,6 +77,8 @@ class Tally {
  private:
   const Contents& contents_;
   Tolerance integers_;
+  support::Magnitudes magnitudes_;
+  std::map<Scalar, Tolerance> floats_;
 };
 
 bool are_equal(const Contents& contents) {
@@ -78,8 +88,11 @@ bool are_equal(const Contents& contents) {
 }  // namespace
 
 std::optional<Divergence> compare_block(const Member& block, const Contents& contents) {
+  if (are_equal(contents)) return std::nullopt;
   Tally tally(contents, {});
-  if (are_equal(contents) || !tally.add(block, 0)) return std::nullopt;
+  tally.add(block, 0);
+  tally.start_comparing();
+  if (!tally.add(block, 0)) return std::nullopt;
   tally.result.member.erase(0, 1);
   return std::move(tally.result);
 }
@@ -88,6 +101,9 @@ std::optional<Divergence> compare_texels(Format format, Extent extent, const Con
   if (are_equal(contents)) return std::nullopt;
   const FormatInfo& info = describe(format);
   Tally tally(contents, {.ulp = info.sampled == Scalar::f32 ? 1U : 0U});
+  for (std::uint64_t at = 0; at < contents.first.size(); at += size_of(info.stored))
+    tally.add(info.stored, at);
+  tally.start_comparing();
   Divergence& result = tally.result;
   result.extent = extent;
   result.heat.resize(contents.first.size() / info.size);
