@@ -15,6 +15,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <ctime>
 #include <thread>
 #include <utility>
 
@@ -34,6 +35,22 @@ struct Header {
 };
 
 volatile std::sig_atomic_t caught_signal = 0;
+volatile std::sig_atomic_t caught_at = 0;  // Seconds on the monotonic clock.
+
+/// `timeout` and CI runners send one request to stop as several signals. Only a signal that comes
+/// seconds after the first means that someone has stopped waiting for the report.
+void on_interrupt(int number) {
+  constexpr int patience = 3;
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  if (caught_signal == 0) {
+    caught_at = static_cast<std::sig_atomic_t>(now.tv_sec);
+    caught_signal = number;
+  } else if (now.tv_sec - caught_at > patience) {
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  }
+}
 
 /// A peer that has gone shows at the next read.
 void send_message(int socket, Header header, std::string_view text = {}) {
@@ -70,8 +87,10 @@ Clock::time_point after(double seconds) {
 
 void catch_interrupts() {
   struct sigaction action {};
-  action.sa_handler = [](int number) { caught_signal = number; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  action.sa_handler = on_interrupt;
+  action.sa_flags = SA_RESTART;
+  sigaddset(&action.sa_mask, SIGINT);
+  sigaddset(&action.sa_mask, SIGTERM);
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
 }

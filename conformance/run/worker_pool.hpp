@@ -83,7 +83,8 @@ class WorkerPool {
   std::function<void()> on_exit_;
 };
 
-/// From now on the first SIGINT or SIGTERM only sets interruption(). A second one kills.
+/// From now on SIGINT and SIGTERM only set interruption(). One that comes more than three seconds
+/// after the first kills.
 void catch_interrupts();
 /// The signal's number, or 0.
 int interruption();
