@@ -1,25 +1,44 @@
 #include "conformance/results/known_failures.hpp"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 
 #include "conformance/limits.hpp"
 #include "conformance/readers/document.hpp"
 #include "support/file.hpp"
+#include "support/text.hpp"
 
 namespace crosskern::conformance {
 
+namespace {
+
+/// Only `*` and `?` are wildcards: brackets are part of a variant's name.
+bool matches_whole(std::string pattern, const std::string& text) {
+  support::replace_all(pattern, "\\", "\\\\");
+  support::replace_all(pattern, "[", "\\[");
+  return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+}  // namespace
+
 bool matches(std::string_view pattern, std::string_view text) {
-  const auto same = [](char given, char wanted) { return wanted == '?' || wanted == given; };
-  while (!pattern.empty()) {
-    const std::string_view part = pattern.substr(0, pattern.find('*'));
-    const auto* found = std::search(text.begin(), text.end(), part.begin(), part.end(), same);
-    if (found == text.end() && !part.empty()) return false;
-    text = {found + part.size(), text.end()};
-    pattern.remove_prefix(std::min(part.size() + 1, pattern.size()));
+  return matches_whole(fmt::format("*{}*", pattern), std::string(text));
+}
+
+bool names_case(std::string_view pattern, std::string_view name) {
+  const bool open_end = support::contains(pattern, "*");
+  const auto is_in = [&](std::string_view marks, std::size_t at) {
+    return at >= name.size() || marks.find(name[at]) != std::string_view::npos;
+  };
+  for (std::size_t start = 0; start < name.size(); ++start) {
+    if (start != 0 && !is_in("/[,", start - 1) && !is_in("/[", start)) continue;
+    const std::size_t end = start + pattern.size();
+    if (!open_end && !is_in("/.[],", end) && !pattern.ends_with('/')) continue;
+    if (matches_whole(std::string(pattern) + "*", std::string(name.substr(start)))) return true;
   }
-  return true;
+  return false;
 }
 
 std::vector<KnownFailure> read_known_failures(const std::filesystem::path& path) {
@@ -64,7 +83,7 @@ void apply_known_failures(const std::vector<KnownFailure>& table, Report& report
         return (known.backend.empty() || known.backend == column.backend) &&
                matches(known.driver, column.driver) &&
                std::ranges::any_of(known.cases,
-                                   [&](const auto& pattern) { return matches(pattern, title); });
+                                   [&](const auto& pattern) { return names_case(pattern, title); });
       });
       if (entry == table.end()) continue;
       if (cell.status == entry->status) {

@@ -27,4 +27,8 @@ void apply_known_failures(const std::vector<KnownFailure>& table, Report& report
 /// Whether `pattern`, in which `*` is any text and `?` any character, occurs in `text`.
 bool matches(std::string_view pattern, std::string_view text);
 
+/// The same for whole parts of a case's name, so that "blur" names neither "motion_blur.toml" nor
+/// "blur2.toml". A pattern with `*` may end anywhere.
+bool names_case(std::string_view pattern, std::string_view name);
+
 }  // namespace crosskern::conformance
