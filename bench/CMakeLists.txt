@@ -4,7 +4,8 @@ if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/peers/CMakeLists.txt")
 endif()
 
 # Include as "bench/...".
-add_library(crosskern_bench STATIC benchmark.cpp ranking.cpp sampler.cpp statistics.cpp)
+add_library(crosskern_bench STATIC
+            benchmark.cpp comparison.cpp ranking.cpp sampler.cpp shards.cpp statistics.cpp)
 target_link_libraries(crosskern_bench PUBLIC crosskern_conformance PRIVATE crosskern_workloads)
 
 find_package(benchmark REQUIRED)

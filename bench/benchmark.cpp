@@ -6,6 +6,7 @@
 
 #include "bench/workloads/workloads.hpp"
 #include "conformance/kernels/checks.hpp"
+#include "conformance/run/notes.hpp"
 #include "conformance/run/run_case.hpp"
 
 namespace crosskern::bench {
@@ -20,6 +21,18 @@ constexpr std::size_t max_timed_steps = 1000;
 /// Work that is right once and wrong when repeated has no time worth ranking.
 void check_again(Attempt& attempt, std::size_t target, const std::function<void()>& check) {
   if (!attempt.on(target, [&](const Device&) { check(); })) attempt.cell(target).timing.reset();
+}
+
+/// The device that is timed has no checks, so assertions run on one of their own.
+void check_assertions(const conformance::Case& test, Attempt& attempt) {
+  attempt.set_case_timeout(test.timeout);
+  for (const std::size_t target : attempt.targets()) {
+    attempt.on(target, [&](const Device&) {
+      DeviceOptions options = attempt.devices().options(target);
+      options.checks.print = true;
+      conformance::Execution(test, attempt.devices().open(options)).run(false);
+    });
+  }
 }
 
 void bench_workload(std::size_t index, Attempt& attempt, const SampleOptions& options) {
@@ -62,6 +75,7 @@ double rate(const conformance::Report& report, std::string_view workload,
 
 void bench_case(const conformance::Case& test, Attempt& attempt, const SampleOptions& options,
                 bool pictures) {
+  if (conformance::has_assertions(test)) check_assertions(test, attempt);
   auto executions = conformance::run_case(test, attempt, {.pictures = pictures, .keep = true});
   if (attempt.row.disagree) return;
   std::vector<Subject> subjects;

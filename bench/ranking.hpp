@@ -1,31 +1,26 @@
-// Sets timings and saved reports against each other.
+// Sets the timings of a report against each other.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+#include <string_view>
 
 #include "conformance/results/report.hpp"
 
 namespace crosskern::bench {
 
-/// Holds each column against the first, and marks the best variant of each sweep.
+/// Holds each column against its baseline, and marks the best variant of each sweep.
 void rank(conformance::Report& report);
 
-struct NamedReport {
-  std::string name;
-  conformance::Report report;
-};
+/// In a "compare" report, the first run's column of the same label. Otherwise, or if there is none,
+/// the first column of all.
+const conformance::Column& baseline_of(const conformance::Report& report,
+                                       const conformance::Column& column);
 
-/// Joins the shards of each run. What is left, if more than one report, becomes a "compare" report
-/// whose columns are "NAME:LABEL". Each is held against the first report's column of the same
-/// label, or else against the first column of all.
-conformance::Report compare_reports(std::vector<NamedReport> reports);
-
-/// One line for each result that passes in the baseline of a "compare" report and fails later, and
-/// for each that is clearly slower by more than `percent`. Throws if a gate would have nothing to
-/// judge.
-std::vector<std::string> regressions(const conformance::Report& report,
-                                     std::optional<double> percent);
+/// The columns of a "compare" report are labelled "RUN:LABEL".
+inline std::string_view run_of(const conformance::Column& column) {
+  return std::string_view(column.label).substr(0, column.label.rfind(':'));
+}
+inline std::string_view own_label(const conformance::Column& column) {
+  return std::string_view(column.label).substr(column.label.rfind(':') + 1);
+}
 
 }  // namespace crosskern::bench

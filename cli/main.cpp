@@ -96,7 +96,7 @@ int run(int argc, char** argv) {
   CLI::App app("Runs one compute shader on Vulkan and OpenGL, and compares results and speed.",
                "crosskern");
   app.set_version_flag("--version", "crosskern " + std::string(version()));
-  app.footer("Exit status: 0 pass, 1 wrong, 2 invalid, 3 unsupported, 4 crashed.");
+  app.footer("Exit status: 0 pass, 1 wrong, 2 invalid, 3 unsupported, 4 crashed, 5 unchecked.");
   app.require_subcommand(0, 1);
   std::map<const CLI::App*, int (*)(const Options&)> commands;
   const auto command = [&](const char* name, const char* help,

@@ -1,5 +1,6 @@
 // The commands that make a report: run, conformance, bench and compare.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
@@ -7,6 +8,7 @@
 #include <thread>
 
 #include "bench/benchmark.hpp"
+#include "bench/comparison.hpp"
 #include "bench/ranking.hpp"
 #include "cli/report/formats.hpp"
 #include "cli/targets.hpp"
@@ -19,6 +21,7 @@
 #include "conformance/run/run_case.hpp"
 #include "conformance/suite/suite.hpp"
 #include "support/file.hpp"
+#include "support/text.hpp"
 
 namespace crosskern::cli {
 namespace {
@@ -58,21 +61,45 @@ Sweep parse_sweeps(const std::vector<std::string>& flags) {
 }
 
 /// Catches `--html a.toml b.toml` before it costs a file, and a bad path before it costs a run.
-void check_outputs(const Options& options) {
+void check_outputs(const Options& options, const Inputs& inputs) {
   static const std::set<fs::path> other_inputs{".json", ".comp", ".glsl", ".spv", ".npy", ".png"};
-  if (!options.html.empty() && options.html == options.junit)
+  if (!options.html.empty() && !options.junit.empty() &&
+      resolved(options.html) == resolved(options.junit)) {
     refuse(fmt::format("--html and --junit both name {}", options.html));
+  }
   for (const std::string& output : {options.html, options.junit}) {
     if (output.empty()) continue;
     std::error_code ignored;
-    const bool input = std::ranges::any_of(
-        options.paths, [&](const auto& path) { return fs::equivalent(path, output, ignored); });
-    if (input || is_case_name(output) || other_inputs.contains(fs::path(output).extension())) {
+    if (fs::is_regular_file(output, ignored) && inputs.contains(output))
+      refuse(fmt::format("{} is an input of this run, so no report is written over it", output));
+    if (is_case_name(output) || other_inputs.contains(fs::path(output).extension()))
       refuse(fmt::format("{} is named like an input, so no report is written over it", output));
-    }
     if (fs::is_directory(output, ignored))
       refuse(fmt::format("{} is a folder, not a file", output));
   }
+}
+
+/// The search for inputs reads every file once more, so it is left out if nothing is written.
+Inputs* if_needed(Inputs& inputs, const Options& options) {
+  return options.out.empty() && options.html.empty() && options.junit.empty() ? nullptr : &inputs;
+}
+
+/// Those of the flags, and those that CROSSKERN_CHECK adds to every device.
+std::vector<std::string> check_names(const Checks& checks) {
+  std::vector<std::string> names;
+  const std::string added = support::environment("CROSSKERN_CHECK");
+  const std::vector<std::string_view> words = support::split(added, ',');
+  for (const auto& [name, member] : {std::pair("bounds", &Checks::bounds),
+                                     {"loops", &Checks::loops},
+                                     {"races", &Checks::races},
+                                     {"non_finite", &Checks::non_finite},
+                                     {"print", &Checks::print}}) {
+    if (checks.*member || std::ranges::count(words, name) != 0 ||
+        (Checks::standard().*member && std::ranges::count(words, "1") != 0)) {
+      names.emplace_back(name);
+    }
+  }
+  return names;
 }
 
 SessionOptions session_options(const Options& options) {
@@ -127,9 +154,10 @@ struct Plan {
   std::function<void(Report&, const Progress&)> complete;
 };
 
-int carry_out(Plan plan, const Options& options) {
-  check_outputs(options);
-  const std::optional<Shard> shard = parse_shard(options.shard);
+int carry_out(Plan plan, const Options& options, Inputs& inputs) {
+  if (!options.known_failures.empty()) inputs.add_file(options.known_failures);
+  check_outputs(options, inputs);
+  std::optional<Shard> shard = parse_shard(options.shard);
   const auto known = options.known_failures.empty() ? std::vector<KnownFailure>{}
                                                     : read_known_failures(options.known_failures);
   select_jobs(plan.jobs, options.filters, shard);
@@ -145,7 +173,11 @@ int carry_out(Plan plan, const Options& options) {
     return 0;
   }
 
-  catch_interrupts();
+  std::vector<std::string> subfolders{"diff"};
+  for (const Target& target : plan.session.targets) subfolders.push_back(target.label);
+  for (const Task& job : plan.jobs) {
+    if (job.out) job.out->clear(subfolders);
+  }
   Report report;
   {
     ProgressLine line;
@@ -157,6 +189,11 @@ int carry_out(Plan plan, const Options& options) {
   }
   report.command = plan.command;
   report.shard = shard;
+  report.checks = check_names(plan.session.device.checks);
+  if (has_timings(report) && !report.checks.empty()) {
+    report.notices.push_back(fmt::format("the times include the checks of CROSSKERN_CHECK: {}",
+                                         fmt::join(report.checks, ", ")));
+  }
   apply_known_failures(known, report);
   publish(report, options);
   if (report.interrupted) return 128 + interruption();
@@ -166,25 +203,29 @@ int carry_out(Plan plan, const Options& options) {
 }  // namespace
 
 int run_command(const Options& options) {
-  const auto run = [&](const Case& test, Attempt& attempt, const fs::path& folder) {
-    RunOptions how{.pictures = !options.html.empty()};
-    if (!options.out.empty()) how.out = options.out / folder;
-    run_case(test, attempt, how);
+  catch_interrupts();
+  const auto run = [&](const Case& test, Attempt& attempt, const std::optional<OutFolder>& out) {
+    run_case(test, attempt, {.out = out, .pictures = !options.html.empty()});
   };
-  return carry_out(
-      {"run", case_jobs(options.paths, {.sweep = parse_sweeps(options.sweeps), .run = run}),
-       session_options(options), options.allow_unsupported},
-      options);
+  Inputs inputs;
+  const CaseJobOptions how{.sweep = parse_sweeps(options.sweeps), .out = options.out, .run = run};
+  return carry_out({"run", case_jobs(options.paths, how, if_needed(inputs, options)),
+                    session_options(options), options.allow_unsupported},
+                   options, inputs);
 }
 
 int conformance_command(const Options& options) {
+  catch_interrupts();
+  Inputs inputs;
   // The suite also covers features that a conforming driver need not have.
   return carry_out(
       {"conformance", builtin_suite(!options.html.empty()), session_options(options), true},
-      options);
+      options, inputs);
 }
 
 int bench_command(const Options& options) {
+  catch_interrupts();
+  Inputs inputs;
   const bench::SampleOptions sampling{.seconds = options.time, .cold_cache = options.cold_cache};
   Plan plan{.command = "bench",
             .session = session_options(options),
@@ -198,49 +239,53 @@ int bench_command(const Options& options) {
   } else {
     bench::disable_driver_caches();
     plan.session.device.cache = false;
-    const auto run = [&](const Case& test, Attempt& attempt, const fs::path&) {
+    const auto run = [&](const Case& test, Attempt& attempt, const std::optional<OutFolder>&) {
       bench::bench_case(test, attempt, sampling, !options.html.empty());
     };
     plan.jobs = case_jobs(options.paths,
-                          {.sweep = parse_sweeps(options.sweeps), .cache = false, .run = run});
+                          {.sweep = parse_sweeps(options.sweeps), .cache = false, .run = run},
+                          if_needed(inputs, options));
   }
   plan.complete = [&, session = plan.session](Report& report, const Progress& progress) {
     bench::add_ceilings(report, session, sampling, progress);
     bench::rank(report);
   };
-  return carry_out(std::move(plan), options);
+  return carry_out(std::move(plan), options, inputs);
 }
 
 int compare_command(const Options& options) {
-  check_outputs(options);
-  std::vector<bench::NamedReport> reports;
-  std::size_t rows = 0;
+  Inputs inputs;
+  for (const std::string& path : options.paths) inputs.add_file(path);
+  check_outputs(options, inputs);
+  std::vector<bench::NamedReport> runs;
+  std::vector<std::string> names;
   for (const std::string& path : options.paths) {
     Report report = parse_report(
         support::decode_text(support::read_file(path, limits::results_file), path), path);
     if (report.command == "compare")
       refuse(path + ": this is itself a comparison; give the files that it came from");
+    for (const Row& row : report.rows) names.push_back(row.name());
+    runs.push_back({path, std::move(report)});
+  }
+  check_filters(options.filters, names);
+  runs = bench::join_shards(std::move(runs));
+  for (auto& [path, report] : runs) {
     std::erase_if(report.rows,
                   [&](const Row& row) { return !selected(options.filters, row.name()); });
     if (parse_backend(options.backend)) keep_backend(report, options.backend);
-    rows += report.rows.size();
-    reports.push_back({path, std::move(report)});
   }
-  if (rows == 0) refuse("the files hold no results, or none that --filter and --backend keep");
-  Report report = bench::compare_reports(std::move(reports));
-  const bool several = report.command == "compare";
-  if (several || options.fail_if_slower)
-    report.regressions = bench::regressions(report, options.fail_if_slower);
+  if (runs[0].report.rows.empty())
+    refuse(runs[0].name + " holds no results, or none that --filter and --backend keep");
+  const Report report = bench::compare_runs(std::move(runs), options.fail_if_slower);
   publish(report, options);
 
   Status status = report.regressions.empty() ? Status::pass : Status::wrong;
-  if (!several) {
+  if (report.command != "compare") {
     // Joined shards are judged as the whole run would have been.
     const bool built_in = report.command == "conformance" || !report.rows[0].size.empty();
     status = worst(status, overall_status(report, options.allow_unsupported || built_in));
-    if (report.interrupted) status = worst(status, Status::invalid);
   }
-  return static_cast<int>(status);
+  return static_cast<int>(report.interrupted ? worst(status, Status::invalid) : status);
 }
 
 }  // namespace crosskern::cli

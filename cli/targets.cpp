@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <set>
 
 #include "conformance/readers/script.hpp"
@@ -37,11 +38,31 @@ std::optional<Backend> only_backend(const Options& options) {
   return parse_backend(given);
 }
 
+/// The APIs number their devices differently, and two GPUs may share a name. So a device that is
+/// named without its API is looked up in the first, and found by its UUID in the second.
+void pair_by_uuid(const Options& options, const conformance::Target& first,
+                  conformance::Target& second) {
+  try {
+    const std::string index = isolated(options, [&] {
+      const Device device = open_device({.backend = first.backend, .device = first.device});
+      for (const DeviceInfo& info : list_devices(second.backend)) {
+        if (!info.uuid.empty() && info.uuid == device.info().uuid)
+          return std::to_string(info.index);
+      }
+      return std::string();
+    });
+    if (!index.empty()) second.device = index;
+  } catch (const Error&) {
+    return;  // The session meets the same fault when it opens the device, and reports it.
+  }
+}
+
 }  // namespace
 
 std::vector<conformance::Target> choose_targets(const Options& options) {
   const std::optional<Backend> only = only_backend(options);
   std::vector<conformance::Target> targets;
+  std::map<std::string, std::size_t> firsts;  // The first target of each name.
   for (const Backend backend : all_backends) {
     const bool required = required_backends().contains(backend) || only;
     std::size_t count = 0;
@@ -59,6 +80,10 @@ std::vector<conformance::Target> choose_targets(const Options& options) {
       if (++count > 1) label += fmt::format("-{}", count);
       targets.push_back(
           {label, backend, named ? given.substr(colon + 1) : given, required || named});
+      const auto [first, is_new] = firsts.emplace(given, targets.size() - 1);
+      const bool chosen = !given.empty() || !environment("CROSSKERN_DEVICE").empty();
+      if (chosen && !is_new && targets[first->second].backend != backend)
+        pair_by_uuid(options, targets[first->second], targets.back());
     }
   }
   return targets;

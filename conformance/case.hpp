@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <variant>
@@ -30,6 +31,8 @@ struct Storage {
   std::optional<Extent> extent;
   std::vector<std::uint64_t> shape;  ///< Of a buffer that came from a shaped file.
   std::uint64_t padding = 0;  ///< Numbers at the end of `count` that only make it fit a block.
+  /// Where each number of its file lies, in bytes, if padding was put between them.
+  std::vector<std::uint64_t> places;
 
   [[nodiscard]] std::uint64_t size_bytes() const { return count * size_of(scalar); }
 };
@@ -84,7 +87,8 @@ struct Fill {
 /// Expects that a shader can, or cannot, be made into a kernel.
 struct Link {
   bool succeeds = true;
-  std::optional<std::size_t> program;  ///< Absent if it did not compile.
+  std::optional<std::size_t> program;  ///< Absent if it did not compile or link.
+  std::string compile_error;           ///< If it failed before it got to the linker.
 };
 
 enum class Relation : std::uint8_t { equal, not_equal, less, less_equal, greater, greater_equal };
@@ -96,8 +100,10 @@ struct Selection {
   std::uint64_t count = 0;
   std::uint64_t run = 1;
   std::uint64_t stride = 1;
+  std::vector<std::uint64_t> places;  ///< The position of each, where runs cannot say it.
 
   [[nodiscard]] std::uint64_t position(std::uint64_t index) const {
+    if (!places.empty()) return places[index];
     return offset + index / run * stride + index % run * size_of(scalar);
   }
 };
@@ -127,6 +133,7 @@ struct ExpectSame {
   std::size_t other = 0;
   Metric metric = Metric::bytes;
   double tolerance = 0;
+  Selection numbers;  ///< Those that count in a mean, which padding does not.
 };
 
 /// No contents are expected: the backends must agree within the tolerance, or may differ without.
@@ -164,6 +171,7 @@ struct Requirement {
 struct Case {
   std::string file;
   bool imported = false;  ///< Judged only on what it probes.
+  bool compare = true;    ///< False if it means to check nothing but its expectations.
   std::optional<double> timeout;
   std::vector<Requirement> requirements;
   std::vector<Storage> storage;
@@ -171,6 +179,7 @@ struct Case {
   std::vector<Step> steps;
   std::vector<Expectation> expect;  ///< Checked at the end.
   Work work;
+  std::set<std::string> sources;   ///< The files that shaders were compiled from.
   double compile_seconds = 0;      ///< From source to SPIR-V.
   std::vector<std::string> sizes;  ///< The swept names that set the size of a resource.
 };

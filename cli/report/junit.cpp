@@ -1,5 +1,7 @@
-// JUnit XML: a suite for each device, and one for disagreement between them.
+// JUnit XML: a suite for each device, one for disagreement between them, and one for a run
+// that is not whole.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/report/formats.hpp"
 
@@ -15,18 +17,20 @@ struct Counts {
   std::size_t skipped = 0;
   double seconds = 0;
 
+  /// Without `skipped`, which Jenkins' schema allows on a suite but not on the root.
   [[nodiscard]] std::string attributes() const {
-    return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}")", tests,
-                       failures, errors, skipped, seconds);
+    return fmt::format(R"(tests="{}" failures="{}" errors="{}" time="{:.3f}")", tests, failures,
+                       errors, seconds);
   }
 };
 
 std::string test_case(const Row& row, const Cell& cell, std::initializer_list<Counts*> tallies) {
   const bool skipped = cell.status == Status::unsupported || !cell.known_failure.empty();
-  const std::string_view tag = cell.status == Status::pass    ? ""
-                               : skipped                      ? "skipped"
-                               : cell.status == Status::wrong ? "failure"
-                                                              : "error";
+  const bool failed = cell.status == Status::wrong || cell.status == Status::unchecked;
+  const std::string_view tag = cell.status == Status::pass ? ""
+                               : skipped                   ? "skipped"
+                               : failed                    ? "failure"
+                                                           : "error";
   for (Counts* counts : tallies) {
     ++counts->tests;
     counts->failures += tag == "failure" ? 1 : 0;
@@ -56,8 +60,8 @@ std::string to_junit(const Report& report) {
   std::string suites;
   const auto add_suite = [&](const std::string& title, const Counts& counts,
                              const std::string& body) {
-    suites += fmt::format("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", escape(title),
-                          counts.attributes(), body);
+    suites += fmt::format("  <testsuite name=\"{}\" {} skipped=\"{}\">\n{}  </testsuite>\n",
+                          escape(title), counts.attributes(), counts.skipped, body);
   };
   for (const Column& column : report.columns) {
     Counts counts;
@@ -81,6 +85,20 @@ std::string to_junit(const Report& report) {
                       {&counts, &total});
   }
   if (counts.tests != 0) add_suite("comparison", counts, body);
+
+  // A CI server reads no exit status, so what fails the run as a whole is a test too.
+  std::string fault;
+  if (report.interrupted) {
+    fault = fmt::format("the run is incomplete, so some cases have no result\n{}",
+                        fmt::join(report.notices, "\n"));
+  } else if (total.tests != 0 && overall_status(report, true) == Status::unsupported) {
+    fault = "nothing ran: every case is unsupported";
+  }
+  if (!fault.empty()) {
+    counts = {};
+    body = test_case({.file = "the whole run"}, {"run", Status::invalid, fault}, {&counts, &total});
+    add_suite("run", counts, body);
+  }
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"crosskern {}\" "
       "{}>\n{}</testsuites>\n",

@@ -14,7 +14,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 PROGRAM = os.environ.get("CROSSKERN", str(ROOT / "build/bin/crosskern"))
 BACKENDS = ["vulkan", "gl"]
-STATUSES = ["pass", "wrong", "invalid", "unsupported", "crashed"]
+STATUSES = ["pass", "wrong", "invalid", "unsupported", "crashed", "unchecked"]
 CODES = {"f2": "e", "f4": "f", "f8": "d", "u1": "B", "u2": "H", "u4": "I", "i4": "i", "i8": "q"}
 
 

@@ -139,7 +139,8 @@ class Capture(CliTest):
         )
         logits = [float(word) for word in (self.folder / "logits.txt").read_text().split()]
         self.assertEqual(len(logits), 1000)
-        self.call("run", "capture", "--backend", "vulkan", "--timeout", "600", "--out", "out")
+        self.call("run", "capture", "--backend", "vulkan", "--timeout", "600", "--out", "out",
+                  status="unchecked")  # fmt: skip
         results = [path.read_bytes() for path in self.folder.glob("out/vulkan/*.npy")]
         self.assertTrue(any(struct.pack("<1000f", *logits) in data for data in results))
 

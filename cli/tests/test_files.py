@@ -94,7 +94,7 @@ class Files(CliTest):
     def test_random_data_is_as_documented(self):
         text = case("", "count = 50\nrandom = { seed = 7, min = -3, max = 3 }", kind="i32")
         text += '[buffers.f]\ntype = "f64"\ncount = 50\nrandom = { seed = 8, min = 0, max = 4 }'
-        self.run_one(text, "--out", ".", "--backend", "gl")
+        self.run_one(text, "--out", ".")
         self.assertEqual(
             read_npy(self.folder / "gl/v.npy")[1], [splitmix(7, i) % 7 - 3 for i in range(50)]
         )

@@ -54,7 +54,8 @@ class Statuses(CliTest):
     def test_what_was_checked_is_said(self):
         text = case("v[i] += 1u;")
         self.assertEqual(self.run_one(text)["checked"], "agreement")
-        self.assertEqual(self.run_one(text, "--backend", "gl")["checked"], "nothing")
+        alone = self.run_one(text, "--backend", "gl", status="unchecked")
+        self.assertEqual(alone["checked"], "nothing")
         self.assertEqual(
             self.run_one(case("v[i] += 1u;", expect="compare = false"))["checked"], "nothing"
         )
@@ -176,7 +177,7 @@ class Outputs(CliTest):
 
     def test_several_cases_do_not_overwrite_each_other(self):
         self.write("x/a.toml", PASSING)
-        self.write("y/a.toml", case("v[i] = 0u;"))
+        self.write("y/a.toml", case("v[i] = 0u;", expect="fill = 0"))
         self.call("run", "x", "y", "--out", "out", "--backend", "gl")
         self.assertEqual(read_npy(self.folder / "out/a/gl/v.npy")[1], [2, 4, 6, 8])
         self.assertEqual(read_npy(self.folder / "out/a-2/gl/v.npy")[1], [0, 0, 0, 0])
@@ -197,7 +198,8 @@ class Outputs(CliTest):
         done = self.call("run", ".", "--junit", "r.xml", status="wrong")
         self.assertNotIn("\x1b", done.stdout)
         root = ET.parse(self.folder / "r.xml").getroot()
-        self.assertEqual([root.get(k) for k in ("tests", "failures", "skipped")], ["6", "2", "2"])
+        self.assertEqual([root.get(k) for k in ("tests", "failures", "skipped")], ["6", "2", None])
+        self.assertEqual(root.find("testsuite").get("skipped"), "1")
         first = root.find("testsuite/testcase")
         self.assertEqual(first.get("name"), './<a & "b">\\x1b.toml')
         self.assertIn("v[2] is 6, expected 7", first.find("failure").text)

@@ -29,7 +29,7 @@ struct Place {
 
 /// Compiles GLSL, SPIR-V assembly or binary SPIR-V, told apart by content.
 Shader compile_shader(const std::vector<Source>& units, const CompileOptions& options);
-/// The same, adding the time that it takes to the case's.
+/// The same, adding the time that it takes and the files that it compiles to the case's.
 Shader compile_shader(Case& test, const std::vector<Source>& units, const CompileOptions& options);
 /// A shader file as a unit: decoded text, or the bytes of binary SPIR-V.
 Source load_shader(const std::filesystem::path& path);

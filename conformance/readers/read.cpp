@@ -81,6 +81,12 @@ Shader compile_shader(Case& test, const std::vector<Source>& units, const Compil
   const auto start = std::chrono::steady_clock::now();
   Shader shader = compile_shader(units, options);
   test.compile_seconds += Seconds(std::chrono::steady_clock::now() - start).count();
+  for (const Source& unit : units) {
+    if (!is_spirv(unit.text)) test.sources.insert(unit.name);
+  }
+  for (const std::string& name : shader.includes()) {
+    if (!options.includes.contains(name)) test.sources.insert(name);
+  }
   return shader;
 }
 

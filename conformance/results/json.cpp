@@ -21,13 +21,16 @@ constexpr int format_version = 1;
 void fields(auto& io, Column& v) {
   io.required("label", v.label).field("backend", v.backend).field("device", v.device);
   io.field("driver", v.driver).field("api_version", v.api_version).field("software", v.software);
+  io.extra("uuid", v.uuid);
   io.extra("peak_bytes_per_second", v.peak_bytes_per_second).extra("peak_flops", v.peak_flops);
 }
 void fields(auto& io, Thumbnail& v) { io.field("title", v.title).field("png", v.png); }
 void fields(auto& io, Excerpt& v) {
   io.field("file", v.file).field("line", v.line).field("text", v.text);
 }
-void fields(auto& io, Shard& v) { io.required("index", v.index).required("count", v.count); }
+void fields(auto& io, Shard& v) {
+  io.required("index", v.index).required("count", v.count).extra("list", v.list);
+}
 void fields(auto& io, Divergence& v) {
   io.field("devices", v.devices).field("element", v.element).field("member", v.member);
   io.field("values", v.values).field("ulps", v.ulps).field("differing", v.differing);
@@ -80,12 +83,14 @@ void fields(auto& io, Row& v) {
   io.required("file", v.file).extra("variant", v.variant).extra("sizes", v.sizes);
   io.required("status", v.status).field("checked", v.checked).field("message", v.message);
   io.extra("disagree", v.disagree).extra("divergence", v.divergence).extra("size", v.size);
+  io.extra("digest", v.digest);
   io.extra("bytes", v.bytes).extra("flops", v.flops).required("backends", v.cells);
   if (io.everything) io.extra("pictures", v.pictures);
 }
 void fields(auto& io, Report& v) {
   io.required("command", v.command).field("version", v.version).field("date", v.date);
   io.extra("shard", v.shard).extra("interrupted", v.interrupted).extra("notices", v.notices);
+  io.extra("checks", v.checks);
   io.extra("regressions", v.regressions).required("devices", v.columns).required("cases", v.rows);
 }
 
@@ -147,7 +152,8 @@ struct Reader {
   template <class T>
   void read(const Json& json, T& value) const {
     if constexpr (std::is_enum_v<T>) {
-      const int last = std::same_as<T, Status> ? 4 : static_cast<int>(Finding::Kind::validation);
+      const int last = std::same_as<T, Status> ? static_cast<int>(Status::unchecked)
+                                               : static_cast<int>(Finding::Kind::validation);
       for (int i = 0; i <= last; ++i) {
         value = static_cast<T>(i);
         if (name(value) == json.get<std::string>()) return;

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/crc.hpp>
+#include <filesystem>
 
 namespace crosskern::conformance {
 
 std::string_view name(Status status) {
-  constexpr std::array<std::string_view, 5> names{"pass", "wrong", "invalid", "unsupported",
-                                                  "crashed"};
+  constexpr std::array<std::string_view, 6> names{"pass",        "wrong",   "invalid",
+                                                  "unsupported", "crashed", "unchecked"};
   return names.at(static_cast<std::size_t>(status));
 }
 
@@ -34,7 +36,7 @@ Status status_of(Errc code) {
 
 Status worst(Status a, Status b) {
   for (const Status status :
-       {Status::crashed, Status::invalid, Status::wrong, Status::unsupported}) {
+       {Status::crashed, Status::invalid, Status::wrong, Status::unchecked, Status::unsupported}) {
     if (a == status || b == status) return status;
   }
   return Status::pass;
@@ -43,7 +45,8 @@ Status worst(Status a, Status b) {
 Column describe_column(std::string label, const DeviceInfo& info) {
   return {std::move(label), std::string(name(info.backend)),
           info.name,        info.driver,
-          info.api_version, info.software};
+          info.api_version, info.software,
+          info.uuid};
 }
 
 std::string Row::name() const {
@@ -52,6 +55,16 @@ std::string Row::name() const {
     text += fmt::format("{}{}={}", i == 0 ? '[' : ',', variant[i].first, variant[i].second);
   }
   return variant.empty() ? text : text + "]";
+}
+
+std::string Row::short_name() const {
+  return Row{.file = std::filesystem::path(file).filename().string(), .variant = variant}.name();
+}
+
+std::string digest(std::string_view bytes) {
+  boost::crc_optimal<64, 0x42f0e1eba9ea3693, ~0ULL, ~0ULL, true, true> crc;  // CRC-64/XZ
+  crc.process_bytes(bytes.data(), bytes.size());
+  return fmt::format("{:016x}", crc.checksum());
 }
 
 const Cell* Row::cell(std::string_view column) const {

@@ -14,11 +14,18 @@
 namespace crosskern::conformance {
 
 /// The numbers are the exit statuses.
-enum class Status : std::uint8_t { pass = 0, wrong = 1, invalid = 2, unsupported = 3, crashed = 4 };
+enum class Status : std::uint8_t {
+  pass = 0,
+  wrong = 1,
+  invalid = 2,
+  unsupported = 3,
+  crashed = 4,
+  unchecked = 5,  ///< It ran, but nothing showed whether the result is right.
+};
 
 std::string_view name(Status status);
 Status status_of(Errc code);
-/// The first present of crashed, invalid, wrong and unsupported.
+/// The first present of crashed, invalid, wrong, unchecked and unsupported.
 Status worst(Status a, Status b);
 
 /// One device of one run: a column of the table.
@@ -29,6 +36,7 @@ struct Column {
   std::string driver;
   std::string api_version;
   bool software = false;
+  std::string uuid;
   double peak_bytes_per_second = 0;  ///< Measured by `bench` where it needs them, else 0.
   double peak_flops = 0;
 };
@@ -111,6 +119,7 @@ struct Row {
   std::string checked = "nothing";  ///< Or "expectation" or "agreement".
   std::string message;              ///< About the case as a whole, such as a disagreement.
   bool disagree = false;
+  std::string digest;  ///< In `bench`, of results that only agreement checked.
   std::optional<Finding> divergence;
   std::vector<Thumbnail> pictures;
   std::string size;  ///< Of a built-in workload, for people.
@@ -120,6 +129,8 @@ struct Row {
 
   /// The file, and the variant in brackets.
   [[nodiscard]] std::string name() const;
+  /// The same without folders, which differ between machines and checkouts.
+  [[nodiscard]] std::string short_name() const;
   [[nodiscard]] const Cell* cell(std::string_view column) const;
   /// Sets `status` from the cells and `disagree`.
   void settle();
@@ -128,7 +139,11 @@ struct Row {
 struct Shard {
   std::uint32_t index = 1;  ///< From 1.
   std::uint32_t count = 1;
+  std::string list;  ///< A digest of the names of all shards' cases. Version 0.1 wrote none.
 };
+
+/// Sixteen hexadecimal digits that tell texts apart, the same on every platform.
+std::string digest(std::string_view bytes);
 
 struct Report {
   std::string command;
@@ -136,6 +151,7 @@ struct Report {
   std::string date;
   std::optional<Shard> shard;
   bool interrupted = false;
+  std::vector<std::string> checks;  ///< Those that were compiled into the shaders.
   std::vector<std::string> notices;
   std::vector<std::string> regressions;  ///< What makes a comparison fail.
   std::vector<Column> columns;

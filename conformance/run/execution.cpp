@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 
 #include "conformance/readers/formats.hpp"
-#include "conformance/run/verify.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -29,7 +29,8 @@ Execution::Execution(const Case& test, Device device)
       device_(std::move(device)),
       kernels_(test.programs.size()),
       access_(test.storage.size(), Access::none),
-      unjudged_(test.storage.size()) {
+      unjudged_(test.storage.size()),
+      types_(test.storage.size()) {
   for (const Requirement& requirement : test.requirements) {
     if (requirement.met(device_.info())) continue;
     Place{test.file, requirement.line}.unsupported(
@@ -121,6 +122,10 @@ void Execution::touch(const Range& range, Access access) {
   if (writes(access)) unjudged_[range.storage] = true;
 }
 
+std::uint64_t Execution::end_of(const Range& range) const {
+  return range.size ? range.offset + *range.size : test_.storage[range.storage].size_bytes();
+}
+
 void Execution::record(Commands& commands, const Dispatch& dispatch, std::uint64_t repeat) {
   const Kernel<>& made = kernel(dispatch.program);
   Arguments arguments;
@@ -135,8 +140,14 @@ void Execution::record(Commands& commands, const Dispatch& dispatch, std::uint64
     std::vector<Binding> elements;
     for (const Bound& element : bind.elements) {
       elements.push_back(binding(element, resource));
-      if (element.range)
-        touch(*element.range, resource != nullptr ? resource->access : Access::read_write);
+      if (!element.range || resource == nullptr) continue;
+      const Range& range = *element.range;
+      touch(range, resource->access);
+      if (resource->kind != ResourceKind::storage_buffer) continue;
+      // What a shader only reads tells the types too, for a buffer that a copy or fill changes.
+      WrittenTypes& types = types_[range.storage];
+      if (writes(resource->access) || types.empty())
+        types.write(range.offset, end_of(range), std::make_shared<const Member>(resource->block));
     }
     arguments.bind(bind.name, std::move(elements));
   }
@@ -170,6 +181,10 @@ void Execution::record(Commands& commands, std::size_t step) {
     } else if (const auto* copy = std::get_if<Copy>(&given.action)) {
       touch(copy->from, Access::read);
       touch(copy->to, Access::write);
+      if (!test_.storage[copy->to.storage].extent) {
+        types_[copy->to.storage].copy(copy->to.offset, end_of(copy->to), types_[copy->from.storage],
+                                      copy->from.offset);
+      }
       for (std::uint64_t i = 0; i < given.repeat; ++i) {
         std::visit([&](const auto& from, const auto& to) { commands.copy(from, to); },
                    view(copy->from), view(copy->to));
@@ -218,14 +233,28 @@ void Execution::link(const Step& step, Outcome& outcome) {
     return;
   }
   ++outcome.expectations;
+  if (!link.compile_error.empty()) {
+    add_failure(outcome, fmt::format("{}:{}: a link error is expected, but the shader does not "
+                                     "compile: {}",
+                                     test_.file, step.line, link.compile_error));
+  }
   try {
     if (!link.program) return;
     kernel(*link.program);
     add_failure(outcome, fmt::format("{}:{}: the shader links, but an error is expected",
                                      test_.file, step.line));
   } catch (const Error& error) {
-    if (error.code() != Errc::limit_exceeded && error.code() != Errc::invalid_shader) throw;
+    if (error.code() != Errc::limit_exceeded) throw;
   }
+}
+
+void Execution::snapshot(Snapshot wanted, bool take, Outcome& outcome) {
+  if (test_.storage[wanted.storage].count == 0) return;
+  outcome.comparable = true;
+  if (!take) return;
+  wanted.bytes = contents(wanted.storage);
+  wanted.types = types_[wanted.storage];
+  outcome.snapshots.push_back(std::move(wanted));
 }
 
 void Execution::check(const std::vector<Expectation>& expectations, std::optional<std::size_t> step,
@@ -234,33 +263,59 @@ void Execution::check(const std::vector<Expectation>& expectations, std::optiona
   for (const Expectation& expectation : expectations) {
     unjudged_[expectation.storage] = false;
     if (const auto* agree = std::get_if<ExpectAgreement>(&expectation.test)) {
-      if (!take_snapshots || !agree->tolerance) continue;
-      outcome.snapshots.push_back(
-          {expectation.storage, step, *agree->tolerance, contents(expectation.storage)});
+      if (agree->tolerance) {
+        snapshot({expectation.storage, step, agree->tolerance}, take_snapshots, outcome);
+      } else {
+        outcome.exempt = true;
+      }
       continue;
     }
-    ++outcome.expectations;
-    if (auto failure = verify(test_, expectation, read)) add_failure(outcome, std::move(*failure));
+    if (test_.storage[expectation.storage].count != 0) ++outcome.expectations;
+    if (auto failure = verify(test_, expectation, read, types_[expectation.storage]))
+      add_failure(outcome, std::move(*failure));
   }
 }
 
+void Execution::submit(Commands& commands) {
+  const auto start = std::chrono::steady_clock::now();
+  device_.submit(std::exchange(commands, device_.commands())).wait();
+  run_seconds_ += Seconds(std::chrono::steady_clock::now() - start).count();
+}
+
+/// Indirect counts may come from earlier steps, so those are submitted first.
+bool Execution::starts_groups(const Step& step, Commands& pending) {
+  const auto* dispatch = std::get_if<Dispatch>(&step.action);
+  if (dispatch == nullptr || step.repeat == 0) return false;
+  const auto any = [&]<class T>(const T& grid) {
+    if constexpr (std::is_same_v<T, Range>) {
+      submit(pending);
+      const Bytes& bytes = contents(grid.storage);
+      std::array<std::uint32_t, 3> counts{};
+      if (grid.offset + sizeof counts > bytes.size()) return false;  // Recording refuses this.
+      std::memcpy(counts.data(), &bytes[grid.offset], sizeof counts);
+      return std::ranges::count(counts, 0U) == 0;
+    } else {
+      return grid.x != 0 && grid.y != 0 && grid.z != 0;
+    }
+  };
+  return std::visit(any, dispatch->grid);
+}
+
 Outcome Execution::run(bool take_snapshots) {
-  Outcome outcome;
+  Outcome outcome{.idle = !test_.programs.empty()};
   Commands commands = device_.commands();
   for (std::size_t i = 0; i < test_.steps.size(); ++i) {
     const Step& step = test_.steps[i];
     if (std::holds_alternative<Link>(step.action)) link(step, outcome);
+    outcome.idle = outcome.idle && !starts_groups(step, commands);
     record(commands, i);
     if (step.expect.empty() && i + 1 < test_.steps.size()) continue;
-    const auto start = std::chrono::steady_clock::now();
-    device_.submit(std::exchange(commands, device_.commands())).wait();
-    run_seconds_ += Seconds(std::chrono::steady_clock::now() - start).count();
+    submit(commands);
     check(step.expect, i, take_snapshots, outcome);
   }
   check(test_.expect, std::nullopt, take_snapshots, outcome);
-  for (std::size_t i = 0; take_snapshots && !test_.imported && i < unjudged_.size(); ++i) {
-    if (unjudged_[i])
-      outcome.snapshots.push_back({i, {}, default_agreement(test_.storage[i]), contents(i)});
+  for (std::size_t i = 0; test_.compare && !test_.imported && i < unjudged_.size(); ++i) {
+    if (unjudged_[i]) snapshot({.storage = i}, take_snapshots, outcome);
   }
   return outcome;
 }

@@ -8,22 +8,17 @@
 #include <variant>
 #include <vector>
 
-#include "conformance/case.hpp"
+#include "conformance/run/verify.hpp"
 
 namespace crosskern::conformance {
-
-/// A resource's contents after a step or at the end, to hold against another backend's.
-struct Snapshot {
-  std::size_t storage = 0;
-  std::optional<std::size_t> step;
-  Tolerance tolerance;
-  Bytes bytes;
-};
 
 struct Outcome {
   std::vector<std::string> failures;  ///< The first few.
   std::size_t failure_count = 0;
   std::size_t expectations = 0;  ///< How many were checked.
+  bool idle = false;             ///< The case has shaders, and no work group of any ran.
+  bool exempt = false;           ///< A resource has `compare = false`.
+  bool comparable = false;       ///< A resource is left to agreement between the backends.
   std::vector<Snapshot> snapshots;
 };
 
@@ -63,6 +58,10 @@ class Execution {
   [[nodiscard]] Binding binding(const Bound& bound, const Resource* resource) const;
   void touch(const Range& range, Access access);
   void record(Commands& commands, const Dispatch& dispatch, std::uint64_t repeat);
+  [[nodiscard]] std::uint64_t end_of(const Range& range) const;
+  bool starts_groups(const Step& step, Commands& pending);
+  void submit(Commands& commands);
+  void snapshot(Snapshot wanted, bool take, Outcome& outcome);
   void link(const Step& step, Outcome& outcome);
   void check(const std::vector<Expectation>& expectations, std::optional<std::size_t> step,
              bool take_snapshots, Outcome& outcome);
@@ -73,6 +72,7 @@ class Execution {
   std::vector<Handle> handles_;
   std::vector<Access> access_;
   std::vector<bool> unjudged_;  ///< Written since an expectation last looked at it.
+  std::vector<WrittenTypes> types_;
   std::map<std::size_t, Bytes> read_;
   double kernel_seconds_ = 0;
   double run_seconds_ = 0;

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "conformance/data/npy.hpp"
 #include "conformance/run/verify.hpp"
-#include "support/file.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -38,21 +38,29 @@ std::vector<std::uint64_t> shape_of(const Storage& storage) {
   return shape;
 }
 
+/// The numbers as the buffer's file had them.
+Bytes unpadded(const Storage& storage, const Bytes& contents) {
+  const std::size_t size = size_of(storage.scalar);
+  Bytes numbers(storage.places.size() * size);
+  for (std::size_t i = 0; i < storage.places.size(); ++i)
+    std::memcpy(&numbers[i * size], &contents[storage.places[i]], size);
+  return numbers;
+}
+
 }  // namespace
 
-std::string file_name(std::string_view name) {
-  std::string safe;
-  for (const char c : name) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = byte >= ' ' && c != '/' && c != '%' && (c != '.' || !safe.empty());
-    safe += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
+void Outputs::claim_files(const std::string& column) const {
+  if (!options_.out) return;
+  const std::filesystem::path folder = file_name(column);
+  for (const Storage& storage : test_.storage) {
+    options_.out->claim(folder / (file_name(storage.name) + ".npy"));
+    if (storage.extent) options_.out->claim(folder / (file_name(storage.name) + ".png"));
   }
-  return safe;
 }
 
 void Outputs::add_picture(const Bitmap& bitmap, const std::filesystem::path& path,
                           std::string title, bool is_heat, std::vector<Thumbnail>* pictures) const {
-  if (options_.out) support::write_file(*options_.out / path, encode_png(bitmap));
+  if (options_.out) options_.out->write(path, encode_png(bitmap));
   if (options_.pictures && pictures != nullptr && pictures->size() < thumbnails_per_cell) {
     pictures->push_back(
         {std::move(title), base64(encode_png(shrink(bitmap, thumbnail_side, is_heat)))});
@@ -65,8 +73,11 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
     const Storage& storage = test_.storage[i];
     const std::string stem = file_name(storage.name);
     if (options_.out) {
-      support::write_file(*options_.out / folder / (stem + ".npy"),
-                          encode_npy(storage.scalar, shape_of(storage), execution.contents(i)));
+      const Bytes& contents = execution.contents(i);
+      options_.out->write(
+          folder / (stem + ".npy"),
+          encode_npy(storage.scalar, shape_of(storage),
+                     storage.places.empty() ? contents : unpadded(storage, contents)));
     }
     const bool shown =
         writes(execution.access(i)) && (!test_.imported || cell.status != Status::pass);
@@ -79,7 +90,7 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
     for (const Expectation& expectation : test_.expect) {
       const auto* expected = std::get_if<ExpectValues>(&expectation.test);
       if (cell.status == Status::pass || expectation.storage != i || expected == nullptr ||
-          !verify(test_, expectation, contents)) {
+          !verify(test_, expectation, contents, {})) {
         continue;
       }
       add_picture(

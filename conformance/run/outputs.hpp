@@ -10,13 +10,12 @@
 
 namespace crosskern::conformance {
 
-/// `name` as one part of a path: what could leave the folder is written as %XX.
-std::string file_name(std::string_view name);
-
 class Outputs {
  public:
   Outputs(const Case& test, const RunOptions& options) : test_(test), options_(options) {}
 
+  /// Clears the way for this column's results. Throws if one would replace an input.
+  void claim_files(const std::string& column) const;
   /// BACKEND/NAME.npy for every resource, NAME.png for images, and NAME.error.png for a wrong one.
   void add_results(Execution& execution, Cell& cell) const;
   /// diff/NAME.png

@@ -5,44 +5,16 @@
 #include <algorithm>
 #include <array>
 
-#include "conformance/readers/script.hpp"
+#include "conformance/run/notes.hpp"
 #include "conformance/run/outputs.hpp"
 #include "conformance/run/verify.hpp"
-#include "support/file.hpp"
 
 namespace crosskern::conformance {
 namespace {
 
-void quote_source(std::vector<Note>& notes) {
-  std::map<std::string, std::string> texts;
-  for (Note& note : notes) {
-    const Finding& finding = note.finding;
-    if (finding.kind == Finding::Kind::print) continue;
-    for (const auto& [file, line] :
-         {std::pair(finding.file, finding.line), {finding.other_file, finding.other_line}}) {
-      if (line == 0 || (!note.source.empty() && line == finding.line && file == finding.file))
-        continue;
-      try {
-        if (!texts.contains(file))
-          texts[file] = std::filesystem::is_regular_file(file) ? support::read_text(file) : "";
-      } catch (const std::exception&) {
-        continue;  // SPIR-V may name a source that is not here.
-      }
-      for (Lines lines(texts[file], file); const auto text = lines.next_raw();) {
-        if (lines.place().line != line) continue;
-        note.source.push_back({file, line, std::string(trim(*text).substr(0, 400))});
-        break;
-      }
-    }
-  }
-}
-
 /// The comparing device allows each resource what the case does.
 CompareOptions compare_options(const Case& test) {
   CompareOptions options;
-  for (const Storage& storage : test.storage) {
-    if (!is_float(storage.scalar)) options.by_label[storage.name] = default_agreement(storage);
-  }
   const auto adopt = [&](const std::vector<Expectation>& expectations) {
     for (const Expectation& expectation : expectations) {
       const std::string& label = test.storage[expectation.storage].name;
@@ -110,26 +82,79 @@ class Judge {
     row_.sizes = test_.sizes;
     row_.bytes = test_.work.bytes;
     row_.flops = test_.work.flops;
+    for (const std::size_t target : attempt_.targets())
+      outputs_.claim_files(attempt_.cell(target).column);
     for (const std::size_t target : attempt_.targets()) run_on(target);
-    if (!outcomes_.empty()) {
-      const auto& [first, outcome] = *outcomes_.begin();
-      const bool links = std::ranges::any_of(
-          test_.steps, [](const Step& step) { return std::holds_alternative<Link>(step.action); });
-      const bool only_links = links && test_.storage.empty();
-      if (outcome.expectations != 0 || only_links) row_.checked = "expectation";
-      for (const auto& entry : outcomes_) {
-        if (entry.first != first) compare(first, entry.first);
-      }
+    if (outcomes_.empty()) return {};
+    const auto& [first, outcome] = *outcomes_.begin();
+    for (const auto& entry : outcomes_) {
+      if (entry.first != first) compare(first, entry.first);
     }
+    settle_checked(outcome);
     return std::move(kept_);
   }
 
  private:
+  /// Says what the verdict rests on. A pass that rests on nothing becomes `unchecked`.
+  void settle_checked(const Outcome& outcome) {
+    const bool only_links = test_.imported && test_.storage.empty();
+    if (outcome.expectations != 0 || only_links || (!outcome.idle && has_assertions(test_))) {
+      row_.checked = "expectation";
+      if (outcome.expectations != 0) return;
+    }
+    if (options_.keep) {
+      std::string digests;
+      for (const Snapshot& snapshot : outcome.snapshots)
+        digests +=
+            digest({reinterpret_cast<const char*>(snapshot.bytes.data()), snapshot.bytes.size()});
+      row_.digest = digest(digests);
+    }
+    if (row_.checked == "expectation") return;
+    const std::string cause = row_.disagree ? "" : why_unchecked(outcome);
+    if (cause.empty()) {
+      row_.checked = "agreement";
+      return;
+    }
+    // A script without a probe tests that its shader runs, and has no way to say so.
+    if (test_.imported || !test_.compare || (outcome.exempt && !outcome.comparable)) return;
+    if (!outcome.comparable && printed())
+      return;  // Its lines are its result, for a person to read.
+    kept_.clear();
+    for (const auto& entry : outcomes_) {
+      Cell& cell = attempt_.cell(entry.first);
+      if (cell.status != Status::pass) continue;
+      cell.status = Status::unchecked;
+      cell.message = fmt::format(
+          "{}: nothing was checked: {}. Add an [expect.NAME] with the right values, or "
+          "`compare = false` if the case means to check nothing",
+          test_.file, cause);
+    }
+  }
+
+  [[nodiscard]] bool printed() const {
+    return std::ranges::any_of(row_.cells, [](const Cell& cell) {
+      return std::ranges::any_of(
+          cell.notes, [](const Note& note) { return note.finding.kind == Finding::Kind::print; });
+    });
+  }
+
+  /// Empty if the backends' agreement shows something.
+  [[nodiscard]] std::string why_unchecked(const Outcome& outcome) const {
+    if (outcome.idle) return "nothing ran, as no step has a work group";
+    if (!outcome.comparable) return "no step writes to a buffer or image";
+    if (outcomes_.size() < 2) return "only one backend gave a result, so there is none to compare";
+    const bool numbers = std::ranges::any_of(outcome.snapshots, [&](const Snapshot& snapshot) {
+      return holds_a_number(test_.storage[snapshot.storage], snapshot);
+    });
+    return numbers ? "" : "every result is NaN, so agreement shows nothing";
+  }
+
   void run_on(std::size_t target) {
     Cell& cell = attempt_.cell(target);
     attempt_.on(target, [&](const Device& device) {
       Execution execution(test_, device);
-      const Outcome& outcome = outcomes_[target] = execution.run(attempt_.targets().size() > 1);
+      const Outcome& outcome = outcomes_[target] =
+          execution.run(attempt_.targets().size() > 1 || options_.keep);
       if (outcome.failure_count != 0) {
         cell.status = Status::wrong;
         cell.message = fmt::format("{}", fmt::join(outcome.failures, "\n"));
@@ -140,7 +165,7 @@ class Judge {
       outputs_.add_results(execution, cell);
       if (options_.keep) kept_.emplace(target, std::move(execution));
     });
-    quote_source(cell.notes);
+    quote_source(test_, cell.notes);
     if (cell.status != Status::pass) kept_.erase(target);
   }
 
@@ -149,18 +174,18 @@ class Judge {
     const Outcome& second = outcomes_[b];
     const std::string& a_name = attempt_.cell(a).column;
     const std::string& b_name = attempt_.cell(b).column;
-    if (row_.checked == "nothing" && !first.snapshots.empty()) row_.checked = "agreement";
     for (std::size_t i = 0; i < first.snapshots.size() && !row_.disagree; ++i) {
       const Snapshot& x = first.snapshots[i];
       const Storage& storage = test_.storage[x.storage];
-      const Bytes& y = second.snapshots[i].bytes;
-      const auto difference = disagreement(storage, x.tolerance, a_name, x.bytes, b_name, y);
+      const Snapshot& y = second.snapshots[i];
+      const auto difference = disagreement(storage, a_name, x, b_name, y);
       if (!difference) continue;
       row_.disagree = true;
       row_.message = fmt::format("{}:{}: the backends disagree{}: {}", test_.file, storage.line,
                                  x.step ? " after " + step_label(test_, *x.step) : "", *difference);
       if (storage.extent)
-        outputs_.add_difference(storage.name, *storage.extent, heat(storage, x.bytes, y), row_);
+        outputs_.add_difference(storage.name, *storage.extent, heat(storage, x.bytes, y.bytes),
+                                row_);
     }
     if ((row_.disagree || first.failures != second.failures) && !row_.divergence) explain(a, b);
   }

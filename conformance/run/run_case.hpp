@@ -1,19 +1,19 @@
 // Runs one case on every target, and judges it.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <optional>
 
 #include "conformance/run/execution.hpp"
+#include "conformance/run/out_folder.hpp"
 #include "conformance/run/session.hpp"
 
 namespace crosskern::conformance {
 
 struct RunOptions {
-  std::optional<std::filesystem::path> out;  ///< For this case's results.
-  bool pictures = false;                     ///< Keep small ones in the row.
-  bool keep = false;                         ///< Return the executions, not just the verdict.
+  std::optional<OutFolder> out;  ///< For this case's results.
+  bool pictures = false;         ///< Keep small ones in the row.
+  bool keep = false;             ///< Return the executions, not just the verdict.
 };
 
 /// Fills in `attempt.row`. The executions are those of the targets that passed, if asked for.

@@ -69,6 +69,22 @@ void number_step(Finding& finding) {
   std::from_chars(&label[5], label.data() + label.size(), finding.step);
 }
 
+/// Says if the two APIs may be on different devices. A GPU's name does not tell it from its twin.
+std::optional<std::string> different_devices(const std::vector<Column>& columns) {
+  if (columns.size() != 2) return std::nullopt;
+  const Column& a = columns[0];
+  const Column& b = columns[1];
+  if (a.backend == b.backend || a.device.empty() || b.device.empty()) return std::nullopt;
+  if (a.software && b.software && a.device == b.device) return std::nullopt;
+  if (a.uuid.empty() || b.uuid.empty()) {
+    return fmt::format("{} and {} may not be on the same GPU: the driver of {} gives no UUID",
+                       a.label, b.label, (a.uuid.empty() ? a : b).label);
+  }
+  if (a.uuid == b.uuid) return std::nullopt;
+  return fmt::format("{} and {} are not on the same GPU: their UUIDs are {} and {}", a.label,
+                     b.label, a.uuid, b.uuid);
+}
+
 class Session {
  public:
   Session(const std::vector<Task>& jobs, const SessionOptions& options)
@@ -84,6 +100,7 @@ class Session {
     report_.version = version();
     report_.date = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
     find_devices();
+    if (const auto notice = different_devices(report_.columns)) report_.notices.push_back(*notice);
     std::vector<Row> rows;
     for (const Task& job : jobs_) {
       rows.push_back({.file = job.file, .variant = job.variant, .cells = first_cells_});
@@ -215,15 +232,16 @@ DeviceOptions Devices::options(std::size_t target) const {
   return options;
 }
 
+Device Devices::open(DeviceOptions options) {
+  options.on_finding = [this](const Finding& finding) {
+    const std::scoped_lock lock(mutex_);
+    findings_.push_back(finding);
+  };
+  return open_device(options);
+}
+
 const Device& Devices::get(std::size_t target) {
-  if (!open_.contains(target)) {
-    DeviceOptions chosen = options(target);
-    chosen.on_finding = [this](const Finding& finding) {
-      const std::scoped_lock lock(mutex_);
-      findings_.push_back(finding);
-    };
-    open_.emplace(target, open_device(chosen));
-  }
+  if (!open_.contains(target)) open_.emplace(target, open(options(target)));
   return open_.at(target);
 }
 

@@ -12,6 +12,7 @@
 
 #include "conformance/readers/read.hpp"
 #include "conformance/results/report.hpp"
+#include "conformance/run/out_folder.hpp"
 #include "conformance/run/worker_pool.hpp"
 
 namespace crosskern::conformance {
@@ -40,6 +41,8 @@ class Devices {
 
   [[nodiscard]] DeviceOptions options(std::size_t target) const;
   const Device& get(std::size_t target);
+  /// A new device, which is not kept. Its findings join those of the others.
+  Device open(DeviceOptions options);
   /// What was found since the last call, on any of the devices.
   std::vector<Finding> take_findings();
   void close() { open_.clear(); }
@@ -92,6 +95,7 @@ struct Task {
   /// An exception that leaves it is the result on every target.
   std::function<void(Attempt&)> run;
   std::optional<Error> unreadable;  ///< If set, this is the result and `run` is not called.
+  std::optional<OutFolder> out;     ///< Where `run` writes results.
 
   [[nodiscard]] std::string name() const { return Row{.file = file, .variant = variant}.name(); }
 };

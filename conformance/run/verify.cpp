@@ -7,6 +7,7 @@
 #include <cmath>
 #include <compare>
 #include <cstring>
+#include <map>
 
 #include "conformance/readers/script.hpp"
 #include "support/number.hpp"
@@ -81,12 +82,14 @@ struct Tally {
 
 class Verifier {
  public:
-  Verifier(const Case& test, const Expectation& expectation, const ContentsOf& contents)
+  Verifier(const Case& test, const Expectation& expectation, const ContentsOf& contents,
+           const WrittenTypes& types)
       : test_(test),
         storage_(test.storage[expectation.storage]),
         index_(expectation.storage),
         place_{test.file, expectation.line},
-        contents_(contents) {}
+        contents_(contents),
+        types_(types) {}
 
   std::optional<std::string> operator()(const ExpectAgreement&) const { return std::nullopt; }
 
@@ -98,7 +101,9 @@ class Verifier {
     }
     const Bytes& actual = contents_(index_);
     const std::size_t size = size_of(selection.scalar);
-    const auto tolerance_of = [&](std::uint64_t i) -> const Tolerance& {
+    const std::vector<bool> exact = integers_among_floats(selection.scalar);
+    const auto tolerance_of = [&](std::uint64_t i) -> Tolerance {
+      if (!exact.empty() && exact[selection.position(i) / size]) return {};
       const std::uint64_t component = selection.run == 1 ? 0 : i % selection.run;
       return expect.tolerances[component < expect.tolerances.size() ? component : 0];
     };
@@ -175,7 +180,7 @@ class Verifier {
     const View b = View(contents_(expect.other)).first(a.size());
     if (expect.metric == ExpectSame::Metric::bytes) return same_bytes(a, b, other);
     const bool rms = expect.metric == ExpectSame::Metric::rms_error;
-    const double measured = rms ? rms_error(a, b) : histogram_distance(a, b);
+    const double measured = rms ? rms_error(expect.numbers, a, b) : histogram_distance(a, b);
     if (measured <= expect.tolerance) return std::nullopt;
     return fmt::format("the {} between '{}' and '{}' is {:g}, over {:g}",
                        rms ? "root mean square error" : "histogram distance", storage_.name,
@@ -183,6 +188,18 @@ class Verifier {
   }
 
  private:
+  /// Which stored floats hold a struct's integers. As floats, those are all within any tolerance
+  /// of zero.
+  [[nodiscard]] std::vector<bool> integers_among_floats(Scalar scalar) const {
+    if (test_.imported || !is_float(scalar) || !types_.has_floats()) return {};
+    std::vector<bool> integers(storage_.count);
+    types_.for_each(storage_.size_bytes(), scalar, [&](const WrittenTypes::Number& number) {
+      if (!is_float(number.scalar) && !number.is_padding)
+        integers[number.offset / size_of(scalar)] = true;
+    });
+    return integers;
+  }
+
   [[nodiscard]] std::optional<std::string> same_bytes(View a, View b, const Storage& other) const {
     const Scalar scalar = storage_.scalar;
     const std::size_t size = size_of(scalar);
@@ -197,14 +214,13 @@ class Verifier {
                        wrong.summary(storage_.count, "values"));
   }
 
-  [[nodiscard]] double rms_error(View a, View b) const {
+  [[nodiscard]] static double rms_error(const Selection& numbers, View a, View b) {
     double sum = 0;
-    for (std::size_t at = 0; at < a.size(); at += size_of(storage_.scalar)) {
-      sum +=
-          std::pow(load_double(storage_.scalar, &a[at]) - load_double(storage_.scalar, &b[at]), 2);
+    for (std::uint64_t i = 0; i < numbers.count; ++i) {
+      const std::uint64_t at = numbers.position(i);
+      sum += std::pow(load_double(numbers.scalar, &a[at]) - load_double(numbers.scalar, &b[at]), 2);
     }
-    return std::sqrt(
-        sum / static_cast<double>(std::max<std::uint64_t>(storage_.count - storage_.padding, 1)));
+    return std::sqrt(sum / static_cast<double>(std::max<std::uint64_t>(numbers.count, 1)));
   }
 
   /// The earth mover's distance of the channel where it is largest, from 0 to 1.
@@ -232,42 +248,73 @@ class Verifier {
   std::size_t index_;
   Place place_;
   const ContentsOf& contents_;
+  const WrittenTypes& types_;
 };
 
 }  // namespace
 
 std::optional<std::string> verify(const Case& test, const Expectation& expectation,
-                                  const ContentsOf& contents) {
-  const auto failure = std::visit(Verifier(test, expectation, contents), expectation.test);
+                                  const ContentsOf& contents, const WrittenTypes& types) {
+  const auto failure = std::visit(Verifier(test, expectation, contents, types), expectation.test);
   if (!failure) return std::nullopt;
   return fmt::format("{}:{}: {}", test.file, expectation.line, *failure);
 }
 
-Tolerance default_agreement(const Storage& storage) {
+std::optional<std::string> disagreement(const Storage& storage, std::string_view a_name,
+                                        const Snapshot& a, std::string_view b_name,
+                                        const Snapshot& b) {
+  if (a.bytes == b.bytes) return std::nullopt;
+  using Number = WrittenTypes::Number;
+  // A case that gives a float type and a tolerance to a block of integers says that they hold
+  // floats, as packHalf2x16 makes them.
+  const bool packed = a.tolerance && is_float(storage.scalar) && !a.types.has_floats();
+  const WrittenTypes types = packed ? WrittenTypes{} : a.types;
+  support::Magnitudes magnitudes;
+  types.for_each(a.bytes.size(), storage.scalar, [&](const Number& number) {
+    magnitudes.add(number.scalar, &a.bytes[number.offset], &b.bytes[number.offset]);
+  });
   // A shader's float may round either way to a normalized integer.
-  if (storage.format && unit_of(*storage.format) != 1 &&
-      describe(*storage.format).stored == storage.scalar) {
-    return {.ulp = 1};
-  }
-  return is_float(storage.scalar) ? default_tolerance(storage.scalar) : Tolerance{};
+  const bool normalized = storage.format && unit_of(*storage.format) != 1;
+  std::map<Scalar, Tolerance> tolerances;
+  const auto tolerance_of = [&](Scalar scalar) -> const Tolerance& {
+    const auto [entry, is_new] = tolerances.try_emplace(scalar);
+    if (!is_new) return entry->second;
+    if (a.tolerance && (is_float(scalar) || !is_float(storage.scalar)))
+      return entry->second = *a.tolerance;
+    if (normalized && describe(*storage.format).stored == scalar) return entry->second = {.ulp = 1};
+    return entry->second = magnitudes.tolerance(scalar);
+  };
+
+  Tally wrong;
+  Scalar scalar = storage.scalar;
+  std::uint64_t compared = 0;
+  types.for_each(a.bytes.size(), storage.scalar, [&](const Number& number) {
+    ++compared;
+    if (holds(Relation::equal, number.scalar, &b.bytes[number.offset], &a.bytes[number.offset],
+              tolerance_of(number.scalar))) {
+      return;
+    }
+    if (wrong.count == 0) scalar = number.scalar;
+    wrong.add(number.offset);
+  });
+  if (wrong.count == 0) return std::nullopt;
+  const std::byte* x = &a.bytes[wrong.first];
+  const std::byte* y = &b.bytes[wrong.first];
+  const std::string allowed = describe(tolerance_of(scalar));
+  return fmt::format("{} is {} on {} and {} on {}{}{}{}",
+                     locate(storage, scalar, wrong.first, false), format_number(scalar, x), a_name,
+                     format_number(scalar, y), b_name, distance(scalar, x, y),
+                     allowed.empty() ? "" : ", not" + allowed, wrong.summary(compared, "values"));
 }
 
-std::optional<std::string> disagreement(const Storage& storage, const Tolerance& tolerance,
-                                        std::string_view a_name, const Bytes& a,
-                                        std::string_view b_name, const Bytes& b) {
-  if (a == b) return std::nullopt;
-  const Scalar scalar = storage.scalar;
-  Tally wrong;
-  for (std::size_t at = 0; at < a.size(); at += size_of(scalar)) {
-    if (!holds(Relation::equal, scalar, &b[at], &a[at], tolerance)) wrong.add(at);
-  }
-  if (wrong.count == 0) return std::nullopt;
-  const std::uint64_t at = wrong.first;
-  const std::string allowed = describe(tolerance);
-  return fmt::format("{} is {} on {} and {} on {}{}{}{}", locate(storage, scalar, at, false),
-                     format_number(scalar, &a[at]), a_name, format_number(scalar, &b[at]), b_name,
-                     distance(scalar, &a[at], &b[at]), allowed.empty() ? "" : ", not" + allowed,
-                     wrong.summary(storage.count, "values"));
+bool holds_a_number(const Storage& storage, const Snapshot& snapshot) {
+  bool found = false;
+  const auto look = [&](const WrittenTypes::Number& number) {
+    found = found || (!number.is_padding &&
+                      !std::isnan(load_double(number.scalar, &snapshot.bytes[number.offset])));
+  };
+  snapshot.types.for_each(snapshot.bytes.size(), storage.scalar, look);
+  return found;
 }
 
 std::vector<float> heat(const Storage& image, const Bytes& expected, const Bytes& actual) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "conformance/case.hpp"
+#include "conformance/data/layout.hpp"
 
 namespace crosskern::conformance {
 
@@ -15,17 +16,27 @@ namespace crosskern::conformance {
 using ContentsOf = std::function<const Bytes&(std::size_t storage)>;
 
 /// Nothing if the expectation holds, and otherwise what is wrong. Throws Errc::invalid_argument if
-/// it does not fit its resource.
+/// it does not fit its resource. `types` are that resource's.
 std::optional<std::string> verify(const Case& test, const Expectation& expectation,
-                                  const ContentsOf& contents);
+                                  const ContentsOf& contents, const WrittenTypes& types);
 
-/// What two backends may differ by where a case gives no tolerance.
-Tolerance default_agreement(const Storage& storage);
+/// A resource's contents after a step or at the end, to hold against another backend's.
+struct Snapshot {
+  std::size_t storage = 0;
+  std::optional<std::size_t> step;
+  std::optional<Tolerance> tolerance;  ///< As the case states it.
+  Bytes bytes;
+  WrittenTypes types;
+};
 
-/// Nothing if every number of `b` is within the tolerance of `a`. The names say whose they are.
-std::optional<std::string> disagreement(const Storage& storage, const Tolerance& tolerance,
-                                        std::string_view a_name, const Bytes& a,
-                                        std::string_view b_name, const Bytes& b);
+/// Nothing if the two agree in every number, read as the shaders declared it. The names say whose
+/// they are.
+std::optional<std::string> disagreement(const Storage& storage, std::string_view a_name,
+                                        const Snapshot& a, std::string_view b_name,
+                                        const Snapshot& b);
+
+/// Whether it holds a number that is not NaN, so that agreement on it shows something.
+bool holds_a_number(const Storage& storage, const Snapshot& snapshot);
 
 /// The largest absolute difference in each texel of an image. `expected` repeats as needed.
 std::vector<float> heat(const Storage& image, const Bytes& expected, const Bytes& actual);

@@ -1,0 +1,81 @@
+// Where a shader's declarations put numbers in a buffer, and what types those have.
+#pragma once
+
+#include <crosskern/interface.hpp>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace crosskern::conformance {
+
+/// Calls `visit(scalar member, offset)` for each number that starts before `end`, in the order of
+/// declaration. An unsized array goes on to `end`.
+template <class Visit>
+void for_each_number(const Member& member, std::uint64_t offset, std::uint64_t end,
+                     const Visit& visit) {
+  if (member.shape == Member::Shape::scalar) {
+    if (offset < end) visit(member, offset);
+  } else if (member.shape == Member::Shape::structure) {
+    for (const Member& part : member.members)
+      for_each_number(part, offset + part.offset, end, visit);
+  } else {
+    const std::uint64_t count = member.count != 0 || member.stride == 0 ? member.count : end;
+    for (std::uint64_t i = 0; i < count && offset + i * member.stride < end; ++i)
+      for_each_number(member.members[0], offset + i * member.stride, end, visit);
+  }
+}
+
+/// The types of the numbers in `member`, each once.
+std::vector<Scalar> scalars_in(const Member& member);
+/// The block's last member, if that is an unsized array.
+const Member* unsized_array(const Member& block);
+/// A block that holds nothing but an unsized array of `scalar`.
+Member array_block(Scalar scalar);
+
+/// Which parts of one resource were last written as which blocks.
+class WrittenTypes {
+ public:
+  /// One number of the resource. Bytes that no block declares are numbers of the stored type.
+  struct Number {
+    std::uint64_t offset = 0;
+    Scalar scalar = Scalar::u8;
+    bool is_padding = false;  ///< It lies in a block, between the members.
+  };
+
+  /// The bytes from `begin` to `end` now hold `block`.
+  void write(std::uint64_t begin, std::uint64_t end, std::shared_ptr<const Member> block);
+  /// They now hold what `source` has from its byte `from` on.
+  void copy(std::uint64_t begin, std::uint64_t end, const WrittenTypes& source, std::uint64_t from);
+
+  [[nodiscard]] bool empty() const { return parts_.empty(); }
+  /// Whether a block that was written declares a float.
+  [[nodiscard]] bool has_floats() const;
+
+  /// Calls `visit(Number)` for the `size` bytes of the resource, in order.
+  template <class Visit>
+  void for_each(std::uint64_t size, Scalar stored, const Visit& visit) const {
+    const std::vector<std::uint8_t> marks = mark(size);
+    for (std::uint64_t at = 0; at < size;) {
+      const Number number = number_at(marks, at, size, stored);
+      visit(number);
+      at += size_of(number.scalar);
+    }
+  }
+
+ private:
+  struct Part {
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+    std::uint64_t skipped = 0;  ///< Bytes of the block that lie before `begin`.
+    std::shared_ptr<const Member> block;
+  };
+
+  void erase(std::uint64_t begin, std::uint64_t end);
+  [[nodiscard]] std::vector<std::uint8_t> mark(std::uint64_t size) const;
+  static Number number_at(const std::vector<std::uint8_t>& marks, std::uint64_t at,
+                          std::uint64_t size, Scalar stored);
+
+  std::vector<Part> parts_;  ///< A later one wins where it declares a number.
+};
+
+}  // namespace crosskern::conformance
