@@ -2,17 +2,18 @@ add_subdirectory(kernels)
 
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
-find_path(CROSSKERN_STB_HEADERS stb_image.h PATH_SUFFIXES stb REQUIRED)
-find_library(CROSSKERN_STB_LIBRARY stb REQUIRED)
+find_package(PNG 1.6.31 REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
 
 # Include as "conformance/...".
 file(GLOB sources CONFIGURE_DEPENDS data/*.cpp readers/*.cpp results/*.cpp run/*.cpp suite/*.cpp)
 add_library(crosskern_conformance STATIC ${sources})
-target_include_directories(crosskern_conformance SYSTEM PRIVATE "${CROSSKERN_STB_HEADERS}")
 target_link_libraries(crosskern_conformance
   PUBLIC crosskern_support crosskern_kernel_checks
   PRIVATE crosskern_glslang nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
-          "${CROSSKERN_STB_LIBRARY}")
+          PNG::PNG JPEG::JPEG PkgConfig::EXIF)
 
 file(GLOB_RECURSE cases CONFIGURE_DEPENDS suite/cases/*)
 crosskern_embed_files(crosskern_conformance NAME crosskern::conformance::suite_files

@@ -72,6 +72,59 @@ class Files(CliTest):
             "swapped.toml": (image_case("c.npy", "r32f", [], "size = [2, 3]"), "invalid", "(3, 2)"),
         })  # fmt: skip
 
+    def test_npy_becomes_what_the_shader_declares(self) -> None:
+        self.write("doubles.npy", npy("<f8", (4,), [1, 2, 3, 4.5]))
+        self.write("wide.npy", npy("<i8", (4,), [1, 2, 3, 2**24 + 1]))
+        self.write("points.npy", npy("<f8", (4, 3), range(12)))
+        self.write("padded.npy", npy("<f4", (3, 4), range(12)))
+        self.write("flat.npy", npy("<f4", (12,), range(12)))
+
+        def load(file: str, member: str, body: str, values: object = None, top: str = "") -> str:
+            expect = f"values = {values}" if values else ""
+            text = case(body, f'file = "{file}"', expect, top=top, size=1)
+            return text.replace('type = "u32"', "").replace("uint v[];", member)
+
+        floats, add = "float v[];", "v[1] += 100.0;"
+        points = [0, 1, 2, 103, 104, 105, *range(6, 12)]
+        padded = [0, 1, 2, 3, 104, 105, 106, *range(7, 12)]
+        stated = load("doubles.npy", "uint v[];", "v[1] = 0u;", [0, 2, 3, 4.5])
+        self.check_all({
+            "floats.toml": (load("doubles.npy", floats, add, [1, 102, 3, 4.5]), "pass"),
+            "uints.toml": (load("wide.npy", "uint v[];", "++v[0];", [2, 2, 3, 2**24 + 1]), "pass"),
+            "points.toml": (load("points.npy", "vec3 v[];", add, points), "pass"),
+            "fixed.toml": (load("points.npy", "vec3 v[4];", add, points), "pass"),
+            "padded.toml": (load("padded.npy", "vec3 v[];", add, padded), "pass"),
+            "flat.toml": (load("flat.npy", "vec3 v[];", add), "invalid", "padding", "either"),
+            "cut.toml": (load("doubles.npy", "int v[];", "++v[0];"), "invalid", "f64", "int[]"),
+            "round.toml": (load("wide.npy", floats, add), "invalid", "i64", "float[]", "16777217"),
+            "mix.toml": (load("doubles.npy", "uint n; " + floats, add), "invalid", "f64", "uint n"),
+            "typed.toml": (stated.replace("file =", 'type = "f64"\nfile ='), "pass"),
+            "stored.toml": ("format = 1" + stated, "pass"),
+        }, "--out", "out")  # fmt: skip
+        self.assertEqual(read_npy(self.folder / "out/points/gl/v.npy"), ((4, 3), points))
+
+    def test_dots_in_strings_and_comments_are_no_nesting(self) -> None:
+        terms = " + ".join(["0.5"] * 300)
+        text = case(f"v[i] = uint({terms});", expect="fill = 150", top="# " + "a." * 300)
+        self.run_one(text)
+
+    def test_pictures_keep_their_own_numbers(self) -> None:
+        whole = png(2, 1, 8, 0, [[51, 255]])
+        self.write("flipped.png", whole[:-13] + bytes([whole[-13] ^ 1]) + whole[-12:])
+        self.write("one.png", png(2, 1, 1, 0, [[0b01000000]]))
+        self.write("four.png", png(2, 1, 4, 0, [[0x3F]]))
+        self.write("deep.png", png(1, 1, 16, 0, [[3, 232]]))
+        self.write("array.bin", npy("<u4", (4,), [1, 2, 3, 4]))
+        deep = case("", 'file = "deep.png"', "values = [1000, 1000, 1000, 65535]")
+        self.check_all({
+            "flipped.toml": (image_case("flipped.png", "r8", []), "invalid", "CRC"),
+            "one.toml": (image_case("one.png", "r8ui", [0, 1]), "pass"),
+            "four.toml": (image_case("four.png", "r8ui", [3, 15]), "pass"),
+            "unit.toml": (image_case("four.png", "r8", [51, 255]), "pass"),
+            "deep.toml": (deep, "pass"),
+            "array.toml": (case("", 'file = "array.bin"', "values = [1, 2, 3, 4]"), "pass"),
+        })  # fmt: skip
+
     def test_png(self):
         self.write("rgb.png", png(2, 1, 8, 2, [[51, 51, 51, 255, 255, 255]]))
         self.write("grey.png", png(2, 1, 8, 0, [[51, 255]]))
@@ -93,8 +146,9 @@ class Files(CliTest):
 
     def test_random_data_is_as_documented(self):
         text = case("", "count = 50\nrandom = { seed = 7, min = -3, max = 3 }", kind="i32")
+        text = "compare = false" + text
         text += '[buffers.f]\ntype = "f64"\ncount = 50\nrandom = { seed = 8, min = 0, max = 4 }'
-        self.run_one(text, "--out", ".")
+        self.run_one(text, "--out", ".", "--backend", "gl")
         self.assertEqual(
             read_npy(self.folder / "gl/v.npy")[1], [splitmix(7, i) % 7 - 3 for i in range(50)]
         )

@@ -1,26 +1,21 @@
 #include "conformance/data/picture.hpp"
 
 #include <fmt/format.h>
-#include <stb_image.h>
-#include <stb_image_write.h>
 
 #include <algorithm>
 #include <array>
-#include <climits>
+#include <bit>
 #include <cmath>
 #include <crosskern/error.hpp>
 #include <cstring>
-#include <memory>
 
-#include "conformance/limits.hpp"
 #include "support/number.hpp"
 
 namespace crosskern::conformance {
 namespace {
 
-[[noreturn]] void refuse(std::string_view name, std::string_view cause,
-                         Errc code = Errc::invalid_argument) {
-  throw Error(code, fmt::format("{}: {}", name, cause));
+[[noreturn]] void refuse(std::string_view name, std::string_view cause) {
+  throw Error(Errc::invalid_argument, fmt::format("{}: {}", name, cause));
 }
 
 std::uint8_t to_byte(double unit) {
@@ -56,45 +51,16 @@ std::array<double, 4> load_texel(Format format, const std::byte* texel) {
 
 }  // namespace
 
-bool is_picture(std::string_view bytes) {
-  return bytes.starts_with("\x89PNG") || bytes.starts_with("\xff\xd8\xff");
-}
-
-Array decode_picture(std::string_view bytes, Format format, std::string_view name) {
+Array decode_picture(std::string_view bytes, std::optional<Format> wanted, std::string_view name) {
+  const Samples samples = decode_samples(bytes, name);
+  const std::uint32_t top = samples.top;
+  const Format format = wanted.value_or(top > 255 ? Format::rgba16ui : Format::rgba8ui);
   const FormatInfo& info = describe(format);
   if (is_packed(format)) refuse(name, fmt::format("a picture cannot fill {}", info.name));
-  if (bytes.size() > INT_MAX) refuse(name, "the picture's file is over 2 GiB");
-  const auto* data = reinterpret_cast<const stbi_uc*>(bytes.data());
-  const int size = static_cast<int>(bytes.size());
-  int width = 0;
-  int height = 0;
-  int channels = 0;
-  if (stbi_info_from_memory(data, size, &width, &height, &channels) == 0) {
-    refuse(name, "the picture's header is damaged, or states a size that is too large");
-  }
-  const auto pixels = static_cast<std::uint64_t>(width) * static_cast<std::uint64_t>(height);
-  if (pixels > limits::picture_pixels) {
-    refuse(
-        name,
-        fmt::format("{}x{} is over the limit of {} pixels", width, height, limits::picture_pixels),
-        Errc::limit_exceeded);
-  }
-  const bool wide = stbi_is_16_bit_from_memory(data, size) != 0;
-  const std::unique_ptr<void, void (*)(void*)> loaded(
-      wide ? static_cast<void*>(stbi_load_16_from_memory(data, size, &width, &height, &channels, 4))
-           : stbi_load_from_memory(data, size, &width, &height, &channels, 4),
-      stbi_image_free);
-  if (!loaded) {
-    const char* reason = stbi_failure_reason();
-    refuse(name, fmt::format("the picture is damaged or cut short ({})", reason ? reason : "?"));
-  }
-  const auto sample = [&](std::size_t index) -> std::uint32_t {
-    return wide ? static_cast<const std::uint16_t*>(loaded.get())[index]
-                : static_cast<const std::uint8_t*>(loaded.get())[index];
-  };
+  const std::size_t pixels = samples.rgba.size() / 4;
+  const auto sample = [&](std::size_t index) -> std::uint32_t { return samples.rgba[index]; };
 
   // Every sample value's stored form, so that the loop over pixels only copies.
-  const std::uint32_t top = wide ? 65535 : 255;
   const std::size_t number_size = size_of(info.stored);
   Bytes table((top + 1) * number_size);
   std::uint32_t fitting = 0;
@@ -106,7 +72,7 @@ Array decode_picture(std::string_view bytes, Format format, std::string_view nam
   }
 
   Array array{.scalar = info.stored,
-              .shape = {static_cast<std::uint64_t>(height), static_cast<std::uint64_t>(width)},
+              .shape = {samples.height, samples.width},
               .bytes = Bytes(pixels * info.size)};
   if (info.channels > 1) array.shape.push_back(info.channels);
   for (std::size_t pixel = 0; pixel < pixels; ++pixel) {
@@ -120,8 +86,8 @@ Array decode_picture(std::string_view bytes, Format format, std::string_view nam
     for (std::size_t c = 0; c < info.channels; ++c) {
       const std::uint32_t value = sample(first + (info.channels == 2 ? c * 3 : c));
       if (value >= fitting) {
-        refuse(name, fmt::format("the {}-bit picture holds {}, which {} cannot", wide ? 16 : 8,
-                                 value, info.name));
+        refuse(name, fmt::format("the {}-bit picture holds {}, which {} cannot",
+                                 std::bit_width(top), value, info.name));
       }
       std::memcpy(&array.bytes[pixel * info.size + c * number_size], &table[value * number_size],
                   number_size);
@@ -186,22 +152,6 @@ Bitmap shrink(const Bitmap& bitmap, std::uint32_t side, bool keep_brightest) {
     }
   }
   return small;
-}
-
-std::string encode_png(const Bitmap& bitmap) {
-  std::string file;
-  const auto append = [](void* out, void* bytes, int size) {
-    static_cast<std::string*>(out)->append(static_cast<const char*>(bytes),
-                                           static_cast<std::size_t>(size));
-  };
-  const int width = static_cast<int>(bitmap.width);
-  if (bitmap.rgba.size() > INT_MAX / 2 ||
-      stbi_write_png_to_func(append, &file, width, static_cast<int>(bitmap.height), 4,
-                             bitmap.rgba.data(), width * 4) == 0) {
-    throw Error(Errc::limit_exceeded,
-                fmt::format("{}x{} is too large for a PNG", bitmap.width, bitmap.height));
-  }
-  return file;
 }
 
 }  // namespace crosskern::conformance

@@ -11,18 +11,34 @@
 namespace crosskern::conformance {
 namespace {
 
+/// The position after the string that starts at `start`, or after its line if it is not closed.
+std::size_t skip_string(std::string_view text, std::size_t start) {
+  const char quote = text[start];
+  const bool block = text.substr(start).starts_with(std::string(3, quote));
+  const std::string closing(block ? 3 : 1, quote);
+  for (std::size_t at = start + closing.size(); at < text.size(); ++at) {
+    if (!block && text[at] == '\n') return at;
+    if (quote == '"' && text[at] == '\\') {
+      ++at;
+    } else if (text.substr(at).starts_with(closing)) {
+      // A block may end with quotes of its own, just before the closing three.
+      return block ? std::min(text.find_first_not_of(quote, at), at + 5) : at + 1;
+    }
+  }
+  return text.size();
+}
+
 /// The parser recurses once for each part of a dotted key, with no limit of its own.
 void refuse_deep_keys(std::string_view text, std::string_view file) {
-  Place place{file, 1};
   std::size_t dots = 0;
-  char previous = 0;
-  for (const char c : text) {
-    if (c == '\n') ++place.line;
-    if (c == '\n' || c == ',' || c == '=' || c == ';' || c == '(' || c == '#') dots = 0;
-    if (c == '.' && previous != '.' && ++dots > 4 * limits::nesting) {
-      place.fail("keys are nested more than 64 deep");
+  for (std::size_t at = 0; at < text.size();) {
+    const char c = text[at];
+    if (c == '\n' || c == ',' || c == '=') dots = 0;
+    if (c == '.' && ++dots > limits::nesting) {
+      const auto line = static_cast<std::uint32_t>(std::ranges::count(text.substr(0, at), '\n'));
+      Place{file, line + 1}.fail("keys are nested more than 64 deep");
     }
-    if (c != ' ') previous = c;
+    at = c == '"' || c == '\'' ? skip_string(text, at) : c == '#' ? text.find('\n', at) : at + 1;
   }
 }
 

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <array>
 
+#include "conformance/data/layout.hpp"
 #include "conformance/readers/expression.hpp"
+#include "conformance/readers/script.hpp"
 #include "conformance/readers/toml_data.hpp"
 
 namespace crosskern::conformance {
@@ -22,6 +24,17 @@ std::string spell(const Node& node, std::string_view what) {
     node.place.fail(fmt::format("{} must be a string, a number or a bool", what));
   }
   return node.text(what);
+}
+
+/// Whether `name` is a whole word of the expression.
+bool mentions(const std::string& expression, const std::string& name) {
+  Lines lines(expression, "");
+  while (auto words = lines.next(" \t+-*/%()")) {
+    while (!words->done()) {
+      if (words->word("") == name && !parse_number(name)) return true;
+    }
+  }
+  return false;
 }
 
 /// Longer texts go first, so that "$size" cannot spoil "$size_x".
@@ -47,6 +60,21 @@ void replace_text(const Node& node, std::vector<Source>& units) {
   }
 }
 
+/// The entries of a step's `bind`.
+std::vector<std::pair<std::string, const Node*>> binds_in(const Node& node) {
+  std::vector<std::pair<std::string, const Node*>> binds;
+  for (const auto& [key, line, given] : node.table("'bind'")) {
+    // Without quotes, TOML reads the key 0.1 as a table.
+    const auto* set = given.as<Node::Table>();
+    if (set == nullptr || set->empty() || !parse_number(key) || !parse_number(set->front().key)) {
+      binds.emplace_back(key, &given);
+      continue;
+    }
+    for (const Node::Entry& entry : *set) binds.emplace_back(key + "." + entry.key, &entry.node);
+  }
+  return binds;
+}
+
 class TomlReader {
  public:
   TomlReader(const std::string& file, const ReadOptions& options)
@@ -55,7 +83,8 @@ class TomlReader {
   Case read(const Node& root) {
     check_format_version(root);
     root.allow("the case", {"format", "timeout", "buffers", "images", "samplers", "steps", "expect",
-                            "sweep", "bytes", "flops"});
+                            "sweep", "bytes", "flops", "compare"});
+    if (const Node* compare = root.find("compare")) test_.compare = compare->flag("'compare'");
     if (const Node* timeout = root.find("timeout")) {
       test_.timeout = data_.non_negative(*timeout, "'timeout'");
       if (test_.timeout == 0) timeout->place.fail("'timeout' must be more than 0 seconds");
@@ -63,6 +92,7 @@ class TomlReader {
     data_.read_resources(root);
     const Node* steps = root.find("steps");
     if (steps == nullptr || steps->items().empty()) root.place.fail("the case has no [[steps]]");
+    for (const Node& step : steps->items()) conform_files(step);
     for (const Node& step : steps->items()) test_.steps.push_back(read_step(step));
     if (const Node* expect = root.find("expect")) test_.expect = data_.expectations(*expect);
     for (const Step& step : test_.steps) {
@@ -86,6 +116,22 @@ class TomlReader {
   void read_work(const Node& node, Work& work) {
     if (const Node* bytes = node.find("bytes")) work.bytes = data_.non_negative(*bytes, "'bytes'");
     if (const Node* flops = node.find("flops")) work.flops = data_.non_negative(*flops, "'flops'");
+  }
+
+  /// Comes before the steps are read, as it changes the types and sizes that they refer to.
+  void conform_files(const Node& step) {
+    if (!data_.has_untyped() || step.one_of({"shader", "source"}).empty()) return;
+    if (const Node* counts = step.find("indirect"))
+      data_.conform_bound(*counts, {.name = "indirect", .block = array_block(Scalar::u32)});
+    const Node* bind = step.find("bind");
+    if (bind == nullptr) return;
+    const Program& program = test_.programs[read_program(step)];
+    const Interface interface = program.shader.reflect(program.options.constants);
+    for (const auto& [name, given] : binds_in(*bind)) {
+      const Resource* resource = find_resource(interface, name);
+      if (resource == nullptr || !resource->used) continue;
+      for (const Node& element : given->items()) data_.conform_bound(element, *resource);
+    }
   }
 
   Step read_step(const Node& node) {
@@ -135,7 +181,12 @@ class TomlReader {
 
   Dispatch read_dispatch(const Node& node) {
     Dispatch dispatch{.program = read_program(node)};
-    if (const Node* bind = node.find("bind")) read_binds(*bind, "", dispatch);
+    if (const Node* binds = node.find("bind")) {
+      for (const auto& [name, given] : binds_in(*binds)) {
+        Bind& bind = dispatch.binds.emplace_back(Bind{.name = name});
+        for (const Node& element : given->items()) bind.elements.push_back(data_.bound(element));
+      }
+    }
     if (const Node* params = node.find("params")) read_params(*params, "", dispatch);
     if (const Node* bytes = node.find("push_constants")) {
       dispatch.push_constants = data_.numbers(*bytes, Scalar::u8, "'push_constants'");
@@ -162,20 +213,6 @@ class TomlReader {
     return dispatch;
   }
 
-  void read_binds(const Node& node, const std::string& prefix, Dispatch& dispatch) {
-    for (const auto& [key, line, given] : node.table("'bind'")) {
-      // Without quotes, TOML reads the key 0.1 as a table.
-      const bool set = prefix.empty() && parse_number(key) && given.as<Node::Table>() != nullptr &&
-                       !given.table("").empty() && parse_number(given.table("")[0].key);
-      if (set) {
-        read_binds(given, key + ".", dispatch);
-        continue;
-      }
-      Bind& bind = dispatch.binds.emplace_back(Bind{.name = prefix + key});
-      for (const Node& element : given.items()) bind.elements.push_back(data_.bound(element));
-    }
-  }
-
   static bool holds_table(const Node& node) {
     const auto* list = node.as<Node::List>();
     return list != nullptr ? std::ranges::any_of(*list, holds_table)
@@ -199,9 +236,11 @@ class TomlReader {
 
   Value value_or_swept(const std::string& name, const Node& node) {
     const std::string what = fmt::format("'{}'", name);
-    // An expression such as N = "N / 4" speaks for itself.
-    const std::string* swept = node.as<std::string>() != nullptr ? nullptr : data_.swept(name);
+    const std::string* swept = data_.swept(name);
     if (swept == nullptr) return data_.value(node, what);
+    // An expression such as N = "N / 4" speaks for itself.
+    if (const auto* text = node.as<std::string>(); text != nullptr && mentions(*text, name))
+      return data_.value(node, what);
     if (*swept == "true" || *swept == "false") return *swept == "true";
     return data_.value({node.place, *swept}, what);
   }

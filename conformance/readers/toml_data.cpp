@@ -5,11 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "conformance/data/npy.hpp"
-#include "conformance/data/picture.hpp"
 #include "conformance/limits.hpp"
 #include "conformance/readers/expression.hpp"
-#include "support/file.hpp"
 #include "support/number.hpp"
 #include "support/suggest.hpp"
 
@@ -28,8 +25,6 @@ Enum choose(const Node& node, std::string_view what, Enum last) {
                               support::suggest(node.text(what), names)));
 }
 
-Format read_format(const Node& node) { return choose(node, "format", Format::rgb10_a2ui); }
-
 Sampler read_sampler(const Node& node, Sampler sampler = {}) {
   const auto pick = [&]<class Enum>(const char* key, Enum& out, std::vector<std::string> names) {
     const Node* given = node.find(key);
@@ -46,22 +41,6 @@ Sampler read_sampler(const Node& node, Sampler sampler = {}) {
   pick("address", sampler.address,
        {"clamp_to_edge", "clamp_to_border", "repeat", "mirrored_repeat"});
   return sampler;
-}
-
-void convert(Array& array, Scalar scalar, std::string_view name) {
-  if (array.scalar == scalar) return;
-  Bytes out(array.count() * size_of(scalar));
-  for (std::uint64_t i = 0; i < array.count(); ++i) {
-    const Value number =
-        support::load_number(array.scalar, &array.bytes[i * size_of(array.scalar)]);
-    if (!support::store_number(number, scalar, &out[i * size_of(scalar)])) {
-      throw Error(Errc::invalid_argument,
-                  fmt::format("{}: element {} is {}, which {} cannot hold", name, i,
-                              to_string(number), crosskern::name(scalar)));
-    }
-  }
-  array.scalar = scalar;
-  array.bytes = std::move(out);
 }
 
 Extent make_extent(const std::vector<std::uint32_t>& sides) {
@@ -111,35 +90,8 @@ void check_size(long double count, const Storage& storage, const Place& place) {
 
 }  // namespace
 
-Array TomlData::load(const Node& file, std::optional<Scalar> scalar,
-                     std::optional<Format> format) const {
-  const std::filesystem::path location = path(file, "'file'");
-  const std::string name = location.string();
-  try {
-    const std::string bytes = support::read_file(location, limits::data_file);
-    Array array;
-    if (location.extension() == ".bin" || location.extension() == ".raw") {
-      if (!scalar) file.place.fail("a raw file needs 'type'");
-      if (bytes.size() % size_of(*scalar) != 0) {
-        file.place.fail(fmt::format("{} has {} bytes, which is no whole number of {}", name,
-                                    bytes.size(), crosskern::name(*scalar)));
-      }
-      const auto raw = std::as_bytes(std::span(bytes));
-      array = {*scalar, {bytes.size() / size_of(*scalar)}, Bytes(raw.begin(), raw.end())};
-    } else if (is_picture(bytes)) {
-      const bool floats = scalar && is_float(*scalar);
-      array =
-          decode_picture(bytes, format.value_or(floats ? Format::rgba32f : Format::rgba8), name);
-    } else if (is_npy(bytes)) {
-      array = decode_npy(bytes, name);
-    } else {
-      file.place.fail(name + " is not a .npy, PNG or JPEG file, nor named .bin or .raw");
-    }
-    if (scalar) convert(array, *scalar, name);
-    return array;
-  } catch (const Error& error) {
-    file.place.rethrow(error);
-  }
+Format TomlData::read_format(const Node& node) {
+  return choose(node, "format", Format::rgb10_a2ui);
 }
 
 void TomlData::read_contents(const Node& node, Storage& storage, const std::string& what) {
@@ -177,8 +129,10 @@ void TomlData::read_buffer(const Node::Entry& entry) {
   }
   if (source == "values" || source == "file") {
     const Node& given = *node.find(source);
-    Array array = source == "file" ? load(given, type, std::nullopt)
+    bool was_npy = false;
+    Array array = source == "file" ? load(given, type, std::nullopt, &was_npy)
                                    : Array{*type, {}, numbers(given, *type, "'values'")};
+    if (was_npy && !type && !keeps_bytes_) untyped_[entry.key] = {array};
     storage.scalar = array.scalar;
     storage.count = array.count();
     storage.shape = array.shape;
@@ -244,6 +198,7 @@ void TomlData::declare(const Node::Entry& entry) {
 }
 
 void TomlData::read_resources(const Node& root) {
+  keeps_bytes_ = root.find("format") != nullptr;  // Captures state it, and hold raw memory.
   for (const std::string_view kind : {"buffers", "images", "samplers"}) {
     const Node* all = root.find(kind);
     if (all == nullptr) continue;
@@ -279,6 +234,19 @@ Bytes TomlData::expected_values(const Node& node, const Storage& storage, const 
   return bytes;
 }
 
+ExpectValues TomlData::expect_values(const Node& node, const Storage& storage,
+                                     const std::string& what) {
+  // Where padding was added to a file's numbers, their expectation leaves it out as well.
+  const Storage numbers{
+      .name = storage.name, .scalar = storage.scalar, .count = storage.places.size()};
+  const Storage& target = storage.places.empty() ? storage : numbers;
+  return {.selection = {.scalar = target.scalar,
+                        .count = target.count,
+                        .stride = size_of(target.scalar),
+                        .places = storage.places},
+          .values = expected_values(node, target, what)};
+}
+
 std::vector<Expectation> TomlData::expectations(const Node& node) {
   std::vector<Expectation> all;
   for (const auto& [name, line, given] : node.table("'expect'")) {
@@ -295,11 +263,9 @@ std::vector<Expectation> TomlData::expectations(const Node& node) {
 
     const Storage& target = test_.storage[expectation.storage];
     if (!given.one_of({"values", "file", "fill"}).empty()) {
-      expectation.test = ExpectValues{.selection = {.scalar = target.scalar,
-                                                    .count = target.count,
-                                                    .stride = size_of(target.scalar)},
-                                      .values = expected_values(given, target, what),
-                                      .tolerances = {tolerance.value_or(Tolerance{})}};
+      ExpectValues values = expect_values(given, target, what);
+      values.tolerances = {tolerance.value_or(Tolerance{})};
+      expectation.test = std::move(values);
     } else if (exempt || tolerance) {
       expectation.test = ExpectAgreement{exempt ? std::nullopt : tolerance};
     } else if (compare != nullptr) {

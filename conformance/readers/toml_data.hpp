@@ -29,6 +29,10 @@ class TomlData {
   [[nodiscard]] std::filesystem::path path(const Node& node, std::string_view what) const;
 
   void read_resources(const Node& root);
+  /// Whether a buffer came from a .npy file and waits to learn its type from a shader.
+  [[nodiscard]] bool has_untyped() const { return !untyped_.empty(); }
+  /// Gives such a buffer the type and padding of the resource that `binding` binds it to.
+  void conform_bound(const Node& binding, const Resource& resource);
   std::vector<Expectation> expectations(const Node& node);
 
   [[nodiscard]] std::size_t storage(const std::string& name, const Place& place) const;
@@ -37,6 +41,7 @@ class TomlData {
   Bound bound(const Node& node);
 
  private:
+  static Format read_format(const Node& node);
   void read_buffer(const Node::Entry& entry);
   void read_image(const Node::Entry& entry);
   void declare(const Node::Entry& entry);
@@ -44,13 +49,22 @@ class TomlData {
   void append_numbers(const Node& node, Scalar scalar, std::string_view what, Bytes& out);
   std::uint64_t size(const Node& node, std::string_view what, std::uint64_t max);
   Range buffer_range(const Node& node, std::string_view what);
-  Array load(const Node& file, std::optional<Scalar> scalar, std::optional<Format> format) const;
+  Array load(const Node& file, std::optional<Scalar> scalar, std::optional<Format> format,
+             bool* was_npy = nullptr) const;
+  ExpectValues expect_values(const Node& node, const Storage& storage, const std::string& what);
   Bytes expected_values(const Node& node, const Storage& storage, const std::string& what);
+
+  struct Untyped {
+    Array array;        ///< As the file has it.
+    std::string block;  ///< What it was first conformed to, if it has been.
+  };
 
   Case& test_;
   const Variant& variant_;
   std::set<std::string> used_;
   bool sizing_ = false;
+  bool keeps_bytes_ = false;
+  std::map<std::string, Untyped> untyped_;
   std::map<std::string, std::size_t> storage_;
   std::map<std::string, Sampler> samplers_;  ///< Separate ones, and those of images.
 };
