@@ -106,6 +106,57 @@ class Scripts(CliTest):
             for i, (text, more) in enumerate(additions)
         })  # fmt: skip
 
+    def test_a_misspelt_command_is_invalid(self) -> None:
+        self.check_all({
+            "a.txt": (AMBER + "EXPCET sums IDX 0 EQ 1", "invalid", "'EXPECT'"),
+            "b.txt": (AMBER + "EXPECT sums EQ_BUFER copy", "invalid", "'EQ_BUFFER'"),
+            "c.txt": (PIGLIT + "prbe ssbo int 2 0 == 0", "invalid", "'probe'"),
+            "d.txt": (VKSCRIPT + "compte 1 1 1", "invalid", "'compute'"),
+        })  # fmt: skip
+
+    def test_data_is_read_as_amber_reads_it(self) -> None:
+        def amber(*lines: str) -> str:
+            return "\n".join(("#!amber", *lines))
+
+        spaced = "BUFFER {0} DATA_TYPE float[] STD140 DATA {1} {1} END".format
+        rms = amber(spaced("a", 1), spaced("b", 0), "EXPECT a RMSE_BUFFER b TOLERANCE 0.6")
+        halves = amber(
+            "BUFFER h DATA_TYPE float16 DATA 1.0009 -1.0009 END", "EXPECT h IDX 0 EQ 1 -1"
+        )
+        copy = amber(
+            "BUFFER a DATA_TYPE uint32 DATA 1 2 3 END", "BUFFER b DATA_TYPE uint32 SIZE 1 FILL 9",
+            "EXPECT b IDX 0 EQ 9", "COPY a TO b", "EXPECT b IDX 0 EQ 1 2 3",
+        )  # fmt: skip
+        red = amber(
+            "IMAGE i FORMAT R32_SFLOAT DIM_2D WIDTH 1 HEIGHT 1 FILL 1.0",
+            "EXPECT i IDX 0 0 SIZE 1 1 EQ_RGBA 255 255 255 0",
+        )
+        self.check_all({
+            "rms.txt": (rms, "wrong", "is 1, over 0.6"),
+            "halves.txt": (halves, "pass"),
+            "copy.txt": (copy, "pass"),
+            "red.txt": (red, "pass"),
+            "dark.txt": (red.replace("RGBA 255", "RGBA 0"), "wrong"),
+        })  # fmt: skip
+
+    def test_data_is_read_as_piglit_reads_it(self) -> None:
+        text = f"""{HEADER}layout(local_size_x = 1) in;
+            uniform isampler2D t; layout(std430) buffer B {{ double d; ivec2 texel; }};
+            void main() {{ d += 0.2lf; texel = texelFetch(t, ivec2(1, 2), 0).rg; }}
+            [test]
+            ssbo 0 16
+            ssbo 0 subdata double 0 0.1
+            texture integer 0 (4, 4) (10, 20) GL_RG32I
+            compute 1 1 1
+            probe ssbo double 0 0 == 0.3
+            probe ssbo int 0 8 == 11
+            probe ssbo int 0 12 == 22
+        """
+        self.check_all({
+            "a.txt": (text, "pass"),
+            "b.txt": (text.replace("0.3", "0.300000000000001"), "wrong"),
+        })  # fmt: skip
+
     def test_what_a_pipeline_binds_is_held_against_the_shader(self):
         def pipeline(bind):
             return f"{AMBER}DERIVE_PIPELINE p FROM painter\n{bind}\nEND\nRUN p 1 1 1"
@@ -230,7 +281,8 @@ class Scripts(CliTest):
         bad = good.replace("{}", "{ missing(); }")
         self.check_all({
             "a.txt": (good + "link success", "pass"),
-            "b.txt": (bad + "link error", "pass"),
+            "b.txt": (bad + "link error", "wrong", "does not compile"),
+            "f.txt": (good.replace("main", "other") + "link error", "pass"),
             "c.txt": (good + "link error", "wrong", "c.txt:7:"),
             "d.txt": (bad + "link success", "invalid", "d.txt:5"),
             "e.txt": (good.replace("= 1)", "= 1024, local_size_y = 1024)") + "link error", "pass"),

@@ -53,6 +53,36 @@ std::uint32_t sampled_dimensions(const Resource& resource, const Interface& inte
   return most;
 }
 
+/// A command of Amber's that crosskern lacks is unsupported, and any other word is a fault.
+[[noreturn]] void refuse_unknown_command(const Words& words) {
+  static const std::vector<std::string> commands{"ACCELERATION_STRUCTURE",
+                                                 "BUFFER",
+                                                 "CLEAR",
+                                                 "CLEAR_COLOR",
+                                                 "CLEAR_DEPTH",
+                                                 "CLEAR_STENCIL",
+                                                 "COPY",
+                                                 "DEBUG",
+                                                 "DERIVE_PIPELINE",
+                                                 "DEVICE_EXTENSION",
+                                                 "DEVICE_FEATURE",
+                                                 "DEVICE_PROPERTY",
+                                                 "EXPECT",
+                                                 "IMAGE",
+                                                 "INSTANCE_EXTENSION",
+                                                 "PIPELINE",
+                                                 "REPEAT",
+                                                 "RUN",
+                                                 "SAMPLER",
+                                                 "SET",
+                                                 "SHADER",
+                                                 "STRUCT",
+                                                 "VIRTUAL_FILE"};
+  if (std::ranges::count(commands, words.peek()) != 0) words.unknown();
+  words.place().fail(fmt::format("AmberScript has no command '{:.40}'{}", words.peek(),
+                                 support::suggest(words.peek(), commands)));
+}
+
 class AmberReader {
  public:
   AmberReader(std::string_view text, const std::string& file, const ReadOptions& options)
@@ -182,18 +212,27 @@ class AmberReader {
       Object& from = object(words);
       words.expect("TO");
       Object& to = object(words);
-      if (to.buffer.items == 0 && !to.current) {
-        to.buffer.items = from.buffer.size() / to.buffer.type.size();
-        to.buffer.extent = from.buffer.extent;
-      }
+      if (to.buffer.size() != from.buffer.size()) resize(to, from.buffer, place);
       const std::size_t source = use(from, place);
-      add(place, Copy{{source, 0, from.buffer.size()}, {use(to, place), 0, to.buffer.size()}});
+      add(place, Copy{{source, 0, from.buffer.size()}, {use(to, place), 0, from.buffer.size()}});
       to.changed = true;
     } else if (words.take("REPEAT")) {
       repeat(words.whole("a count", UINT64_MAX), place);
     } else {
-      words.unknown();
+      refuse_unknown_command(words);
     }
+  }
+
+  /// COPY gives its target the source's size.
+  void resize(Object& object, const AmberBuffer& source, const Place& place) {
+    AmberBuffer& buffer = object.buffer;
+    total_size_ = checked_size(total_size_ + source.size(), place);
+    if (object.current) buffer.name += "'";  // The storage of the old size keeps the name.
+    buffer.items = (source.size() + buffer.type.size() - 1) / buffer.type.size();
+    buffer.extent = source.extent;
+    buffer.pattern.clear();
+    object.storage = {};
+    object.current.reset();
   }
 
   void repeat(std::uint64_t count, const Place& place) {
@@ -319,7 +358,7 @@ class AmberReader {
         expectation.test = read_values(words, first, target.buffer.type);
       }
     } else {
-      expectation.test = read_same(words);
+      expectation.test = read_same(words, target.buffer);
     }
     expectation.storage = use(target, place, as_image);
     count_commands(commands_, 1, place);
@@ -327,8 +366,9 @@ class AmberReader {
     test_.steps.back().expect.push_back(std::move(expectation));
   }
 
-  ExpectSame read_same(Words& words) {
-    ExpectSame same;
+  ExpectSame read_same(Words& words, const AmberBuffer& buffer) {
+    ExpectSame same{.numbers = buffer.type.select(0, {})};
+    same.numbers.count = buffer.items * buffer.type.numbers();
     if (words.take("RMSE_BUFFER")) {
       same.metric = ExpectSame::Metric::rms_error;
     } else if (words.take("EQ_HISTOGRAM_EMD_BUFFER")) {
@@ -357,8 +397,10 @@ class AmberReader {
     if (type.scalar == Scalar::f64) expect.tolerances = {{.rel = 1e-8}};  // Amber's own equality.
     if (words.take("TOLERANCE")) expect.tolerances = read_tolerances(words);
     constexpr std::array<std::string_view, 6> names{"EQ", "NE", "LT", "LE", "GT", "GE"};
-    const auto* found = std::ranges::find(names, words.word("a comparison"));
-    if (found == names.end()) words.unknown();
+    const std::string_view given = words.word("a comparison");
+    const auto* found = std::ranges::find(names, given);
+    if (found == names.end())
+      words.place().fail(fmt::format("'{:.40}' is not a comparison", given));
     expect.relation = static_cast<Relation>(found - names.begin());
     expect.values = words.numbers(type.scalar, Words::Hex::number, 1);
     expect.selection = type.select(offset, expect.values);
@@ -384,6 +426,8 @@ class AmberReader {
         expect.tolerances.push_back(tolerance.abs + tolerance.rel * expect.colour[c]);
       }
     }
+    // Amber does not look at channels that the format lacks.
+    expect.colour.resize(std::min<std::size_t>(expect.colour.size(), describe(format).channels));
     return expect;
   }
 

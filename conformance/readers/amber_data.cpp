@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
 #include <map>
 
@@ -70,6 +72,24 @@ void read_type(Words& words, AmberBuffer& buffer) {
   }
 }
 
+/// Amber cuts a float down to 16 bits without rounding, and makes denormals zero.
+void append_half(float number, Bytes& out) {
+  constexpr float least_normal = 0x1p-14F;
+  constexpr std::uint32_t dropped_bits = (1U << 13U) - 1;
+  if (std::abs(number) < least_normal) number = std::copysign(0.0F, number);
+  const Half half(std::bit_cast<float>(std::bit_cast<std::uint32_t>(number) & ~dropped_bits));
+  const auto bytes = std::bit_cast<std::array<std::byte, 2>>(half);
+  out.insert(out.end(), bytes.begin(), bytes.end());
+}
+
+void read_number(Words& words, Scalar scalar, Bytes& out) {
+  if (scalar == Scalar::f16) {
+    append_half(static_cast<float>(words.real("a value")), out);
+  } else {
+    words.number(scalar, hex, out);
+  }
+}
+
 void set_values(AmberBuffer& buffer, const Bytes& values, const Place& place) {
   const Selection selection = buffer.type.select(0, values);
   const std::uint64_t items = (selection.count + buffer.type.numbers() - 1) / buffer.type.numbers();
@@ -87,7 +107,7 @@ void read_data(Words& words, Lines& lines, AmberBuffer& buffer) {
   Bytes values;
   while (!words.take("END")) {
     if (!words.done()) {
-      words.number(buffer.type.scalar, hex, values);
+      read_number(words, buffer.type.scalar, values);
     } else if (auto more = lines.next()) {
       words = std::move(*more);
     } else {
@@ -112,6 +132,10 @@ void read_series(Words& words, AmberBuffer& buffer) {
     for (std::size_t at = 0; at < values.size(); at += size, number += step) {
       if constexpr (std::is_integral_v<T>) {
         std::memcpy(&values[at], &number, size);
+      } else if (scalar == Scalar::f16) {
+        Bytes half;
+        append_half(static_cast<float>(number), half);
+        std::ranges::copy(half, &values[at]);
       } else if (!support::store_number(number, scalar, &values[at])) {
         words.place().fail(fmt::format("{} cannot hold {}", name(scalar), number));
       }
@@ -136,7 +160,7 @@ void read_file(Words& words, AmberBuffer& buffer) {
       const std::string decoded = support::decode_text(bytes, name);
       Bytes values;
       for (Lines lines(decoded, name); auto numbers = lines.next();) {
-        while (!numbers->done()) numbers->number(buffer.type.scalar, hex, values);
+        while (!numbers->done()) read_number(*numbers, buffer.type.scalar, values);
       }
       set_values(buffer, values, place);
     } else if (binary) {
@@ -215,7 +239,7 @@ AmberBuffer read_amber_buffer(Words& words, Lines& lines, bool image) {
     read_file(words, buffer);
   } else if (words.take("FILL")) {
     Bytes one;
-    words.number(buffer.type.scalar, hex, one);
+    read_number(words, buffer.type.scalar, one);
     const Bytes item = generate(Pattern{one}, buffer.type.scalar, buffer.type.numbers());
     buffer.pattern.resize(buffer.type.size());
     scatter(buffer.type.select(0, item), item, buffer.pattern);

@@ -3,9 +3,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
+#include <cmath>
 #include <map>
 
 #include "conformance/readers/piglit_state.hpp"
+#include "support/text.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -29,6 +32,14 @@ void share_local_size(std::vector<Source>& units) {
         to.text.insert(at, statement);
     }
   }
+}
+
+/// Whether every fault in glslang's log is one that OpenGL finds when it links.
+bool is_link_error(std::string_view log) {
+  if (support::contains(log, "Linking ")) return true;
+  return std::ranges::all_of(support::split(log, '\n'), [](std::string_view line) {
+    return support::contains(line, "'derivative_group_") && support::contains(line, "multiple of");
+  });
 }
 
 class PiglitReader {
@@ -80,6 +91,7 @@ class PiglitReader {
   void compile(bool spirv) {
     try {
       const Shader shader = compile_shader(test_, units_, options_);
+      compiled_ = true;
       if (!spirv) link_as_opengl_does();
       test_.programs.push_back({.shader = shader, .line = units_[0].first_line});
       state_.emplace(shader.reflect(), units_);
@@ -100,6 +112,7 @@ class PiglitReader {
                                 error.what()));
       }
       compile_error_ = error;
+      compiled_ = compiled_ || is_link_error(error.what());
     }
   }
 
@@ -140,8 +153,10 @@ class PiglitReader {
       add(words.place(), Link{.program = program()});
       link_checked_ = true;
     } else if (words.take("link error")) {
-      add(words.place(),
-          Link{false, compile_error_ ? std::nullopt : std::optional<std::size_t>(0)});
+      Link link{.succeeds = false};
+      if (!compile_error_) link.program = 0;
+      if (!compiled_) link.compile_error = compile_error_->what();
+      add(words.place(), std::move(link));
       link_checked_ = true;
     } else if (words.take("memory barrier")) {
       while (!words.done()) words.word("");  // Steps already behave as if every barrier were there.
@@ -339,6 +354,9 @@ class PiglitReader {
 
   void probe(Words& words, std::size_t storage, const DataType& type, std::uint64_t offset) {
     ExpectValues expect{.relation = words.relation()};
+    // piglit's runner takes doubles for equal if they differ by less than DBL_EPSILON.
+    if (type.scalar == Scalar::f64 && expect.relation == Relation::equal)
+      expect.tolerances = {{.abs = std::nextafter(DBL_EPSILON, 0.0)}};
     expect.values = words.numbers(type.scalar, Words::Hex::bits, type.numbers());
     expect.selection = type.select(offset, expect.values);
     expect_after_last_step(words, storage, std::move(expect));
@@ -360,6 +378,7 @@ class PiglitReader {
   std::vector<Source> units_;
   std::optional<Error> compile_error_;
   std::optional<PiglitState> state_;
+  bool compiled_ = false;  ///< Each unit did, whether or not they link.
   bool link_checked_ = false;
   std::map<std::string, int> names_;
   std::uint32_t active_unit_ = 0;

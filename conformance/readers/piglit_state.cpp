@@ -139,7 +139,9 @@ std::pair<std::uint32_t, Storage> read_piglit_texture(Words& words) {
     const double a = words.real("a");
     const Format format = read_gl_format(words);
     return {unit, paint(format, extent, place, [&](double x, double y) {
-              return describe(format).channels == 1 ? Colour{x + y * b + a} : Colour{x, y, b, a};
+              const std::uint32_t channels = describe(format).channels;
+              if (channels == 1) return Colour{x + y * b + a};
+              return channels == 2 ? Colour{x + b, y + a} : Colour{x, y, b, a};
             })};
   }
   if (words.take("storage")) {

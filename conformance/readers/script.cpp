@@ -12,10 +12,13 @@
 #include "conformance/limits.hpp"
 #include "conformance/readers/expression.hpp"
 #include "support/number.hpp"
+#include "support/suggest.hpp"
 
 namespace crosskern::conformance {
 namespace {
 
+/// Shorter keywords, such as "min" and "mag", are too near each other to tell a slip.
+constexpr std::size_t shortest_guessed = 4;
 constexpr std::string_view blanks = " \t\r\n\f\v";
 
 /// The scripts' own runners use strtod and strtol, which stop at GLSL's suffixes.
@@ -51,15 +54,32 @@ bool Words::take(std::string_view phrase) {
   std::size_t at = next_;
   for (; !phrase.empty(); ++at) {
     const std::string_view word = phrase.substr(0, phrase.find(' '));
-    if (at == words_.size() || words_[at] != word) return false;
+    if (at == words_.size()) return false;
+    if (words_[at] != word) {
+      if (word.size() >= shortest_guessed) missed_.emplace_back(at, word);
+      return false;
+    }
     phrase.remove_prefix(std::min(word.size() + 1, phrase.size()));
   }
   next_ = at;
   return true;
 }
 
+void Words::refuse_misspelling() const {
+  for (const auto& [at, wanted] : missed_) {
+    const std::string_view given = words_[at];
+    if (at + 1 < next_ || given.size() > wanted.size() + 1) continue;
+    if (support::edit_distance(given, wanted) > 1) continue;
+    // Names such as DIM_1D and DIM_2D differ by a digit on purpose.
+    if (given.find_first_of("0123456789") != std::string_view::npos) continue;
+    place_.fail(
+        fmt::format("unknown word '{}' in '{}'; did you mean '{}'?", given, text(), wanted));
+  }
+}
+
 void Words::expect(std::string_view phrase) {
   if (take(phrase)) return;
+  refuse_misspelling();
   const std::string_view found = word(phrase);
   place_.unsupported(
       fmt::format("'{}' has '{:.40}' where crosskern reads {}", text(), found, phrase));
@@ -149,10 +169,13 @@ Bytes Words::numbers(Scalar scalar, Hex hex, std::size_t multiple) {
 }
 
 void Words::finish() const {
-  if (!done()) place_.unsupported(fmt::format("'{:.40}' in '{}' is not supported", peek(), text()));
+  if (done()) return;
+  refuse_misspelling();
+  place_.unsupported(fmt::format("'{:.40}' in '{}' is not supported", peek(), text()));
 }
 
 void Words::unknown() const {
+  refuse_misspelling();
   place_.unsupported(fmt::format("'{}' is not a compute command that crosskern knows", text()));
 }
 

@@ -45,12 +45,17 @@ class Words {
   /// All remaining words, of which there must be a multiple of `multiple`.
   Bytes numbers(Scalar scalar, Hex hex, std::size_t multiple);
 
-  /// Words that are left over would be ignored, so they make the command unsupported.
+  /// Words that are left over would be ignored, so they make the command unsupported. In these
+  /// two, and in expect(), a slip of a word that take() looked for makes it invalid instead.
   void finish() const;
   [[noreturn]] void unknown() const;
 
  private:
+  void refuse_misspelling() const;
+
   std::vector<std::string_view> words_;
+  /// What take() did not find, with the position that it looked at.
+  std::vector<std::pair<std::size_t, std::string>> missed_;
   std::size_t next_ = 0;
   Place place_;
 };
