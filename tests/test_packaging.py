@@ -70,6 +70,11 @@ def test_installed_prefix(tmp_path, project):
     timings = run(project / "build/saxpy_benchmark", "--benchmark_min_time=0.01")
     assert all(f"saxpy/{backend}/manual_time" in timings for backend in BACKENDS)
     assert "ERROR" not in timings
+    drivers = ("VK_ICD_FILENAMES", "VK_DRIVER_FILES", "__EGL_VENDOR_LIBRARY_FILENAMES")
+    no_devices = os.environ | dict.fromkeys(drivers, "none.json") | {"CROSSKERN_REQUIRE": ""}
+    for program in ("saxpy_test", "saxpy_benchmark"):
+        done = subprocess.run(project / "build" / program, env=no_devices, capture_output=True)
+        assert done.returncode == 1, program
 
     shader = project / "saxpy.comp"
     shader.write_text(

@@ -4,19 +4,19 @@
 //   TEST_P(Saxpy, Scales) { auto x = device().buffer<float>(4); ... }
 //   CROSSKERN_TEST_ON_EVERY_BACKEND(Saxpy);
 //
-// A backend without a device is skipped, unless CROSSKERN_REQUIRE names it ("vulkan,gl"). A report
-// from the Vulkan validation layer, GL debug output or CROSSKERN_CHECK fails the test.
-// CROSSKERN_VALIDATE=0 runs without the first two.
+// A backend without a device is skipped, unless CROSSKERN_REQUIRE names it ("vulkan,gl") or no
+// backend has one. A report from the Vulkan validation layer, GL debug output or CROSSKERN_CHECK
+// fails the test. CROSSKERN_VALIDATE=0 runs without the first two.
 #pragma once
 
 #include <gtest/gtest.h>
 
 #include <crosskern/crosskern.hpp>
+#include <crosskern/required.hpp>
 #include <cstdlib>
 #include <map>
 #include <optional>
 #include <ostream>
-#include <sstream>
 #include <string>
 #include <string_view>
 
@@ -29,16 +29,12 @@ class DeviceTest : public ::testing::TestWithParam<Backend> {
  protected:
   void SetUp() override {
     bool required = false;
-    std::istringstream names{std::string(environment("CROSSKERN_REQUIRE"))};
-    for (std::string each; std::getline(names >> std::ws, each, ',');) {
-      if (!parse_backend(each))
-        FAIL() << "CROSSKERN_REQUIRE has '" << each << "', not vulkan or gl";
-      required = required || each == name(GetParam());
-    }
     try {
+      required = detail::is_required(GetParam());
       device();
     } catch (const Error& error) {
       if (required || error.code() != Errc::no_device) FAIL() << error.what();
+      if (!detail::any_backend_opens()) FAIL() << "no backend can run a test: " << error.what();
       GTEST_SKIP() << error.what();
     }
   }
