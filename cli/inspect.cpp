@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/starter_case.hpp"
+#include "cli/starter/starter_case.hpp"
 #include "cli/targets.hpp"
 #include "cli/terminal.hpp"
 #include "conformance/readers/expression.hpp"
@@ -198,14 +198,23 @@ void print_text(const Json& json) {
   print(out);
 }
 
+/// The folder of the file that standard output is redirected to, if it is.
+std::optional<std::filesystem::path> output_folder() {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const fs::path file = fs::canonical("/dev/stdout", error);
+  if (error || !fs::is_regular_file(file, error)) return std::nullopt;
+  return file.parent_path();
+}
+
 }  // namespace
 
 int inspect_command(const Options& options) {
   const Constants constants = parse_constants(options);
   if (options.starter_case) {
-    print(isolated(options, [&] {
-      return starter_case(compile(options).reflect(constants), options, constants);
-    }));
+    const auto folder = output_folder();
+    print(isolated(options,
+                   [&] { return starter_case(compile(options), options, constants, folder); }));
     return 0;
   }
   const std::string interface =

@@ -1,6 +1,8 @@
 """`inspect`, `devices` and `conformance`."""
 
-from harness import BACKENDS, CliTest
+import subprocess
+
+from harness import BACKENDS, PROGRAM, CliTest
 
 SHADER = """#version 450
 layout(local_size_x_id = 0) in;
@@ -51,10 +53,48 @@ class Inspect(CliTest):
         self.assertIn("400000", text)
         self.assertIn("s.comp:11", self.call("inspect", "s.comp", status="invalid").stderr)
 
-    def test_the_starter_case_runs_from_anywhere(self):
-        text = self.call("inspect", "--case", "s.comp", "-DSCRATCH=8").stdout
-        self.assertEqual(self.run_one(text, "--check", name="other/a.toml")["checked"], "agreement")
+    def test_the_starter_case_runs_in_a_copy_of_its_project(self) -> None:
+        self.write("first/s.comp", SHADER)
+        with open(self.folder / self.write("first/tests/a.toml", ""), "w") as file:
+            command = [PROGRAM, "inspect", "--case", "first/s.comp", "-DSCRATCH=8"]
+            subprocess.run(command, stdout=file, check=True, **self.options())
+        (self.folder / "first").rename(self.folder / "second")
+        (row,) = self.report("run", "second/tests/a.toml", "--check")["cases"]
+        self.assertEqual(row["checked"], "agreement")
         self.assertIn("inspect --case", self.call("run", "s.comp", status="invalid").stderr)
+
+    def test_the_starter_case_reaches_the_last_element_and_no_further(self) -> None:
+        shapes = {
+            "line": ("64", "uint limit;", "uint i = id.x; if (i >= limit) return;"),
+            "plane": (
+                "8, local_size_y = 8", "uint a; uint b;",
+                "if (id.x >= a || id.y >= b) return; uint i = id.y * a + id.x;",
+            ),
+            "vector": (
+                "16, local_size_y = 4", "uvec2 size;",
+                "if (any(greaterThanEqual(id.xy, size))) return; uint i = id.y * size.x + id.x;",
+            ),
+            "rows": (
+                "32", "uint rows; uint cols;",
+                "if (id.x < rows) for (uint i = id.x * cols; i < (id.x + 1u) * cols; ++i)",
+            ),
+            "flat": ("32", "uint width; uint height;", "uint i = id.x; if (i < width * height)"),
+        }  # fmt: skip
+        expected = {}
+        for name, (group, params, guard) in shapes.items():
+            for past, status in ((0, "pass"), (1, "wrong")):
+                shader = f"""#version 450
+                    layout(local_size_x = {group}) in;
+                    layout(binding = 0) buffer B {{ float v[]; }};
+                    layout(push_constant) uniform P {{ {params} }};
+                    void main() {{
+                        uvec3 id = gl_GlobalInvocationID;
+                        {guard} v[i + {past}] += 1.0;
+                    }}
+                """
+                file = self.write(f"{name}{past}.comp", shader)
+                expected[file + ".toml"] = (self.call("inspect", "--case", file).stdout, status)
+        self.check_all(expected, "--check")
 
 
 class BuiltIn(CliTest):

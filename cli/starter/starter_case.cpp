@@ -1,0 +1,283 @@
+#include "cli/starter/starter_case.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+#include <numeric>
+#include <set>
+#include <vector>
+
+#include "cli/starter/sizes.hpp"
+#include "conformance/data/layout.hpp"
+#include "conformance/readers/inputs.hpp"
+#include "conformance/readers/script.hpp"
+#include "support/number.hpp"
+
+namespace crosskern::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Random integers stay this small, as they may be indices or counts.
+constexpr int largest_integer = 15;
+
+std::string quote(std::string_view text) {
+  std::string out = "\"";
+  for (const char c : text) {
+    const bool plain = c != '"' && c != '\\' && c != 0x7f && static_cast<unsigned char>(c) >= ' ';
+    out += plain ? std::string(1, c) : fmt::format("\\u{:04x}", static_cast<int>(c));
+  }
+  return out + '"';
+}
+
+std::string key(std::string_view text) {
+  const auto bare = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return !text.empty() && std::ranges::all_of(text, bare) ? std::string(text) : quote(text);
+}
+
+std::string path_list(const std::vector<std::string>& paths,
+                      const std::optional<fs::path>& folder) {
+  std::vector<std::string> quoted;
+  for (const fs::path path : paths) {
+    // A shader that is a link keeps its own name.
+    const fs::path whole = conformance::resolved(path.parent_path() / ".") / path.filename();
+    const fs::path relative =
+        whole.lexically_normal().lexically_relative(folder.value_or(fs::current_path()));
+    const bool stays = !folder && path.is_absolute() && *relative.begin() == "..";
+    quoted.push_back(quote((stays ? path : relative).string()));
+  }
+  return quoted.size() == 1 ? quoted[0] : fmt::format("[{}]", fmt::join(quoted, ", "));
+}
+
+/// A value for a parameter, or for a `part` of one.
+std::string made_up(const Member& parameter, const Member& part, const Sizes& sizes,
+                    std::uint32_t component = 0) {
+  if (part.shape == Member::Shape::scalar) {
+    if (part.type == "bool") return "true";
+    if (is_float(part.scalar)) return "1.0";
+    const std::uint64_t largest = size_of(part.scalar) == 1   ? INT8_MAX
+                                  : size_of(part.scalar) == 2 ? INT16_MAX
+                                                              : INT32_MAX;
+    return std::to_string(std::min(sizes.value(parameter, component), largest));
+  }
+  std::vector<std::string> parts;
+  if (part.shape == Member::Shape::structure) {
+    for (const Member& field : part.members) parts.push_back(made_up(field, field, sizes));
+  }
+  for (std::uint32_t i = 0; part.shape != Member::Shape::structure && i < part.count; ++i)
+    parts.push_back(made_up(parameter, part.members[0], sizes, i));
+  return fmt::format("[{}]", fmt::join(parts, ", "));
+}
+
+std::string byte_list(const conformance::Bytes& bytes) {
+  std::vector<int> numbers;
+  for (const std::byte byte : bytes) numbers.push_back(std::to_integer<int>(byte));
+  return fmt::format("[{}]", fmt::join(numbers, ", "));
+}
+
+/// A step that repeats `bytes` through `size` bytes of a buffer.
+std::string fill_step(const std::string& title, std::uint64_t offset, std::uint64_t size,
+                      const conformance::Bytes& bytes, const std::string& label) {
+  return fmt::format(
+      "\n[[steps]]\nlabel = {}\nfill.target = {{ buffer = {}, offset = {}, size = {} }}\n"
+      "fill.bytes = {}\n",
+      quote(label), quote(title), offset, size, byte_list(bytes));
+}
+
+/// The members before a block's unsized array, as bytes. In a buffer that the shader writes, an
+/// integer that bounds nothing may be a counter, and starts at zero.
+conformance::Bytes head_bytes(const Member& block, std::uint64_t size, bool written,
+                              const Sizes& sizes) {
+  conformance::Bytes bytes(size);
+  for (const Member& member : block.members) {
+    if (written && !is_float(member.scalar) && !sizes.is_bound(member)) continue;
+    std::uint32_t component = 0;
+    conformance::for_each_number(member, member.offset, size, [&](const Member& number, auto at) {
+      const std::uint64_t value = is_float(number.scalar) ? 1 : sizes.value(member, component++);
+      (void)support::store_number(value, number.scalar, &bytes[at]);
+    });
+  }
+  return bytes;
+}
+
+/// Elements that mix types, which `random` cannot make: floats in (0, 1) and small integers.
+conformance::Bytes mixed_elements(const Member& array, std::uint64_t count) {
+  conformance::Bytes bytes(count * array.stride);
+  int turn = 0;
+  conformance::for_each_number(array, 0, bytes.size(), [&](const Member& number, auto at) {
+    turn = (turn + 7) % largest_integer;
+    const Value value = is_float(number.scalar) ? Value((turn + 1) / 16.0) : Value(turn);
+    (void)support::store_number(value, number.scalar, &bytes[at]);
+  });
+  return bytes;
+}
+
+Format format_for(const Resource& resource) {
+  if (resource.format) return *resource.format;
+  return resource.sampled == Scalar::f32   ? Format::rgba32f
+         : resource.sampled == Scalar::i32 ? Format::rgba32i
+                                           : Format::rgba32ui;
+}
+
+/// What the shader reads is random, in the whole range of a normalized format if `whole_range`.
+std::string contents(const Resource& resource, Scalar stored, bool whole_range, std::size_t seed) {
+  if (!reads(resource.access)) return "";
+  return fmt::format("random = {{ seed = {}{} }}\n", seed,
+                     is_float(stored) ? ", min = 0.0, max = 1.0"
+                     : whole_range    ? ""
+                                      : fmt::format(", min = 0, max = {}", largest_integer));
+}
+
+/// `steps` gets those that set what the table of the buffer cannot.
+std::string declare_block(const Resource& resource, const std::string& title, const Sizes& sizes,
+                          std::size_t seed, std::string& steps) {
+  const Member& block = resource.block;
+  const Member* array = conformance::unsized_array(block);
+  const std::vector<Scalar> scalars = conformance::scalars_in(array != nullptr ? *array : block);
+  const Scalar type = scalars.size() == 1 ? scalars[0] : Scalar::u32;
+  const std::uint64_t head = array != nullptr ? array->offset : block.size;
+  const std::uint64_t tail = array != nullptr ? sizes.elements() * array->stride : 0;
+  const bool only_data = std::ranges::all_of(
+      block.members, [](const Member& member) { return member.shape == Member::Shape::array; });
+  const bool random = scalars.size() == 1 && (array != nullptr || only_data);
+  constexpr std::uint64_t longest_listed = 4096;  // Bytes that a step spells out.
+  if (reads(resource.access) && head != 0 && head <= longest_listed &&
+      (array != nullptr || !random)) {
+    steps += fill_step(title, 0, head, head_bytes(block, head, writes(resource.access), sizes),
+                       "set the fixed members of " + title);
+  }
+  if (reads(resource.access) && array != nullptr && !random && array->stride <= longest_listed) {
+    steps += fill_step(title, head, tail,
+                       mixed_elements(*array, std::gcd(sizes.elements(), std::uint64_t{4})),
+                       "fill " + array->name);
+  }
+  return fmt::format("[buffers.{}]\ntype = \"{}\"\ncount = {}\n{}", key(title), name(type),
+                     (head + tail + size_of(type) - 1) / size_of(type),
+                     random ? contents(resource, type, false, seed) : "");
+}
+
+std::string declare(const Resource& resource, const std::string& title, const Sizes& sizes,
+                    std::size_t seed, std::string& steps) {
+  const FormatInfo& format = describe(format_for(resource));
+  const bool real = format.sampled == Scalar::f32;
+  switch (resource.kind) {
+    case ResourceKind::storage_buffer:
+    case ResourceKind::uniform_buffer: return declare_block(resource, title, sizes, seed, steps);
+    case ResourceKind::storage_texel_buffer:
+    case ResourceKind::sampled_texel_buffer:
+      return fmt::format("[buffers.{}]\ntype = \"{}\"\nformat = \"{}\"\ncount = {}\n{}", key(title),
+                         name(format.stored), format.name, sizes.elements() * format.channels,
+                         contents(resource, format.stored, real, seed));
+    case ResourceKind::sampler:
+      return fmt::format("[samplers.{}]\nfilter = \"nearest\"\n", key(title));
+    default: break;
+  }
+  std::vector<std::uint64_t> sides;
+  for (std::uint32_t axis = 0; axis < std::clamp(resource.dimensions, 1U, 3U); ++axis)
+    sides.push_back(sizes.side(axis));
+  return fmt::format("[images.{}]\nformat = \"{}\"\nsize = [{}]\n{}", key(title), format.name,
+                     fmt::join(sides, ", "), contents(resource, format.stored, real, seed));
+}
+
+std::string params(const Interface& interface, const Sizes& sizes) {
+  std::vector<std::pair<std::string, const Member*>> members;
+  std::multiset<std::string> names;
+  const auto add = [&](const std::string& block_name, const Member& block, bool wanted) {
+    for (const Member& member : block.members) {
+      names.insert(member.name);
+      if (wanted && member.used && !member.name.empty()) members.emplace_back(block_name, &member);
+    }
+  };
+  if (interface.push_constants)
+    add(interface.push_constants->name, *interface.push_constants, true);
+  for (const Resource& resource : interface.resources) {
+    if (resource.kind == ResourceKind::uniform_buffer)
+      add(resource.name, resource.block, resource.used && resource.count == 1);
+  }
+  std::string text;
+  for (const auto& [block, member] : members) {
+    text += fmt::format(
+        "{} = {}  # {}\n",
+        key(names.count(member->name) > 1 ? block + "." + member->name : member->name),
+        member->initializer && !sizes.is_bound(*member) ? to_string(*member->initializer)
+                                                        : made_up(*member, *member, sizes),
+        member->type);
+  }
+  return text.empty() ? "" : "\n[steps.params]\n" + text;
+}
+
+bool nameless(const Member& block) {
+  return std::ranges::any_of(block.members,
+                             [](const Member& member) { return member.name.empty(); });
+}
+
+}  // namespace
+
+std::string starter_case(const Shader& shader, const Options& options, const Constants& constants,
+                         const std::optional<fs::path>& folder) {
+  const Interface interface = shader.reflect(constants);
+  const Sizes sizes(interface, find_grid_use(shader.spirv()));
+  std::string text =
+      "# A starter case: its data is made up, and its sizes are guessed from the shader.\n";
+  std::string first_steps;
+  std::string binds;
+  std::string written;
+  std::set<std::string> titles;
+  for (const Resource& resource : interface.resources) {
+    const bool by_params = resource.kind == ResourceKind::uniform_buffer && resource.count == 1 &&
+                           !nameless(resource.block);
+    if (!resource.used || by_params) continue;
+    std::vector<std::string> elements;
+    for (std::uint32_t i = 0; i < std::max(resource.count, 1U); ++i) {
+      std::string title =
+          resource.count == 1 ? resource.name : fmt::format("{}_{}", resource.name, i);
+      while (!titles.insert(title).second) title += '_';
+      text += "\n" + declare(resource, title, sizes, titles.size(), first_steps);
+      elements.push_back(quote(title));
+      if (writes(resource.access) && written.empty()) written = title;
+    }
+    binds += fmt::format(
+        "{} = {}\n", key(conformance::bind_name(interface, resource)),
+        resource.count == 1 ? elements[0] : fmt::format("[{}]", fmt::join(elements, ", ")));
+  }
+
+  text +=
+      fmt::format("{}\n[[steps]]\nshader = {}\n", first_steps, path_list(options.paths, folder));
+  if (options.entry != "main") text += fmt::format("entry = {}\n", quote(options.entry));
+  if (!options.include_dirs.empty())
+    text += fmt::format("include_dirs = {}\n", path_list(options.include_dirs, folder));
+  if (interface.push_constants && nameless(*interface.push_constants)) {
+    const Member& block = *interface.push_constants;
+    text += fmt::format("push_constants = {}\n",
+                        byte_list(head_bytes(block, block.size, false, sizes)));
+  }
+  text += fmt::format("threads = [{}]\n", fmt::join(sizes.threads(), ", "));
+  if (!options.defines.empty()) text += "\n[steps.defines]\n";
+  for (const std::string& define : options.defines) {
+    const std::size_t equals = define.find('=');
+    text += fmt::format("{} = {}\n", key(define.substr(0, equals)),
+                        quote(equals == std::string::npos ? "1" : define.substr(equals + 1)));
+  }
+  if (!interface.constants.empty()) text += "\n[steps.constants]\n";
+  for (const SpecializationConstant& constant : interface.constants) {
+    const std::string id = std::to_string(constant.id);
+    const auto given = constants.contains(id) ? constants.find(id) : constants.find(constant.name);
+    text += fmt::format("{} = {}  # {}\n", key(constant.name.empty() ? id : constant.name),
+                        to_string(given != constants.end() ? given->second : constant.value),
+                        constant.type);
+  }
+  if (!binds.empty()) text += "\n[steps.bind]\n" + binds;
+  text += params(interface, sizes);
+  if (!written.empty()) {
+    text += fmt::format(
+        "\n# Without an expectation, the backends are only compared with each other.\n"
+        "# [expect.{}]\n# file = \"expected.npy\"\n# ulp = 4\n",
+        key(written));
+  }
+  return text;
+}
+
+}  // namespace crosskern::cli
