@@ -200,7 +200,7 @@ std::string to_html(const Report& report) {
 <style>{}</style>
 <main>{}
 <div class="controls"><input id="filter" type="search" placeholder="Filter by name" aria-label="Filter by name">
-<select id="status" aria-label="Filter by status"><option value="">every status<option>pass<option>wrong<option>invalid<option>unsupported<option>crashed</select>
+<select id="status" aria-label="Filter by status"><option value="">every status<option>pass<option>wrong<option>invalid<option>unsupported<option>crashed<option>unchecked</select>
 <output id="shown"></output></div>
 <div class="scroll">{}</table></div>
 {}</main>

@@ -277,6 +277,14 @@ class Processes(CliTest):
         self.assertTrue(report["interrupted"])
         self.assertEqual(process.wait(), 130)
 
+    def test_a_stop_that_comes_as_several_signals_keeps_the_report(self) -> None:
+        process = self.start()
+        for _ in range(20):
+            process.send_signal(signal.SIGTERM)
+            time.sleep(0.001)
+        self.assertTrue(json.loads(process.stdout.read())["interrupted"])
+        self.assertEqual(process.wait(), 143)
+
     def test_no_child_outlives_a_kill(self):
         process = self.start()
         (worker,) = children(process.pid)

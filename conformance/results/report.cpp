@@ -49,6 +49,21 @@ Column describe_column(std::string label, const DeviceInfo& info) {
           info.uuid};
 }
 
+std::optional<std::string> different_devices(const std::vector<Column>& columns) {
+  if (columns.size() != 2) return std::nullopt;
+  const Column& a = columns[0];
+  const Column& b = columns[1];
+  if (a.backend == b.backend || a.device.empty() || b.device.empty()) return std::nullopt;
+  if (a.software && b.software && a.device == b.device) return std::nullopt;
+  if (a.uuid.empty() || b.uuid.empty()) {
+    return fmt::format("{} and {} may not be on the same GPU: the driver of {} gives no UUID",
+                       a.label, b.label, (a.uuid.empty() ? a : b).label);
+  }
+  if (a.uuid == b.uuid) return std::nullopt;
+  return fmt::format("{} and {} are not on the same GPU: their UUIDs are {} and {}", a.label,
+                     b.label, a.uuid, b.uuid);
+}
+
 std::string Row::name() const {
   std::string text = file;
   for (std::size_t i = 0; i < variant.size(); ++i) {

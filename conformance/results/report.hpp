@@ -43,6 +43,9 @@ struct Column {
 
 Column describe_column(std::string label, const DeviceInfo& info);
 
+/// Says if the two APIs may be on different devices. A GPU's name does not tell it from its twin.
+std::optional<std::string> different_devices(const std::vector<Column>& columns);
+
 struct Thumbnail {
   std::string title;
   std::string png;  ///< In Base64.

@@ -1,5 +1,8 @@
 #include "conformance/run/notes.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 
@@ -33,6 +36,31 @@ void quote_source(const Case& test, std::vector<Note>& notes) {
       }
     }
   }
+}
+
+std::string explain_group_sizes(const Case& test) {
+  std::string text;
+  for (const Program& program : test.programs) {
+    const Interface interface = program.shader.reflect(program.options.constants);
+    for (const SpecializationConstant& constant : interface.constants) {
+      Constants constants = program.options.constants;
+      if (constant.name.empty() || !constants.emplace(constant.name, constant.value).second ||
+          constants.contains(std::to_string(constant.id))) {
+        continue;
+      }
+      try {
+        if (program.shader.reflect(constants).group_size == interface.group_size) continue;
+      } catch (const Error&) {
+        continue;  // The value is no size that a group can have.
+      }
+      text += fmt::format(
+          "\n{0}:{1}: note: the work group is {2}, although {3} is {4}. They share constant id {5} "
+          "but have different defaults; `constants = {{ {3} = {4} }}` sets both",
+          test.file, program.line, fmt::join(interface.group_size, " x "), constant.name,
+          to_string(constant.value), constant.id);
+    }
+  }
+  return text;
 }
 
 bool has_assertions(const Case& test) {

@@ -160,6 +160,7 @@ class Judge {
         cell.message = fmt::format("{}", fmt::join(outcome.failures, "\n"));
         const std::size_t more = outcome.failure_count - outcome.failures.size();
         if (more != 0) cell.message += fmt::format("\n{} more expectations fail", more);
+        cell.message += explain_group_sizes(test_);
       }
       attempt_.watch(static_cast<int>(target), default_timeout);
       outputs_.add_results(execution, cell);

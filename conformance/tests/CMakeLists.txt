@@ -1,1 +1,2 @@
-crosskern_add_test(conformance_test SOURCES data_test.cpp suite_test.cpp LIBRARIES crosskern_conformance)
+crosskern_add_test(conformance_test SOURCES data_test.cpp suite_test.cpp
+                   LIBRARIES crosskern_conformance JPEG::JPEG)

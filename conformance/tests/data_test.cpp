@@ -1,7 +1,11 @@
 #include <gtest/gtest.h>
 
 #include <crosskern/error.hpp>
+#include <cstdio>
 #include <cstring>
+
+// It needs <cstdio> first.
+#include <jpeglib.h>
 
 #include "conformance/data/npy.hpp"
 #include "conformance/data/picture.hpp"
@@ -25,6 +29,36 @@ std::string result_of(std::string_view text) {
   } catch (const Error&) {
     return "error";
   }
+}
+
+std::string jpeg_with_a_corner(std::uint8_t width, std::uint8_t height, std::uint8_t orientation) {
+  jpeg_error_mgr errors{};
+  jpeg_compress_struct jpeg{.err = jpeg_std_error(&errors)};
+  jpeg_create_compress(&jpeg);
+  std::vector<unsigned char> file(4096);
+  unsigned char* start = file.data();
+  unsigned long size = file.size();
+  jpeg_mem_dest(&jpeg, &start, &size);
+  jpeg.image_width = width;
+  jpeg.image_height = height;
+  jpeg.input_components = 1;
+  jpeg.in_color_space = JCS_GRAYSCALE;
+  jpeg_set_defaults(&jpeg);
+  jpeg_start_compress(&jpeg, TRUE);
+  // A little-endian TIFF header, and a directory whose one entry is the orientation.
+  const std::vector<JOCTET> exif{'E', 'x', 'i',         'f', 0, 0,    'I', 'I', 42, 0, 8,
+                                 0,   0,   0,           1,   0, 0x12, 1,   3,   0,  1, 0,
+                                 0,   0,   orientation, 0,   0, 0,    0,   0,   0,  0};
+  jpeg_write_marker(&jpeg, JPEG_APP0 + 1, exif.data(), static_cast<unsigned>(exif.size()));
+  for (int y = 0; y < height; ++y) {
+    std::vector<JSAMPLE> pixels(width);
+    if (y < 4) std::fill_n(pixels.begin(), 4, 255);
+    JSAMPROW row = pixels.data();
+    jpeg_write_scanlines(&jpeg, &row, 1);
+  }
+  jpeg_finish_compress(&jpeg);
+  jpeg_destroy_compress(&jpeg);
+  return {start, start + size};
 }
 
 TEST(RandomData, IsSplitMix64) {
@@ -74,6 +108,41 @@ TEST(Pictures, AThumbnailOfAHeatMapKeepsOneHotTexel) {
   EXPECT_EQ(small.rgba[0], 0);
 }
 
+TEST(Pictures, AreTurnedAsTheirExifSays) {
+  constexpr std::uint8_t width = 16;
+  constexpr std::uint8_t height = 8;
+  // The stored picture is white in its top left 4 x 4 pixels. Where viewers show that corner:
+  const std::array<std::pair<bool, bool>, 8> right_and_bottom{{{false, false},
+                                                               {true, false},
+                                                               {true, true},
+                                                               {false, true},
+                                                               {false, false},
+                                                               {true, false},
+                                                               {true, true},
+                                                               {false, true}}};
+  for (std::uint8_t orientation = 1; orientation <= 8; ++orientation) {
+    const Samples shown = decode_samples(jpeg_with_a_corner(width, height, orientation), "a");
+    ASSERT_EQ(shown.width, orientation > 4 ? height : width);
+    const auto [right, bottom] = right_and_bottom.at(orientation - 1U);
+    const std::size_t pixel =
+        (bottom ? shown.height - 1 : 0) * shown.width + (right ? shown.width - 1 : 0);
+    EXPECT_GT(shown.rgba[pixel * 4], 200) << int{orientation};
+  }
+}
+
+TEST(Pictures, EveryCutAndEveryFlippedBitOfAPngIsRefused) {
+  const std::string file = encode_png({1, 1, {1, 2, 3, 4}});
+  EXPECT_EQ(decode_samples(file, "a").rgba, (std::vector<std::uint16_t>{1, 2, 3, 4}));
+  for (std::size_t at = 0; at < file.size(); ++at) {
+    std::string flipped = file;
+    flipped[at] ^= 1;
+    EXPECT_THROW(decode_samples(flipped, "a"), Error) << at;
+    EXPECT_THROW(decode_samples(file.substr(0, at), "a"), Error) << at;
+  }
+  const std::string jpeg = jpeg_with_a_corner(16, 8, 1);
+  EXPECT_THROW(decode_samples(jpeg.substr(0, jpeg.size() - 8), "a"), Error);
+}
+
 TEST(Formats, AreToldByContent) {
   EXPECT_EQ(detect_format("#!amber\n"), CaseFormat::amber);
   EXPECT_EQ(detect_format("# x\n[require]\nGLSL >= 4.30\n[test]\n"), CaseFormat::piglit);
@@ -87,6 +156,32 @@ TEST(Patterns, MatchAnywhere) {
   EXPECT_TRUE(matches("k*/c?nv", "kernels/conv2d"));
   EXPECT_TRUE(matches("[N=8]", "a.toml[N=8]"));
   EXPECT_FALSE(matches("conv*kernels", "kernels/conv2d"));
+}
+
+TEST(Patterns, OfKnownFailuresNameWholeParts) {
+  for (const char* pattern : {"blur", "blur.toml", "t/blur.toml", "t/", "bl*r", "[N=8]", "N=8"})
+    EXPECT_TRUE(names_case(pattern, "t/blur.toml[N=8]")) << pattern;
+  for (const char* name : {"motion_blur.toml", "blur2.toml", "t/blur_more.toml"})
+    EXPECT_FALSE(names_case("blur", name)) << name;
+  EXPECT_FALSE(names_case("N=8", "a.toml[N=80]"));
+  EXPECT_TRUE(names_case("ldexp/*_i8vec", "cts/ldexp/ldexp_f32vec2_i8vec2.amber"));
+}
+
+TEST(Statuses, AFaultOfOursIsNotHiddenAsUnsupported) {
+  const Report report{.rows = {{.cells = {{}, {.status = status_of(Errc::internal)}}}}};
+  EXPECT_EQ(overall_status(report, true), Status::crashed);
+}
+
+TEST(Devices, AReportSaysWhenTheApisMayBeOnTwoGpus) {
+  const auto notice = [](const char* uuid) {
+    return different_devices(
+               {{.label = "vulkan", .backend = "vulkan", .device = "GPU", .uuid = "1"},
+                {.label = "gl", .backend = "gl", .device = "GPU", .uuid = uuid}})
+        .value_or("");
+  };
+  EXPECT_EQ(notice("1"), "");
+  EXPECT_EQ(notice("2"), "vulkan and gl are not on the same GPU: their UUIDs are 1 and 2");
+  EXPECT_EQ(notice(""), "vulkan and gl may not be on the same GPU: the driver of gl gives no UUID");
 }
 
 }  // namespace
