@@ -64,9 +64,10 @@ void WrittenTypes::copy(std::uint64_t begin, std::uint64_t end, const WrittenTyp
   }
 }
 
-bool WrittenTypes::has_floats() const {
-  return std::ranges::any_of(parts_, [](const Part& part) {
-    return std::ranges::any_of(scalars_in(*part.block), [](Scalar s) { return is_float(s); });
+bool WrittenTypes::declares(bool floats) const {
+  return std::ranges::any_of(parts_, [&](const Part& part) {
+    return std::ranges::any_of(scalars_in(*part.block),
+                               [&](Scalar s) { return is_float(s) == floats; });
   });
 }
 

@@ -48,8 +48,9 @@ class WrittenTypes {
   void copy(std::uint64_t begin, std::uint64_t end, const WrittenTypes& source, std::uint64_t from);
 
   [[nodiscard]] bool empty() const { return parts_.empty(); }
-  /// Whether a block that was written declares a float.
-  [[nodiscard]] bool has_floats() const;
+  /// Whether a block that was written declares such a number.
+  [[nodiscard]] bool has_floats() const { return declares(true); }
+  [[nodiscard]] bool has_integers() const { return declares(false); }
 
   /// Calls `visit(Number)` for the `size` bytes of the resource, in order.
   template <class Visit>
@@ -70,6 +71,7 @@ class WrittenTypes {
     std::shared_ptr<const Member> block;
   };
 
+  [[nodiscard]] bool declares(bool floats) const;
   void erase(std::uint64_t begin, std::uint64_t end);
   [[nodiscard]] std::vector<std::uint8_t> mark(std::uint64_t size) const;
   static Number number_at(const std::vector<std::uint8_t>& marks, std::uint64_t at,

@@ -55,8 +55,9 @@ class TomlData {
   Bytes expected_values(const Node& node, const Storage& storage, const std::string& what);
 
   struct Untyped {
-    Array array;        ///< As the file has it.
-    std::string block;  ///< What it was first conformed to, if it has been.
+    Array array;                    ///< As the file has it.
+    std::string block;              ///< What it was first conformed to, if it has been.
+    std::set<std::string> layouts;  ///< Those that it is known to fit.
   };
 
   Case& test_;

@@ -10,6 +10,17 @@
 #include "support/file.hpp"
 
 namespace crosskern::conformance {
+namespace {
+
+/// Text that is the same for two members only if they put the same numbers in the same places.
+std::string layout_of(const Member& member) {
+  std::string text =
+      fmt::format("{} {} {} {} (", name(member.scalar), member.offset, member.count, member.stride);
+  for (const Member& part : member.members) text += layout_of(part);
+  return text + ")";
+}
+
+}  // namespace
 
 Array TomlData::load(const Node& file, std::optional<Scalar> scalar, std::optional<Format> format,
                      bool* was_npy) const {
@@ -56,6 +67,8 @@ void TomlData::conform_bound(const Node& binding, const Resource& resource) {
   if (texels && !format) return;
   const Member block = texels ? array_block(describe(*format).stored) : resource.block;
   const std::string declared = spell_block(block);
+  const bool sliced = binding.find("offset") != nullptr || binding.find("size") != nullptr;
+  if (!file.layouts.insert(fmt::format("{} {}", sliced, layout_of(block))).second) return;
   const auto refuse = [&](std::string_view cause) {
     binding.place.fail(fmt::format(
         "the file of buffer '{0}' holds {1}, and the shader reads '{2}' as {3}: {4}. Give the "
@@ -70,8 +83,7 @@ void TomlData::conform_bound(const Node& binding, const Resource& resource) {
     refuse(error.what());
   }
   const bool moved = size_of(made.scalar) != size_of(file.array.scalar) || !made.places.empty();
-  if (moved && (binding.find("offset") != nullptr || binding.find("size") != nullptr))
-    refuse("converting it would change which numbers 'offset' and 'size' mean");
+  if (moved && sliced) refuse("converting it would change which numbers 'offset' and 'size' mean");
   Bytes& bytes = std::get<Pattern>(buffer.contents).bytes;
   if (!file.block.empty()) {
     if (made.bytes != bytes) refuse("it is also read as " + file.block);

@@ -191,7 +191,8 @@ class Verifier {
   /// Which stored floats hold a struct's integers. As floats, those are all within any tolerance
   /// of zero.
   [[nodiscard]] std::vector<bool> integers_among_floats(Scalar scalar) const {
-    if (test_.imported || !is_float(scalar) || !types_.has_floats()) return {};
+    if (test_.imported || !is_float(scalar) || !types_.has_floats() || !types_.has_integers())
+      return {};
     std::vector<bool> integers(storage_.count);
     types_.for_each(storage_.size_bytes(), scalar, [&](const WrittenTypes::Number& number) {
       if (!is_float(number.scalar) && !number.is_padding)
@@ -313,7 +314,9 @@ bool holds_a_number(const Storage& storage, const Snapshot& snapshot) {
     found = found || (!number.is_padding &&
                       !std::isnan(load_double(number.scalar, &snapshot.bytes[number.offset])));
   };
-  snapshot.types.for_each(snapshot.bytes.size(), storage.scalar, look);
+  constexpr std::size_t start = 4096;  // It nearly always decides.
+  snapshot.types.for_each(std::min(start, snapshot.bytes.size()), storage.scalar, look);
+  if (!found) snapshot.types.for_each(snapshot.bytes.size(), storage.scalar, look);
   return found;
 }
 
