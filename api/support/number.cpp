@@ -161,7 +161,7 @@ bool agree(Scalar scalar, const std::byte* expected, const std::byte* actual,
 
 void Magnitudes::add(Scalar scalar, const std::byte* a, const std::byte* b) {
   if (!is_float(scalar)) return;
-  const double size = std::max(std::abs(load_double(scalar, a)), std::abs(load_double(scalar, b)));
+  const double size = std::min(std::abs(load_double(scalar, a)), std::abs(load_double(scalar, b)));
   if (size == 0 || !std::isfinite(size)) return;
   ++counts_.at(static_cast<std::size_t>(std::max(-std::ilogb(size), 0)));
   ++total_;

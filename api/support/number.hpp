@@ -34,7 +34,7 @@ bool agree(Scalar scalar, const std::byte* expected, const std::byte* actual,
 /// lower quartile of the sizes, which a few large numbers cannot raise.
 class Magnitudes {
  public:
-  /// Notes one number of each copy. Integers, zeros, NaNs and infinities do not count.
+  /// Notes the smaller of a number's two copies. Integers, zeros, NaNs and infinities do not count.
   void add(Scalar scalar, const std::byte* a, const std::byte* b);
   /// default_tolerance(), with `abs` to suit the numbers that were added.
   [[nodiscard]] Tolerance tolerance(Scalar scalar) const;

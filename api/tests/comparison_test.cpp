@@ -56,6 +56,16 @@ TEST_P(Comparing, LocatesAFaultInStep37Of50) {
   EXPECT_THAT(divergence.histogram, ElementsAre(0, 0, 0, 0, 0, 1));
 }
 
+TEST_P(Comparing, TellsSmallNumbersApart) {
+  const Device both = open();
+  const auto values = both.buffer<float>({4e-7F, 4e-7F, 1000});
+  plant(values, std::vector{8e-7F, 4e-7F, 1000.0F});
+  const auto kernel = both.kernel(glsl("buffer V { float v[]; }; void main() { v[2] += 1.0; }"));
+  both.run(kernel, Groups{}, Arguments().bind("V", values)).wait();
+  ASSERT_EQ(found.size(), 1);
+  EXPECT_THAT(found[0].divergence->values, ElementsAre("8e-07", "4e-07"));
+}
+
 TEST_P(Comparing, GivesAHeatMapAndFollowsTolerances) {
   const Device both = open({.by_label = {{"loose", Tolerance{.abs = 10}}, {"free", std::nullopt}}});
   const auto kernel = both.kernel(
