@@ -1,7 +1,10 @@
 // The built-in suite's own cases and checks, on each backend with validation on. The kernel
 // library's checks have their own test program.
+#include <gmock/gmock.h>
+
 #include <crosskern/gtest.hpp>
 
+#include "conformance/kernels/jobs.hpp"
 #include "conformance/run/execution.hpp"
 #include "conformance/suite/suite.hpp"
 
@@ -40,6 +43,16 @@ TEST_P(Suite, LibraryChecks) {
     SCOPED_TRACE(check.name);
     EXPECT_NO_THROW(check.run(device()));
   }
+}
+
+// This program links the kernels' checks together with the session, as the tool does.
+TEST_P(Suite, AWrongKernelIsReportedByItsElement) {
+  const Job job = reduce_job(device(), kernels::Reduction::sum, {.outer = 3}, {1, 2, 3}, false);
+  job.run_and_check(device());
+  std::vector<float> result = job.read();
+  result[1] = 7;
+  EXPECT_THAT([&] { job.judge(result); },
+              ::testing::ThrowsMessage<Mismatch>(::testing::HasSubstr("element 1 is 7")));
 }
 
 CROSSKERN_TEST_ON_EVERY_BACKEND(Suite);
