@@ -2,6 +2,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp spirv/*.cpp support/*.cpp)
 add_library(crosskern SHARED ${sources})
 crosskern_embed_files(crosskern NAME crosskern::detail::embedded_files
                       BASE "${CMAKE_CURRENT_SOURCE_DIR}/src/check" FILES runtime.glsl)
+crosskern_embed_files(crosskern NAME crosskern::detail::embedded_run_files
+                      BASE "${CMAKE_CURRENT_SOURCE_DIR}/src/run" FILES indirect.comp)
 add_library(crosskern::crosskern ALIAS crosskern)
 set_target_properties(crosskern PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${CROSSKERN_SOVERSION})

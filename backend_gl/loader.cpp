@@ -75,6 +75,8 @@ std::vector<Display> find_displays() {
 
 NativeContext::NativeContext(Display display, const backend::OpenOptions& options)
     : display_(display) {
+  // A host that shares the display may have terminated it. Otherwise this does nothing.
+  egl().initialize(display, nullptr, nullptr);
   egl().bind_api(EGL_OPENGL_API);  // It holds for this thread alone (EGL 1.5, 3.7).
   for (const EGLint on_reset : {EGL_LOSE_CONTEXT_ON_RESET, EGL_NO_RESET_NOTIFICATION}) {
     const std::array<EGLint, 13> attributes{EGL_CONTEXT_MAJOR_VERSION,

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "support/fail.hpp"
+#include "support/process.hpp"
 
 namespace crosskern::gl {
 
@@ -40,10 +41,20 @@ void Worker::call(const Job& job) {
   });
   // Even a time-out of zero must leave an idle thread the time to wake.
   using Seconds = std::chrono::duration<double>;
-  if (timeout_ &&
-      done.wait_for(std::clamp(*timeout_, Seconds(1), Seconds(1e9))) != std::future_status::ready &&
-      !call->claimed.exchange(true)) {
-    support::fail(Errc::timeout, "earlier OpenGL work has not ended after {} s", timeout_->count());
+  const Seconds patience = std::max(timeout_.value_or(Seconds(1e9)), Seconds(1));
+  const auto has_started = [&](std::chrono::nanoseconds slice) {
+    return done.wait_for(slice) == std::future_status::ready || call->claimed;
+  };
+  try {
+    if (!support::wait_in_slices(patience, has_started) && !call->claimed.exchange(true))
+      support::fail(Errc::timeout, "earlier OpenGL work has not ended after {} s",
+                    patience.count());
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception&) {
+    // The wait was interrupted. A job that has started refers to the caller's variables.
+    if (call->claimed.exchange(true)) done.wait();
+    throw;
   }
   done.get();
 }

@@ -27,7 +27,7 @@ class Worker {
   /// Allocates nothing for a job of two pointers. The job must not throw.
   void post(Job job);
   /// Waits for the job and passes on its exception. If earlier jobs keep it from starting within
-  /// the time-out, it is dropped and this throws Errc::timeout.
+  /// the time-out, it is dropped and this throws Errc::timeout. An interrupt drops it too.
   void call(const Job& job);
 
   // Only jobs may set these.

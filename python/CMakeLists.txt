@@ -3,8 +3,9 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(crosskern_python NB_SUPPRESS_WARNINGS core.cpp describe.cpp kernels.cpp)
-target_link_libraries(crosskern_python PRIVATE crosskern crosskern_kernels)
+nanobind_add_module(crosskern_python NB_SUPPRESS_WARNINGS core.cpp describe.cpp interpreter.cpp
+                    kernels.cpp)
+target_link_libraries(crosskern_python PRIVATE crosskern_support crosskern_kernels)
 set(package "${PROJECT_BINARY_DIR}/python/crosskern")
 set_target_properties(crosskern_python PROPERTIES OUTPUT_NAME _core
                       LIBRARY_OUTPUT_DIRECTORY "${package}")

@@ -11,12 +11,14 @@
 
 #include <crosskern/crosskern.hpp>
 
+#include "interpreter.hpp"
+
 namespace crosskern::python {
 
 namespace nb = nanobind;
 
 /// For whatever may wait for a driver.
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+using Unlocked = nb::call_guard<WithoutLock>;
 
 /// The enumerator at the place of `text` in `names`.
 template <class Enum>

@@ -3,6 +3,7 @@
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/variant.h>
 
+#include <cstring>
 #include <mutex>
 
 #include "bindings.hpp"
@@ -53,6 +54,7 @@ Device open(const std::optional<std::string>& backend, const std::string& device
         const std::scoped_lock lock(inbox->mutex);
         inbox->findings.push_back(finding);
       }};
+  options.always_throw = true;
   if (timeout) options.timeout = Seconds(*timeout);
   for (const std::string& check : checks) {
     constexpr std::array members{&Checks::bounds, &Checks::loops, &Checks::races,
@@ -61,7 +63,7 @@ Device open(const std::optional<std::string>& backend, const std::string& device
                         check, {"bounds", "loops", "races", "non_finite", "print"})) = true;
   }
   if (backend && backend != "both") options.backend = to_backend(*backend);
-  const nb::gil_scoped_release unlocked;
+  const WithoutLock unlocked;
   if (backend != "both") return open_device(options);
   DeviceOptions second = options;
   options.backend = Backend::vulkan;
@@ -92,7 +94,7 @@ void bind_shaders(nb::module_& module) {
             {.defines = defines, .include_dirs = folders, .entry = entry, .optimize = optimize});
       },
       Unlocked());
-  nb::class_<Kernel<>>(module, "Kernel").def("resources", [](const Kernel<>& kernel) {
+  nb::class_<Kernel<>>(module, "Kernel").def("reflect", [](const Kernel<>& kernel) {
     return to_dict(kernel.reflect());
   });
 }
@@ -115,14 +117,14 @@ void bind_memory(nb::module_& module) {
       .def(
           "read",
           [](const Image& image, const Bytes& out) {
-            const std::vector<std::uint8_t> bytes = image.read<std::uint8_t>();
-            std::copy_n(bytes.begin(), std::min(bytes.size(), out.size()), out.data());
+            const std::vector<std::byte> bytes = image.read<std::byte>();
+            std::memcpy(out.data(), bytes.data(), std::min(bytes.size(), out.size()));
           },
           Unlocked())
       .def(
           "write",
           [](const Image& image, const ConstBytes& data) {
-            image.write(std::span(data.data(), data.size()));
+            image.write(std::as_bytes(std::span(data.data(), data.size())));
           },
           Unlocked());
   module.def("describe_format", [](const std::string& text) {
@@ -162,7 +164,7 @@ void dispatch(Commands& commands, const Kernel<>& kernel, bool threads,
   }
   for (const auto [key, value] : values) arguments.set(nb::cast<std::string>(key), to_value(value));
   const auto [x, y, z] = counts;
-  const nb::gil_scoped_release unlocked;
+  const WithoutLock unlocked;
   commands.dispatch(kernel, threads ? Grid(Threads{x, y, z}) : Grid(Groups{x, y, z}), arguments);
 }
 
@@ -201,12 +203,16 @@ void bind_devices(nb::module_& module) {
              KernelOptions options;
              for (const auto [key, value] : constants)
                options.constants.emplace(nb::cast<std::string>(key), to_value(value));
-             const nb::gil_scoped_release unlocked;
+             const WithoutLock unlocked;
              return device.kernel(shader, options);
            })
       .def("commands", &Device::commands)
       .def(
           "submit", [](const Device& device, const Commands& commands) { device.submit(commands); },
+          Unlocked())
+      .def(
+          "run",
+          [](const Device& device, const Commands& commands) { device.submit(commands).wait(); },
           Unlocked())
       .def("wait", &Device::wait, Unlocked());
   module.def("open", open, nb::arg("backend").none(), nb::arg("device"), nb::arg("checks"),
@@ -219,15 +225,25 @@ void bind_devices(nb::module_& module) {
   });
 }
 
+void raise_error(const Error& error) {
+  nb::list findings;
+  if (const auto* failed = dynamic_cast<const CheckError*>(&error)) {
+    for (const Finding& finding : failed->findings()) findings.append(to_dict(finding));
+  }
+  // A path in the message need not be UTF-8.
+  SleepIfEnded guard;
+  const nb::object exception =
+      nb::module_::import_("crosskern._errors")
+          .attr("from_code")(name(error.code()), nb::bytes(error.what()), findings);
+  guard.survived();
+  PyErr_SetObject(exception.type().ptr(), exception.ptr());
+}
+
 void translate_error(const std::exception_ptr& thrown, void*) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    // A path in the message need not be UTF-8.
-    const nb::object exception =
-        nb::module_::import_("crosskern._errors")
-            .attr("from_code")(name(error.code()), nb::bytes(error.what()));
-    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+    raise_error(error);
   }
 }
 
@@ -238,6 +254,7 @@ NB_MODULE(_core, module) {
   using namespace crosskern::python;
   nb::set_leak_warnings(false);  // A device may well live until the interpreter exits.
   nb::register_exception_translator(translate_error);
+  watch_interpreter();
   module.attr("version") = crosskern::version();
   bind_shaders(module);
   bind_memory(module);

@@ -36,26 +36,34 @@ nb::dict to_dict(const DeviceInfo& info) {
 }
 
 nb::dict to_dict(const Interface& interface) {
-  nb::dict by_name;
+  nb::list resources;
   for (const Resource& resource : interface.resources) {
+    nb::list declarations;
+    for (const auto& [block, instance] : resource.declarations)
+      declarations.append(nb::make_tuple(to_dict(block), instance));
     nb::dict entry;
     entry["name"] = resource.name;
+    entry["aliases"] = resource.aliases;
+    entry["set"] = resource.set;
+    entry["binding"] = resource.binding;
     entry["kind"] = name(resource.kind);
     entry["is_array"] = resource.count != 1;
     entry["writes"] = writes(resource.access);
     entry["block"] = to_dict(resource.block);
+    entry["declarations"] = declarations;
     entry["dimensions"] = resource.dimensions;
     entry["sampled"] = name(resource.sampled);
     entry["format"] = resource.format ? name(*resource.format) : "";
-    std::vector<std::string> names = resource.aliases;
-    if (names.empty() && resource.kind == ResourceKind::storage_buffer &&
-        resource.block.members.size() == 1) {
-      names.push_back(resource.block.members[0].name);
-    }
-    names.push_back(resource.name);
-    for (const std::string& each : names) by_name[each.c_str()] = entry;
+    resources.append(entry);
   }
-  return by_name;
+  nb::list constants;
+  for (const SpecializationConstant& constant : interface.constants)
+    constants.append(nb::make_tuple(constant.id, constant.name, constant.type));
+  nb::dict result;
+  result["resources"] = resources;
+  result["push_constants"] = to_dict(interface.push_constants.value_or(Member{}));
+  result["constants"] = constants;
+  return result;
 }
 
 nb::dict to_dict(const Finding& finding) {

@@ -5,6 +5,7 @@
 #include "record/named.hpp"
 #include "shader/requirements.hpp"
 #include "support/fail.hpp"
+#include "support/process.hpp"
 
 namespace crosskern {
 namespace {
@@ -34,6 +35,7 @@ const detail::KernelState& owned(const AnyKernel& kernel, const CommandsState& c
 
 void add_dispatch(CommandsState& state, const detail::KernelState& kernel, const Grid& grid,
                   detail::Supplied supplied) {
+  support::require_own_drivers();  // The driver may have to compile a variant.
   if (auto step = make_dispatch(*state.device, kernel.program, grid, std::move(supplied)))
     append(state, std::move(*step));
 }
@@ -66,7 +68,7 @@ void add_fill(CommandsState& state, const Region& target, std::span<const std::b
 Commands& Commands::dispatch_named(const AnyKernel& kernel, const Grid& grid,
                                    const Arguments& arguments) {
   const detail::KernelState& state = owned(kernel, *state_);
-  add_dispatch(*state_, state, grid, supply_by_name(*state.program, arguments));
+  add_dispatch(*state_, state, grid, supply_by_name(*state.program, state.reads, arguments));
   return *this;
 }
 

@@ -5,6 +5,7 @@
 #include "handles.hpp"
 #include "shader/requirements.hpp"
 #include "support/fail.hpp"
+#include "support/process.hpp"
 
 namespace crosskern {
 namespace {
@@ -53,6 +54,7 @@ Commands Device::commands() const {
 }
 
 Submission Device::submit(const Commands& commands) const {
+  support::require_own_drivers();
   detail::CommandsState& list = *Handles::state(commands);
   if (list.device != state_) {
     support::fail(Errc::invalid_argument,
@@ -65,7 +67,7 @@ Submission Device::submit(const Commands& commands) const {
   return Handles::make<Submission>(std::move(submission));
 }
 
-void Device::wait() const { state_->wait(state_->queue.last_submitted()); }
+void Device::wait() const { state_->wait(); }
 
 const Interface& AnyKernel::reflect() const { return state_->program->reflection().interface; }
 

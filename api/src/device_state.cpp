@@ -4,6 +4,7 @@
 
 #include "shader/requirements.hpp"
 #include "support/fail.hpp"
+#include "support/process.hpp"
 
 namespace crosskern::detail {
 namespace {
@@ -20,7 +21,7 @@ bool is_instrumented(const Step& step) {
 DeviceState::DeviceState(std::unique_ptr<backend::Device> device, const DeviceOptions& options)
     : info(complete_info(device->traits())),
       queue(std::move(device), options.timeout),
-      findings(options.on_finding),
+      findings(options),
       checker(queue, findings),
       checks_(options.checks),
       robust_(options.robust) {
@@ -28,6 +29,7 @@ DeviceState::DeviceState(std::unique_ptr<backend::Device> device, const DeviceOp
 }
 
 void DeviceState::compare_with(std::shared_ptr<DeviceState> second, const CompareOptions& options) {
+  second->findings.pass_failures_to(findings);
   comparison_.emplace(*this, std::move(second), options);
 }
 
@@ -38,6 +40,7 @@ std::uint8_t DeviceState::format_support(Format format) const {
 
 std::shared_ptr<Storage> DeviceState::create_buffer(std::uint64_t size,
                                                     const BufferOptions& options) {
+  support::require_own_drivers();
   auto storage = queue.create_buffer(size, options.shareable);
   storage->label =
       options.label.empty() ? fmt::format("buffer_{}", storage->serial) : options.label;
@@ -47,6 +50,7 @@ std::shared_ptr<Storage> DeviceState::create_buffer(std::uint64_t size,
 
 std::shared_ptr<Storage> DeviceState::create_image(Format format, Extent extent, std::uint64_t size,
                                                    const ImageOptions& options) {
+  support::require_own_drivers();
   auto storage = queue.create_image(format, extent, size);
   storage->label = options.label.empty() ? fmt::format("image_{}", storage->serial) : options.label;
   if (comparison_)
@@ -56,6 +60,7 @@ std::shared_ptr<Storage> DeviceState::create_image(Format format, Extent extent,
 
 std::shared_ptr<Storage> DeviceState::import(DeviceState& owner,
                                              const std::shared_ptr<Storage>& shareable) {
+  support::require_own_drivers();
   if (capture_ || owner.capture_) {
     support::fail(Errc::unsupported,
                   "cannot import '{}' while capturing: a case holds one device's work",
@@ -74,25 +79,37 @@ std::shared_ptr<Storage> DeviceState::import(DeviceState& owner,
 
 std::shared_ptr<Program> DeviceState::create_program(const Shader& shader,
                                                      const KernelOptions& options) const {
-  auto program = std::make_shared<Program>(queue.driver(), shader, options, checks_, robust_);
+  support::require_own_drivers();
+  auto program =
+      support::make_driver_owner<Program>(queue.driver(), shader, options, checks_, robust_);
   if (comparison_) program->twin = comparison_->second().create_program(shader, options);
   return program;
 }
 
+// A second device and a capture must get writes and submissions in the order that the queue does.
+std::unique_lock<std::mutex> DeviceState::keep_order() {
+  return comparison_ || capture_ ? std::unique_lock(order_mutex_) : std::unique_lock<std::mutex>();
+}
+
 void DeviceState::submit(CommandsState& commands,
                          const std::shared_ptr<SubmissionState>& submission) {
-  if (capture_) capture_->add(commands.steps);
-  if (!commands.batch && (comparison_ || std::ranges::any_of(commands.steps, is_instrumented))) {
-    run_step_by_step(commands.steps, *submission);
-    return;
+  const std::span<const Step> steps = commands.steps;
+  if (!commands.batch && (comparison_ || (capture_ && steps.size() > Capture::most_steps_at_once) ||
+                          std::ranges::any_of(steps, is_instrumented))) {
+    run_step_by_step(steps, *submission);
+  } else {
+    const auto lock = keep_order();
+    if (capture_) capture_->add(steps);
+    if (!commands.batch) commands.batch = queue.prepare(steps);
+    submission->ticket = queue.submit(commands.batch, submission);
+    steps_ += steps.size() - commands.batch->timestamps;
   }
-  if (!commands.batch) commands.batch = queue.prepare(commands.steps);
-  submission->ticket = queue.submit(commands.batch, submission);
-  steps_ += commands.steps.size() - commands.batch->timestamps;
+  findings.note_submission(submission->ticket, steps);
 }
 
 void DeviceState::run_step_by_step(std::span<const Step> steps, Outcome& outcome) {
-  const std::scoped_lock lock(step_mutex_);
+  const std::scoped_lock lock(order_mutex_);
+  if (capture_) capture_->note_types(steps);
   const bool timed = std::ranges::any_of(steps, is_timestamp);
   const auto flush = [&] {
     checker.flush();
@@ -106,12 +123,13 @@ void DeviceState::run_step_by_step(std::span<const Step> steps, Outcome& outcome
         outcome.seconds.push_back(elapsed);
         continue;
       }
+      if (capture_) capture_->add({&step, 1});
       const std::uint64_t number = ++steps_;
       elapsed += checker.run(step, number, timed && !outcome.seconds.empty());
       if (!comparison_) continue;
       for (const Finding& finding : comparison_->repeat(step, number)) findings.report(finding);
     }
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     flush();  // What came before a crash or a hang may explain it.
     throw;
   }
@@ -119,34 +137,53 @@ void DeviceState::run_step_by_step(std::span<const Step> steps, Outcome& outcome
   outcome.ticket = queue.last_submitted();
 }
 
+void DeviceState::wait() {
+  queue.wait(queue.last_submitted());
+  deliver_findings({.for_device = true});
+}
+
 void DeviceState::wait(backend::Ticket ticket) {
   queue.wait(ticket);
-  deliver_findings();
+  deliver_findings({.submission = ticket});
 }
 
 bool DeviceState::wait_for(backend::Ticket ticket, Seconds timeout) {
   const bool ended = queue.wait_for(ticket, timeout);
-  if (ended) deliver_findings();
+  if (ended) deliver_findings({.submission = ticket});
   return ended;
 }
 
 void DeviceState::read(const Region& source, std::span<std::byte> out) {
+  support::require_own_drivers();
   queue.read(source, out);
-  deliver_findings();
+  deliver_findings({.storage = source.storage->serial});
 }
 
 void DeviceState::write(const Region& target, std::span<const std::byte> data) {
+  support::require_own_drivers();
+  const auto lock = keep_order();
   if (capture_) capture_->add_write(target, data);
   queue.write(target, data);
   if (comparison_) comparison_->second().write(Comparison::twin(target), data);
 }
 
-void DeviceState::deliver_findings() {
+void DeviceState::collect_findings(Findings& keeper) {
   for (std::string& message : queue.take_messages()) {
     findings.report({.kind = Finding::Kind::validation, .message = std::move(message)});
   }
-  if (comparison_) comparison_->second().deliver_findings();
-  findings.throw_failures();
+  // Without the lock, a thread could miss its refusal while another is carrying it over.
+  const std::scoped_lock lock(delivery_mutex_);
+  for (Refusal& refusal : queue.take_refusals()) {
+    // A second device's tickets and serials mean nothing to the first.
+    if (&keeper != &findings) refusal.origin = {refusal.origin.thread};
+    keeper.add(std::move(refusal));
+  }
+}
+
+void DeviceState::deliver_findings(const Waited& waited) {
+  collect_findings(findings);
+  if (comparison_) comparison_->second().collect_findings(findings);
+  findings.throw_failures(waited);
 }
 
 }  // namespace crosskern::detail

@@ -28,6 +28,7 @@ class DeviceState {
   std::shared_ptr<Program> create_program(const Shader& shader, const KernelOptions& options) const;
 
   void submit(CommandsState& commands, const std::shared_ptr<SubmissionState>& submission);
+  void wait();
   void wait(backend::Ticket ticket);
   bool wait_for(backend::Ticket ticket, Seconds timeout);
   void read(const Region& source, std::span<std::byte> out);
@@ -40,14 +41,17 @@ class DeviceState {
 
  private:
   void run_step_by_step(std::span<const Step> steps, Outcome& outcome);
-  void deliver_findings();
+  std::unique_lock<std::mutex> keep_order();
+  void collect_findings(Findings& keeper);
+  void deliver_findings(const Waited& waited);
 
   Checks checks_;
   bool robust_;
   std::optional<Comparison> comparison_;
   std::optional<Capture> capture_;
   std::atomic<std::uint64_t> steps_ = 0;
-  std::mutex step_mutex_;
+  std::mutex order_mutex_;
+  std::mutex delivery_mutex_;
   std::mutex import_mutex_;
   std::map<const Sharing*, std::weak_ptr<Storage>> imports_;
 };

@@ -16,6 +16,7 @@ struct Handles {
     return Handle(std::forward<State>(state));
   }
 
+  static const Element& element(const AnyBuffer& buffer) { return buffer.element_(); }
   static const auto& bindings(const Arguments& arguments) { return arguments.bindings_; }
   static const auto& values(const Arguments& arguments) { return arguments.values_; }
   static const auto& push_constants(const Arguments& arguments) {

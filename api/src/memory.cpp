@@ -4,6 +4,7 @@
 
 #include "device_state.hpp"
 #include "handles.hpp"
+#include "record/host_types.hpp"
 #include "shader/requirements.hpp"
 #include "support/fail.hpp"
 
@@ -26,12 +27,11 @@ void require_same_size(std::string_view verb, const Region& region, std::size_t 
        region.size, region.storage->label, host_size);
 }
 
-void require_element(const Image& image, std::size_t size, bool as_float) {
+void require_element(const Image& image, const detail::Element& element) {
+  if (const auto fault = texel_fault(element, image.format()))
+    fail(Errc::invalid_argument, "'{}' is {}", image.label(), *fault);
   const FormatInfo& format = describe(image.format());
-  if (as_float && (!is_float(format.stored) || size != size_of(format.stored))) {
-    fail(Errc::invalid_argument, "'{}' is {}, which stores {}, not f{}; nothing is converted",
-         image.label(), format.name, name(format.stored), size * 8);
-  }
+  const std::size_t size = element.size;
   if (size == 1 || size == size_of(format.stored) || size == format.size) return;
   fail(Errc::invalid_argument,
        "'{}' is {}, with channels of {} bytes and texels of {}, not elements of {}", image.label(),
@@ -45,14 +45,22 @@ void require_feature(const DeviceInfo& info, Feature feature) {
 
 }  // namespace
 
-AnyBuffer Device::allocate(std::size_t count, std::size_t element_size,
+AnyBuffer Device::allocate(std::size_t count, const detail::Element& element,
                            const BufferOptions& options) const {
+  const std::size_t element_size = element.size;
   if (count > info().limits.buffer_size / element_size) {
     fail(Errc::limit_exceeded, "buffer '{}' of {} x {} bytes is over the limit of {} bytes on {}",
          options.label, count, element_size, info().limits.buffer_size, device_label(info()));
   }
   if (options.shareable) require_feature(info(), Feature::export_memory);
-  return view_of(state_, Region::all(state_->create_buffer(count * element_size, options)));
+  const auto storage = state_->create_buffer(count * element_size, options);
+  const auto& leaves = element.leaves;
+  if (!leaves.empty() && std::ranges::all_of(leaves, [&](const detail::Leaf& leaf) {
+        return leaf.scalar == leaves[0].scalar;
+      })) {
+    storage->scalar = leaves[0].scalar;
+  }
+  return view_of(state_, Region::all(storage));
 }
 
 AnyBuffer Device::import_any(const AnyBuffer& shareable) const {
@@ -139,13 +147,13 @@ Extent Image::extent() const { return state_->region.storage->extent; }
 std::size_t Image::size_bytes() const { return state_->region.size; }
 const std::string& Image::label() const { return state_->region.storage->label; }
 
-void Image::read_bytes(std::span<std::byte> out, Element element) const {
-  require_element(*this, element.size, element.is_float);
+void Image::read_bytes(std::span<std::byte> out, const detail::Element& element) const {
+  require_element(*this, element);
   state_->device->read(state_->region, out);
 }
 
-void Image::write_bytes(std::span<const std::byte> data, Element element) const {
-  require_element(*this, element.size, element.is_float);
+void Image::write_bytes(std::span<const std::byte> data, const detail::Element& element) const {
+  require_element(*this, element);
   require_same_size("write", state_->region, data.size());
   state_->device->write(state_->region, data);
 }

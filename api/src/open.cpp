@@ -5,15 +5,20 @@
 
 #include "device_state.hpp"
 #include "handles.hpp"
+#include "preference.hpp"
 #include "registry.hpp"
 #include "shader/requirements.hpp"
 #include "support/fail.hpp"
+#include "support/process.hpp"
 #include "support/suggest.hpp"
 #include "support/text.hpp"
 
 namespace crosskern {
 namespace {
 
+using detail::by_preference;
+using detail::preferred_uuids;
+using detail::shared_with;
 using support::environment;
 using support::fail;
 
@@ -24,11 +29,27 @@ std::string lower(std::string text) {
 
 // Listing starts each driver, so it is done once.
 std::vector<backend::Traits> known_devices(Backend backend) {
+  support::require_own_drivers();
   static std::mutex mutex;
   static std::map<Backend, std::vector<backend::Traits>> known;
   const std::scoped_lock lock(mutex);
   if (!known.contains(backend)) known.emplace(backend, detail::driver_for(backend).list());
   return known.at(backend);
+}
+
+std::vector<backend::Traits> devices_if_any(Backend backend) {
+  try {
+    return known_devices(backend);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+// Only Vulkan can tell a discrete GPU from an integrated one, so its order counts for both APIs. It
+// is started for that only where there is a choice.
+std::vector<std::string> default_uuids(const std::vector<backend::Traits>& candidates) {
+  return preferred_uuids(candidates).size() > 1 ? preferred_uuids(devices_if_any(Backend::vulkan))
+                                                : std::vector<std::string>();
 }
 
 bool matches(const DeviceInfo& info, const std::string& wanted) {
@@ -80,9 +101,12 @@ DeviceOptions with_environment(DeviceOptions options) {
 
 class Chooser {
  public:
-  explicit Chooser(const DeviceOptions& options) : options_(options) {}
+  // The GPUs in `uuids`, if there are any, are tried first.
+  Chooser(const DeviceOptions& options, std::vector<std::string> uuids)
+      : options_(options), uuids_(std::move(uuids)) {}
 
   std::unique_ptr<backend::Device> open() {
+    support::require_own_drivers();
     // A second API is started only when the first has no hardware that opens.
     for (const Backend backend : all_backends) {
       if (options_.backend.value_or(backend) != backend) continue;
@@ -96,9 +120,8 @@ class Chooser {
  private:
   void add_candidates(Backend backend) {
     try {
-      std::vector<backend::Traits> all = known_devices(backend);
-      std::ranges::stable_partition(all, &backend::Traits::discrete);
-      for (const backend::Traits& each : all) {
+      const std::vector<backend::Traits> all = known_devices(backend);
+      for (const auto& each : by_preference(all, uuids_.empty() ? default_uuids(all) : uuids_)) {
         if (matches(each.info, options_.device)) {
           (each.info.software ? software_ : hardware_).push_back(each.info);
         } else {
@@ -127,14 +150,17 @@ class Chooser {
   }
 
   const DeviceOptions& options_;
+  std::vector<std::string> uuids_;
   std::vector<DeviceInfo> hardware_;
   std::vector<DeviceInfo> software_;
   std::string reasons_;
   Errc code_ = Errc::no_device;
 };
 
-std::shared_ptr<detail::DeviceState> open_state(const DeviceOptions& options) {
-  return std::make_shared<detail::DeviceState>(Chooser(options).open(), options);
+std::shared_ptr<detail::DeviceState> open_state(const DeviceOptions& options,
+                                                std::vector<std::string> uuids = {}) {
+  return support::make_driver_owner<detail::DeviceState>(Chooser(options, std::move(uuids)).open(),
+                                                         options);
 }
 
 }  // namespace
@@ -159,11 +185,27 @@ Device open_device(const DeviceOptions& options) {
 
 Device open_comparing_device(const DeviceOptions& first, const DeviceOptions& second,
                              const CompareOptions& options) {
-  auto state = open_state(with_environment(first));
+  const DeviceOptions leading = with_environment(first);
   // The second device repeats the work, so it neither captures nor prints it again.
   DeviceOptions quiet = with_environment(second);
   quiet.capture.clear();
   quiet.checks.print = false;
+
+  // Two APIs number and name their devices differently, so a GPU is matched by its UUID.
+  const bool one_gpu = leading.backend && quiet.backend && leading.backend != quiet.backend &&
+                       (quiet.device.empty() || quiet.device == leading.device);
+  std::vector<backend::Traits> others;
+  std::vector<std::string> in_both;
+  if (one_gpu) {
+    others = devices_if_any(*quiet.backend);
+    const std::vector<backend::Traits> own = devices_if_any(*leading.backend);
+    in_both = shared_with(default_uuids(own), others);
+  }
+  auto state = open_state(leading, in_both);
+  const auto twin = std::ranges::find_if(others, [&](const backend::Traits& each) {
+    return !each.info.uuid.empty() && each.info.uuid == state->info.uuid;
+  });
+  if (twin != others.end()) quiet.device = std::to_string(twin->info.index);
   state->compare_with(open_state(quiet), options);
   return detail::Handles::make<Device>(std::move(state));
 }

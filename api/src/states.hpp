@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "record/reads.hpp"
 #include "record/typed.hpp"
 #include "run/queue.hpp"
 
@@ -24,6 +25,7 @@ struct KernelState {
   std::shared_ptr<DeviceState> device;
   std::shared_ptr<Program> program;
   FieldPlan fields;
+  mutable Reads reads;
 };
 
 struct SubmissionState : Outcome {

@@ -47,7 +47,8 @@ class ApiTest : public DeviceTest {
   static std::vector<T> results(const Shader& shader, std::size_t count, Arguments arguments = {},
                                 const KernelOptions& options = {}) {
     const Buffer<T> out = device().buffer<T>(count);
-    device().run(device().kernel(shader, options), Groups{1}, arguments.bind("Out", out));
+    device().run(device().kernel(shader, options), Groups{1},
+                 arguments.bind("Out", out.template as<std::byte>()));
     return out.read();
   }
 

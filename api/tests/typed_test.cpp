@@ -17,7 +17,6 @@ const Shader& saxpy() {
 
 }  // namespace
 
-// Boost.PFR reads field names only from types with external linkage.
 namespace fields {
 template <class X = In<float>, class Y = InOut<float>, class Count = u32>
 struct Saxpy {
@@ -113,9 +112,7 @@ TEST_P(Typed, AMismatchNamesBothSides) {
               refused(code, "field 1", "'Y' is read_write"));
   EXPECT_THAT(error(std::type_identity<Saxpy<In<float>, InOut<float>, int>>{}),
               refused(code, "field 3", "i32", "uint"));
-#if BOOST_VERSION >= 108400
   EXPECT_THAT(error(std::type_identity<Swapped>{}), refused(code, "field 0 'y'", "'X'"));
-#endif
 }
 
 CROSSKERN_TEST_ON_EVERY_BACKEND(Typed);

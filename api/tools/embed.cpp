@@ -9,6 +9,7 @@
 #include "shader/glsl.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
+#include "watch/folders.hpp"
 
 namespace {
 
@@ -46,10 +47,11 @@ void embed(const std::vector<std::string>& arguments) {
   const std::string& source = arguments[0];
   const std::string& header = arguments[1];
   std::vector<std::string> included;
-  const spirv::Words words =
+  spirv::Module module =
       detail::compile_glsl({{support::read_text(source), source}},
-                           parse_options(std::span(arguments).subspan(4)), &included)
-          .write();
+                           parse_options(std::span(arguments).subspan(4)), &included);
+  detail::hide_folders(module);
+  const spirv::Words words = module.write();
   std::string rule = for_make(header) + ": " + for_make(source);
   for (const std::string& file : included) rule += " " + for_make(file);
   support::write_file(header + ".d", rule + "\n");

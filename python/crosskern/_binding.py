@@ -1,20 +1,20 @@
 """Sorts a dispatch's keyword arguments into bindings and values."""
 
+import contextlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _core
-from ._arrays import Array, BlockLayout, convert, to_array, to_dtype
+from ._arrays import Array, convert, to_array, to_dtype
 from ._errors import ArgumentError
+from ._interface import Interface, Resource
+from ._layout import BlockLayout, types_in
 from ._memory import Buffer, Image, Sampled, Sampler, Texels, guess_format
 
 if TYPE_CHECKING:
     from ._device import Device
-
-Resource = dict[str, Any]
-
 
 _HANDLES = Buffer | Image | Sampled | Sampler | Texels
 
@@ -39,25 +39,51 @@ def _is_one_handle(argument: object) -> bool:
     return len(argument) == 1 and isinstance(argument[0], _HANDLES)
 
 
+def _check_buffer(resource: Resource, buffer: Buffer, format: str, name: str) -> None:
+    """Refuses a buffer that the shader would misread, as any of its blocks or as texels."""
+    if resource["declarations"]:
+        others = [block for block, _ in resource["declarations"] if block != resource["block"]]
+        for block in others:
+            with contextlib.suppress(ArgumentError):
+                return BlockLayout(block).check(buffer.shape, buffer.dtype, name)
+        BlockLayout(resource["block"]).check(buffer.shape, buffer.dtype, name)
+    elif format and not resource["dimensions"] and buffer.dtype != np.uint8:
+        scalar, channels = _core.describe_format(format)
+        stored = to_dtype(scalar)
+        packs_a_texel = (
+            channels > 1
+            and buffer.dtype.kind == "u"
+            and buffer.dtype.itemsize == channels * stored.itemsize
+        )
+        if types_in(buffer.dtype) != {stored} and not packs_a_texel:
+            raise ArgumentError(
+                f"'{name}' is {format}, which stores {stored}, but its buffer holds {buffer.dtype}"
+            )
+
+
 class Bound:
-    """With a device, arrays are uploaded, and `outputs` can read those that the shader writes."""
+    """With a device, arrays are uploaded, and those that the shader writes can be read back."""
 
     def __init__(
-        self, resources: dict[str, Resource], arguments: dict[str, object], device: "Device | None"
+        self, interface: Interface, arguments: dict[str, object], device: "Device | None"
     ) -> None:
         self._device = device
         self.bindings: dict[str, list[object]] = {}
         self.values: dict[str, object] = {}
-        self.outputs: dict[str, Callable[[], Array]] = {}
+        self._outputs: dict[str, Callable[[], Array]] = {}
         keywords: dict[int, str] = {}
         for name, argument in arguments.items():
-            resource = resources.get(name)
-            if resource is not None and (first := keywords.setdefault(id(resource), name)) != name:
+            resource = interface.resources.get(name)
+            if (
+                resource is not None
+                and (first := keywords.setdefault(resource["index"], name)) != name
+            ):
                 raise ArgumentError(f"'{first}' and '{name}' both bind '{resource['name']}'")
             if resource is None and isinstance(argument, Buffer | Image):
                 self.bindings[name] = [argument._handle]  # The library knows more names, or a hint.
             elif resource is None:
                 self.values[name] = plain(argument, name)
+                interface.check_value(name, self.values[name])
             elif not resource["is_array"] and not _is_one_handle(argument):
                 self.bindings[name] = [self._bind(resource, name, argument)]
             elif isinstance(argument, list | tuple):
@@ -67,10 +93,12 @@ class Bound:
             else:
                 raise ArgumentError(f"'{name}' is an array of resources, so it takes a list")
 
+    def read_outputs(self) -> dict[str, Array]:
+        return {name: read() for name, read in self._outputs.items()}
+
     def _bind(self, resource: Resource, name: str, argument: Any) -> object:
         if isinstance(argument, Buffer):
-            if resource["block"]["members"]:
-                BlockLayout(resource["block"]).check(argument.shape, argument.dtype, name)
+            _check_buffer(resource, argument, resource["format"], name)
             return argument._handle
         if isinstance(argument, Image):
             return argument._handle
@@ -80,6 +108,7 @@ class Bound:
             sampler = _core.Sampler(argument.sampler.filter, argument.sampler.address)
             return _core.Sampled(argument.image._handle, sampler)
         if isinstance(argument, Texels):
+            _check_buffer(resource, argument.buffer, argument.format, name)
             return _core.Texels(argument.buffer._handle, argument.format)
         if self._device is None:
             raise ArgumentError(
@@ -87,7 +116,7 @@ class Bound:
             )
         handle, read = self._upload(self._device, resource, name, argument)
         if resource["writes"]:
-            self.outputs[name] = read
+            self._outputs[name] = read
         return handle
 
     @staticmethod
@@ -108,6 +137,8 @@ class Bound:
             return image._handle, image.read
         if resource["block"]["members"]:
             layout = BlockLayout(resource["block"])
+            if layout.is_dense and layout.dtype is not None and not array.dtype.names:
+                array = convert(argument, layout.dtype, name)  # A list knows its integers.
             buffer = device.buffer(layout.pack(array, name), label=name)
             return buffer._handle, lambda: layout.unpack(buffer.read(), array, name)
         if not resource["format"]:

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 from ._arrays import Array
 from ._device import Groups, Threads, Tolerance, open_device
-from ._errors import Finding
+from ._errors import CheckError, Finding
 from ._shader import Shader
 
 
@@ -29,6 +29,11 @@ def compare(
 ) -> Comparison:
     """Runs a shader on Vulkan and on OpenGL, with the arguments of Device.run(), and compares."""
     device = open_device("both", tolerance=tolerance)
-    device._tolerated = "divergence"
-    outputs = device.run(device.kernel(shader, constants), grid, **arguments)
-    return Comparison(outputs, tuple(each for each in device.findings if each.kind == "divergence"))
+    commands, bound = device._record(device.kernel(shader, constants), grid, arguments)
+    try:
+        device._handle.run(commands._handle)
+    except CheckError as error:
+        if failures := [each for each in error.findings if each.kind != "divergence"]:
+            raise CheckError(failures) from None
+        return Comparison(bound.read_outputs(), error.findings)
+    return Comparison(bound.read_outputs(), ())

@@ -1,5 +1,6 @@
 import contextlib
 import math
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Literal, NamedTuple
@@ -10,7 +11,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _core
 from ._arrays import Array, convert, to_array, to_dtype
 from ._binding import Bound, plain
-from ._errors import ArgumentError, CheckError, Finding, UnsupportedError
+from ._errors import ArgumentError, Finding, UnsupportedError
+from ._interface import Interface
 from ._memory import Buffer, Image
 from ._shader import Shader
 
@@ -58,7 +60,7 @@ class Kernel:
 
     def __init__(self, handle: _core.Kernel) -> None:
         self._handle = handle
-        self._resources = handle.resources()
+        self._interface = Interface(handle.reflect())
 
 
 class Commands:
@@ -73,7 +75,7 @@ class Commands:
         """Takes the arguments of Device.run(), except for arrays as resources."""
         if not isinstance(kernel, Kernel):
             raise ArgumentError("recorded work needs a Kernel, which Device.kernel() makes")
-        self._add(kernel, grid, Bound(kernel._resources, arguments, None))
+        self._add(kernel, grid, Bound(kernel._interface, arguments, None))
         return self
 
     def _add(self, kernel: Kernel, grid: Groups | Threads, bound: Bound) -> None:
@@ -92,10 +94,16 @@ class Device:
         self._handle = handle
         self._inbox = inbox
         self._context = _core.Context(handle)
-        self._tolerated = ""  # The kind of failure that raises nothing.
+        self._findings: list[Finding] = []
+        self._findings_lock = threading.RLock()
         self.info = DeviceInfo(**handle.info())
-        self.findings: list[Finding] = []
+
+    @property
+    def findings(self) -> list[Finding]:
         """All that checks have found and shaders have printed, up to the last wait or read."""
+        with self._findings_lock:
+            self._findings += [Finding(**fields) for fields in self._inbox.take()]
+        return self._findings
 
     def buffer(self, data: ArrayLike, dtype: DTypeLike | None = None, *, label: str = "") -> Buffer:
         """A copy of the array, with its shape."""
@@ -114,7 +122,7 @@ class Device:
         if stored.hasobject or (stored.kind not in "iuf" and not stored.names):
             raise ArgumentError(f"a buffer cannot hold {stored}")
         size = min(math.prod(sizes) * stored.itemsize, 2**64 - 1)
-        return Buffer(self._handle.buffer(size, label), sizes, stored, self._take_findings)
+        return Buffer(self._handle.buffer(size, label), sizes, stored)
 
     def image(self, data: ArrayLike, format: str, *, label: str = "") -> Image:
         """`data` holds the stored values: for "rgba8", numbers from 0 to 255."""
@@ -124,7 +132,7 @@ class Device:
         if not 1 <= len(sides) <= 3 or (channels > 1 and array.shape[-1] != channels):
             raise ArgumentError(f"an array of shape {array.shape} is not a {format} image")
         handle = self._handle.image(format, sides[::-1], label)
-        image = Image(handle, array.shape, array.dtype, self._take_findings)
+        image = Image(handle, array.shape, array.dtype)
         image.write(array)
         return image
 
@@ -133,7 +141,9 @@ class Device:
     ) -> Kernel:
         """`constants` sets specialization constants by name or id."""
         values = {str(key): plain(value, str(key)) for key, value in (constants or {}).items()}
-        return Kernel(self._handle.kernel(shader._handle, values))
+        kernel = Kernel(self._handle.kernel(shader._handle, values))
+        kernel._interface.check_constants(values)
+        return kernel
 
     def run(
         self, kernel: Kernel | Shader, grid: Groups | Threads, /, **arguments: object
@@ -145,12 +155,17 @@ class Device:
         """
         if isinstance(kernel, Shader):
             kernel = self.kernel(kernel)
-        bound = Bound(kernel._resources, arguments, self)
+        commands, bound = self._record(kernel, grid, arguments)
+        self._handle.run(commands._handle)
+        return bound.read_outputs()
+
+    def _record(
+        self, kernel: Kernel, grid: Groups | Threads, arguments: dict[str, object]
+    ) -> tuple[Commands, Bound]:
+        bound = Bound(kernel._interface, arguments, self)
         commands = self.commands()
         commands._add(kernel, grid, bound)
-        self.submit(commands)
-        self.wait()
-        return {name: read() for name, read in bound.outputs.items()}
+        return commands, bound
 
     def commands(self) -> Commands:
         return Commands(self._handle.commands())
@@ -161,16 +176,6 @@ class Device:
     def wait(self) -> None:
         """Waits for all submitted work. Like a read, it raises CheckError for new failures."""
         self._handle.wait()
-        self._take_findings()
-
-    def _take_findings(self) -> None:
-        found = [Finding(**fields) for fields in self._inbox.take()]
-        self.findings += found
-        failures = [
-            finding for finding in found if finding.failure and finding.kind != self._tolerated
-        ]
-        if failures:
-            raise CheckError(failures)
 
 
 def open_device(

@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ class CheckError(Error):
         return "\n".join(finding.message for finding in self.findings)
 
 
-def from_code(code: str, message: bytes) -> Error:
+def from_code(code: str, message: bytes, findings: Sequence[dict[str, Any]]) -> Error:
+    if findings:
+        return CheckError([Finding(**fields) for fields in findings])
     kinds = {kind.code: kind for kind in (ArgumentError, ShaderError, FileError, UnsupportedError)}
     kinds |= {"no_device": UnsupportedError, "limit_exceeded": UnsupportedError}
     error = kinds.get(code, DeviceError)(message.decode(errors="replace"))

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -16,10 +15,8 @@ class _Memory:
         handle: _core.Buffer | _core.Image,
         shape: tuple[int, ...],
         dtype: np.dtype[Any],
-        after_wait: Callable[[], None],
     ) -> None:
         self._handle = handle
-        self._after_wait = after_wait
         self.shape = shape
         self.dtype = dtype
 
@@ -27,7 +24,6 @@ class _Memory:
         """Waits for earlier work, and returns a new array."""
         array = np.empty(self.shape, self.dtype)
         self._handle.read(as_bytes(array))
-        self._after_wait()
         return array
 
     def write(self, data: ArrayLike) -> None:

@@ -29,7 +29,7 @@ def _tensor(
         raise ArgumentError(f"'{name}' needs {axes} axes, but has shape {array.shape}")
     if dtype is None:
         dtype = np.float16 if array.dtype.type is np.float16 else np.float32
-    return convert(array, dtype, name)
+    return convert(data, dtype, name)
 
 
 def _bias(bias: ArrayLike | None) -> Array:
@@ -44,8 +44,8 @@ def _window(**pairs: Pair) -> list[list[int]]:
     return [np.broadcast_to(size, 2).tolist() for size in sizes.values()]
 
 
-def _read(device: Device, result: tuple[_core.Buffer, list[int]], dtype: Any) -> Array:
-    return Buffer(result[0], tuple(result[1]), np.dtype(dtype), device._take_findings).read()
+def _read(result: tuple[_core.Buffer, list[int]], dtype: Any) -> Array:
+    return Buffer(result[0], tuple(result[1]), np.dtype(dtype)).read()
 
 
 def conv2d(
@@ -87,7 +87,7 @@ def conv2d(
         raise ArgumentError(
             f"'residual' has shape {added.shape}, but the output {tuple(result[1])}"
         )
-    return _read(device, result, x.dtype)
+    return _read(result, x.dtype)
 
 
 def gemm(device: Device, a: ArrayLike, b: ArrayLike, bias: ArrayLike | None = None) -> Array:
@@ -105,7 +105,7 @@ def gemm(device: Device, a: ArrayLike, b: ArrayLike, bias: ArrayLike | None = No
         sizes,
         _bias(bias),
     )
-    return _read(device, result, left.dtype)
+    return _read(result, left.dtype)
 
 
 def pool2d(
@@ -121,7 +121,7 @@ def pool2d(
     launch = _core.pool2d_float16 if x.dtype == np.float16 else _core.pool2d_float32
     window = _window(size=size, stride=stride, padding=padding, dilation=1)
     return _read(
-        device, launch(device._context, pooling, device.buffer(x)._handle, x.shape, window), x.dtype
+        launch(device._context, pooling, device.buffer(x)._handle, x.shape, window), x.dtype
     )
 
 
@@ -141,7 +141,7 @@ def reduce(
     launch = _core.reduce_float16 if x.dtype == np.float16 else _core.reduce_float32
     sizes = (math.prod(outer), x.shape[axis], math.prod(inner))
     result = launch(device._context, reduction, device.buffer(x)._handle, sizes)
-    return _read(device, result, x.dtype).reshape(outer + inner)
+    return _read(result, x.dtype).reshape(outer + inner)
 
 
 def broadcast(
@@ -153,7 +153,6 @@ def broadcast(
     """In float32, over up to six axes, by NumPy's rules."""
     x, y = device.buffer(a, np.float32, label="a"), device.buffer(b, np.float32, label="b")
     return _read(
-        device,
         _core.broadcast(device._context, op, x._handle, x.shape, y._handle, y.shape),
         np.float32,
     )
@@ -173,11 +172,9 @@ def luminance(device: Device, image: ArrayLike) -> tuple[Array, float]:
     if image.shape[2:] not in ((3,), (4,)):
         raise ArgumentError(f"'image' needs 3 or 4 channels, but has shape {image.shape}")
     sums, mean = _core.luminance(device._context, _picture(device, image, "image"))
-    return _read(device, sums, np.float32), float(_read(device, mean, np.float32))
+    return _read(sums, np.float32), float(_read(mean, np.float32))
 
 
 def ssdo_masks(device: Device, depth: ArrayLike) -> Array:
     """Four bytes for each 4x4 pixels: one a row, with two bits a pixel."""
-    return _read(
-        device, _core.ssdo_masks(device._context, _picture(device, depth, "depth")), np.uint8
-    )
+    return _read(_core.ssdo_masks(device._context, _picture(device, depth, "depth")), np.uint8)

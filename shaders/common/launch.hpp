@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <crosskern/device.hpp>
 #include <crosskern/error.hpp>
 #include <crosskern/kernels/tensor.hpp>
@@ -37,6 +38,15 @@ void require(bool condition, fmt::format_string<Args...> message, Args&&... args
 
 /// The product of `sizes`, or Errc::limit_exceeded above max_count.
 std::size_t count_of(const std::vector<std::uint32_t>& sizes);
+
+/// Rounds to T, and refuses a finite number that would become infinite. `what` names it.
+template <class T>
+T stored_as(float number, std::string_view what) {
+  constexpr float first_too_large = 65520;  // It rounds to infinity, and the next below to 65504.
+  require(!is_half<T> || !(std::abs(number) >= first_too_large) || std::isinf(number),
+          "{} is {}, but f16 holds at most 65504", what, number);
+  return T(number);
+}
 
 /// `count` work groups, folded as grid.glsl expects.
 Groups flat_grid(const Device& device, std::uint64_t count);

@@ -22,7 +22,8 @@ AnyBuffer upload_weights(const Device& device, const Problem& problem,
   for (std::size_t in = 0; in < inputs; ++in) {
     for (std::size_t out = 0; out < outputs; ++out) {
       for (std::size_t tap = 0; tap < taps; ++tap) {
-        packed[(tap * inputs + in) * outputs + out] = T(weights[(out * inputs + in) * taps + tap]);
+        packed[(tap * inputs + in) * outputs + out] =
+            stored_as<T>(weights[(out * inputs + in) * taps + tap], "Conv2d: a weight");
       }
     }
   }

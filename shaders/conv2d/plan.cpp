@@ -5,6 +5,7 @@
 
 #include "common/launch.hpp"
 #include "conv2d/cost.hpp"
+#include "conv2d/solver.hpp"
 
 namespace crosskern::kernels {
 
@@ -94,9 +95,11 @@ bool fits_scratch(const DeviceInfo& device, std::uint64_t floats) {
 
 bool fits_winograd(const DeviceInfo& device, const Problem& problem, const Plan& plan) {
   const Conv2dShape shape = tiled_problem(problem, plan).shape;
-  const std::uint64_t channels = std::max(shape.input.channels, shape.out_channels);
+  const std::uint64_t channels = std::max<std::uint64_t>(
+      shape.input.channels + winograd_record_size(problem), shape.out_channels);
   return fits_scratch(device, shape.input.height * channels) &&
-         fits_scratch(device, std::uint64_t{problem.shape.input.channels} * shape.out_channels);
+         fits_scratch(device,
+                      std::uint64_t{problem.shape.input.channels} * (shape.out_channels + 1ULL));
 }
 
 void add_tiled_plans(const DeviceInfo& device, const Problem& problem, Algorithm algorithm,

@@ -62,7 +62,8 @@ std::vector<Half> pack_channels(const TensorShape& shape, std::span<const float>
   require(tensor.size() == shape.size(), "pack_channels: {} numbers were given, but it needs {}",
           tensor.size(), shape.size());
   std::vector<Half> texels(packed_count(shape));
-  for (std::size_t i = 0; i < tensor.size(); ++i) texels[packed_index(shape, i)] = Half(tensor[i]);
+  for (std::size_t i = 0; i < tensor.size(); ++i)
+    texels[packed_index(shape, i)] = stored_as<Half>(tensor[i], "pack_channels: a number");
   return texels;
 }
 

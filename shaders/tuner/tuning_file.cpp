@@ -26,7 +26,11 @@ TuningFile::TuningFile(const std::filesystem::path& path)
 void TuningFile::load() try {
   std::error_code ignored;
   if (!std::filesystem::exists(path_, ignored)) return;
-  std::istringstream lines(support::read_text(path_));
+  // A crash can leave zero bytes where data never reached the disk. They damage only their lines.
+  std::string bytes = support::read_file(path_, support::max_text_size);
+  const bool is_utf16 = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+  if (!is_utf16) std::ranges::replace(bytes, '\0', '\n');
+  std::istringstream lines(support::decode_text(bytes, path_.string()));
   std::string line;
   require(!std::getline(lines, line) || line == header,
           "{}:1: this is no tuning file of this version: it must start with '{}'", path_.string(),
@@ -48,12 +52,19 @@ std::optional<std::string> TuningFile::find(const std::string& key) {
 
 void TuningFile::store(const std::string& key, const std::string& plan) {
   const std::lock_guard lock(mutex_);
-  load();
   plans_[key] = plan;
   if (path_.empty()) return;
-  std::string text = fmt::format("{}\n", header);
-  for (const auto& [known, choice] : plans_) text += fmt::format("{}\t{}\n", known, choice);
   try {
+    std::error_code ignored;  // Writing reports what is wrong with the folder.
+    const auto folder =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(path_), ignored).parent_path();
+    if (cached_) support::create_private_folders(folder);
+    std::filesystem::create_directories(folder, ignored);
+    const support::FolderLock turn(folder);
+    load();
+    plans_[key] = plan;
+    std::string text = fmt::format("{}\n", header);
+    for (const auto& [known, choice] : plans_) text += fmt::format("{}\t{}\n", known, choice);
     support::write_file(path_, text);
   } catch (const Error&) {
     if (!cached_) throw;

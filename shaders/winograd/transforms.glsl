@@ -10,13 +10,17 @@
 #include "common/grid.glsl"
 #include "common/window.glsl"
 
-layout(local_size_x = 128) in;
+const uint GROUP_SIZE = 128;
+layout(local_size_x = GROUP_SIZE) in;
 
 const uint SPAN = UNIT + 2;
 const uint POINTS = SPAN * SPAN;
 const uint PATCHES_X = (OUT_W + UNIT - 1) / UNIT;
 const uint PATCHES_Y = (OUT_H + UNIT - 1) / UNIT;
 const uint PATCHES = BATCH * PATCHES_Y * PATCHES_X;
+
+// The transformed weights are [IN_C][POINTS][OUT_C]. The scale of each input channel follows them.
+const uint FIRST_SCALE = IN_C * POINTS * OUT_C;
 
 uint invocation_index() { return group_index() * gl_WorkGroupSize.x + gl_LocalInvocationIndex; }
 
@@ -32,6 +36,9 @@ float[SPAN] apply_g(vec3 g) {
   return float[](g.x, 0.5 * (g.x + g.z + g.y), 0.5 * (g.x + g.z - g.y), g.z);
 }
 
+// The filter again, from elements 0, 1, 2 and SPAN - 1 of what apply_g() gave.
+vec3 undo_g(vec4 u) { return vec3(u.x, u.y - u.z, u.w); }
+
 float[SPAN] apply_bt(float d[SPAN]) {
   return float[](d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]);
 }
@@ -46,6 +53,8 @@ float[SPAN] apply_g(vec3 g) {
   return float[](g.x / 4.0, (near + g.y) / -6.0, (near - g.y) / -6.0, (far + 2.0 * g.y) / 24.0,
                  (far - 2.0 * g.y) / 24.0, g.z);
 }
+
+vec3 undo_g(vec4 u) { return vec3(4.0 * u.x, 3.0 * (u.z - u.y), u.w); }
 
 float[SPAN] apply_bt(float d[SPAN]) {
   float near_even = d[4] - 4.0 * d[2];

@@ -1,4 +1,7 @@
 // Launches Winograd's three transforms around a grouped product. See transforms.glsl.
+#include <algorithm>
+#include <bit>
+
 #include "common/context.hpp"
 #include "common/launch.hpp"
 #include "conv2d/solver.hpp"
@@ -6,51 +9,77 @@
 namespace crosskern::kernels::detail {
 namespace {
 
-Groups grid_for(const Context& context, std::uint64_t invocations) {
-  constexpr std::uint64_t group_size = 128;
-  return flat_grid(context.device(), divide_up(invocations, group_size));
-}
+constexpr std::uint32_t invocations_a_group = 128;
 
-Kernel<SourceAndResult> transform(const Context& context, const char* file, const Problem& problem,
-                                  const Plan& plan) {
-  return make_kernel<SourceAndResult>(
-      context, {file, {{"UNIT", plan.winograd_unit()}}, {shape_constants(problem.shape)}});
+struct InputArgs {
+  In<std::byte> source;
+  In<std::byte> weights;
+  Out<std::byte> result;
+};
+struct OutputArgs {
+  In<std::byte> source;
+  In<std::byte> bias;
+  In<std::byte> residual;
+  Out<std::byte> result;
+  In<std::byte> patches;
+  In<std::byte> pixels;
+  In<std::byte> weights;
+};
+
+Groups grid_for(const Context& context, std::uint64_t invocations) {
+  return flat_grid(context.device(), divide_up(invocations, invocations_a_group));
 }
 
 }  // namespace
 
+std::uint64_t winograd_record_size(const Problem& problem) {
+  constexpr std::uint64_t most_measures = 5;
+  return most_measures * divide_up(problem.shape.input.channels, invocations_a_group);
+}
+
 AnyBuffer winograd_weights(const Context& context, const Problem& problem, const Plan& plan,
                            const AnyBuffer& weights) {
   const Conv2dShape points = tiled_problem(problem, plan).shape;
-  Buffer<float> result =
-      context.device().buffer<float>(points.weight_count(), {.label = "Winograd weights"});
-  context.device().run(transform(context, "winograd/weights.comp", problem, plan),
-                       grid_for(context, result.size() / points.groups), {weights, result});
+  Buffer<float> result = context.device().buffer<float>(
+      points.weight_count() + problem.shape.input.channels, {.label = "Winograd weights"});
+  const auto kernel = make_kernel<SourceAndResult>(context, {"winograd/weights.comp",
+                                                             {{"UNIT", plan.winograd_unit()}},
+                                                             {shape_constants(problem.shape)}});
+  context.device().run(kernel, grid_for(context, points.weight_count() / points.groups),
+                       {weights, result});
   return result;
 }
 
 Recorder winograd(const Context& context, const Problem& problem, const Plan& plan) {
   const Problem points = tiled_problem(problem, plan);
-  const auto input = transform(context, "winograd/input.comp", problem, plan);
+  const std::uint32_t channels = problem.shape.input.channels;
+  const std::uint32_t segment = std::clamp(std::bit_ceil(channels), 8U, invocations_a_group);
+  const std::uint64_t segments = divide_up(channels, segment);
+  const auto variant = [&](const char* file, Constants constants) {
+    constants.insert({{"SEGMENT", segment}, {"SEGMENTS", segments}});
+    return Variant{file, {{"UNIT", plan.winograd_unit()}, {"HALF", 0}, {"VECTOR", 0}}, {constants}};
+  };
+  const auto input = make_kernel<InputArgs>(
+      context, variant("winograd/input.comp", shape_constants(problem.shape)));
   const Recorder product = partial_product(context, points, plan);
-  Variant variant{"winograd/output.comp",
-                  {{"UNIT", plan.winograd_unit()}, {"HALF", 0}, {"VECTOR", 0}},
-                  {problem_constants(problem)}};
-  variant.options.constants.emplace("SPLITS", plan.splits);
-  const auto output = make_kernel<FinishArgs>(context, variant);
+  Variant finish = variant("winograd/output.comp", problem_constants(problem));
+  finish.options.constants.emplace("SPLITS", plan.splits);
+  const auto output = make_kernel<OutputArgs>(context, finish);
 
-  const Groups input_grid = grid_for(context, points.m() * points.k());
+  const Groups input_grid = grid_for(context, points.m() * segment * segments);
   const Groups output_grid = grid_for(context, points.m() * points.n());
   const std::uint64_t sum_count = partial_count(points, plan);
-  const std::uint64_t patch_count = points.shape.input.size();
+  const std::uint64_t patch_count =
+      points.shape.input.size() + points.m() * winograd_record_size(problem);
   ContextState::of(context).reserve_scratch(0, sum_count);
   ContextState::of(context).reserve_scratch(1, patch_count);
   return [=](Commands& commands, const Operands& in) {
     const AnyBuffer sums = ContextState::of(context).scratch(0).slice(0, sum_count);
     const AnyBuffer patches = ContextState::of(context).scratch(1).slice(0, patch_count);
-    commands.dispatch(input, input_grid, {in.source, patches});
+    commands.dispatch(input, input_grid, {in.source, in.weights, patches});
     product(commands, {patches, in.weights, in.bias, in.residual, sums});
-    commands.dispatch(output, output_grid, {sums, in.bias, in.residual, in.result});
+    commands.dispatch(output, output_grid,
+                      {sums, in.bias, in.residual, in.result, patches, in.source, in.weights});
   };
 }
 

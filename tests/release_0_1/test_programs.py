@@ -127,3 +127,8 @@ def test_the_capture_gives_what_its_program_got() -> None:
     for backend in ("vulkan", "gl"):
         assert np.load(f"out/{backend}/sums.npy").tolist() == [4243, 6287]
         assert np.load(f"out/{backend}/items.npy").view(np.uint32).ravel()[3::4].tolist() == [6, 10]
+
+
+def test_a_program_holds_no_folder_of_its_shaders() -> None:
+    program = (BIN / "release_0_1_saxpy").read_bytes()
+    assert b"saxpy.comp" in program and b"/saxpy.comp" not in program

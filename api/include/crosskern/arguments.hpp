@@ -33,7 +33,8 @@ class Arguments {
 
   /// Sets a push constant, a loose uniform, or a member of a uniform block that is not bound.
   /// `path` is "member", "Block.member", or a part such as "lights[2].colour". Later calls win.
-  /// An array's elements that nothing sets are zero, once one is set. All else must be set whole.
+  /// An array's elements that nothing sets are zero, once one is set. That does not hold for one
+  /// that the shader reads by a constant index, and all else must be set whole.
   Arguments& set(std::string path, Value value) {
     values_.emplace_back(std::move(path), std::move(value));
     return *this;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crosskern/detail/element.hpp>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -31,7 +32,8 @@ class AnyBuffer {
   /// Whether the two share a byte of one device's memory.
   [[nodiscard]] bool overlaps(const AnyBuffer& other) const;
 
-  /// The same bytes as elements of T, whose size must divide theirs.
+  /// The same bytes as elements of T, whose size must divide theirs. A buffer is bound only where
+  /// the shader has its numbers, so this is how to reinterpret it; std::byte fits everywhere.
   template <class T>
   [[nodiscard]] Buffer<T> as() const {
     require_multiple_of(sizeof(T));
@@ -39,6 +41,9 @@ class AnyBuffer {
   }
 
  protected:
+  /// Describes the T of the Buffer<T> that this is, or was copied from.
+  const detail::Element& (*element_)() = &detail::element_of<std::byte>;
+
   [[nodiscard]] AnyBuffer slice_elements(std::size_t first, std::size_t count,
                                          std::size_t element_size) const;
   void read_bytes(std::span<std::byte> out) const;
@@ -78,7 +83,9 @@ class Buffer : public AnyBuffer {
 
  private:
   friend class AnyBuffer;
-  explicit Buffer(AnyBuffer buffer) : AnyBuffer(std::move(buffer)) {}
+  explicit Buffer(AnyBuffer buffer) : AnyBuffer(std::move(buffer)) {
+    element_ = &detail::element_of<T>;
+  }
 };
 
 }  // namespace crosskern

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <array>
+#include <crosskern/error.hpp>
 #include <crosskern/image.hpp>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -82,6 +84,16 @@ struct Finding {
 };
 
 std::string_view name(Finding::Kind kind);
+
+/// The Error for findings that are failures: Errc::check_failed, or Errc::driver for validation.
+class CheckError : public Error {
+ public:
+  explicit CheckError(std::vector<Finding> failures);
+  [[nodiscard]] const std::vector<Finding>& findings() const noexcept { return *findings_; }
+
+ private:
+  std::shared_ptr<const std::vector<Finding>> findings_;  // Copying an exception must not throw.
+};
 
 struct CompareOptions {
   /// For floats. When absent, a default for each width applies. Integers must be equal.

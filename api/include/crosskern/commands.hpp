@@ -37,7 +37,8 @@ struct Threads {
   std::uint64_t y = 1;
   std::uint64_t z = 1;
 };
-/// Work groups as three u32 at the start of a buffer. The host cannot check them against Limits.
+/// Work groups as three u32 at the start of a buffer. The device checks them against Limits: a
+/// dispatch that is over one does not run, and the next wait or read throws Errc::limit_exceeded.
 struct Indirect {
   AnyBuffer counts;
 };

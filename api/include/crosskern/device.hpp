@@ -29,6 +29,7 @@ struct DeviceOptions {
   /// When absent, `CROSSKERN_BACKEND` decides, and then the best device of either API.
   std::optional<Backend> backend;
   /// An index or part of a name. When empty, `CROSSKERN_DEVICE` decides, and then hardware wins.
+  /// Both APIs then take the same GPU, if OpenGL has Vulkan's.
   std::string device;
   /// Out-of-range reads give zero or a value from the buffer, and such writes are dropped or stay
   /// inside it.
@@ -40,14 +41,19 @@ struct DeviceOptions {
   std::optional<Seconds> timeout;  ///< For every wait that has none of its own.
   Checks checks;                   ///< `CROSSKERN_CHECK` adds to these.
   /// Gets each finding, no later than the wait or read that follows its work. It must not use the
-  /// device. Without it, that wait throws for failures, and notes are dropped.
+  /// device. Without it, that wait throws CheckError for failures, and notes go to standard error.
   std::function<void(const Finding&)> on_finding;
   /// A folder to write all work to, as a case. When empty, `CROSSKERN_CAPTURE` decides.
   std::filesystem::path capture;
+  bool always_throw = false;  ///< Failures throw even though `on_finding` has seen them.
 };
 
 /// One GPU through one API. Copies share it, any thread may use it, and it lives as long as
 /// anything made from it. New buffers and images hold zeros.
+///
+/// Work that fails a check, or has an Indirect count over the limit, makes the next wait or read
+/// of the thread that submitted it throw. Another thread gets the failure only if it waits for that
+/// Submission, reads what it wrote, or is left to wait in the first one's place.
 class Device {
  public:
   [[nodiscard]] const DeviceInfo& info() const;
@@ -57,7 +63,7 @@ class Device {
 
   template <class T>
   [[nodiscard]] Buffer<T> buffer(std::size_t count, const BufferOptions& options = {}) const {
-    return allocate(count, sizeof(T), options).template as<T>();
+    return allocate(count, detail::element_of<T>(), options).template as<T>();
   }
   template <class T>
   [[nodiscard]] Buffer<T> buffer(std::span<const T> data, const BufferOptions& options = {}) const {
@@ -110,7 +116,7 @@ class Device {
  private:
   friend struct detail::Handles;
   explicit Device(std::shared_ptr<detail::DeviceState> state) : state_(std::move(state)) {}
-  [[nodiscard]] AnyBuffer allocate(std::size_t count, std::size_t element_size,
+  [[nodiscard]] AnyBuffer allocate(std::size_t count, const detail::Element& element,
                                    const BufferOptions& options) const;
   [[nodiscard]] AnyBuffer import_any(const AnyBuffer& shareable) const;
   [[nodiscard]] AnyKernel make_kernel(const Shader& shader, const KernelOptions& options,
@@ -123,7 +129,8 @@ Device open_device(const DeviceOptions& options = {});
 
 /// A device that runs every step on both of two devices and compares what it wrote. Results come
 /// from the first, whose `on_finding` gets the divergences. `CROSSKERN_BACKEND=both` makes
-/// open_device() return one for Vulkan and OpenGL.
+/// open_device() return one for Vulkan and OpenGL. Unless the second names another device
+/// than the first, two APIs take the same GPU where they have one in common.
 Device open_comparing_device(const DeviceOptions& first, const DeviceOptions& second,
                              const CompareOptions& options = {});
 

@@ -47,36 +47,30 @@ class Image {
   /// Whether both refer to the same texels.
   bool operator==(const Image&) const = default;
 
-  /// Gives the stored values and converts nothing. T is std::byte, or has the size of a channel or
-  /// a texel; if it is a float or Half, the format must store that. Waits for earlier submissions.
+  /// Gives the stored values and converts nothing. T is std::byte, the stored type, a texel of
+  /// those, or an unsigned word that packs a texel's channels. Waits for earlier submissions.
   template <class T>
   [[nodiscard]] std::vector<T> read() const {
+    static_assert(std::is_trivially_copyable_v<T>, "texels are copied as bytes");
     std::vector<T> values(size_bytes() / sizeof(T));
-    read_bytes(std::as_writable_bytes(std::span(values)), element<T>());
+    read_bytes(std::as_writable_bytes(std::span(values)), detail::element_of<T>());
     return values;
   }
   /// `data` is any contiguous range of such a T that covers the whole image.
   template <class Range>
   void write(const Range& data) const {
     const std::span values(data);
-    write_bytes(std::as_bytes(values), element<typename decltype(values)::value_type>());
+    using T = typename decltype(values)::value_type;
+    static_assert(std::is_trivially_copyable_v<T>, "texels are copied as bytes");
+    write_bytes(std::as_bytes(values), detail::element_of<T>());
   }
 
  private:
   friend struct detail::Handles;
   explicit Image(std::shared_ptr<detail::ImageState> state) : state_(std::move(state)) {}
 
-  struct Element {
-    std::size_t size;
-    bool is_float;
-  };
-  template <class T>
-  static constexpr Element element() {
-    static_assert(std::is_trivially_copyable_v<T>, "texels are copied as bytes");
-    return {sizeof(T), std::is_floating_point_v<T> || std::is_same_v<T, Half>};
-  }
-  void read_bytes(std::span<std::byte> out, Element element) const;
-  void write_bytes(std::span<const std::byte> data, Element element) const;
+  void read_bytes(std::span<std::byte> out, const detail::Element& element) const;
+  void write_bytes(std::span<const std::byte> data, const detail::Element& element) const;
   std::shared_ptr<detail::ImageState> state_;
 };
 

@@ -52,6 +52,12 @@ enum class ResourceKind : std::uint8_t {
 
 std::string_view name(ResourceKind kind);
 
+/// One of the blocks that a shader declares for a binding.
+struct Declaration {
+  Member block;
+  std::string instance;  ///< Empty if it has no instance name.
+};
+
 /// One binding. Several declarations of one kind at one binding count as one resource.
 ///
 /// Loose uniforms are the members of a uniform buffer `gl_DefaultUniformBlock`. The `atomic_uint`s
@@ -61,14 +67,15 @@ struct Resource {
   std::vector<std::string> aliases;  ///< Instance names, and the names of other declarations.
   ResourceKind kind = ResourceKind::storage_buffer;
   std::uint32_t set = 0;
-  std::optional<std::uint32_t> binding;  ///< As declared. The GL dialect counts each kind apart.
-  std::uint32_t count = 1;               ///< Elements of a descriptor array; 0 if unsized.
-  Access access = Access::none;          ///< What the code does. `none` for a size query alone.
-  bool used = false;                     ///< An unused resource needs no binding.
-  Member block;                          ///< Of a storage or uniform buffer.
-  std::uint32_t dimensions = 0;          ///< Of an image: 1, 2 or 3.
-  Scalar sampled = Scalar::f32;          ///< Of an image or texel buffer: f32, i32 or u32.
-  std::optional<Format> format;          ///< Where the shader declares one.
+  std::optional<std::uint32_t> binding;   ///< As declared. The GL dialect counts each kind apart.
+  std::uint32_t count = 1;                ///< Elements of a descriptor array; 0 if unsized.
+  Access access = Access::none;           ///< What the code does. `none` for a size query alone.
+  bool used = false;                      ///< An unused resource needs no binding.
+  Member block;                           ///< Of a storage or uniform buffer.
+  std::uint32_t dimensions = 0;           ///< Of an image: 1, 2 or 3.
+  Scalar sampled = Scalar::f32;           ///< Of an image or texel buffer: f32, i32 or u32.
+  std::optional<Format> format;           ///< Where the shader declares one.
+  std::vector<Declaration> declarations;  ///< Of a buffer. `block` is one of them.
 };
 
 struct SpecializationConstant {

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "handles.hpp"
+#include "record/host_types.hpp"
 #include "record/members.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
@@ -51,8 +52,22 @@ std::size_t find_resource(const Program& program, const std::string& name) {
        spell(resources[found[0]]), spell(resources[found[1]]));
 }
 
+void require_fit(const Program& program, const Resource& resource, const Binding& binding) {
+  const auto* texels = std::get_if<Texels>(&binding);
+  const auto* buffer = texels != nullptr ? &texels->buffer : std::get_if<AnyBuffer>(&binding);
+  if (buffer == nullptr || !resource.used || resource.declarations.empty()) return;
+  const Element& element = Handles::element(*buffer);
+  for (const Declaration& each : resource.declarations) {
+    if (!loose_fault(element, each.block)) return;
+  }
+  fail(Errc::invalid_argument,
+       "{}: '{}' does not fit '{}': it has {}; bind it as<std::byte>() if its bytes are meant",
+       program.name(), buffer->label(), resource.name, *loose_fault(element, resource.block));
+}
+
 // A block that values can be set in.
 struct Target {
+  std::size_t index;  // As Reads counts.
   const Member* block;
   std::vector<std::string> names;
   Bytes* bytes;  // Null when a buffer is bound instead.
@@ -149,6 +164,42 @@ std::optional<std::string> find_unset(const Member& member, std::uint64_t offset
   return any ? found : "";
 }
 
+// The array element that `path` names by a constant index and that is not set, as the rest of a
+// path. Behind an index that is no constant, only the elements that are set count.
+std::optional<std::string> find_unset_read(const Member& member, std::uint64_t offset,
+                                           std::span<const Path::value_type> path,
+                                           const std::vector<bool>& is_set) {
+  if (path.empty() || member.members.empty()) return std::nullopt;
+  const bool is_struct = member.shape == Shape::structure;
+  const std::uint64_t count = is_struct ? member.members.size() : member.count;
+  for (std::uint64_t i = path[0].value_or(0); i < count && i == path[0].value_or(i); ++i) {
+    const Member& part = member.members[is_struct ? i : 0];
+    const std::uint64_t at = offset + (is_struct ? part.offset : i * member.stride);
+    const std::string step = is_struct ? "." + part.name : fmt::format("[{}]", i);
+    if (!is_struct && find_unset(part, at, is_set) == "") {
+      if (path[0]) return step;
+    } else if (const auto rest = find_unset_read(part, at, path.subspan(1), is_set)) {
+      return step + *rest;
+    }
+  }
+  return std::nullopt;
+}
+
+void require_constant_reads(const Program& program, Reads& reads, const Target& target) {
+  const auto has_gap = [&](const Member& member) {
+    const auto is_unset = [&](const Leaf& leaf) { return !target.is_set[leaf.offset]; };
+    return member.used && (member.shape == Shape::array || member.shape == Shape::structure) &&
+           std::ranges::any_of(leaves_of(member, member.offset), is_unset);
+  };
+  if (target.bytes == nullptr || std::ranges::none_of(target.block->members, has_gap)) return;
+  for (const Path& path : reads.of(program, target.index)) {
+    if (const auto unset = find_unset_read(*target.block, 0, path, target.is_set)) {
+      fail(Errc::invalid_argument, "{}: the shader reads '{}' of block '{}', which is not set",
+           target.place, unset->substr(1), target.block->name);
+    }
+  }
+}
+
 // The rest of `path` after the name that it starts with.
 std::optional<std::string_view> after(std::string_view path, std::string_view name) {
   if (name.empty() || !path.starts_with(name)) return std::nullopt;
@@ -208,17 +259,22 @@ void set_value(const std::string& shader, std::vector<Target>& targets, const st
 
 }  // namespace
 
-Supplied supply_by_name(const Program& program, const Arguments& arguments) {
+Supplied supply_by_name(const Program& program, Reads& reads, const Arguments& arguments) {
   const Reflection& reflection = program.reflection();
   Supplied supplied(program);
   for (const auto& [name, elements] : Handles::bindings(arguments)) {
-    supplied.bindings[find_resource(program, name)] = elements;
+    const std::size_t index = find_resource(program, name);
+    for (const Binding& element : elements) require_fit(program, program.resource(index), element);
+    supplied.bindings[index] = elements;
   }
 
   std::vector<Target> targets;
   if (const auto& block = reflection.interface.push_constants) {
-    targets.push_back(
-        {&*block, {block->name, reflection.push_instance}, &supplied.push, reflection.push_place});
+    targets.push_back({Reads::push_constants,
+                       &*block,
+                       {block->name, reflection.push_instance},
+                       &supplied.push,
+                       reflection.push_place});
   }
   for (std::size_t i = 0; i < supplied.bindings.size(); ++i) {
     const Resource& resource = program.resource(i);
@@ -226,7 +282,7 @@ Supplied supply_by_name(const Program& program, const Arguments& arguments) {
     Bytes* bytes = supplied.bindings[i].empty() ? &supplied.values[i] : nullptr;
     if (bytes != nullptr)
       bytes->resize(std::max(resource.block.size, reflection.details[i].needed_size));
-    targets.push_back({&resource.block, resource.aliases, bytes, reflection.details[i].place});
+    targets.push_back({i, &resource.block, resource.aliases, bytes, reflection.details[i].place});
     targets.back().names.push_back(resource.name);
   }
   for (Target& target : targets) {
@@ -272,6 +328,7 @@ Supplied supply_by_name(const Program& program, const Arguments& arguments) {
            target.place, member.name, member.type, target.block->name,
            target.bytes == &supplied.push ? "not set" : "neither set nor bound");
     }
+    require_constant_reads(program, reads, target);
   }
   return supplied;
 }

@@ -4,6 +4,7 @@
 
 #include "device_state.hpp"
 #include "handles.hpp"
+#include "record/host_types.hpp"
 #include "shader/requirements.hpp"
 #include "support/fail.hpp"
 
@@ -51,6 +52,10 @@ class Binder {
     require_format(region, texels.format,
                    is(ResourceKind::storage_texel_buffer) ? backend::can_store_texels
                                                           : backend::can_sample_texels);
+    if (const auto fault = texel_fault(Handles::element(texels.buffer), texels.format)) {
+      refuse(Errc::invalid_argument,
+             fmt::format("reads '{}' as {}", region.storage->label, *fault));
+    }
     if (region.size % texel != 0) {
       refuse(Errc::invalid_argument, fmt::format("takes texels of {} bytes, but '{}' has {} bytes",
                                                  texel, region.storage->label, region.size));
@@ -114,7 +119,8 @@ class Binder {
                     limits().storage_range);
     } else {
       std::uint64_t largest = 0;
-      for (const Member& each : details_.blocks) largest = std::max(largest, each.size);
+      for (const Declaration& each : resource_.declarations)
+        largest = std::max(largest, each.block.size);
       region.size = std::min(region.size, largest);
       require_range(region, details_.needed_size, std::max(limits().uniform_alignment, 16U),
                     limits().uniform_range);

@@ -1,27 +1,17 @@
 #include "record/typed.hpp"
 
 #include <algorithm>
-#include <cctype>
 
+#include "record/host_types.hpp"
 #include "record/members.hpp"
 #include "shader/notes.hpp"
 #include "shader/usage.hpp"
-#include "spirv/layout.hpp"
 #include "support/fail.hpp"
 
 namespace crosskern::detail {
 namespace {
 
 using Kind = Field::Kind;
-
-// So that `input_image` and `InputImage` count as the same name.
-std::string folded(std::string_view name) {
-  std::string text;
-  for (const unsigned char c : name) {
-    if (c != '_') text += static_cast<char>(std::tolower(c));
-  }
-  return text;
-}
 
 bool serves(Kind field, ResourceKind resource) {
   switch (resource) {
@@ -39,38 +29,6 @@ std::string_view spell(Kind kind) {
   constexpr std::array names{"a value",  "a nested struct", "a buffer",  "InUniforms",
                              "an image", "Sampled",         "InSampler", "texels"};
   return names.at(static_cast<std::size_t>(kind));
-}
-
-// Why an element of the host's type is not `element`, which repeats every `stride` bytes.
-std::optional<std::string> element_fault(const Field& field, const Member& element,
-                                         std::uint64_t stride) {
-  if (stride != 0 ? field.element_size != stride : field.element_size < element.size) {
-    return fmt::format("elements of {} bytes, but {} takes {}", field.element_size, element.type,
-                       stride != 0 ? stride : element.size);
-  }
-  for (const Leaf& leaf : leaves_of(element)) {
-    const auto found = std::ranges::lower_bound(field.leaves, leaf.offset, {}, &Leaf::offset);
-    if (found == field.leaves.end() || found->offset != leaf.offset ||
-        found->scalar != leaf.scalar) {
-      const bool there = found != field.leaves.end() && found->offset == leaf.offset;
-      return fmt::format("{} at byte {} of each element, but {} has {} there",
-                         there ? name(found->scalar) : "no number", leaf.offset, element.type,
-                         name(leaf.scalar));
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<std::string> block_fault(const Field& field, const Member& block) {
-  const Member* array = spirv::unsized_array(block);
-  if (block.members.size() == 1 && block.members[0].shape == Member::Shape::array)
-    array = block.members.data();
-  if (array == nullptr) return element_fault(field, block, 0);
-  auto fault = element_fault(field, array->members[0], array->stride);
-  if (fault) return array->count != 0 && !element_fault(field, block, 0) ? std::nullopt : fault;
-  if (array->offset % array->stride == 0) return std::nullopt;
-  return fmt::format("elements of {} bytes, but '{}' starts at byte {}", field.element_size,
-                     array->name, array->offset);
 }
 
 class Planner {
@@ -105,6 +63,10 @@ class Planner {
       } else {
         add_resource(fields[i], label, resources_[next_resource++]);
       }
+    }
+    if (const auto misplaced = find_misplaced(host_names_, shader_names_)) {
+      refuse("field '{}' stands where the shader has '{}', and '{}' comes elsewhere",
+             misplaced->host.text, misplaced->instead, misplaced->shader.text);
     }
     return std::move(plan_);
   }
@@ -152,36 +114,43 @@ class Planner {
   void add_value(const Field& field, const std::string& label, const Member& block,
                  std::size_t index, std::size_t target) {
     const Member& member = block.members[index];
-    for (const Member& other : block.members) {
-      if (folded(field.name) == folded(other.name) && folded(field.name) != folded(member.name)) {
-        refuse("{} stands where '{}' has '{}', and '{}' comes elsewhere", label, block.name,
-               member.name, other.name);
-      }
-    }
+    // The values of all blocks are numbered in one sequence, so that a name is found in any of
+    // them.
+    const auto note = [&](std::vector<Name>& all, std::string_view own, std::vector<Name> inner) {
+      inner.insert(inner.begin(), {own, 0});
+      for (const Name& each : inner) all.push_back({each.text, plan_.moves.size() + each.leaf});
+    };
+    note(host_names_, field.name, field.element.names);
+    note(shader_names_, member.name, names_of(member));
     const std::vector<Leaf> leaves = leaves_of(member, member.offset);
-    if (!std::ranges::equal(leaves, field.leaves, {}, &Leaf::scalar, &Leaf::scalar)) {
-      refuse("{} holds {} x {}, but '{}' is a {}", label, field.leaves.size(),
-             field.leaves.empty() ? "nothing" : name(field.leaves[0].scalar), member.name,
-             member.type);
+    const std::vector<Leaf>& given = field.element.leaves;
+    if (!std::ranges::equal(leaves, given, {}, &Leaf::scalar, &Leaf::scalar)) {
+      refuse("{} holds {} x {}, but '{}' is a {}", label, given.size(),
+             given.empty() ? "nothing" : name(given[0].scalar), member.name, member.type);
     }
     for (const Leaf& leaf : leaves)
       plan_.moves.push_back({target, leaf.offset, size_of(leaf.scalar)});
   }
 
-  bool is_called(std::size_t index, std::string_view name) const {
+  // How well a field's name matches a resource: 0 for not at all, and 2 for the same spelling.
+  int likeness(std::size_t index, std::string_view name) const {
     const Resource& resource = program_.resource(index);
     std::vector<std::string> names = resource.aliases;
     names.push_back(resource.name);
-    if (resource.block.members.size() == 1) names.push_back(resource.block.members[0].name);
-    return std::ranges::count(names, folded(name), folded) > 0;
+    for (const auto& [block, instance] : resource.declarations) {
+      if (resource.kind != ResourceKind::storage_buffer && block.members.size() > 1) continue;
+      for (const Member& member : block.members) names.push_back(member.name);
+    }
+    if (name.empty()) return 0;
+    if (std::ranges::count(names, name) > 0) return 2;
+    return std::ranges::count(names, folded(name), folded) > 0 ? 1 : 0;
   }
 
   void add_resource(const Field& field, const std::string& label, std::size_t index) {
     const Resource& resource = program_.resource(index);
     const ResourceDetails& details = program_.reflection().details[index];
     for (const std::size_t other : resources_) {
-      if (field.name.empty() || !is_called(other, field.name) || is_called(index, field.name))
-        continue;
+      if (likeness(other, field.name) <= likeness(index, field.name)) continue;
       refuse("{} stands where the shader has '{}', and '{}' comes elsewhere", label, resource.name,
              program_.resource(other).name);
     }
@@ -210,16 +179,20 @@ class Planner {
       }
       return;
     }
-    const auto fits = [&](const Member& block) { return !block_fault(field, block); };
-    if (field.element_size != 0 && std::ranges::none_of(details.blocks, fits)) {
+    const auto fits = [&](const Declaration& each) {
+      return !exact_fault(field.element, each.block);
+    };
+    if (field.element.size != 0 && std::ranges::none_of(resource.declarations, fits)) {
       refuse("{} does not fit '{}': it has {}", label, resource.name,
-             *block_fault(field, resource.block));
+             *exact_fault(field.element, resource.block));
     }
     plan_.resources.insert(plan_.resources.end(), field.count, index);
   }
 
   const Program& program_;
   std::vector<std::size_t> resources_;
+  std::vector<Name> host_names_;
+  std::vector<Name> shader_names_;
   FieldPlan plan_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "program.hpp"
 #include "run/queue.hpp"
+#include "spirv/layout.hpp"
 
 namespace crosskern::detail {
 namespace {
@@ -37,6 +38,30 @@ std::optional<std::uint32_t> as_word(const Bytes& pattern) {
   return std::bit_cast<std::uint32_t>(bytes);
 }
 
+// The bytes of a block, up to its unsized array if it has one, whose length a longer range would
+// change. OpenGL leaves a dispatch undefined if a range is shorter, whatever the shader touches.
+std::uint64_t whole_size(const Resource& resource) {
+  std::uint64_t size = 0;
+  std::uint64_t most = ~std::uint64_t{0};
+  for (const auto& [block, instance] : resource.declarations) {
+    const Member* array = spirv::unsized_array(block);
+    size = std::max(size, array != nullptr ? array->offset : block.size);
+    if (array != nullptr) most = std::min<std::uint64_t>(most, array->offset);
+  }
+  return std::min(size, most);
+}
+
+// Whether another binding shares bytes with `bound`, and one of the two is written.
+bool is_aliased(const DispatchStep& step, const Bound& bound) {
+  const auto is_written = [&](const Bound& each) {
+    return writes(step.program->resource(each.resource).access);
+  };
+  return std::ranges::any_of(step.bindings, [&](const Bound& other) {
+    return &other != &bound && other.region.overlaps(bound.region) &&
+           (is_written(bound) || is_written(other));
+  });
+}
+
 class Lowering {
  public:
   Lowering(Queue& queue, Batch& batch) : queue_(queue), batch_(batch) {}
@@ -57,29 +82,26 @@ class Lowering {
     queue_.write(values_, all);
   }
 
-  void operator()(const DispatchStep& step) {
-    if (programs_.insert(step.program.get()).second) batch_.programs.push_back(step.program);
-    backend::Dispatch dispatch{step.kernel, {}, step.push, step.groups, range_of(step.indirect)};
-    for (const Bound& bound : step.bindings) {
-      const Resource& resource = step.program->resource(bound.resource);
-      Region region = bound.region;
-      if (!bound.values.empty()) {
-        region = values_.part(values_used_, bound.values.size());
-        values_used_ += round_up(bound.values.size(), value_alignment());
-      }
-      if (region.storage) touch(region, writes(resource.access), use_of(resource.kind));
-      // Robust access may count a vec4 that is partly outside the range as wholly outside.
-      if (resource.kind == ResourceKind::uniform_buffer) region.size = round_up(region.size, 16);
-      dispatch.descriptors.push_back({range_of(region),
-                                      region.storage ? region.storage->image.get() : nullptr,
-                                      bound.sampler, bound.format});
+  void operator()(const DispatchStep& given) {
+    const auto is_short = [&](const Bound& bound) {
+      return bound.region.storage &&
+             bound.region.size < whole_size(given.program->resource(bound.resource));
+    };
+    if (!given.indirect.storage && std::ranges::none_of(given.bindings, is_short))
+      return dispatch(given);
+    DispatchStep step = given;
+    if (step.indirect.storage) {
+      if (!batch_.guard) batch_.guard.emplace(queue_);
+      dispatch(batch_.guard->check(step));
+      step.indirect = batch_.guard->counts();
     }
-    if (step.log.storage) {
-      touch(step.log, true, backend::use_storage_buffer);
-      dispatch.descriptors.push_back({range_of(step.log)});
+    std::vector<CopyStep> results;
+    for (std::size_t i = 0; i < step.bindings.size(); ++i) {
+      if (const auto back = cover_block(given, given.bindings[i], step.bindings[i].region))
+        results.push_back(*back);
     }
-    if (step.indirect.storage) touch(step.indirect, false, backend::use_indirect);
-    emit(std::move(dispatch));
+    dispatch(step);
+    for (const CopyStep& back : results) copy(back.from, back.to);
   }
 
   void operator()(const CopyStep& step) { copy(step.from, step.to); }
@@ -110,6 +132,7 @@ class Lowering {
   }
 
   std::vector<backend::Command> finish() {
+    if (batch_.guard) (*this)(batch_.guard->report());
     // A barrier clears the hazards of every later command, whichever way that uses memory.
     for (backend::Command& command : commands_) {
       if (auto* barrier = std::get_if<backend::Barrier>(&command)) barrier->uses = batch_.ways;
@@ -120,6 +143,54 @@ class Lowering {
  private:
   std::uint64_t value_alignment() const {
     return std::max(queue_.traits().info.limits.uniform_alignment, 16U);
+  }
+
+  // Makes `region` as long as its block, through a padded copy if it is shorter. Returns the copy
+  // that brings the results back.
+  std::optional<CopyStep> cover_block(const DispatchStep& step, const Bound& bound,
+                                      Region& region) {
+    const Resource& resource = step.program->resource(bound.resource);
+    const bool is_uniform = resource.kind == ResourceKind::uniform_buffer;
+    const Limits& limits = queue_.traits().info.limits;
+    const std::uint64_t size =
+        std::min(whole_size(resource), is_uniform ? limits.uniform_range : limits.storage_range);
+    if (!region.storage || (is_uniform ? round_up(region.size, 16) : region.size) >= size)
+      return std::nullopt;
+    if (is_aliased(step, bound)) {
+      // A copy would not see the other binding's writes, so the range grows in place, as it can.
+      region.size = std::min(size, region.storage->size - region.offset);
+      return std::nullopt;
+    }
+    region = queue_.scratch(round_up(size, 4));
+    (*this)(FillStep{region, Bytes(4)});
+    const Region start = region.part(0, bound.region.size);
+    copy(bound.region, start);
+    return writes(resource.access) ? std::optional(CopyStep{start, bound.region}) : std::nullopt;
+  }
+
+  void dispatch(const DispatchStep& step) {
+    if (programs_.insert(step.program.get()).second) batch_.programs.push_back(step.program);
+    backend::Dispatch command{step.kernel, {}, step.push, step.groups, range_of(step.indirect)};
+    for (const Bound& bound : step.bindings) {
+      const Resource& resource = step.program->resource(bound.resource);
+      Region region = bound.region;
+      if (!bound.values.empty()) {
+        region = values_.part(values_used_, bound.values.size());
+        values_used_ += round_up(bound.values.size(), value_alignment());
+      }
+      if (region.storage) touch(region, writes(resource.access), use_of(resource.kind));
+      // Robust access may count a vec4 that is partly outside the range as wholly outside.
+      if (resource.kind == ResourceKind::uniform_buffer) region.size = round_up(region.size, 16);
+      command.descriptors.push_back({range_of(region),
+                                     region.storage ? region.storage->image.get() : nullptr,
+                                     bound.sampler, bound.format});
+    }
+    if (step.log.storage) {
+      touch(step.log, true, backend::use_storage_buffer);
+      command.descriptors.push_back({range_of(step.log)});
+    }
+    if (step.indirect.storage) touch(step.indirect, false, backend::use_indirect);
+    emit(std::move(command));
   }
 
   void copy(const Region& from, const Region& to) {

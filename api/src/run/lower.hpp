@@ -4,6 +4,7 @@
 #include <span>
 
 #include "record/step.hpp"
+#include "run/indirect.hpp"
 
 namespace crosskern::detail {
 
@@ -18,6 +19,7 @@ struct Batch {
   std::shared_ptr<Driver> driver;
   std::vector<Use> uses;
   std::vector<std::shared_ptr<Program>> programs;
+  std::optional<IndirectGuard> guard;  ///< If it has indirect dispatches.
   std::unique_ptr<backend::Batch> prepared;
   std::uint32_t ways = 0;  ///< Of using memory, as backend::Use.
   std::size_t timestamps = 0;

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
+#include "program.hpp"
 #include "shader/requirements.hpp"
 #include "support/fail.hpp"
+#include "support/process.hpp"
 
 namespace crosskern::detail {
 namespace {
@@ -21,9 +24,22 @@ constexpr std::uint64_t least_staging = 4096;
 constexpr std::uint64_t staging_budget = std::uint64_t{128} << 20U;
 constexpr std::size_t most_staging_buffers = 32;
 
-std::chrono::nanoseconds to_nanoseconds(Seconds time) {
-  return std::chrono::duration_cast<std::chrono::nanoseconds>(
-      time > Seconds::zero() ? std::min(time, forever) : Seconds::zero());
+// The last ticket that has ended, once that is `ticket` or the time is up.
+Ticket wait_on(backend::Device& device, Ticket ticket, Seconds timeout) {
+  Ticket ended = 0;
+  support::wait_in_slices(timeout, [&](std::chrono::nanoseconds slice) {
+    ended = device.wait(ticket, slice);
+    return ended >= ticket;
+  });
+  return ended;
+}
+
+Origin origin_of(const Batch& batch, Ticket ticket, ThreadToken thread) {
+  auto written = std::make_shared<std::set<std::uint64_t>>();
+  for (const Batch::Use& use : batch.uses) {
+    if (use.writes) written->insert(use.storage->serial);
+  }
+  return {std::move(thread), ticket, std::move(written)};
 }
 
 std::uint64_t chunk_size(const Region& region) {
@@ -40,9 +56,12 @@ Queue::Queue(std::unique_ptr<backend::Device> device, std::optional<Seconds> tim
 
 Queue::~Queue() {
   try {
-    if (wait_for(submitted_, timeout_.value_or(forever))) return;
+    // Whoever has interrupted a wait does not want to wait for the same work here.
+    if (wait_for(submitted_, interrupted_ ? Seconds::zero() : timeout_.value_or(forever))) return;
   } catch (const Error& error) {
     if (error.code() == Errc::device_lost) return;
+  } catch (const std::exception&) {
+    // This wait was interrupted.
   }
   // The GPU may still use all this, and a driver that is asked to free it would block.
   static auto& abandoned = *new std::vector<std::vector<InFlight>>;
@@ -53,7 +72,7 @@ Queue::~Queue() {
 
 std::shared_ptr<Storage> Queue::allocate(std::uint64_t size,
                                          const std::function<void(Storage&)>& create) {
-  auto storage = std::make_shared<Storage>(driver_);
+  auto storage = support::make_driver_owner<Storage>(driver_);
   storage->size = size;
   const auto attempt = [&] {
     const std::scoped_lock lock(mutex_);
@@ -99,7 +118,7 @@ std::shared_ptr<Storage> Queue::import(Queue& owner, const Storage& shareable) {
   std::unique_lock owner_lock(owner.mutex_);
   const backend::ExportedMemory memory = owner.driver_->device->export_buffer(*shareable.buffer);
   owner_lock.unlock();
-  auto storage = std::make_shared<Storage>(driver_);
+  auto storage = support::make_driver_owner<Storage>(driver_);
   const std::scoped_lock lock(mutex_);
   storage->buffer = driver_->device->import_buffer(memory);
   storage->size = shareable.size;
@@ -144,7 +163,7 @@ Region Queue::staging(std::uint64_t size, Memory memory) {
 }
 
 std::shared_ptr<Batch> Queue::prepare(std::span<const Step> steps) {
-  auto batch = std::make_shared<Batch>();
+  auto batch = support::make_driver_owner<Batch>();
   batch->driver = driver_;
   const std::vector<backend::Command> commands = lower(steps, *this, *batch);
   const std::scoped_lock lock(mutex_);
@@ -160,7 +179,7 @@ void Queue::wait_for_other_devices(const Batch& batch) {
     const Ticket ticket = use.storage->sharing->ticket;
     lock.unlock();
     if (user && user != driver_ &&
-        user->device->wait(ticket, to_nanoseconds(timeout_.value_or(forever))) < ticket) {
+        wait_on(*user->device, ticket, timeout_.value_or(forever)) < ticket) {
       time_out();
     }
   }
@@ -191,13 +210,15 @@ Ticket Queue::submit(const std::shared_ptr<Batch>& batch, const std::weak_ptr<Ou
       sharing->ticket = ticket;
     }
   }
-  in_flight_.push_back({ticket, batch, outcome});
+  in_flight_.push_back({ticket, batch, outcome, this_thread()});
   return submitted_ = batch->last = ticket;
 }
 
 void Queue::retire(Ticket ended) {
   const auto end = std::ranges::upper_bound(in_flight_, ended, {}, &InFlight::ticket);
   for (auto entry = in_flight_.begin(); entry != end; ++entry) {
+    if (auto error = entry->batch->guard ? entry->batch->guard->take_refusal() : std::nullopt)
+      refusals_.push_back({*error, origin_of(*entry->batch, entry->ticket, entry->thread)});
     if (entry->batch->timestamps == 0) continue;
     if (const auto outcome = entry->outcome.lock()) {
       outcome->seconds.resize(entry->batch->timestamps);
@@ -209,8 +230,18 @@ void Queue::retire(Ticket ended) {
 }
 
 bool Queue::wait_for(Ticket ticket, Seconds timeout) {
+  support::require_own_drivers();
   if (ticket <= ended_) return true;
-  const Ticket ended = driver_->device->wait(ticket, to_nanoseconds(timeout));
+  Ticket ended = 0;
+  try {
+    ended = wait_on(*driver_->device, ticket, timeout);
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception&) {
+    interrupted_ = true;
+    throw;
+  }
+  if (ended >= ticket) interrupted_ = false;
   const std::scoped_lock lock(mutex_);
   retire(ended);
   return ended >= ticket;
@@ -239,6 +270,20 @@ void Queue::read(const Region& source, std::span<std::byte> out) {
     wait(run({CopyStep{source.part(at, chunk.size), chunk}}));
     std::memcpy(out.data() + at, chunk.storage->buffer->mapped, chunk.size);
   }
+}
+
+std::vector<Refusal> Queue::take_refusals() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(refusals_, {});
+}
+
+std::shared_ptr<Program> Queue::indirect_program() {
+  const std::scoped_lock lock(indirect_mutex_);
+  if (!indirect_program_) {
+    indirect_program_ = support::make_driver_owner<Program>(driver_, IndirectGuard::shader(),
+                                                            KernelOptions{}, Checks{}, false);
+  }
+  return indirect_program_;
 }
 
 std::vector<std::string> Queue::take_messages() {

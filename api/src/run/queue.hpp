@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "run/lower.hpp"
+#include "run/origin.hpp"
 
 namespace crosskern::detail {
 
@@ -49,6 +50,10 @@ class Queue {
   void read(const Region& source, std::span<std::byte> out);
 
   std::vector<std::string> take_messages();
+  /// Those of the work that has been seen to end.
+  std::vector<Refusal> take_refusals();
+  /// The kernel of every IndirectGuard, which is made at the first call.
+  std::shared_ptr<Program> indirect_program();
 
   /// Tests turn this off, to show that their work needs the barriers.
   bool places_barriers = true;
@@ -58,6 +63,7 @@ class Queue {
     backend::Ticket ticket = 0;
     std::shared_ptr<Batch> batch;
     std::weak_ptr<Outcome> outcome;
+    ThreadToken thread;
   };
 
   std::shared_ptr<Storage> allocate(std::uint64_t size,
@@ -74,6 +80,10 @@ class Queue {
   std::map<backend::Memory, std::vector<std::shared_ptr<Storage>>> staging_;
   std::atomic<backend::Ticket> submitted_ = 0;
   std::atomic<backend::Ticket> ended_ = 0;
+  std::atomic<bool> interrupted_ = false;  ///< The latest wait was ended from outside.
+  std::vector<Refusal> refusals_;
+  std::mutex indirect_mutex_;
+  std::shared_ptr<Program> indirect_program_;
   std::uint64_t epoch_ = 1;
   std::uint64_t serial_ = 0;
 };

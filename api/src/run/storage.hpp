@@ -41,6 +41,7 @@ struct Storage {
   std::uint64_t counted = 0;  ///< Its part of Driver::bytes_in_use.
   std::uint64_t serial = 0;
   std::string label;
+  std::optional<Scalar> scalar;  ///< Of a buffer that the host made for numbers of one type.
   Format format = Format::r32ui;
   Extent extent{1};
   Stamps stamps;  ///< Guarded by the queue.

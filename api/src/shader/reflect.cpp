@@ -92,7 +92,7 @@ Described describe(const Module& module, const Instruction& variable, const Usag
                          module.decoration(type.result, spv::DecorationBufferBlock);
     resource.kind = storage ? ResourceKind::storage_buffer : ResourceKind::uniform_buffer;
     resource.block = describe_block(module, type.result, use);
-    details.blocks = {resource.block};
+    resource.declarations = {{resource.block, module.name_of(id)}};
     for (const Member& member : resource.block.members) {
       if (member.used)
         details.needed_size = std::max(details.needed_size, member.offset + member.size);
@@ -131,7 +131,7 @@ void merge(Described& into, Described other) {
     list.insert(list.end(), more.begin(), more.end());
   };
   append(resource.aliases, next.aliases);
-  append(details.blocks, next_details.blocks);
+  append(resource.declarations, next.declarations);
   details.declared = details.declared | next_details.declared;
   if (!next.used) return;
   if (std::tie(resource.count, resource.dimensions, resource.sampled, resource.format) !=

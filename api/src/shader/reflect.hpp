@@ -11,7 +11,6 @@ namespace crosskern::detail {
 /// What the core needs to know of a resource, beyond the public Resource.
 struct ResourceDetails {
   std::vector<spirv::Id> variables;
-  std::vector<Member> blocks;      ///< One for each declaration.
   Access declared = Access::none;  ///< What `readonly` and `writeonly` allow.
   std::uint64_t needed_size = 0;   ///< Bytes up to the end of the last member in use.
   bool atomic = false;

@@ -254,7 +254,7 @@ void require_limits(const std::string& name, const Reflection& reflection, const
       fail(Errc::unsupported, "{}: '{}' is {}, which crosskern cannot bind", details.place,
            resource.name, details.unbindable);
     }
-    for (const Member& block : details.blocks) {
+    for (const auto& [block, instance] : resource.declarations) {
       if (block.used) require_layout(block, details.place);
     }
     if (resource.kind == ResourceKind::uniform_buffer) {

@@ -7,15 +7,20 @@
 #include <utility>
 
 #include "program.hpp"
+#include "record/members.hpp"
 #include "shader/requirements.hpp"
 #include "support/cache.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
+#include "watch/folders.hpp"
 
 namespace crosskern::detail {
 namespace {
 
 namespace fs = std::filesystem;
+
+// Well under the most that a case file may have, in bytes and in steps.
+constexpr std::size_t longest_case = std::size_t{8} << 20U;
 
 std::string toml_string(std::string_view text) {
   std::string result = "\"";
@@ -55,15 +60,24 @@ std::string sampler_keys(Sampler sampler) {
                      addresses.at(static_cast<std::size_t>(sampler.address)));
 }
 
-// The type of the last number in a block, which is that of its array if it has one.
-Scalar last_scalar(const Member& member) {
-  return member.members.empty() ? member.scalar : last_scalar(member.members.back());
+// The one type of a block's numbers, or else of those in its last member. A buffer of mixed types
+// is stored as words.
+Scalar type_of_block(const Member& block) {
+  std::set<Scalar> scalars = scalars_of(block);
+  if (scalars.size() > 1 && block.members.back().shape == Member::Shape::array)
+    scalars = scalars_of(block.members.back());
+  return scalars.size() == 1 ? *scalars.begin() : Scalar::u32;
 }
 
 }  // namespace
 
 // An earlier capture in the folder stays: this one takes the next free name.
 void Capture::start() {
+  stem_.clear();
+  taken_.clear();
+  names_.clear();
+  shaders_.clear();
+  value_blocks_.clear();
   std::error_code error;
   fs::create_directories(folder_, error);
   for (int number = 1; stem_.empty(); ++number) {
@@ -75,10 +89,20 @@ void Capture::start() {
       support::fail(Errc::io, "{}: cannot write a capture: {}", folder_.string(), error.message());
   }
   const DeviceInfo& info = queue_.traits().info;
-  support::write_file(
-      folder_ / (stem_ + ".toml"),
-      fmt::format("# Captured by crosskern {} on {}, driver {}.\nformat = 1\n", version(),
-                  toml_string(device_label(info)), toml_string(info.driver)));
+  file_.emplace(folder_ / (stem_ + ".toml"), folder_ / (stem_ + "_data") / "case.spare");
+  pending_ = fmt::format("# Captured by crosskern {} on {}, driver {}.\nformat = 1\n", version(),
+                         toml_string(device_label(info)), toml_string(info.driver));
+}
+
+void Capture::append(const std::function<void()>& describe_work) {
+  try {
+    describe_work();
+    file_->append(std::exchange(pending_, {}));
+  } catch (const std::exception&) {
+    file_.reset();  // The case is whole but lacks what was just declared, so it ends here.
+    throw;
+  }
+  if (file_->size() > longest_case) file_.reset();
 }
 
 std::string Capture::save(const std::string& name, std::string_view bytes) {
@@ -115,8 +139,7 @@ void Capture::declare(const std::shared_ptr<Storage>& storage) {
   Bytes data(storage->size);
   queue_.read(Region::all(storage), data);
   if (!storage->image) {
-    names_[storage->serial] = add_buffer(
-        storage->label, types_.try_emplace(storage->serial, Scalar::u32).first->second, data);
+    names_[storage->serial] = add_buffer(storage->label, type_of(*storage), data);
     return;
   }
   const std::string name = names_[storage->serial] = unique_name(storage->label);
@@ -140,7 +163,7 @@ std::string Capture::place(const Region& region) {
 }
 
 void Capture::add_upload(const Region& target, std::span<const std::byte> data) {
-  const std::string source = add_buffer("upload", Scalar::u32, data);
+  const std::string source = add_buffer("upload", type_of(*target.storage), data);
   pending_ +=
       fmt::format("\n[[steps]]\nlabel = \"host write\"\ncopy = {{ from = \"{}\", to = {} }}\n",
                   source, place(target));
@@ -168,8 +191,12 @@ std::string Capture::describe(const DispatchStep& step) {
   const Program& program = *step.program;
   const std::string_view spirv = support::as_text(program.shader().spirv());
   std::string& file = shaders_[std::string(spirv)];
-  if (file.empty())
-    file = save(unique_name(fs::path(program.name()).stem().string()) + ".spv", spirv);
+  if (file.empty()) {
+    spirv::Module module = spirv::Module::parse(program.shader().spirv(), program.name());
+    hide_folders(module);
+    file = save(unique_name(fs::path(program.name()).stem().string()) + ".spv",
+                support::as_text(module.write()));
+  }
   std::string text = fmt::format("shader = {}\n", file);
 
   for (const auto& [key, value] : program.options().constants) {
@@ -202,53 +229,67 @@ std::string Capture::describe(const DispatchStep& step) {
                             names_.at(step.indirect.storage->serial), step.indirect.offset);
 }
 
-// A buffer has no type of its own. It takes that of its first use, so that floats compare as
-// floats.
-void Capture::guess_types(const Step& step) {
-  if (const auto* dispatch = std::get_if<DispatchStep>(&step.work)) {
+// A buffer takes its type from the first shader that uses it, or from one that it is copied to or
+// from. Without either, the host's type counts.
+Scalar Capture::type_of(const Storage& storage) const {
+  if (storage.image) return crosskern::describe(storage.format).stored;
+  const auto known = types_.find(storage.serial);
+  return known != types_.end() ? known->second : storage.scalar.value_or(Scalar::u32);
+}
+
+void Capture::note_types(std::span<const Step> steps) {
+  for (const Step& step : steps) {
+    const auto* dispatch = std::get_if<DispatchStep>(&step.work);
+    if (dispatch == nullptr) continue;
     for (const Bound& bound : dispatch->bindings) {
       if (!bound.region.storage) continue;
       const Member& block = dispatch->program->resource(bound.resource).block;
       types_.try_emplace(
           bound.region.storage->serial,
-          block.members.empty() ? crosskern::describe(bound.format).stored : last_scalar(block));
+          block.members.empty() ? crosskern::describe(bound.format).stored : type_of_block(block));
     }
-  } else if (const auto* copy = std::get_if<CopyStep>(&step.work);
-             copy != nullptr && types_.contains(copy->from.storage->serial)) {
-    types_.try_emplace(copy->to.storage->serial, types_.at(copy->from.storage->serial));
   }
+  for (const Step& step : steps) {
+    const auto* copy = std::get_if<CopyStep>(&step.work);
+    if (copy == nullptr) continue;
+    const auto pass_on = [&](const Storage& from, const Storage& to) {
+      if (types_.contains(from.serial) && !to.scalar) types_.try_emplace(to.serial, type_of(from));
+    };
+    pass_on(*copy->from.storage, *copy->to.storage);
+    pass_on(*copy->to.storage, *copy->from.storage);
+  }
+}
+
+// Empty for a step that a case does not hold.
+std::string Capture::describe(const Step& step) {
+  if (const auto* dispatch = std::get_if<DispatchStep>(&step.work)) return describe(*dispatch);
+  if (const auto* copy = std::get_if<CopyStep>(&step.work))
+    return fmt::format("copy = {{ from = {}, to = {} }}\n", place(copy->from), place(copy->to));
+  const auto* fill = std::get_if<FillStep>(&step.work);
+  if (fill == nullptr) return "";
+  return fmt::format("fill = {{ target = {}, bytes = {} }}\n", place(fill->target),
+                     byte_list(fill->pattern));
 }
 
 void Capture::add(std::span<const Step> steps) {
-  const std::scoped_lock lock(mutex_);
   if (std::ranges::all_of(
           steps, [](const Step& step) { return std::holds_alternative<TimestampStep>(step.work); }))
     return;
-  if (stem_.empty()) start();
-  for (const Step& step : steps) guess_types(step);
-  for (const Step& step : steps) {
-    std::string text;
-    if (const auto* dispatch = std::get_if<DispatchStep>(&step.work)) {
-      text = describe(*dispatch);
-    } else if (const auto* copy = std::get_if<CopyStep>(&step.work)) {
-      text = fmt::format("copy = {{ from = {}, to = {} }}\n", place(copy->from), place(copy->to));
-    } else if (const auto* fill = std::get_if<FillStep>(&step.work)) {
-      text = fmt::format("fill = {{ target = {}, bytes = {} }}\n", place(fill->target),
-                         byte_list(fill->pattern));
-    } else {
-      continue;
+  if (!file_) start();
+  note_types(steps);
+  append([&] {
+    for (const Step& step : steps) {
+      const std::string text = describe(step);
+      if (text.empty()) continue;
+      pending_ += "\n[[steps]]\n" +
+                  (step.label.empty() ? "" : "label = " + toml_string(step.label) + "\n") + text;
     }
-    pending_ += "\n[[steps]]\n" +
-                (step.label.empty() ? "" : "label = " + toml_string(step.label) + "\n") + text;
-  }
-  support::append_file(folder_ / (stem_ + ".toml"), std::exchange(pending_, {}));
+  });
 }
 
 void Capture::add_write(const Region& target, std::span<const std::byte> data) {
-  const std::scoped_lock lock(mutex_);
-  if (!names_.contains(target.storage->serial) || data.empty()) return;
-  add_upload(target, data);
-  support::append_file(folder_ / (stem_ + ".toml"), std::exchange(pending_, {}));
+  if (!file_ || !names_.contains(target.storage->serial) || data.empty()) return;
+  append([&] { add_upload(target, data); });
 }
 
 }  // namespace crosskern::detail

@@ -43,6 +43,19 @@ TEST(HostContext, Egl) {
   eglDestroyContext(display, context);
 }
 
+TEST(HostContext, MayTerminateTheDisplay) {
+  const Device before = open_device({.backend = Backend::gl});
+  EGLDisplay display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, nullptr, nullptr);
+  ASSERT_TRUE(eglInitialize(display, nullptr, nullptr));
+  ASSERT_TRUE(eglTerminate(display));
+  for (const Device& device : {before, open_device({.backend = Backend::gl})}) {
+    const auto word = device.buffer<u32>(1);
+    device.run(device.kernel(glsl("buffer B { uint v; }; void main() { v = 7u; }")), Groups{},
+               Arguments().bind("B", word));
+    EXPECT_THAT(word.read(), ElementsAre(7));
+  }
+}
+
 TEST(HostContext, Glx) {
   Display* display = XOpenDisplay(nullptr);
   ASSERT_NE(display, nullptr);

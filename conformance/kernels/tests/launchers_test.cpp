@@ -61,6 +61,48 @@ TEST_P(Launchers, DirectKeepsItsBound) { check_random_shapes(Algorithm::direct, 
 TEST_P(Launchers, TiledKeepsItsBound) { check_random_shapes(Algorithm::tiled, false); }
 TEST_P(Launchers, Winograd2KeepsItsBound) { check_random_shapes(Algorithm::winograd2, false); }
 TEST_P(Launchers, Winograd4KeepsItsBound) { check_random_shapes(Algorithm::winograd4, false); }
+// Channels of very different sizes, with weights to match, must not hide an outlier in a small one.
+TEST_P(Launchers, WinogradKeepsAnOutlierInsideItsWindows) {
+  for (const auto& [algorithm, channels] :
+       {std::pair(Algorithm::winograd2, 5U), std::pair(Algorithm::winograd4, 130U)}) {
+    const Conv2dShape shape{{1, 9, 7, channels}, 3, {.size = {3, 3}, .padding = {1, 1}}};
+    ConvData data = random_conv(shape, {.algorithm = algorithm}, false);
+    for (std::size_t i = 0; i < data.input.size(); i += channels) data.input[i] *= 0x1p30F;
+    for (std::size_t i = 0; i < data.weights.size(); ++i) {
+      if (i / 9 % channels == 0) data.weights[i] *= 0x1p-30F;
+    }
+    const Conv2d<float> conv(device(), shape, data.weights, data.bias, data.options);
+    const auto input = floats(shape.input.size());
+    const auto output = floats(shape.output().size());
+    Commands commands = device().commands();
+    conv.record(commands, input, output);
+
+    for (std::size_t pixel = 0; pixel < 63; ++pixel) {
+      ConvData marked = data;
+      constexpr std::array<float, 5> outliers{NAN, -INFINITY, 1e9F, 3e38F, -3000};
+      marked.input[pixel * channels + channels - 1] = outliers[pixel % outliers.size()];
+      input.write(marked.input);
+      device().submit(commands);
+      const std::vector<float> got = output.read();
+      for (std::size_t i = 0; i < got.size(); ++i) {
+        const Exact exact = conv2d_at(marked, shape.output(), i);
+        const bool same = got[i] == exact.value || (std::isnan(got[i]) && std::isnan(exact.value));
+        ASSERT_TRUE(same || std::abs(got[i] - exact.value) < 1e-5 * exact.magnitude)
+            << name(algorithm) << ", pixel " << pixel << ": output " << i << " is " << got[i]
+            << ", not " << exact.value;
+      }
+    }
+  }
+}
+
+TEST_P(Launchers, AWeightThatHalfCannotHoldIsRefused) {
+  const auto conv = [&](float weight) {
+    return refusal([&] { Conv2d<Half>(device(), {{1, 1, 1, 1}, 1}, std::array{weight}, {}); });
+  };
+  EXPECT_THAT(conv(-1e5F), is_invalid("65504"));
+  EXPECT_EQ(conv(65504).code(), Errc{});
+}
+
 TEST_P(Launchers, DirectHalfKeepsItsBound) { check_random_shapes(Algorithm::direct, true); }
 TEST_P(Launchers, TiledHalfKeepsItsBound) { check_random_shapes(Algorithm::tiled, true); }
 TEST_P(Launchers, CooperativeKeepsItsBound) {

@@ -5,6 +5,7 @@
 
 #include <crosskern/gtest.hpp>
 #include <set>
+#include <thread>
 
 #include "conformance/kernels/jobs.hpp"
 #include "conv2d/solver.hpp"
@@ -116,6 +117,24 @@ TEST(TuningFile, ReadsVersion1) {
   const auto stored =
       TuningFile("conformance/kernels/tests/tuning-1.tsv").find(tuning_key(example_gpu(), small));
   EXPECT_EQ(stored, to_string(Plan{Algorithm::tiled, {32, 32, 32, 4, 4, 2, 2}, 3}));
+}
+
+TEST(TuningFile, KeepsThePlansOfAllWritersAndSkipsZeroBytes) {
+  const std::filesystem::path path =
+      ::testing::TempDir() + "crosskern-writers-" + std::to_string(getpid());
+  support::write_file(path, "crosskern-tuning 1\nold\tshape\tplan\n" + std::string(100, '\0'));
+  std::vector<std::jthread> writers;
+  for (int i = 0; i < 8; ++i) {
+    writers.emplace_back([&, i] {
+      for (int j = 0; j < 8; ++j)
+        TuningFile(path).store("new\t" + std::to_string(8 * i + j), "plan");
+    });
+  }
+  writers.clear();
+  TuningFile table(path);
+  std::filesystem::remove(path);
+  EXPECT_EQ(table.find("old\tshape"), "plan");
+  for (int i = 0; i < 64; ++i) EXPECT_EQ(table.find("new\t" + std::to_string(i)), "plan");
 }
 
 TEST(Plans, ExistWithinTheSmallestLimits) {

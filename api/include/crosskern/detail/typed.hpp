@@ -3,28 +3,17 @@
 
 #include <array>
 #include <boost/pfr/core.hpp>
-#include <boost/version.hpp>
 #include <crosskern/arguments.hpp>
+#include <crosskern/detail/element.hpp>
 #include <crosskern/fields.hpp>
-#include <crosskern/scalar.hpp>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
-#if BOOST_VERSION >= 108400
-#include <boost/pfr/core_name.hpp>
-#endif
 
 namespace crosskern::detail {
-
-/// One number inside a host type.
-struct Leaf {
-  Scalar scalar;
-  std::uint64_t offset;
-};
 
 struct Field {
   enum class Kind : std::uint8_t {
@@ -38,12 +27,11 @@ struct Field {
     texels,
   };
   Kind kind = Kind::value;
-  std::string_view name;  ///< Empty where Boost.PFR gives no names.
+  std::string_view name;
   Access access = Access::read;
   std::uint32_t count = 1;
-  std::size_t element_size = 0;  ///< 0 for a buffer of bytes, whose layout is not checked.
-  std::vector<Leaf> leaves;      ///< Of a value, or of a buffer's element.
-  std::vector<Field> members;    ///< Of a block.
+  Element element;             ///< Of a value or a buffer. Empty for a buffer of bytes.
+  std::vector<Field> members;  ///< Of a block.
 };
 
 /// A struct's contents: the bindings of its resource fields, and the numbers of the others.
@@ -51,54 +39,6 @@ struct FieldValues {
   std::vector<Binding> bindings;
   std::vector<std::byte> numbers;  ///< Unpadded, in order, with a bool as a u32.
 };
-
-template <class T>
-inline constexpr bool is_array = false;
-template <class T, std::size_t N>
-inline constexpr bool is_array<std::array<T, N>> = true;
-
-template <class T>
-concept Number = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, Half>;
-
-template <Number T>
-constexpr Scalar scalar_of() {
-  static_assert(sizeof(T) <= 8, "GLSL has no number this wide");
-  if constexpr (std::is_enum_v<T>) {
-    return scalar_of<std::underlying_type_t<T>>();
-  } else if constexpr (std::is_same_v<T, Half>) {
-    return Scalar::f16;
-  } else if constexpr (std::is_floating_point_v<T>) {
-    return sizeof(T) == 4 ? Scalar::f32 : Scalar::f64;
-  } else {
-    constexpr std::array widths{Scalar::i8, Scalar::i16, Scalar::i32, Scalar::i32, Scalar::i64};
-    return static_cast<Scalar>(static_cast<int>(widths[sizeof(T) / 2]) + std::is_unsigned_v<T>);
-  }
-}
-
-template <class T, class Visit>
-void for_each_number(const T& value, const Visit& visit) {
-  if constexpr (Number<T>) {
-    visit(value);
-  } else if constexpr (is_array<T>) {
-    for (const auto& item : value) for_each_number(item, visit);
-  } else {
-    boost::pfr::for_each_field(value, [&](const auto& field) { for_each_number(field, visit); });
-  }
-}
-
-/// With `widen_bools`, a bool counts as the u32 that it is packed to.
-template <class T>
-std::vector<Leaf> leaves_of(bool widen_bools) {
-  const auto sample = std::make_unique<T>();
-  const auto* base = reinterpret_cast<const char*>(sample.get());
-  std::vector<Leaf> leaves;
-  for_each_number(*sample, [&]<class N>(const N& number) {
-    const auto offset = static_cast<std::uint64_t>(reinterpret_cast<const char*>(&number) - base);
-    leaves.push_back(
-        {widen_bools && std::is_same_v<N, bool> ? Scalar::u32 : scalar_of<N>(), offset});
-  });
-  return leaves;
-}
 
 /// Specialized for each resource field type, with `describe()` and `binding(field)`.
 template <class T>
@@ -113,10 +53,7 @@ template <class T, Access A>
 struct ResourceField<BufferField<T, A>> : std::true_type {
   static Field describe() {
     Field field{.kind = Field::Kind::buffer, .access = A};
-    if constexpr (!std::is_same_v<T, std::byte>) {
-      field.element_size = sizeof(T);
-      field.leaves = leaves_of<T>(false);
-    }
+    if constexpr (!std::is_same_v<T, std::byte>) field.element = describe_element<T>(false);
     return field;
   }
   static Binding binding(const BufferField<T, A>& field) { return field.buffer; }
@@ -160,7 +97,7 @@ Field describe_field() {
     field.count = std::tuple_size_v<T>;
     return field;
   } else if constexpr (Number<T> || is_array<T> || Nested) {
-    return {.leaves = leaves_of<T>(true)};
+    return {.element = describe_element<T>(true)};
   } else {
     static_assert(std::is_aggregate_v<T>,
                   "a field is a resource field such as In<T>, a number, a std::array or a struct");
@@ -173,9 +110,7 @@ std::vector<Field> describe_fields() {
   std::vector<Field> fields;
   [&]<std::size_t... I>(std::index_sequence<I...>) {
     (fields.push_back(describe_field<boost::pfr::tuple_element_t<I, Struct>, Nested>()), ...);
-#if BOOST_VERSION >= 108400 && BOOST_PFR_CORE_NAME_ENABLED
-    ((fields[I].name = boost::pfr::get_name<I, Struct>()), ...);
-#endif
+    ((fields[I].name = field_name<Struct, I>()), ...);
   }
   (std::make_index_sequence<boost::pfr::tuple_size_v<Struct>>());
   return fields;

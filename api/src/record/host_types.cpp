@@ -1,0 +1,154 @@
+#include "record/host_types.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "record/members.hpp"
+#include "spirv/layout.hpp"
+
+namespace crosskern::detail {
+namespace {
+
+using Places = std::map<std::string, std::map<std::uint64_t, Name>>;
+
+Places places_of(std::span<const Name> names, bool fold) {
+  Places places;
+  for (const Name& name : names) {
+    if (name.text.empty()) continue;
+    places[fold ? folded(name.text) : std::string(name.text)].emplace(name.leaf, name);
+  }
+  return places;
+}
+
+std::optional<Name> only_in(const std::map<std::uint64_t, Name>& one,
+                            const std::map<std::uint64_t, Name>& other) {
+  for (const auto& [place, name] : one) {
+    if (!other.contains(place)) return name;
+  }
+  return std::nullopt;
+}
+
+// The same names with the byte offset of each as its place.
+std::vector<Name> by_offset(std::vector<Name> names, const std::vector<Leaf>& leaves) {
+  std::erase_if(names, [&](const Name& name) { return name.leaf >= leaves.size(); });
+  for (Name& name : names) name.leaf = leaves[name.leaf].offset;
+  return names;
+}
+
+// Why the host's type is not `element`, which repeats every `stride` bytes.
+std::optional<std::string> element_fault(const Element& host, const Member& element,
+                                         std::uint64_t stride) {
+  if (stride != 0 ? host.size != stride : host.size < element.size) {
+    return fmt::format("elements of {} bytes, but {} takes {}", host.size, element.type,
+                       stride != 0 ? stride : element.size);
+  }
+  const std::vector<Leaf> leaves = leaves_of(element);
+  for (const Leaf& leaf : leaves) {
+    const auto found = std::ranges::lower_bound(host.leaves, leaf.offset, {}, &Leaf::offset);
+    const bool there = found != host.leaves.end() && found->offset == leaf.offset;
+    if (there && found->scalar == leaf.scalar) continue;
+    return fmt::format("{} at byte {} of each element, but {} has {} there",
+                       there ? name(found->scalar) : "no number", leaf.offset, element.type,
+                       name(leaf.scalar));
+  }
+  const auto misplaced =
+      find_misplaced(by_offset(host.names, host.leaves), by_offset(names_of(element), leaves));
+  if (!misplaced) return std::nullopt;
+  return fmt::format("'{}' at byte {} of each element, but {} has '{}' at byte {}",
+                     misplaced->host.text, misplaced->host.leaf, element.type,
+                     misplaced->shader.text, misplaced->shader.leaf);
+}
+
+// The array whose elements a buffer for this block holds, if there is one.
+const Member* array_of(const Member& block) {
+  const bool is_only = block.members.size() == 1 && block.members[0].shape == Member::Shape::array;
+  return is_only ? block.members.data() : spirv::unsized_array(block);
+}
+
+}  // namespace
+
+std::string folded(std::string_view name) {
+  std::string text;
+  for (const unsigned char c : name) {
+    if (c != '_') text += static_cast<char>(std::tolower(c));
+  }
+  return text;
+}
+
+std::optional<Misplaced> find_misplaced(std::span<const Name> host, std::span<const Name> shader) {
+  // Exact spellings come first, for shaders that have both `n` and `N`.
+  for (const bool fold : {false, true}) {
+    const Places theirs = places_of(shader, fold);
+    for (const auto& [text, ours] : places_of(host, fold)) {
+      if (!theirs.contains(text)) continue;
+      // Nested structs may repeat a name, so each side must have it where the other does not.
+      const auto stray = only_in(ours, theirs.at(text));
+      const auto wanted = only_in(theirs.at(text), ours);
+      if (!stray || !wanted) continue;
+      Misplaced found{*stray, *wanted};
+      for (const Name& name : shader) {
+        if (name.leaf <= stray->leaf) found.instead = name.text;
+      }
+      return found;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> exact_fault(const Element& host, const Member& block) {
+  const Member* array = array_of(block);
+  if (array == nullptr) return element_fault(host, block, 0);
+  auto fault = element_fault(host, array->members[0], array->stride);
+  if (fault) return array->count != 0 && !element_fault(host, block, 0) ? std::nullopt : fault;
+  if (array->offset % array->stride == 0) return std::nullopt;
+  return fmt::format("elements of {} bytes, but '{}' starts at byte {}", host.size, array->name,
+                     array->offset);
+}
+
+std::optional<std::string> loose_fault(const Element& host, const Member& block) {
+  const std::set<Scalar> scalars = scalars_of(block);
+  if (host.leaves.empty() || scalars.empty()) return std::nullopt;
+  if (std::ranges::none_of(host.leaves,
+                           [&](const Leaf& leaf) { return scalars.contains(leaf.scalar); })) {
+    std::vector<std::string_view> names;
+    for (const Scalar scalar : scalars) names.push_back(name(scalar));
+    return fmt::format("{}, but the block holds {}", name(host.leaves[0].scalar),
+                       fmt::join(names, " and "));
+  }
+  if (host.leaves.size() == 1) return std::nullopt;
+
+  // A type with as many numbers as an element, or with its names, is meant to be one.
+  const Member* array = array_of(block);
+  const Member& element = array != nullptr ? array->members[0] : block;
+  const bool shares_a_name = std::ranges::any_of(element.members, [&](const Member& member) {
+    return !member.name.empty() && std::ranges::any_of(host.names, [&](const Name& name) {
+      return folded(name.text) == folded(member.name);
+    });
+  });
+  if (count_numbers(element) != host.leaves.size() && !shares_a_name) return std::nullopt;
+  if (array == nullptr) {
+    // The buffer may end after the last member in use.
+    Member covered = block;
+    std::erase_if(covered.members, [&](const Member& each) { return each.offset >= host.size; });
+    covered.size = std::min<std::uint64_t>(block.size, host.size);
+    return element_fault(host, covered, 0);
+  }
+  return exact_fault(host, block);
+}
+
+std::optional<std::string> texel_fault(const Element& host, Format format) {
+  const FormatInfo& info = describe(format);
+  const auto other = std::ranges::find_if(
+      host.leaves, [&](const Leaf& leaf) { return leaf.scalar != info.stored; });
+  if (other == host.leaves.end()) return std::nullopt;
+  const bool packs_a_texel = host.leaves.size() == 1 && info.channels > 1 &&
+                             !is_signed(other->scalar) && host.size == info.size;
+  if (packs_a_texel) return std::nullopt;
+  return fmt::format("{}, which stores {}, not {}; nothing is converted", info.name,
+                     name(info.stored), name(other->scalar));
+}
+
+}  // namespace crosskern::detail

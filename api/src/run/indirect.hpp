@@ -1,0 +1,41 @@
+// Keeps indirect counts that are over the device's limits from the driver, which may run them, run
+// nothing, or hang. The counts are known only on the device, so a small kernel checks them there
+// and the dispatch takes its copy. The host learns of a refusal when the batch has ended.
+#pragma once
+
+#include <crosskern/error.hpp>
+#include <crosskern/shader.hpp>
+#include <optional>
+
+#include "record/step.hpp"
+
+namespace crosskern::detail {
+
+class Queue;
+
+/// The guard of one batch's indirect dispatches.
+class IndirectGuard {
+ public:
+  static Shader shader();
+
+  explicit IndirectGuard(Queue& queue);
+
+  /// The dispatch that must come before `step`, which then takes its counts from counts().
+  DispatchStep check(const DispatchStep& step);
+  [[nodiscard]] Region counts() const;
+  /// The copy that must end the batch.
+  [[nodiscard]] CopyStep report() const { return {state_, report_}; }
+
+  /// After the batch has ended: the error, if a dispatch was refused since the last call.
+  std::optional<Error> take_refusal();
+
+ private:
+  const DeviceInfo& device_;
+  std::shared_ptr<Program> program_;
+  Region state_;
+  Region report_;
+  std::vector<std::string> kernels_;  ///< The name of each guarded dispatch's shader.
+  std::uint32_t known_refusals_ = 0;
+};
+
+}  // namespace crosskern::detail
