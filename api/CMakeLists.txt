@@ -1,4 +1,4 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp spirv/*.cpp support/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS backend/*.cpp src/*.cpp spirv/*.cpp support/*.cpp)
 add_library(crosskern SHARED ${sources})
 crosskern_embed_files(crosskern NAME crosskern::detail::embedded_files
                       BASE "${CMAKE_CURRENT_SOURCE_DIR}/src/check" FILES runtime.glsl)
@@ -15,11 +15,13 @@ target_include_directories(crosskern PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_S
 target_link_libraries(crosskern PUBLIC "$<BUILD_INTERFACE:crosskern_headers>"
                       PRIVATE crosskern_glslang fmt::fmt Threads::Threads)
 # Debian's glslang has no type information for this check to use.
-set_source_files_properties(src/shader/glsl.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
+set_source_files_properties(src/shader/glslang.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
 # A host may link another glslang or SPIRV-Cross.
 target_link_options(crosskern PRIVATE "LINKER:--exclude-libs,ALL")
 # A hash of the linked code, which is part of every cache key.
 target_link_options(crosskern PRIVATE "LINKER:--build-id=sha1")
+# See support/guarded.cpp.
+target_link_options(crosskern PRIVATE "LINKER:--wrap=__assert_fail")
 
 # For this project's own tools: "support/*.hpp", which is not installed.
 add_library(crosskern_support INTERFACE)

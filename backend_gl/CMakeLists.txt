@@ -11,9 +11,9 @@ add_custom_command(
 add_library(crosskern_glad STATIC "${glad}/src/gl.c")
 target_include_directories(crosskern_glad SYSTEM PUBLIC "${glad}/include")
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(crosskern_backend_gl OBJECT ${sources})
-target_include_directories(crosskern_backend_gl PRIVATE ../api ../api/include)
+target_include_directories(crosskern_backend_gl PRIVATE . ../api ../api/include)
 target_compile_definitions(crosskern_backend_gl PRIVATE EGL_NO_X11)
 target_link_libraries(crosskern_backend_gl PRIVATE crosskern_glad crosskern_headers crosskern_glslang
                       spirv-cross-glsl fmt::fmt ${CMAKE_DL_LIBS})

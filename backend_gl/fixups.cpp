@@ -113,7 +113,10 @@ void refuse_missing_subgroup_parts(const Module& module, const DeviceInfo& info)
   });
 }
 
-void correct_block_qualifiers(std::string& glsl, const std::map<std::string, BlockForm>& forms) {
+void correct_block_qualifiers(std::string_view shader, std::string& glsl, std::map<std::string, BlockForm> forms) {
+  const auto require = [&](bool holds, std::string_view what) {
+    if (!holds) support::fail_internally(shader, "cannot correct {} in the GLSL", what);
+  };
   BlockForm current;
   edit_lines(glsl, [&](std::string& line) {
     if (current.unsized_offset && contains(line, "[]")) {
@@ -122,16 +125,20 @@ void correct_block_qualifiers(std::string& glsl, const std::map<std::string, Blo
           fmt::format("layout(offset = {}) uint {}; ", offset - 4, padding_member);
       replace_all(line, fmt::format(", offset = {})", offset), ")");
       replace_all(line, fmt::format("layout(offset = {}) ", offset), "");
+      require(!contains(line, "offset ="), "an offset");
       if (current.gap_before_unsized) line.insert(line.find_first_not_of(' '), padding);
     }
+    if (line.starts_with('}')) require(!current.unsized_offset, "an unsized array");
     if (!line.starts_with("layout(binding") || !contains(line, " buffer ")) return;
     const auto found = forms.find(line.substr(line.rfind(' ') + 1));
-    if (found == forms.end()) return;
-    current = found->second;
+    require(found != forms.end(), "an unknown block");
+    current = forms.extract(found).mapped();
     const bool is_std140 = current.packing == Packing::std140;
     replace_all(line, is_std140 ? "std430)" : "std140)", is_std140 ? "std140)" : "std430)");
     if (current.is_volatile) replace_all(line, " buffer ", " volatile buffer ");
+    require(contains(line, is_std140 ? "std140)" : "std430)"), "a block's packing");
   });
+  for (const auto& [name, form] : forms) require(!form.storage, "block " + name);
 }
 
 void correct_extensions(std::string& glsl, const DeviceInfo& info) {

@@ -134,8 +134,7 @@ void Kernel::build(const backend::KernelDescription& description) {
     if (!loaded) log = link(gl, program, translation.glsl);
     if (log) return;
     if (const auto fault = find_layout_fault(gl, program, translation)) {
-      support::fail(Errc::unsupported, "{}: {} (gl) lays a block out differently: {}",
-                    description.name, info.name, *fault);
+      support::fail_internally(description.name, "{} (gl) lays a block out differently: {}", info.name, *fault);
     }
     if (gl.cache && !loaded) binary = save_binary(gl, program);
   });
@@ -145,10 +144,9 @@ void Kernel::build(const backend::KernelDescription& description) {
   const Translation traced = translate(description, gl.traits, true);
   gl.worker.call([&] { log = link(gl, program, traced.glsl).value_or(*log); });
   const auto [line, cause] = first_error(*log);
-  support::fail(
-      Errc::unsupported, "{}: {} (gl) rejects the GLSL that it becomes: {}",
+  support::fail_internally(
       line >= 1 && line <= traced.places.size() ? traced.places[line - 1] : description.name,
-      info.name, cause);
+      "{} (gl) rejects the GLSL that it becomes: {}", info.name, cause);
 }
 
 }  // namespace crosskern::gl

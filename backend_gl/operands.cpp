@@ -13,55 +13,12 @@ using spirv::Instruction;
 using spirv::Module;
 using spirv::Words;
 
-// An integer constant in every component of `type`.
-Id splat(Module& module, Id type, std::int64_t value) {
-  const Instruction& scalar = module.scalar_type(type);
-  Words bits{static_cast<std::uint32_t>(value)};
-  if (scalar[0] == 64) bits.push_back(static_cast<std::uint32_t>(value >> 32));
-  const Id one = module.intern(spv::OpConstant, scalar.result, bits);
-  if (module[type].op != spv::OpTypeVector) return one;
-  return module.intern(spv::OpConstantComposite, type, Words(module[type][1], one));
-}
-
-// The integer type of the same shape.
-Id integers(Module& module, Id type, std::uint32_t width, bool is_signed) {
-  const Id scalar = module.intern(spv::OpTypeInt, 0, {width, is_signed ? 1U : 0U});
-  if (module[type].op != spv::OpTypeVector) return scalar;
-  return module.intern(spv::OpTypeVector, 0, {scalar, module[type][1]});
-}
-
 bool is_block(const Module& module, Id type) {
   return type != 0 && (module.decoration(type, spv::DecorationBlock) ||
                        module.decoration(type, spv::DecorationBufferBlock));
 }
 
 }  // namespace
-
-void narrow_exponents(Module& module) {
-  const Id glsl = module.import_of("GLSL.std.450");
-  const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpExtInst && in[0] == glsl && in[1] == GLSLstd450Ldexp &&
-           module.scalar_type(module.type_of(in[3]))[0] == 64;
-  };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    constexpr std::int64_t past_every_float = 4096;
-    const Id wide = integers(module, module.type_of(in[3]), 64, true);
-    const Id flags =
-        module[wide].op == spv::OpTypeVector
-            ? module.intern(spv::OpTypeVector, 0, {module.bool_type(), module[wide][1]})
-            : module.bool_type();
-    // Mesa's compiler crashes on a 64-bit clamp() between constants.
-    Id clamped = b.cast(wide, in[3]);
-    for (const std::int64_t limit : {-past_every_float, past_every_float}) {
-      const Id bound = splat(module, wide, limit);
-      const Id past =
-          b.op(limit < 0 ? spv::OpSLessThan : spv::OpSGreaterThan, flags, {clamped, bound});
-      clamped = b.op(spv::OpSelect, wide, {past, bound, clamped});
-    }
-    const Id narrow = b.op(spv::OpSConvert, integers(module, wide, 32, true), {clamped});
-    b.define(in.result, in.op, in.type, {in[0], in[1], in[2], narrow});
-  });
-}
 
 void expand_extended_multiplications(Module& module) {
   const auto wanted = [&](const Instruction& in) {
@@ -72,16 +29,16 @@ void expand_extended_multiplications(Module& module) {
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const Id given = module.type_of(in[0]);
     const std::uint32_t width = module.scalar_type(given)[0];
-    const Id type = integers(module, given, width, false);
+    const Id type = module.integers_like(given, width, false);
     const auto op = [&](spv::Op code, Id l, Id r) { return b.op(code, type, {l, r}); };
     const auto add = [&](Id l, Id r) { return op(spv::OpIAdd, l, r); };
     const auto times = [&](Id l, Id r) { return op(spv::OpIMul, l, r); };
     const auto shifted = [&](Id v, std::uint32_t by) {
-      return op(spv::OpShiftRightLogical, v, splat(module, integers(module, type, 32, false), by));
+      return op(spv::OpShiftRightLogical, v, module.splat(module.integers_like(type, 32, false), by));
     };
     const auto high = [&](Id v) { return shifted(v, width / 2); };
     const auto low = [&](Id v) {
-      return op(spv::OpBitwiseAnd, v, splat(module, type, (std::int64_t{1} << width / 2) - 1));
+      return op(spv::OpBitwiseAnd, v, module.splat(type, (std::int64_t{1} << width / 2) - 1));
     };
     const Id x = b.cast(type, in[0]);
     const Id y = b.cast(type, in[1]);
@@ -157,8 +114,7 @@ void fold_asinh(Module& module) {
   });
 }
 
-void mask_ballots(Module& module, const DeviceInfo& info) {
-  if (info.extensions.contains("GL_KHR_shader_subgroup")) return;
+void mask_ballots(Module& module) {
   const auto wanted = [](const Instruction& in) {
     return in.op == spv::OpGroupNonUniformBallotBitCount ||
            in.op == spv::OpGroupNonUniformBallotFindLSB ||
@@ -175,23 +131,22 @@ void mask_ballots(Module& module, const DeviceInfo& info) {
   });
 }
 
-void hide_texture_indices(Module& module, const DeviceInfo& info) {
-  const auto picks_texture = [&](const Instruction& in) {
-    return spirv::is_access_chain(in.op) && in.operands.size() == 2 &&
-           module.storage(in[0]) == spv::StorageClassUniformConstant;
-  };
-  std::set<Id> varying;
-  module.for_each_instruction([&](const Instruction& in) {
-    if (info.software && picks_texture(in) && !module.integer(in[1])) varying.insert(in[0]);
-  });
+void shuffle_variable_broadcasts(Module& module) {
   const auto wanted = [&](const Instruction& in) {
-    return picks_texture(in) && varying.contains(in[0]);
+    return (in.op == spv::OpGroupNonUniformBroadcast ||
+            in.op == spv::OpGroupNonUniformQuadBroadcast) &&
+           !module.integer(in[2]);
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    const Id type = module.type_of(in[1]);
-    const Id zero = b.op(spv::OpSelect, type,
-                         {b.opaque_truth(), splat(module, type, 0), splat(module, type, 1)});
-    b.define(in.result, in.op, in.type, {in[0], b.op(spv::OpBitwiseXor, type, {in[1], zero})});
+    const Id uint = module.uint_type();
+    Id lane = b.cast(uint, in[2]);
+    if (in.op == spv::OpGroupNonUniformQuadBroadcast) {
+      const Id own = b.built_in(spv::BuiltInSubgroupLocalInvocationId, 1);
+      const Id quad = b.op(spv::OpBitwiseAnd, uint, {own, module.uint_constant(~3U)});
+      lane = b.op(spv::OpIAdd, uint, {quad, lane});
+    }
+    module.capabilities.insert(spv::CapabilityGroupNonUniformShuffle);
+    b.define(in.result, spv::OpGroupNonUniformShuffle, in.type, {in[0], in[1], lane});
   });
 }
 

@@ -1,14 +1,9 @@
 // Instructions that GLSL, or a driver's compiler, takes in fewer forms than SPIR-V does.
 #pragma once
 
-#include <crosskern/device_info.hpp>
-
 #include "spirv/module.hpp"
 
 namespace crosskern::gl {
-
-/// GLSL's ldexp takes a 32-bit exponent, and SPIRV-Cross would cut a wider one.
-void narrow_exponents(spirv::Module& module);
 
 /// GLSL's extended multiplications take 32 bits of one signedness. Others go by halves.
 void expand_extended_multiplications(spirv::Module& module);
@@ -28,10 +23,9 @@ void keep_measured_blocks(spirv::Module& module);
 
 /// Without GL_KHR_shader_subgroup, the stand-ins that count and find a ballot's bits look past the
 /// subgroup's size. Those bits are cleared first.
-void mask_ballots(spirv::Module& module, const DeviceInfo& info);
+void mask_ballots(spirv::Module& module);
 
-/// llvmpipe reads zero through a constant index into an array of textures that also has a variable
-/// one. There, all become variable.
-void hide_texture_indices(spirv::Module& module, const DeviceInfo& info);
+/// GLSL broadcasts only from a constant lane. Other broadcasts become shuffles.
+void shuffle_variable_broadcasts(spirv::Module& module);
 
 }  // namespace crosskern::gl

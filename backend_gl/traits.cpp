@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backend/quirks.hpp"
 #include "formats.hpp"
 #include "spirv/module.hpp"
 #include "support/text.hpp"
@@ -116,7 +117,7 @@ void find_features(backend::Traits& traits) {
     return traits.info.extensions.contains(extension);
   };
   const auto allow = [&](bool supported, std::initializer_list<std::uint32_t> capabilities) {
-    if (supported) traits.capabilities.insert(capabilities);
+    traits.allow(supported, capabilities);
   };
   const auto offer = [&](bool supported, Feature feature) {
     if (supported) traits.info.features.insert(feature);
@@ -137,13 +138,13 @@ void find_features(backend::Traits& traits) {
   allow(has("GL_EXT_shader_image_load_formatted"), {CapabilityStorageImageReadWithoutFormat});
   allow(has("GL_NV_compute_shader_derivatives"),
         {CapabilityComputeDerivativeGroupQuadsNV, CapabilityComputeDerivativeGroupLinearNV});
-  // Mesa has GL_NV_gpu_shader5 without its small types.
-  const bool nvidia = has("GL_NV_gpu_shader5") && !support::contains(traits.info.driver, "Mesa");
-  allow(nvidia || has("GL_AMD_gpu_shader_half_float"), {CapabilityFloat16});
-  allow(nvidia || has("GL_AMD_gpu_shader_int16"),
+  const bool small_types =
+      has("GL_NV_gpu_shader5") && !has_quirk(traits.info, backend::Quirk::missing_small_types);
+  allow(small_types || has("GL_AMD_gpu_shader_half_float"), {CapabilityFloat16});
+  allow(small_types || has("GL_AMD_gpu_shader_int16"),
         {CapabilityInt16, CapabilityStorageBuffer16BitAccess,
          CapabilityUniformAndStorageBuffer16BitAccess, CapabilityStoragePushConstant16});
-  allow(nvidia, {CapabilityInt8, CapabilityStorageBuffer8BitAccess,
+  allow(small_types, {CapabilityInt8, CapabilityStorageBuffer8BitAccess,
                  CapabilityUniformAndStorageBuffer8BitAccess, CapabilityStoragePushConstant8});
   allow(has("GL_ARB_shader_clock"), {CapabilityShaderClockKHR});
   offer(has("GL_ARB_shader_clock"), Feature::subgroup_clock);
@@ -162,6 +163,7 @@ std::uint64_t timestamp_mask(const GladGLContext& gl) {
 backend::Traits find_traits(const GladGLContext& gl) {
   backend::Traits traits{.spirv_version = spirv::version_1_6};
   find_identity(gl, traits.info);
+  backend::find_quirks(traits.info);
   traits.info.limits = find_limits(gl);
   if (gl.EXT_memory_object != 0)
     gl.GetUnsignedBytevEXT(GL_DRIVER_UUID_EXT, traits.driver_uuid.data());

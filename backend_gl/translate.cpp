@@ -1,15 +1,18 @@
 #include "translate.hpp"
 
 #include <algorithm>
-#include <spirv_cross/spirv_glsl.hpp>
 
 #include "aliases.hpp"
+#include "backend/quirks.hpp"
 #include "bitcasts.hpp"
+#include "compiler.hpp"
 #include "fixups.hpp"
 #include "operands.hpp"
-#include "phis.hpp"
-#include "spirv/tools.hpp"
+#include "normal_form/normal_form.hpp"
+#include "spirv/passes/passes.hpp"
+#include "spirv/pipeline.hpp"
 #include "support/fail.hpp"
+#include "support/guarded.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::gl {
@@ -18,105 +21,6 @@ namespace {
 using spirv::Id;
 using spirv::Module;
 using support::fail;
-
-// SPIRV-Cross keeps some things to Vulkan's dialect that OpenGL drivers have as extensions.
-class Compiler : public spirv_cross::CompilerGLSL {
- public:
-  Compiler(spirv::Words words, const DeviceInfo& info, bool with_places)
-      : CompilerGLSL(std::move(words)),
-        has_subgroups_(info.extensions.contains("GL_KHR_shader_subgroup")) {
-    options.emit_line_directives = with_places;
-    backend.int16_t_literal_suffix = backend.uint16_t_literal_suffix = "";  // NVIDIA has none.
-  }
-
-  void place_members_explicitly(Id block) {
-    set_extended_decoration(block, spirv_cross::SPIRVCrossDecorationExplicitOffset);
-  }
-
-  void take_names(Member& member, Id type_id) {
-    const spirv_cross::SPIRType& type = get_type(type_id);
-    if (member.shape == Member::Shape::array)
-      return take_names(member.members[0], type.parent_type);
-    if (member.shape != Member::Shape::structure) return;
-    for (std::uint32_t i = 0; i < member.members.size(); ++i) {
-      member.members[i].name = to_member_name(type, i);
-      take_names(member.members[i], type.member_types[i]);
-    }
-  }
-
-  spirv::Place place;  ///< Of the instruction in hand.
-
- protected:
-  void emit_instruction(const spirv_cross::Instruction& instruction) override {
-    const auto op = static_cast<spv::Op>(instruction.op);
-    const std::uint32_t* operands = stream(instruction);
-    if (op == spv::OpLine) place = {operands[0], operands[1]};
-    const bool is_subgroup =
-        (op >= spv::OpGroupNonUniformElect && op <= spv::OpGroupNonUniformQuadSwap) ||
-        op == spv::OpControlBarrier || op == spv::OpMemoryBarrier;
-    options.vulkan_semantics = spirv::is_atomic(op) || (is_subgroup && has_subgroups_);
-    if (op == spv::OpAtomicFMinEXT || op == spv::OpAtomicFMaxEXT) {
-      require_extension_internal("GL_INTEL_shader_atomic_float_minmax");
-      emit_atomic_func_op(operands[0], operands[1], operands[2], operands[5],
-                          op == spv::OpAtomicFMinEXT ? "atomicMin" : "atomicMax");
-      flush_all_atomic_capable_variables();
-    } else if (op >= spv::OpAtomicSMin && op <= spv::OpAtomicUMax &&
-               is_signed(operands[0]) != (op == spv::OpAtomicSMin || op == spv::OpAtomicSMax)) {
-      emit_swap_loop(op, operands[0], operands[1], operands[2], operands[5]);
-    } else if (op == spv::OpReadClockKHR) {
-      emit_clock(operands[0], operands[1], evaluate_constant_u32(operands[2]));
-    } else {
-      CompilerGLSL::emit_instruction(instruction);
-    }
-    options.vulkan_semantics = false;
-  }
-
-  std::string builtin_to_glsl(spv::BuiltIn built_in, spv::StorageClass storage) override {
-    const bool before = std::exchange(options.vulkan_semantics, has_subgroups_);
-    std::string name = CompilerGLSL::builtin_to_glsl(built_in, storage);
-    options.vulkan_semantics = before;
-    return name;
-  }
-
-  // SPIRV-Cross drops `volatile` from images.
-  std::string to_qualifiers_glsl(std::uint32_t id) override {
-    const bool is_volatile = has_decoration(id, spv::DecorationVolatile) &&
-                             expression_type(id).basetype == spirv_cross::SPIRType::Image;
-    return CompilerGLSL::to_qualifiers_glsl(id) + (is_volatile ? "volatile " : "");
-  }
-
- private:
-  bool is_signed(Id type) const {
-    const auto base = get_type(type).basetype;
-    return base == spirv_cross::SPIRType::Int || base == spirv_cross::SPIRType::Int64;
-  }
-
-  // GLSL's atomicMin and atomicMax compare as the memory's type does, whatever SPIR-V asked for.
-  void emit_swap_loop(spv::Op op, Id type, Id result, Id pointer, Id value) {
-    const std::string own = type_to_glsl(get_type(type));
-    const std::string other = is_signed(type) ? "u" + own : own.substr(1);
-    const char* pick = op == spv::OpAtomicSMin || op == spv::OpAtomicUMin ? "min" : "max";
-    const char* swap = check_atomic_image(pointer) ? "imageAtomicCompSwap" : "atomicCompSwap";
-    emit_uninitialized_temporary_expression(type, result);
-    const std::string old = to_name(result);
-    statement(fmt::format(
-        "{0} = {1}(0); for (;;) {{ {1} crosskern_seen = {2}({3}, {0}, "
-        "{1}({4}({5}({0}), {5}({6})))); if (crosskern_seen == {0}) break; "
-        "{0} = crosskern_seen; }}",
-        old, own, swap, to_expression(pointer), pick, other, to_unpacked_expression(value)));
-    flush_all_atomic_capable_variables();
-  }
-
-  // Older versions of SPIRV-Cross have no clocks.
-  void emit_clock(Id type, Id result, std::uint32_t scope) {
-    const bool device = scope == spv::ScopeDevice;
-    require_extension_internal(device ? "GL_EXT_shader_realtime_clock" : "GL_ARB_shader_clock");
-    const std::string read = device ? "clockRealtime2x32EXT()" : "clock2x32ARB()";
-    emit_op(type, result, get_type(type).vecsize == 2 ? read : "packUint2x32(" + read + ")", false);
-  }
-
-  bool has_subgroups_;
-};
 
 class Translator {
  public:
@@ -133,21 +37,8 @@ class Translator {
 
   Translation run() {
     refuse_missing_subgroup_parts(module_, info_);
-    spirv::inline_image_parameters(module_);  // Parameters lose an image's format and qualifiers.
-    fence_ordered_atomics(module_);
-    narrow_exponents(module_);
-    expand_extended_multiplications(module_);
-    define_undefined_constants(module_);
-    split_whole_blocks(module_);
-    fold_asinh(module_);
-    regroup_bitcasts(module_);
-    mask_ballots(module_, info_);
-    order_aliased_accesses(module_);
-    keep_measured_blocks(module_);
-    hide_texture_indices(module_, info_);
-    demote_phis(module_);
-    forms_ = convert_blocks(module_);
-    Compiler compiler(module_.write(with_places_), info_, with_places_);
+    run_passes(module_, passes(), spirv::Rules::core);
+    Compiler compiler(module_, info_, with_places_);
     try {
       add_extensions(compiler);
       place_resources(compiler);
@@ -162,15 +53,43 @@ class Translator {
       compiler.take_names(result_.blocks[name] = spirv::describe_type(module_, type), type);
       forms[name] = form;
     }
-    correct_block_qualifiers(result_.glsl, forms);
+    correct_block_qualifiers(module_.name, result_.glsl, forms);
     correct_extensions(result_.glsl, info_);
     take_places();
     return std::move(result_);
   }
 
  private:
+  std::vector<spirv::Pass> passes() {
+    using backend::Quirk;
+    const bool has_subgroups = info_.extensions.contains("GL_KHR_shader_subgroup");
+    return {
+        // Parameters lose an image's format and qualifiers, and copy the memory that they point to.
+        {"inline_resource_parameters", spirv::inline_resource_parameters},
+        {"fence_ordered_atomics", fence_ordered_atomics},
+        {"resize_exponents", spirv::resize_exponents},
+        {"expand_extended_multiplications", expand_extended_multiplications},
+        {"define_undefined_constants", define_undefined_constants},
+        {"split_whole_blocks", split_whole_blocks},
+        {"fold_asinh", fold_asinh, has_quirk(info_, Quirk::negative_asinh)},
+        {"regroup_bitcasts", regroup_bitcasts},
+        {"mask_ballots", mask_ballots, !has_subgroups},
+        {"shuffle_variable_broadcasts", shuffle_variable_broadcasts, has_subgroups},
+        {"order_aliased_accesses", order_aliased_accesses, has_quirk(info_, Quirk::reordered_aliases)},
+        {"keep_measured_blocks", keep_measured_blocks, has_quirk(info_, Quirk::measured_blocks)},
+        {"split_row_major_copies", split_row_major_copies},
+        {"sink_pointers_and_images", spirv::sink_pointers_and_images},
+        {"demote_values", demote_values},
+        {"separate_loop_headers", separate_loop_headers},
+        {"simplify_switches", simplify_switches},
+        {"demote_values", demote_values},  // For the code that has left the loops' headers.
+        {"convert_blocks", [this](Module& module) { forms_ = convert_blocks(module); }},
+        {"make_names_unique", make_names_unique},
+    };
+  }
+
   [[noreturn]] void refuse(const std::string& place, std::string_view cause) const {
-    fail(Errc::unsupported, "{}: cannot be translated for OpenGL: {}", place, cause);
+    fail(Errc::unsupported, "{}: crosskern cannot translate it for OpenGL: {}", place, cause);
   }
 
   void add_extensions(Compiler& compiler) {
@@ -274,10 +193,11 @@ class Translator {
         result_.places.push_back(place);
       }
       if (code.starts_with("layout(local_size_x") && !trailer_.empty()) {
-        glsl += trailer_;
+        glsl += std::exchange(trailer_, {});
         result_.places.push_back(place);
       }
     }
+    if (!trailer_.empty()) support::fail_internally(module_.name, "the GLSL has no group size");
     result_.glsl = std::move(glsl);
   }
 
@@ -296,16 +216,19 @@ class Translator {
 
 Translation translate(const backend::KernelDescription& description, const backend::Traits& traits,
                       bool with_places) {
-  try {
-    return Translator(description, traits, with_places).run();
-  } catch (const Error&) {
-    if (with_places) throw;
-    Translator(description, traits, true).run();  // Fails again, and knows the line.
-    throw;
-  } catch (const spirv_cross::CompilerError& error) {
-    fail(Errc::unsupported, "{}: cannot be translated for OpenGL: {}", description.name,
-         error.what());
-  }
+  Translation result;
+  support::run_guarded(description.name, [&] {
+    try {
+      result = Translator(description, traits, with_places).run();
+    } catch (const Error&) {
+      if (with_places) throw;
+      Translator(description, traits, true).run();  // Fails again, and knows the line.
+      throw;
+    } catch (const spirv_cross::CompilerError& error) {
+      support::fail_internally(description.name, "SPIRV-Cross cannot read it: {}", error.what());
+    }
+  });
+  return result;
 }
 
 }  // namespace crosskern::gl

@@ -98,8 +98,14 @@ void Adapter::find_matrix_features([[maybe_unused]] const Instance& instance) {
   if (!has_full_subgroups_) return;
   auto& matrix = extensions.features<VkPhysicalDeviceCooperativeMatrixFeaturesKHR>(
       DEVICE_STRUCTURE(COOPERATIVE_MATRIX_FEATURES_KHR), "VK_KHR_cooperative_matrix", 255);
-  matrix.cooperativeMatrixRobustBufferAccess &= extensions.chain->features.robustBufferAccess;
+  const VkBool32 robust = extensions.chain->features.robustBufferAccess;
+  matrix.cooperativeMatrixRobustBufferAccess &= robust;
   if (!matrix.cooperativeMatrix) return;
+  if (matrix.cooperativeMatrixRobustBufferAccess != robust) {
+    traits.absent_capabilities[newer::cooperative_matrix] =
+        "while `robust` is on: it cannot keep a matrix inside its buffer";
+    return;
+  }
   allow(true, {newer::cooperative_matrix});
   const auto add = [&](const auto& from, MatrixShape shape, bool or_multiples) {
     rules.products.push_back({shape.m,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "backend/quirks.hpp"
 #include "formats.hpp"
 #include "spirv/module.hpp"
 #include "support/fail.hpp"
@@ -46,7 +47,7 @@ Adapter::Adapter(const Instance& instance, VkPhysicalDevice physical, bool robus
 }
 
 void Adapter::allow(bool supported, std::initializer_list<std::uint32_t> capabilities) {
-  if (supported) traits.capabilities.insert(capabilities);
+  traits.allow(supported, capabilities);
 }
 
 void Adapter::offer(bool supported, Feature feature) {
@@ -67,6 +68,7 @@ void Adapter::find_identity() {
       DEVICE_STRUCTURE(DRIVER_PROPERTIES), "VK_KHR_driver_properties");
   info.driver = driver.driverID != 0 ? fmt::format("{} {}", driver.driverName, driver.driverInfo)
                                      : fmt::format("{:#x}", properties.driverVersion);
+  backend::find_quirks(info);
   const auto ids =
       extensions.properties<VkPhysicalDeviceIDProperties>(DEVICE_STRUCTURE(ID_PROPERTIES));
   for (const std::uint8_t byte : ids.deviceUUID) info.uuid += fmt::format("{:02x}", byte);

@@ -13,7 +13,7 @@ CORE = r"(shader|record|check|watch)/|(handles|program|device_state|states)\.hpp
 # The first folder that matches decides.
 FORBIDDEN = {
     "api/include": r"(?!crosskern/|boost/)\w+/",
-    "api/backend": r"(?!crosskern/)\w+/",
+    "api/backend": r"(?!crosskern/|backend/|support/)\w+/",
     "api": f"{DRIVERS}|{TOOLS}|{KERNELS}",
     "backend_vulkan": f"{CORE}|{TOOLS}|{KERNELS}|(glad|EGL|backend_gl)/",
     "backend_gl": f"{CORE}|{TOOLS}|{KERNELS}|(vulkan|backend_vulkan)/",

@@ -13,6 +13,7 @@
 #include <crosskern/interface.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -143,11 +144,24 @@ enum FormatSupport : std::uint8_t {
 inline constexpr std::size_t format_count = static_cast<std::size_t>(Format::rgb10_a2ui) + 1;
 
 struct Traits {
+  void allow(bool supported, std::initializer_list<std::uint32_t> list) {
+    for (const std::uint32_t capability : list) {
+      if (supported) {
+        capabilities.insert(capability);
+      } else {
+        absent_capabilities.try_emplace(capability);
+      }
+    }
+  }
+
   /// The core adds the features that follow from `capabilities`.
   DeviceInfo info;
   std::set<std::uint32_t> capabilities;  ///< The SPIR-V capabilities that kernels may declare.
   /// Those of which only a part works: create_kernel() refuses the rest, and they make no feature.
   std::set<std::uint32_t> partial_capabilities;
+  /// Those that the backend would offer if the device had them, each with any reason beyond that.
+  /// A capability in none of these three is crosskern's lack.
+  std::map<std::uint32_t, std::string> absent_capabilities;
   std::set<std::pair<std::uint32_t, std::uint32_t>> float_controls;  ///< Execution mode and width.
   std::uint32_t spirv_version = 0;
   /// Memory can be shared only where this and the UUID in `info` are the same on both sides.
@@ -156,13 +170,6 @@ struct Traits {
   bool zeroes_shared_memory = false;  ///< It follows a shared variable's initializer.
   bool discrete = false;
 };
-
-/// Whether it ends an invocation's loops after 65535 iterations in all, as llvmpipe and lavapipe 22
-/// do and 26 do not.
-inline bool is_iteration_limited(const DeviceInfo& info) {
-  const std::size_t at = info.driver.find("Mesa ");
-  return info.software && at != std::string::npos && info.driver.substr(at + 5, 2) < "26";
-}
 
 struct OpenOptions {
   bool robust = true;

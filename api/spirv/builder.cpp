@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "spirv/layout.hpp"
+
 namespace crosskern::spirv {
 namespace {
 
@@ -100,6 +102,36 @@ void Builder::replace_each(Module& module, const std::function<bool(const Instru
 
 Id Builder::cast(Id type, Id value) {
   return module_.type_of(value) == type ? value : op(spv::OpBitcast, type, {value});
+}
+
+Id Builder::convert(Id type, Id value) {
+  const Id from = module_.type_of(value);
+  if (from == type) return value;
+  if (module_.scalar_type(type).op == spv::OpTypeBool)
+    return op(spv::OpINotEqual, type, {value, module_.splat(from, 0)});
+  if (module_.scalar_type(from).op == spv::OpTypeBool)
+    return op(spv::OpSelect, type, {value, module_.splat(type, 1), module_.splat(type, 0)});
+  const Instruction target = module_[type];
+  if (target.op != module_[from].op || (target.op != spv::OpTypeArray && target.op != spv::OpTypeStruct))
+    return value;  // Validation will say what is wrong.
+  if (target.op == spv::OpTypeArray && !module_.integer(target[1])) {
+    // A specialization constant gives the length, and only a variable can be indexed in a loop.
+    const Id source = module_.add_variable(from, spv::StorageClassPrivate);
+    const Id copy = module_.add_variable(type, spv::StorageClassPrivate);
+    const auto element = [&](Id array, Id index) {
+      const Id part = module_[module_.pointee(array)][0];
+      return op(spv::OpAccessChain, module_.pointer_type(spv::StorageClassPrivate, part), {array, index});
+    };
+    store(source, value);
+    count(module_.uint_constant(0), target[1], module_.uint_constant(1),
+          [&](Id i) { store(element(copy, i), convert(target[0], load(element(source, i)))); });
+    return load(copy);
+  }
+  const Words old_types = part_types(module_, from);
+  Words parts = part_types(module_, type);
+  for (std::uint32_t i = 0; i < parts.size(); ++i)
+    parts[i] = convert(parts[i], op(spv::OpCompositeExtract, old_types.at(i), {value, i}));
+  return op(spv::OpCompositeConstruct, type, parts);
 }
 
 Id Builder::op(spv::Op op, Id type, Words operands) {

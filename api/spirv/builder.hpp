@@ -28,6 +28,8 @@ class Builder {
   void store(Id pointer, Id value) { op(spv::OpStore, 0, {pointer, value}); }
   /// The same bits as this type.
   Id cast(Id type, Id value);
+  /// The same value as a type of the same shape, which may have another layout, and bools for uints.
+  Id convert(Id type, Id value);
   Id glsl(std::uint32_t function, Id type, Words operands);
   /// Loads an input such as the local invocation index: a uint, or a vector of `size` of them.
   Id built_in(spv::BuiltIn which, std::uint32_t size);

@@ -177,6 +177,11 @@ Packed pack_shared(const Module& module, Id id, std::map<Id, Packed>& known) {
 
 }  // namespace
 
+Words part_types(const Module& module, Id type) {
+  const Instruction& whole = module[type];
+  return whole.op == spv::OpTypeStruct ? whole.operands : Words(array_length(module, type), whole[0]);
+}
+
 Scalar scalar_of(const Instruction& type) {
   if (type.op == spv::OpTypeFloat) {
     return type[0] == 64 ? Scalar::f64 : type[0] == 32 ? Scalar::f32 : Scalar::f16;

@@ -15,6 +15,13 @@ std::string type_name(const Module& module, Id type);
 /// The elements of an array type, or 0 if it is unsized.
 std::uint32_t array_length(const Module& module, Id array);
 
+/// The type of each member of a struct, or of each element of an array.
+Words part_types(const Module& module, Id type);
+/// Whether the host sees this memory, so that its types have offsets and strides.
+inline bool is_laid_out(spv::StorageClass storage) {
+ return storage == spv::StorageClassStorageBuffer || storage == spv::StorageClassUniform || storage == spv::StorageClassPushConstant;
+}
+
 /// The layout that a type's decorations give it.
 Member describe_type(const Module& module, Id type);
 /// Bytes that the type takes as a shared variable.

@@ -63,6 +63,14 @@ Id Module::add_variable(Id type, spv::StorageClass storage, Id initializer) {
   return id;
 }
 
+Id Module::add_local(Function& function, Id type) {
+  const Id pointer = pointer_type(spv::StorageClassFunction, type);
+  const Id id = fresh(pointer);
+  std::vector<Instruction>& start = function.blocks[0].code;
+  start.insert(start.begin(), {spv::OpVariable, pointer, id, {spv::StorageClassFunction}});
+  return id;
+}
+
 Id Module::input(spv::BuiltIn which, Id type) {
   for (const Id id : entry_points.at(0).interface) {
     if (decoration(id, spv::DecorationBuiltIn) == which) return id;
@@ -73,14 +81,19 @@ Id Module::input(spv::BuiltIn which, Id type) {
 }
 
 void Module::move_to_end(Instruction global) {
-  const std::vector<EntryPoint> unchanged = entry_points;
-  remove_globals({global.result});
-  entry_points = unchanged;
+  if (find(global.result) != nullptr) {
+    const std::vector<EntryPoint> unchanged = entry_points;
+    remove_globals({global.result});
+    entry_points = unchanged;
+  }
   types_[global.result] = global.type;
   insert(std::move(global));
 }
 
 void Module::sort_globals() {
+  // Types that point to themselves have no such order, and crosskern runs none of them.
+  if (std::ranges::count(globals_, spv::OpTypeForwardPointer, &Instruction::op) > 0) return;
+  renew_ids();
   std::deque<Instruction> sorted;
   std::set<Id> placed;
   const auto place = [&](const auto& self, const Instruction* global) -> void {
@@ -102,6 +115,20 @@ void Module::remove_globals(const std::set<Id>& ids) {
   for (EntryPoint& point : entry_points) {
     std::erase_if(point.interface, [&](Id id) { return ids.contains(id); });
   }
+}
+
+Id Module::splat(Id type, std::int64_t value) {
+  const Instruction& scalar = scalar_type(type);
+  Words bits{static_cast<std::uint32_t>(value)};
+  if (scalar[0] == 64) bits.push_back(static_cast<std::uint32_t>(value >> 32));
+  const Id one = intern(spv::OpConstant, scalar.result, bits);
+  if ((*this)[type].op != spv::OpTypeVector) return one;
+  return intern(spv::OpConstantComposite, type, Words((*this)[type][1], one));
+}
+
+Id Module::shaped_like(Id type, Id scalar) {
+  if ((*this)[type].op != spv::OpTypeVector) return scalar;
+  return intern(spv::OpTypeVector, 0, {scalar, (*this)[type][1]});
 }
 
 std::optional<std::int64_t> Module::integer(Id id) const {
@@ -129,6 +156,21 @@ Id Module::type_of(Id value) const {
 Id Module::without_arrays(Id type) const {
   while (is_array((*this)[type].op)) type = (*this)[type][0];
   return type;
+}
+
+bool Module::is_plain_data(Id type) const {
+  const spv::Op op = (*this)[without_arrays(type)].op;
+  return op != spv::OpTypeVoid && op != spv::OpTypePointer && op != spv::OpTypeImage &&
+         op != spv::OpTypeSampler && op != spv::OpTypeSampledImage;
+}
+
+bool Module::is_storage_only(Id type) const {
+  const Instruction& number = scalar_type(type);
+  if ((number.op != spv::OpTypeFloat && number.op != spv::OpTypeInt) || number[0] >= 32)
+    return false;
+  return !capabilities.contains(number.op == spv::OpTypeFloat ? spv::CapabilityFloat16
+                                : number[0] == 16             ? spv::CapabilityInt16
+                                                              : spv::CapabilityInt8);
 }
 
 const Instruction& Module::scalar_type(Id type) const {

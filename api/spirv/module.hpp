@@ -34,7 +34,7 @@ struct Instruction {
   Id result = 0;
   Words operands;
   Place place;
-  /// Which operands are ids. Only parse() knows, so this is empty in what a pass has made.
+  /// Which operands are ids. This is empty in what the running pass has made.
   std::vector<std::uint16_t> ids;
 
   std::uint32_t operator[](std::size_t index) const { return operands.at(index); }
@@ -71,6 +71,9 @@ class Module {
   [[nodiscard]] Words write(bool with_lines = true,
                             std::vector<const Instruction*>* origins = nullptr) const;
 
+  /// Fills each instruction's `ids` anew.
+  void renew_ids();
+
   // Globals: types, constants and variables.
   [[nodiscard]] const std::deque<Instruction>& globals() const { return globals_; }
   [[nodiscard]] const Instruction* find(Id id) const;
@@ -82,11 +85,13 @@ class Module {
   Id intern(spv::Op op, Id type, Words operands);
   /// Adds a variable, and lists it in the entry point where this version needs that.
   Id add_variable(Id type, spv::StorageClass storage, Id initializer = 0);
+  /// Adds a variable to the start of the function.
+  Id add_local(Function& function, Id type);
   /// The variable of a built-in input, which is added with `type` if the entry point has none.
   Id input(spv::BuiltIn which, Id type);
-  /// Replaces the global of that id, which only functions may refer to, behind all others.
+  /// Puts a global behind all others, in place of any that has its id.
   void move_to_end(Instruction global);
-  /// Puts each global after those that it refers to. Only for a module fresh from parse().
+  /// Puts each global after those that it refers to.
   void sort_globals();
   void remove_globals(const std::set<Id>& ids);
 
@@ -96,6 +101,13 @@ class Module {
     return intern(spv::OpTypePointer, 0, {storage, to});
   }
   Id uint_constant(std::uint32_t value) { return intern(spv::OpConstant, uint_type(), {value}); }
+  /// A constant with this value, or for floats these bits, in every component.
+  Id splat(Id type, std::int64_t value);
+  /// A vector of `scalar` as long as `type`, or `scalar` itself if `type` is no vector.
+  Id shaped_like(Id type, Id scalar);
+  Id integers_like(Id type, std::uint32_t width, bool is_signed) {
+    return shaped_like(type, intern(spv::OpTypeInt, 0, {width, is_signed ? 1U : 0U}));
+  }
   /// The value of an integer constant, sign-extended where its type is signed.
   [[nodiscard]] std::optional<std::int64_t> integer(Id id) const;
 
@@ -109,6 +121,10 @@ class Module {
   }
   /// The type inside any arrays.
   [[nodiscard]] Id without_arrays(Id type) const;
+  /// Whether a local variable can hold it, as it cannot a pointer or an image.
+  [[nodiscard]] bool is_plain_data(Id type) const;
+  /// Whether it has 8- or 16-bit numbers that this module may only load, convert and store.
+  [[nodiscard]] bool is_storage_only(Id type) const;
   /// The type inside a vector or matrix.
   [[nodiscard]] const Instruction& scalar_type(Id type) const;
 
@@ -125,6 +141,11 @@ class Module {
   /// "FILE:LINE", or the module's name where no line is known.
   [[nodiscard]] std::string locate(Place place) const;
 
+  [[nodiscard]] bool is_from_glslang() const {
+    constexpr std::uint32_t glslang = 8;
+    constexpr std::uint32_t shaderc = 13;
+    return generator >> 16U == glslang || generator >> 16U == shaderc;
+  }
   /// Of the first entry point.
   Function& entry();
   /// The entry point and what it calls, callers first.
@@ -138,6 +159,15 @@ class Module {
     for (const Function& function : functions) {
       for (const Block& block : function.blocks) {
         for (const Instruction& instruction : block.code) visit(instruction);
+      }
+    }
+  }
+
+  template <class Edit>
+  void edit_each_instruction(const Edit& edit) {
+    for (Function& function : functions) {
+      for (Block& block : function.blocks) {
+        for (Instruction& instruction : block.code) edit(instruction);
       }
     }
   }

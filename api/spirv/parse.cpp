@@ -38,6 +38,30 @@ Instruction convert(const spv_parsed_instruction_t& parsed) {
   return instruction;
 }
 
+std::vector<Instruction> split_instructions(std::span<const std::uint32_t> words,
+ std::string_view name) {
+  std::vector<Instruction> instructions;
+  const auto collect = [](void* list, const spv_parsed_instruction_t* parsed) {
+    static_cast<std::vector<Instruction>*>(list)->push_back(convert(*parsed));
+    return SPV_SUCCESS;
+  };
+  const std::unique_ptr<spv_context_t, void (*)(spv_context)> context(
+      spvContextCreate(SPV_ENV_UNIVERSAL_1_6), spvContextDestroy);
+  spv_diagnostic diagnostic = nullptr;
+  const spv_result_t result = spvBinaryParse(context.get(), &instructions, words.data(),
+                                             words.size(), nullptr, collect, &diagnostic);
+  const std::string cause = diagnostic != nullptr ? diagnostic->error : "it cannot be parsed";
+  spvDiagnosticDestroy(diagnostic);
+  if (result != SPV_SUCCESS) {
+    if (cause.starts_with("Invalid capability operand")) {
+      support::fail(Errc::unsupported, "{}: the SPIRV-Tools that crosskern was built with is too old for it: {}", name,
+                    cause);
+    }
+    support::fail(Errc::invalid_shader, "{}: not valid SPIR-V: {}", name, cause);
+  }
+  return instructions;
+}
+
 }  // namespace
 
 class Parser {
@@ -202,26 +226,7 @@ Module Module::parse(std::span<const std::uint32_t> words, std::string_view name
   if (words.size() < 5 || words[0] != spv::MagicNumber || words[3] > largest_id) {
     support::fail(Errc::invalid_shader, "{}: not valid SPIR-V: the header is damaged", name);
   }
-  std::vector<Instruction> instructions;
-  const auto collect = [](void* list, const spv_parsed_instruction_t* parsed) {
-    static_cast<std::vector<Instruction>*>(list)->push_back(convert(*parsed));
-    return SPV_SUCCESS;
-  };
-  const std::unique_ptr<spv_context_t, void (*)(spv_context)> context(
-      spvContextCreate(SPV_ENV_UNIVERSAL_1_6), spvContextDestroy);
-  spv_diagnostic diagnostic = nullptr;
-  const spv_result_t result = spvBinaryParse(context.get(), &instructions, words.data(),
-                                             words.size(), nullptr, collect, &diagnostic);
-  const std::string cause = diagnostic != nullptr ? diagnostic->error : "it cannot be parsed";
-  spvDiagnosticDestroy(diagnostic);
-  if (result != SPV_SUCCESS) {
-    if (cause.starts_with("Invalid capability operand")) {
-      support::fail(Errc::unsupported, "{}: this build's SPIRV-Tools is too old for it: {}", name,
-                    cause);
-    }
-    support::fail(Errc::invalid_shader, "{}: not valid SPIR-V: {}", name, cause);
-  }
-
+  std::vector<Instruction> instructions = split_instructions(words, name);
   Module module;
   module.name = name;
   module.version = words[1];
@@ -231,6 +236,17 @@ Module Module::parse(std::span<const std::uint32_t> words, std::string_view name
   for (Instruction& instruction : instructions) parser.add(std::move(instruction));
   parser.finish();
   return module;
+}
+
+void Module::renew_ids() {
+  std::vector<const Instruction*> origins;
+  std::vector<Instruction> parsed = split_instructions(write(false, &origins), name);
+  for (std::size_t i = 0; i < parsed.size(); ++i) {
+    if (origins[i] == nullptr) continue;
+    auto& own = const_cast<Instruction&>(*origins[i]);  // It is part of this module.
+    own.ids = std::move(parsed[i].ids);
+    if (own.type != 0) types_[own.result] = own.type;
+  }
 }
 
 }  // namespace crosskern::spirv

@@ -3,55 +3,11 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include <algorithm>
-#include <spirv-tools/libspirv.hpp>
-#include <spirv-tools/optimizer.hpp>
 
+#include "spirv/tool_setup.hpp"
 #include "support/fail.hpp"
 
 namespace crosskern::spirv {
-namespace {
-
-spv_target_env environment_for(std::uint32_t version) {
-  if (version <= version_1_3) return SPV_ENV_VULKAN_1_1;
-  if (version == version_1_4) return SPV_ENV_VULKAN_1_1_SPIRV_1_4;
-  return version == version_1_5 ? SPV_ENV_VULKAN_1_2 : SPV_ENV_VULKAN_1_3;
-}
-
-// Keeps the first error that a tool reports.
-struct FirstError {
-  spvtools::MessageConsumer consumer() {
-    return
-        [this](spv_message_level_t level, const char*, const spv_position_t& at, const char* text) {
-          if (level > SPV_MSG_ERROR || !message.empty()) return;
-          message = text;
-          message.erase(message.find_last_not_of(" \n") + 1);
-          position = at;
-        };
-  }
-  std::string message;
-  spv_position_t position{};
-};
-
-template <class Register>
-Module run_passes(const Module& module, const Register& register_passes) {
-  spvtools::Optimizer optimizer(environment_for(module.version));
-  FirstError error;
-  optimizer.SetMessageConsumer(error.consumer());
-  register_passes(optimizer);
-  spvtools::OptimizerOptions options;
-  options.set_run_validator(false);
-  options.set_preserve_bindings(true);
-  options.set_preserve_spec_constants(true);
-  const Words before = module.write();
-  Words after;
-  if (!optimizer.Run(before.data(), before.size(), &after, options)) {
-    support::fail(Errc::invalid_shader, "{}: the SPIR-V optimizer failed: {}", module.name,
-                  error.message);
-  }
-  return Module::parse(after, module.name);
-}
-
-}  // namespace
 
 Place first_use(const Module& module, Id global) {
   std::set<Id> tainted{global};
@@ -84,10 +40,11 @@ bool writes_resource(const Module& module, const Instruction& in) {
   return in.op == spv::OpImageWrite;
 }
 
-std::optional<Violation> find_violation(const Module& module) {
+std::optional<Violation> find_violation(const Module& module, Rules rules) {
   std::vector<const Instruction*> origins;
   const Words words = module.write(false, &origins);
-  spvtools::SpirvTools tools(environment_for(module.version));
+  spvtools::SpirvTools tools(rules == Rules::vulkan ? environment_for(module.version)
+ : SPV_ENV_UNIVERSAL_1_6);
   FirstError error;
   tools.SetMessageConsumer(error.consumer());
   spvtools::ValidatorOptions options;
@@ -96,8 +53,8 @@ std::optional<Violation> find_violation(const Module& module) {
   options.SetAllowLocalSizeId(true);
   if (tools.Validate(words.data(), words.size(), options)) return std::nullopt;
 
-  Violation violation{error.message};
-  const std::size_t count = error.position.index;  // Of instructions, up to the one at fault.
+  const std::size_t count = error.position.index;
+  Violation violation{.message = error.message, .position = count};
   if (count > 0 && count <= origins.size() && origins[count - 1] != nullptr) {
     const Instruction& origin = *origins[count - 1];
     const Place use =
@@ -112,36 +69,6 @@ void validate(const Module& module) {
     support::fail(Errc::invalid_shader, "{}: not valid SPIR-V for Vulkan: {}",
                   module.locate(violation->place), violation->message);
   }
-}
-
-Module optimize(const Module& module) {
-  return run_passes(module, [](auto& optimizer) { optimizer.RegisterPerformancePasses(); });
-}
-
-void inline_image_parameters(Module& module) {
-  const auto takes_image = [&](const Function& function) {
-    return std::ranges::any_of(function.parameters, [&](const Instruction& parameter) {
-      const Instruction& type = module[parameter.type];
-      return type.op == spv::OpTypePointer && type[0] == spv::StorageClassUniformConstant;
-    });
-  };
-  if (std::ranges::none_of(module.functions, takes_image)) return;
-  module = run_passes(module, [](auto& optimizer) {
-    optimizer.RegisterPass(spvtools::CreateDeadBranchElimPass())
-        .RegisterPass(spvtools::CreateMergeReturnPass())
-        .RegisterPass(spvtools::CreateInlineExhaustivePass())
-        .RegisterPass(spvtools::CreateEliminateDeadFunctionsPass());
-  });
-}
-
-Module fold_constants(const Module& module) {
-  Module folded = run_passes(module, [](auto& optimizer) {
-    optimizer.RegisterPass(spvtools::CreateFoldSpecConstantOpAndCompositePass());
-  });
-  // The pass builds vectors from constants that may be declared further on.
-  if (!folded.capabilities.contains(spv::CapabilityPhysicalStorageBufferAddresses))
-    folded.sort_globals();
-  return folded;
 }
 
 Words assemble(const std::string& text, std::string_view name, std::uint32_t first_line) {

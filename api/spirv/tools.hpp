@@ -11,10 +11,14 @@ namespace crosskern::spirv {
 struct Violation {
   std::string message;
   Place place;  ///< Of the instruction at fault, or of the first code that uses it.
+  std::size_t position = 0;  ///< How many instructions lead up to it.
 };
 
-/// The first of Vulkan's rules that the module breaks. Any block layout is accepted.
-std::optional<Violation> find_violation(const Module& module);
+/// Whose rules a module must keep: Vulkan's, or only those of SPIR-V itself.
+enum class Rules : std::uint8_t { vulkan, core };
+
+/// The first rule that the module breaks. Any block layout is accepted.
+std::optional<Violation> find_violation(const Module& module, Rules rules = Rules::vulkan);
 /// Throws Errc::invalid_shader for a violation.
 void validate(const Module& module);
 
@@ -23,13 +27,6 @@ Place first_use(const Module& module, Id global);
 
 /// Whether it may write to a buffer or an image.
 bool writes_resource(const Module& module, const Instruction& in);
-
-/// Optimizes for speed, and keeps every resource and specialization constant.
-Module optimize(const Module& module);
-/// Inlines all calls, if any function takes an image or a sampler.
-void inline_image_parameters(Module& module);
-/// Evaluates constant expressions. Other ids stay as they are.
-Module fold_constants(const Module& module);
 
 /// Throws Errc::invalid_shader. `first_line` is where `text` starts in the file `name`.
 Words assemble(const std::string& text, std::string_view name, std::uint32_t first_line);

@@ -3,17 +3,19 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/quirks.hpp"
 #include "handles.hpp"
 #include "record/overlaps.hpp"
-#include "shader/passes/passes.hpp"
+#include "spirv/passes/passes.hpp"
 #include "shader/requirements.hpp"
 #include "shader/shader_state.hpp"
-#include "spirv/tools.hpp"
+#include "spirv/pipeline.hpp"
 #include "support/fail.hpp"
 
 namespace crosskern::detail {
 namespace {
 
+using spirv::Alias;
 using support::fail;
 
 void require_subgroups(const std::string& name, const KernelOptions& options,
@@ -41,6 +43,25 @@ bool is_storage_image(const Resource& resource) {
          resource.kind == ResourceKind::storage_texel_buffer;
 }
 
+// What makes a module mean the same on every driver, whatever is bound to it.
+std::vector<spirv::Pass> common_passes(std::array<std::uint32_t, 3> group_size,
+                                       const backend::Traits& traits) {
+  using namespace spirv;
+  using backend::Quirk;
+  const std::uint32_t invocations = group_size[0] * group_size[1] * group_size[2];
+  const bool needs_32_bits = has_quirk(traits.info, Quirk::odd_width_operands);
+  return {
+      {"drop_relaxed_precision", drop_relaxed_precision},
+      {"hide_constant_overruns", hide_constant_overruns},
+      {"expand_remainders", expand_remainders},
+      {"expand_trinary_min_max", expand_trinary_min_max},
+      {"zero_shared_memory", [=](Module& module) { zero_shared_memory(module, invocations); },
+       !traits.zeroes_shared_memory},
+      {"resize_exponents", resize_exponents, needs_32_bits},
+      {"resize_shift_counts", resize_shift_counts, needs_32_bits},
+  };
+}
+
 }  // namespace
 
 Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const KernelOptions& options,
@@ -50,15 +71,9 @@ Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const Ker
   Specialized specialized = specialize(Handles::state(shader)->module, options.constants);
   reflection_ = reflect(specialized);
   module_ = std::move(specialized.module);
-  const auto [x, y, z] = specialized.group_size;
-
-  module_.remove_globals(reflection_.unused_variables);
   module_.notes.clear();
-  drop_relaxed_precision(module_);
-  hide_constant_overruns(module_);
-  expand_remainders(module_);
-  expand_trinary_min_max(module_);
-  if (!traits.zeroes_shared_memory) zero_shared_memory(module_, x * y * z);
+  module_.remove_globals(reflection_.unused_variables);
+  run_passes(module_, common_passes(specialized.group_size, traits));
   find_open_choices();
 
   // The shader is judged as written, so that a refusal names its line and not a check's. A missing
@@ -66,8 +81,9 @@ Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const Ker
   default_ = describe(defaults_);
   require_limits(name(), reflection_, traits.info);
   require_subgroups(name(), options, reflection_.interface, traits.info);
+  const spirv::Words plain = module_.write();
   checks_ = instrument(module_, checks, reflection_.interface, traits, robust);
-  if (checks_) default_ = describe(defaults_);
+  if (module_.write() != plain) default_ = describe(defaults_);
 }
 
 void Program::find_open_choices() {
@@ -101,7 +117,7 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
                                          .subgroup_size = options_.subgroup_size,
                                          .full_subgroups = options_.full_subgroups};
   spirv::Module module = module_;
-  std::map<spirv::Id, Format> formats;
+  std::map<spirv::Id, spv::ImageFormat> formats;
   std::map<spirv::Id, std::uint32_t> lengths;
   std::map<spirv::Id, Alias> aliases;
   for (std::size_t i = 0; i < reflection_.details.size(); ++i) {
@@ -118,7 +134,7 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
       if (resource(i).kind == ResourceKind::storage_buffer && resource(i).access == Access::none) {
         module.decorate(variable, spv::DecorationNonWritable);
       }
-      if (choice.format) formats[variable] = *choice.format;
+      if (choice.format) formats[variable] = to_spirv_format(*choice.format);
       if (choice.count != 0) lengths[variable] = choice.count;
     }
     description.slots.push_back({resource(i).kind, std::max(resource(i).count, choice.count)});
@@ -128,10 +144,13 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
                     {static_cast<std::uint32_t>(description.slots.size())});
     description.slots.push_back({ResourceKind::storage_buffer});
   }
-  drop_printf(module);
-  declare_aliases(module, aliases);
-  size_resource_arrays(module, lengths);
-  declare_formats(module, formats);
+  using spirv::Module;
+  run_passes(module, {{"drop_printf", spirv::drop_printf},
+                      {"declare_aliases", [&](Module& m) { declare_aliases(m, aliases); }},
+                      {"size_resource_arrays", [&](Module& m) { size_resource_arrays(m, lengths); }},
+                      {"declare_formats", [&](Module& m) { declare_formats(m, formats); }},
+                      {"hide_texture_indices", spirv::hide_texture_indices,
+                       has_quirk(traits.info, backend::Quirk::mixed_texture_indices)}});
   if (!formats.empty() &&
       !traits.capabilities.contains(spv::CapabilityStorageImageExtendedFormats)) {
     module.capabilities.erase(spv::CapabilityStorageImageExtendedFormats);
@@ -139,7 +158,6 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
   require_features(module, traits);
   require_slots(checks_ ? name() + ", with the log of its checks" : name(), description.slots,
                 traits.info);
-  spirv::validate(module);  // A pass of ours that is at fault must not reach the driver.
   description.spirv = module.write();
   return description;
 }

@@ -12,4 +12,12 @@ template <class... Args>
   throw Error(code, fmt::vformat(format, fmt::make_format_args(args...)));
 }
 
+/// Throws Errc::internal, with a message that tells the user that their shader is not to blame.
+template <class... Args>
+[[noreturn]] void fail_internally(std::string_view place, fmt::format_string<Args...> format,
+                                  Args&&... args) {
+  fail(Errc::internal, "{}: this is a fault in crosskern, not in the shader: {}", place,
+       fmt::vformat(format, fmt::make_format_args(args...)));
+}
+
 }  // namespace crosskern::support

@@ -11,16 +11,20 @@ using spirv::Id;
 using spirv::Instruction;
 using Kind = Finding::Kind;
 
+enum class Mode : std::uint8_t { report_all, guard_local_arrays };
+
 class BoundsChecker {
  public:
-  BoundsChecker(Runtime& runtime, const Values& values, const LoopAnalysis& analysis, bool robust)
+  BoundsChecker(Runtime& runtime, const Values& values, const LoopAnalysis& analysis, bool robust, Mode mode)
       : runtime_(runtime),
         module_(runtime.module),
         values_(values),
         maxima_(analysis.maxima),
-        robust_(robust) {}
+        robust_(robust),
+ mode_(mode) {}
 
   bool operator()(Builder& b, const Instruction& in) {
+    if (mode_ == Mode::guard_local_arrays && !is_local_access(in)) return false;
     if (spirv::is_access_chain(in.op))
       return !values_.stays_in_sight(in.result) && clamp_chain(b, in);
     if (spirv::is_atomic(in.op) && values_.definition(in[0]).op == spv::OpImageTexelPointer) {
@@ -48,6 +52,16 @@ class BoundsChecker {
   }
 
  private:
+  bool is_local_access(const Instruction& in) const {
+    if (in.op != spv::OpLoad && in.op != spv::OpStore && !spirv::is_atomic(in.op) &&
+        !spirv::is_access_chain(in.op)) {
+      return false;
+    }
+    const spv::StorageClass storage = module_.storage(in[0]);
+    return storage == spv::StorageClassWorkgroup || storage == spv::StorageClassPrivate ||
+           storage == spv::StorageClassFunction;
+  }
+
   // Runs the access only if `inside` holds. Otherwise its result is zero.
   bool guard(Builder& b, const Instruction& in, Id inside) {
     if (inside == 0) return false;
@@ -209,7 +223,7 @@ class BoundsChecker {
     const Id outside = b.op(spv::OpAny, flag,
                             {b.op(spv::OpUGreaterThanEqual,
                                   module_.intern(spv::OpTypeVector, 0, {flag, 3}), {at, size})});
-    runtime_.note(b, "note", site, {outside, at, size});
+    if (mode_ == Mode::report_all) runtime_.note(b, "note", site, {outside, at, size});
     return b.op(spv::OpLogicalNot, flag, {outside});
   }
 
@@ -218,13 +232,22 @@ class BoundsChecker {
   const Values& values_;
   const std::unordered_map<Id, std::uint64_t>& maxima_;
   bool robust_;
+  Mode mode_;
 };
 
 }  // namespace
 
 void check_bounds(Runtime& runtime, const Values& values, const LoopAnalysis& analysis,
                   bool robust) {
-  Builder::rewrite(runtime.module, BoundsChecker(runtime, values, analysis, robust));
+  Builder::rewrite(runtime.module, BoundsChecker(runtime, values, analysis, robust, Mode::report_all));
+}
+
+void guard_local_arrays(spirv::Module& module) {
+  LogLayout unused;
+  Runtime runtime(module, unused);
+  const LoopAnalysis analysis = analyze_loops(module);
+  const Values values(module);
+  Builder::rewrite(module, BoundsChecker(runtime, values, analysis, true, Mode::guard_local_arrays));
 }
 
 }  // namespace crosskern::detail

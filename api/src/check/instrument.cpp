@@ -2,50 +2,23 @@
 
 #include <algorithm>
 
+#include "backend/quirks.hpp"
 #include "check/passes.hpp"
-#include "shader/passes/passes.hpp"
+#include "spirv/passes/passes.hpp"
+#include "spirv/pipeline.hpp"
 
 namespace crosskern::detail {
 namespace {
 
+using backend::Quirk;
 using spirv::Builder;
 using spirv::Id;
 using spirv::Instruction;
 using spirv::Module;
 
 constexpr std::uint64_t shadow_bytes = std::uint64_t{64} << 20U;
-
-// Pointers and images cannot pass through a variable or a phi, and a combined image must be used in
-// the block that makes it. Since the passes split blocks and add exits, each use gets its own,
-// directly before it. Like any rewrite, this also isolates the loop headers.
-void sink_pointers_and_images(Module& module) {
-  std::map<Id, Instruction> sunk;
-  const auto with_own_operands = [&](const auto& self, Builder& b, Instruction in) -> Instruction {
-    for (const std::uint16_t at : in.ids) {
-      if (!sunk.contains(in[at])) continue;
-      const Instruction original = self(self, b, sunk.at(in[at]));
-      in.operands[at] = b.op(original.op, original.type, original.operands);
-      if (module.decoration(original.result, spv::DecorationNonUniform))
-        module.decorate(in[at], spv::DecorationNonUniform);
-    }
-    return in;
-  };
-  std::set<Id> in_phis;  // Variable pointers stay where they are.
-  module.for_each_instruction([&](const Instruction& in) {
-    if (in.op == spv::OpPhi) in_phis.insert(in.operands.begin(), in.operands.end());
-  });
-  Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
-    const bool sinks =
-        spirv::is_access_chain(in.op) || in.op == spv::OpSampledImage || in.op == spv::OpImage ||
-        (in.op == spv::OpLoad && module.storage(in[0]) == spv::StorageClassUniformConstant);
-    if (sinks && !in_phis.contains(in.result)) return sunk.emplace(in.result, in).second;
-    b.keep(with_own_operands(with_own_operands, b, in));
-    return true;
-  });
-}
-
-// Only parsing tells which operands of new instructions are ids.
-void reparse(Module& module) { module = Module::parse(module.write(), module.name); }
+// Well under the cap of the drivers that have one, since they add loops of their own.
+constexpr double safe_iterations = 1U << 14U;
 
 // Makes a new entry point that calls the old one, and returns the old one's id.
 Id wrap_entry(Module& module) {
@@ -72,7 +45,7 @@ void start_shadow(Runtime& runtime, Builder& b, Id invocation, const backend::Tr
   runtime.call(b, "start_shadow",
                {runtime.number(layout.shadow_start()), runtime.number(layout.cells),
                 runtime.number(layout.shadow_slots), groups, actor,
-                runtime.number(backend::is_iteration_limited(traits.info) ? 0 : 1)});
+                runtime.number(has_quirk(traits.info, Quirk::loop_cap) ? 0 : 1)});
 }
 
 // The runtime function that lets a work group skip a dispatch in which a loop has run away.
@@ -90,49 +63,26 @@ std::optional<std::string> start_condition(const Module& module, const LoopAnaly
   return has_room ? std::optional("group_may_start") : std::nullopt;
 }
 
-}  // namespace
-
-std::optional<Instrumentation> instrument(Module& original, const Checks& checks,
-                                          const Interface& interface, const backend::Traits& traits,
-                                          bool robust) {
-  const bool prints = checks.print && original.import_of(spirv::printf_set) != 0;
-  if (!checks.bounds && !checks.loops && !checks.races && !checks.non_finite && !prints)
-    return std::nullopt;
-  Module module = original;
-  const auto [x, y, z] = interface.group_size;
-  if (checks.races) zero_shared_memory(module, x * y * z);  // So that the shadow sees those writes.
-  reparse(module);
-  sink_pointers_and_images(module);
-  reparse(module);
-
-  Instrumentation result{{.group_size = interface.group_size}};
-  Runtime runtime(module, result.layout);
-  const LoopAnalysis analysis = analyze_loops(module);
-  const auto first_loop = checks.loops ? limit_loops(runtime, analysis.loops) : std::nullopt;
-  const Values values(module);
-  if (prints) log_prints(runtime);
-  if (checks.non_finite) check_finite(runtime, values);
-  if (checks.races) check_races(runtime, values);
-  if (checks.bounds) check_bounds(runtime, values, analysis, robust);
-  if (result.layout.sites.empty()) return std::nullopt;
-
-  const auto condition =
-      first_loop ? start_condition(module, analysis, interface, traits.info.limits) : std::nullopt;
-  const Id inner = wrap_entry(module);
-  spirv::prepend_to_entry(module, [&](Builder& b) {
+// Makes an entry point that starts the runtime, runs the shader and publishes the findings.
+void start_and_finish(Runtime& runtime, const std::optional<std::string>& condition,
+                      std::optional<std::uint32_t> first_loop, std::uint32_t loop_budget,
+                      const backend::Traits& traits) {
+  const LogLayout& layout = runtime.layout;
+  const Id inner = wrap_entry(runtime.module);
+  spirv::prepend_to_entry(runtime.module, [&](Builder& b) {
     const Id group = b.built_in(spv::BuiltInWorkgroupId, 3);
     const Id invocation = b.built_in(spv::BuiltInLocalInvocationIndex, 1);
     runtime.call(b, "start", {group, invocation});
-    if (result.layout.print_size != 0) {
-      runtime.call(
-          b, "start_printing",
-          {runtime.number(result.layout.print_start()), runtime.number(result.layout.print_size)});
+    if (layout.print_size != 0) {
+      runtime.call(b, "start_printing",
+                   {runtime.number(layout.print_start()), runtime.number(layout.print_size)});
     }
-    if (result.layout.cells != 0) start_shadow(runtime, b, invocation, traits);
+    if (layout.cells != 0) start_shadow(runtime, b, invocation, traits);
     if (first_loop)
-      runtime.call(b, "start_loops",
-                   {runtime.number(checks.loop_budget), runtime.number(*first_loop)});
-    const auto run = [&] { return b.op(spv::OpFunctionCall, module.type_of(inner), {inner}); };
+      runtime.call(b, "start_loops", {runtime.number(loop_budget), runtime.number(*first_loop)});
+    const auto run = [&] {
+      return b.op(spv::OpFunctionCall, runtime.module.type_of(inner), {inner});
+    };
     if (condition) {
       b.when(runtime.call(b, *condition, {}), run);
     } else {
@@ -141,9 +91,59 @@ std::optional<Instrumentation> instrument(Module& original, const Checks& checks
     if (first_loop) runtime.call(b, "detect_cut", {});
     runtime.publish_notes(b);
   });
+}
+
+// The checks share one analysis of the shader as it was written, so they are one pass.
+std::optional<Instrumentation> add_checks(Module& module, const Checks& checks,
+                                          const Interface& interface, const backend::Traits& traits,
+                                          bool robust) {
+  Instrumentation result{{.group_size = interface.group_size}};
+  Runtime runtime(module, result.layout);
+  const LoopAnalysis analysis = analyze_loops(module);
+  const bool may_be_cut =
+      has_quirk(traits.info, Quirk::loop_cap) && analysis.most_iterations > safe_iterations;
+  const auto first_loop =
+      checks.loops || may_be_cut ? limit_loops(runtime, analysis.loops) : std::nullopt;
+  module.renew_ids();
+  const Values values(module);
+  if (checks.print && module.import_of(spirv::printf_set) != 0) log_prints(runtime);
+  if (checks.non_finite) check_finite(runtime, values);
+  if (checks.races) check_races(runtime, values);
+  if (checks.bounds) check_bounds(runtime, values, analysis, robust);
+  if (result.layout.sites.empty()) return std::nullopt;
+
+  const auto condition = checks.loops && first_loop
+                             ? start_condition(module, analysis, interface, traits.info.limits)
+                             : std::nullopt;
+  start_and_finish(runtime, condition, first_loop, checks.loops ? checks.loop_budget : ~0U, traits);
   result.log_variable = runtime.link();
-  reparse(module);
-  original = std::move(module);
+  return result;
+}
+
+}  // namespace
+
+std::optional<Instrumentation> instrument(Module& original, const Checks& checks,
+                                          const Interface& interface, const backend::Traits& traits,
+                                          bool robust) {
+  const bool guards =
+      robust && !checks.bounds && has_quirk(traits.info, Quirk::unguarded_local_arrays);
+  const bool reports = checks.bounds || checks.loops || checks.races || checks.non_finite ||
+                       (checks.print && original.import_of(spirv::printf_set) != 0) ||
+                       has_quirk(traits.info, Quirk::loop_cap);
+  if (!guards && !reports) return std::nullopt;
+
+  Module module = original;
+  const auto& size = interface.group_size;
+  std::optional<Instrumentation> result;
+  run_passes(module,
+             {// So that the shadow sees those writes.
+              {"zero_shared_memory",
+               [&](Module& m) { zero_shared_memory(m, size[0] * size[1] * size[2]); }, checks.races},
+              {"sink_pointers_and_images", spirv::sink_pointers_and_images},
+              {"guard_local_arrays", guard_local_arrays, guards},
+              {"instrument",
+               [&](Module& m) { result = add_checks(m, checks, interface, traits, robust); }, reports}});
+  if (result || guards) original = std::move(module);
   return result;
 }
 

@@ -12,7 +12,7 @@ struct Instrumentation {
   spirv::Id log_variable = 0;  ///< A storage buffer that still needs its binding.
 };
 
-/// Nothing, and the module as it was, if the checks find nothing to look at.
+/// Adds the checks, and those that the device's quirks call for. Nothing if none of them reports.
 std::optional<Instrumentation> instrument(spirv::Module& module, const Checks& checks,
                                           const Interface& interface, const backend::Traits& traits,
                                           bool robust);

@@ -1,7 +1,10 @@
 #include "check/loop_analysis.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
+
+#include "spirv/flow.hpp"
 
 namespace crosskern::detail {
 namespace {
@@ -52,9 +55,9 @@ class Analyzer {
         if (has_barrier(block)) with_barriers_.insert(function->head.result);
       }
       for (const Block& block : function->blocks) {
-        if (block.code.size() > 1 && block.code.end()[-2].op == spv::OpLoopMerge)
-          add_loop(*function, block);
+        if (is_loop_header(block)) add_loop(*function, block);
       }
+      result_.most_iterations = iterations_[function->head.result] = count_iterations(*function);
       for (const Block& block : function->blocks) {
         for (const Instruction& in : block.code) propagate(in);
       }
@@ -110,6 +113,26 @@ class Analyzer {
     result_.loops.push_back(std::move(loop));
   }
 
+  // Infinite unless every loop is short. The functions that it calls have been counted.
+  double count_iterations(const spirv::Function& function) const {
+    std::unordered_map<Id, double> runs;  // How often each block of a loop may run.
+    double total = 0;
+    for (const Loop& loop : result_.loops) {
+      if (&module_.functions[loop.function] != &function) continue;
+      if (!loop.is_short) return std::numeric_limits<double>::infinity();
+      for (const Id label : loop.blocks) runs.try_emplace(label, 1).first->second *= loop.trips + 1;
+    }
+    for (const Block& block : function.blocks) {
+      const double times = runs.try_emplace(block.label, 1).first->second;
+      for (const Instruction& in : block.code) {
+        // A driver may turn a switch into a loop.
+        if (in.op == spv::OpLoopMerge || in.op == spv::OpSwitch) total += times;
+        if (in.op == spv::OpFunctionCall) total += times * iterations_.at(in[0]);
+      }
+    }
+    return total;
+  }
+
   // A local variable that only plain loads and stores use.
   bool is_simple_variable(Id id) const {
     return values_.definition(id).op == spv::OpVariable &&
@@ -124,7 +147,7 @@ class Analyzer {
   }
 
   // The shape of `for (i = A; i < B; i += C)`, with `i` in a variable or in a phi.
-  bool prove_short(const spirv::Function& function, const Loop& loop, const Block& test,
+  bool prove_short(const spirv::Function& function, Loop& loop, const Block& test,
                    const Block& advance) {
     const Instruction& branch = test.code.back();
     if (branch.op != spv::OpBranchConditional || branch[2] != loop.merge || &test == &advance)
@@ -175,6 +198,7 @@ class Analyzer {
       if (!goes_on) return false;
       if (*goes_on == 0) {
         for (const Id load : in_body) result_.maxima[load] = most;
+        loop.trips = i;
         return true;
       }
       most = std::max(most, *value);
@@ -213,20 +237,11 @@ class Analyzer {
   Values values_;
   std::unordered_map<Id, const Block*> blocks_;
   std::set<Id> with_barriers_;
+  std::map<Id, double> iterations_;  // By function.
   LoopAnalysis result_;
 };
 
 }  // namespace
-
-spirv::Words successors(const Block& block) {
-  const Instruction& end = block.code.back();
-  if (end.op == spv::OpBranch) return {end[0]};
-  if (end.op == spv::OpBranchConditional) return {end[1], end[2]};
-  spirv::Words labels;
-  for (std::size_t i = 1; end.op == spv::OpSwitch && i < end.ids.size(); ++i)
-    labels.push_back(end[end.ids[i]]);
-  return labels;
-}
 
 LoopAnalysis analyze_loops(const Module& module) { return Analyzer(module).run(); }
 

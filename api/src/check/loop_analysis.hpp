@@ -15,18 +15,17 @@ struct Loop {
   spirv::Place body;  ///< The first line inside, other than the loop's own.
   bool has_barrier = false;
   bool is_short = false;
+  int trips = 0;  ///< The most that a short loop makes.
 };
 
 struct LoopAnalysis {
   std::vector<Loop> loops;
+  double most_iterations = 0;  ///< Of all loops in one invocation together. It may be infinite.
   /// The most that some integers can be. None of them is ever negative.
   std::unordered_map<spirv::Id, std::uint64_t> maxima;
 };
 
 /// Each loop's header must hold only phis, the merge and a plain branch, as after Builder::rewrite.
 LoopAnalysis analyze_loops(const spirv::Module& module);
-
-/// The labels that a block can branch to.
-spirv::Words successors(const spirv::Block& block);
 
 }  // namespace crosskern::detail

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "check/passes.hpp"
+#include "spirv/flow.hpp"
 
 namespace crosskern::detail {
 namespace {

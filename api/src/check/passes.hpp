@@ -13,6 +13,8 @@ std::optional<std::uint32_t> limit_loops(Runtime& runtime, const std::vector<Loo
 /// only reported, since the device gives zero by itself.
 void check_bounds(Runtime& runtime, const Values& values, const LoopAnalysis& analysis,
                   bool robust);
+/// Guards only shared and local arrays, and reports nothing.
+void guard_local_arrays(spirv::Module& module);
 /// Follows each access to shared memory in the shadow.
 void check_races(Runtime& runtime, const Values& values);
 void check_finite(Runtime& runtime, const Values& values);

@@ -7,20 +7,6 @@ namespace crosskern::detail {
 using spirv::Id;
 using spirv::Instruction;
 
-namespace {
-
-// Such a number can be loaded and converted, but there is no zero of it to stand in for a load.
-bool is_storage_only(const spirv::Module& module, Id type) {
-  const Instruction& number = module.scalar_type(type);
-  if ((number.op != spv::OpTypeFloat && number.op != spv::OpTypeInt) || number[0] >= 32)
-    return false;
-  return !module.capabilities.contains(number.op == spv::OpTypeFloat ? spv::CapabilityFloat16
-                                       : number[0] == 16             ? spv::CapabilityInt16
-                                                                     : spv::CapabilityInt8);
-}
-
-}  // namespace
-
 Values::Values(const spirv::Module& module) : module_(module) {
   module.for_each_instruction([&](const Instruction& in) {
     if (in.result != 0) definitions_[in.result] = code_.size();
@@ -54,7 +40,7 @@ bool Values::stays_in_sight(Id pointer) const {
   return module_.storage(pointer) != spv::StorageClassUniformConstant &&
          std::ranges::all_of(users(pointer), [&](const Instruction* user) {
            if (spirv::is_access_chain(user->op)) return stays_in_sight(user->result);
-           return (user->op == spv::OpLoad && !is_storage_only(module_, user->type)) ||
+           return (user->op == spv::OpLoad && !module_.is_storage_only(user->type)) ||
                   spirv::is_atomic(user->op) || (user->op == spv::OpStore && (*user)[1] != pointer);
          });
 }

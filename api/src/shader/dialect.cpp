@@ -2,50 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
+#include <utility>
 
+#include "shader/tokens.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::detail {
 namespace {
 
-constexpr auto npos = std::string::npos;
-
-bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
-// Words and single signs, without comments. Each token is a view into `text`.
-class Tokens {
- public:
-  explicit Tokens(std::string_view text) : text_(text) {}
-
-  std::string_view next() {
-    while (!text_.empty()) {
-      if (text_.starts_with("//")) {
-        skip_line();
-      } else if (text_.starts_with("/*")) {
-        const std::size_t end = text_.find("*/", 2);
-        take(end == npos ? npos : end + 2);
-      } else if (std::isspace(static_cast<unsigned char>(text_[0])) != 0) {
-        take(1);
-      } else {
-        return take(
-            std::max<std::size_t>(1, std::ranges::find_if_not(text_, is_word) - text_.begin()));
-      }
-    }
-    return text_;
-  }
-  void skip_line() { take(text_.find('\n')); }
-
- private:
-  std::string_view take(std::size_t size) {
-    const std::string_view taken = text_.substr(0, size);
-    text_.remove_prefix(taken.size());
-    return taken;
-  }
-  std::string_view text_;
-};
+// glslang is given a later version than some shaders declare, and its __VERSION__ says that one.
+constexpr std::string_view version_macro = "crosskern_version";
 
 void blank(std::string& text, std::string_view part) {
   const auto first = text.begin() + (part.data() - text.data());
@@ -53,12 +21,17 @@ void blank(std::string& text, std::string_view part) {
       first, first + std::ssize(part), [](char c) { return c != '\n'; }, ' ');
 }
 
-// Blanks the #version line, and returns the one to use. glslang has compute shaders and
+struct Version {
+  int declared = 460;
+  std::string used = "460";
+};
+
+// Blanks the #version line. glslang has compute shaders and
 // debugPrintfEXT from version 450, which takes what the earlier ones do.
-std::string take_version(std::string& text, const Source& source) {
+Version take_version(std::string& text, const Source& source) {
   Tokens tokens(text);
   const std::string_view hash = tokens.next();
-  if (hash != "#" || tokens.next() != "version") return "460";
+  if (hash != "#" || tokens.next() != "version") return {};
   const std::string_view digits = tokens.next();
   const std::string_view after = tokens.next();
   const bool has_profile = after == "es" || after == "core" || after == "compatibility";
@@ -74,12 +47,11 @@ std::string take_version(std::string& text, const Source& source) {
                   digits, is_es ? " es" : "");
   }
   blank(text, {hash.begin(), has_profile ? after.end() : digits.end()});
-  return is_es ? fmt::format("{} es", number) : std::to_string(std::max(number, 450));
+  return {number, is_es ? fmt::format("{} es", number) : std::to_string(std::max(number, 450))};
 }
 
 void require_name(std::string_view name, std::string_view what) {
-  if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ||
-      !std::ranges::all_of(name, is_word)) {
+  if (!is_name(name)) {
     support::fail(Errc::invalid_argument, "'{}' is not a valid name for {}", name, what);
   }
 }
@@ -113,6 +85,19 @@ void drop_shared_members(std::string& text) {
     if (in_block && token == "shared") blank(text, token);
     before = {before[1], token};
   }
+}
+
+// The text with each token replaced by what `edit` makes of it.
+template <class Edit>
+std::string edit_tokens(std::string_view text, const Edit& edit) {
+  std::string result;
+  const char* copied = text.data();
+  Tokens tokens(text);
+  for (auto token = tokens.next(); !token.empty(); token = tokens.next()) {
+    result.append(copied, token.data()).append(edit(token));
+    copied = token.data() + token.size();
+  }
+  return result.append(copied, text.data() + text.size());
 }
 
 // A top-level statement that declares loose uniforms.
@@ -154,12 +139,43 @@ std::vector<Declaration> find_loose_uniforms(std::string_view text) {
 
 }  // namespace
 
-std::string with_known_extensions(std::string text) {
+std::string in_vulkan_terms(std::string text) {
   // The character after the first name keeps the float64 extension out.
   support::replace_all(text, "GL_NV_shader_atomic_float ", "GL_EXT_shader_atomic_float ");
   support::replace_all(text, "GL_NV_shader_atomic_float:", "GL_EXT_shader_atomic_float:");
   support::replace_all(text, "GL_INTEL_shader_atomic_float_minmax", "GL_EXT_shader_atomic_float2");
-  return text;
+  return edit_tokens(text, [](auto token) { return token == "__VERSION__" ? version_macro : token; });
+}
+
+std::string with_include_guard(const std::string& text, std::size_t file) {
+  const std::string guard = fmt::format("crosskern_included_{}", file);
+  std::array<std::string_view, 2> before;
+  std::string guarded = text;
+  bool found = false;
+  Tokens tokens(text);
+  for (auto token = tokens.next(); !token.empty(); token = tokens.next()) {
+    if (before[0] == "#" && before[1] == "pragma" && token == "once") {
+      // From the end, so that an earlier replacement does not move this one.
+      const auto rest = static_cast<std::size_t>(text.data() + text.size() - before[1].data());
+      guarded.replace(guarded.size() - rest, static_cast<std::size_t>(token.end() - before[1].begin()),
+                      "define " + guard);
+      found = true;
+    }
+    before = {before[1], token};
+  }
+  return found ? fmt::format("#ifndef {}\n#line 1\n{}\n#endif\n", guard, guarded) : text;
+}
+
+std::string with_escapes_doubled(std::string_view text) {
+  std::string_view before;
+  return edit_tokens(text, [&](std::string_view token) {
+    std::string spelled(token);
+    if (std::exchange(before, token) == "include" || !token.starts_with('"')) return spelled;
+    support::replace_all(spelled, "\\", "\\\\");
+    for (auto at = spelled.find('"', 1); at < spelled.size() - 1; at = spelled.find('"', at + 2))
+      spelled.insert(at, "\\");
+    return spelled;
+  });
 }
 
 std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOptions& options,
@@ -169,18 +185,19 @@ std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOp
   bool has_main = !other_entry;
   std::vector<Unit> units;
   for (const Source& source : sources) {
-    std::string text = with_known_extensions(source.text);
+    std::string text = in_vulkan_terms(source.text);
     drop_shared_members(text);
     const bool counter_ops = support::contains(text, "GL_ARB_shader_atomic_counter_ops");
-    std::string version = take_version(text, source);
+    auto [declared, version] = take_version(text, source);
     if (counter_ops && version == "450") version = "460";
     std::string head = fmt::format(
         "#version {}\n"
         "#extension GL_GOOGLE_include_directive : enable\n"
         "#extension GL_EXT_scalar_block_layout : enable\n"
         "#extension GL_EXT_debug_printf : enable\n"
-        "#define crosskern_assert(holds) debugPrintfEXT(\"{}\", uint(bool(holds)))\n",
-        version, assert_format);
+        "#define crosskern_assert(holds) debugPrintfEXT(\"{}\", uint(bool(holds)))\n"
+        "#define {} {}\n",
+        version, assert_format, version_macro, declared);
     // For Vulkan, glslang has this extension's functions only under their names in version 460.
     for (const char* operation :
          {"Add", "Subtract", "Min", "Max", "And", "Or", "Xor", "Exchange", "CompSwap"}) {
@@ -191,9 +208,9 @@ std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOp
     if (support::contains(source.text, "GL_INTEL_shader_atomic_float_minmax")) {
       head += "#extension GL_EXT_shader_atomic_float : enable\n";
     }
-    if (rename_sampler) head += fmt::format("#define sampler {}\n", renamed_sampler);
+    if (rename_sampler) head += fmt::format("#define sampler {}sampler\n", renamed_prefix);
     if (other_entry) head += "#define main crosskern_unused_main\n";
-    Unit unit{{head + definitions(options), with_known_extensions(options.preamble) + "\n",
+    Unit unit{{head + in_vulkan_terms(definitions(options)), in_vulkan_terms(options.preamble) + "\n",
                fmt::format("#line {}\n{}\n", source.first_line, text)},
               {"<defines>", "<preamble>", source.name},
               source.name};

@@ -10,8 +10,8 @@ namespace crosskern::detail {
 
 /// The format that marks a `debugPrintfEXT` as a `crosskern_assert`.
 inline constexpr std::string_view assert_format = "crosskern_assert %u";
-/// What a variable called `sampler`, a keyword only in Vulkan's dialect, is renamed to.
-inline constexpr std::string_view renamed_sampler = "crosskern_sampler";
+/// Goes before a name that glslang cannot take, such as `sampler`, a keyword only in Vulkan's dialect.
+inline constexpr std::string_view renamed_prefix = "crosskern_renamed_";
 
 /// A compilation unit as the named strings that glslang joins.
 struct Unit {
@@ -23,8 +23,13 @@ struct Unit {
 std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOptions& options,
                              bool rename_sampler);
 
-/// Swaps extensions that only OpenGL drivers know for their Vulkan equivalents.
-std::string with_known_extensions(std::string text);
+/// Swaps extensions that only OpenGL drivers know for their Vulkan equivalents, and makes
+/// `__VERSION__` the version that the shader declares.
+std::string in_vulkan_terms(std::string text);
+/// Makes an included file's `#pragma once` work. `file` is a number that only this file has.
+std::string with_include_guard(const std::string& text, std::size_t file);
+/// glslang's preprocessor takes one level of escapes out of each string that it writes.
+std::string with_escapes_doubled(std::string_view text);
 
 /// Turns the loose uniforms that have initializers into plain globals, whose values glslang keeps,
 /// and returns their names. The texts are preprocessed.

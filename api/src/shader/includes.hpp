@@ -10,8 +10,27 @@ namespace crosskern::detail {
 inline constexpr std::size_t max_include_depth = 64;
 inline constexpr std::size_t max_includes = 10000;
 
-/// `includer` is empty for `#include <name>`, which does not look beside the including file.
-std::optional<Source> find_include(const std::string& name, const std::string& includer,
-                                   const CompileOptions& options);
+/// The files that one compilation includes. Each is read once.
+class Includes {
+ public:
+  explicit Includes(const CompileOptions& options) : options_(options) {}
+
+  /// The text, made ready for glslang. `includer` is empty for `#include <name>`, which does not
+  /// look beside the including file.
+  const std::optional<Source>& find(const std::string& name, const std::string& includer);
+
+  [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
+  /// Each question and its answer, for a cached module to be checked against.
+  [[nodiscard]] const std::string& record() const { return record_; }
+  /// What files() was when that record was made, if every answer still holds.
+  static std::optional<std::vector<std::string>> files_if_unchanged(std::string_view record, const CompileOptions& options);
+
+ private:
+  const CompileOptions& options_;
+  std::map<std::pair<std::string, std::string>, std::optional<Source>> answers_;
+  std::map<std::filesystem::path, std::size_t> numbers_;  // One for each file, by whatever name.
+  std::vector<std::string> files_;
+  std::string record_;
+};
 
 }  // namespace crosskern::detail

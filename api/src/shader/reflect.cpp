@@ -152,10 +152,9 @@ std::optional<Format> from_spirv_format(std::uint32_t format) {
   return spirv_formats[format - 1];
 }
 
-std::uint32_t to_spirv_format(Format format) {
-  return static_cast<std::uint32_t>(std::ranges::find(spirv_formats, format) -
-                                    spirv_formats.begin()) +
-         1;
+spv::ImageFormat to_spirv_format(Format format) {
+  return static_cast<spv::ImageFormat>(std::ranges::find(spirv_formats, format) -
+                                       spirv_formats.begin() + 1);
 }
 
 Reflection reflect(const Specialized& shader) {

@@ -30,6 +30,6 @@ struct Reflection {
 Reflection reflect(const Specialized& shader);
 
 std::optional<Format> from_spirv_format(std::uint32_t format);
-std::uint32_t to_spirv_format(Format format);
+spv::ImageFormat to_spirv_format(Format format);
 
 }  // namespace crosskern::detail

@@ -76,6 +76,10 @@ const std::vector<std::pair<Feature, std::vector<std::uint32_t>>>& feature_capab
        device_label(info));
 }
 
+[[noreturn]] void refuse_as_ours(const Module& module, spirv::Place place, std::string_view what) {
+  fail(Errc::unsupported, "{}: needs {}, which crosskern lacks", module.locate(place), what);
+}
+
 std::string describe_capability(std::uint32_t capability) {
   std::string spelled = "SPIR-V capability " + spirv::capability_name(capability);
   if (capability == spv::CapabilityPhysicalStorageBufferAddresses) {
@@ -94,8 +98,21 @@ bool is_known(std::uint32_t capability) {
   });
 }
 
+[[noreturn]] void refuse_capability(const Module& module, spirv::Place place,
+                                    std::uint32_t capability, const backend::Traits& traits) {
+  const std::string what = describe_capability(capability);
+  const auto absent = traits.absent_capabilities.find(capability);
+  if (absent == traits.absent_capabilities.end()) {
+    if (!is_known(capability)) refuse_as_ours(module, place, what);
+  } else if (!absent->second.empty()) {
+    fail(Errc::unsupported, "{}: needs {}, which {} lacks {}", module.locate(place), what,
+         device_label(traits.info), absent->second);
+  }
+  refuse(module, place, what, traits.info);
+}
+
 // The validator knows what each capability covers: without it, the first use is a violation.
-void require_capabilities(Module& module, const backend::Traits& traits, const DeviceInfo& info) {
+void require_capabilities(Module& module, const backend::Traits& traits) {
   std::vector<std::uint32_t> missing;
   std::ranges::copy_if(module.capabilities, std::back_inserter(missing), [&](std::uint32_t each) {
     return !traits.capabilities.contains(each) && !traits.partial_capabilities.contains(each);
@@ -113,8 +130,7 @@ void require_capabilities(Module& module, const backend::Traits& traits, const D
                                    spv::DecorationBlock);
         });
     if (shared_block != module.globals().end()) {
-      refuse(module, spirv::first_use(module, shared_block->result),
-             describe_capability(capability), info);
+      refuse_capability(module, spirv::first_use(module, shared_block->result), capability, traits);
     }
     if (!violation && is_known(capability)) continue;
     spirv::Place place = violation ? violation->place : spirv::Place{};
@@ -127,12 +143,12 @@ void require_capabilities(Module& module, const backend::Traits& traits, const D
         place = in.place;
       }
     });
-    if (place.line != 0) refuse(module, place, describe_capability(capability), info);
+    if (place.line != 0) refuse_capability(module, place, capability, traits);
     module.capabilities.insert(capability);
     without_line = without_line.value_or(capability);
   }
   if (without_line)
-    refuse(module, module.entry().head.place, describe_capability(*without_line), info);
+    refuse_capability(module, module.entry().head.place, *without_line, traits);
 }
 
 // What needs no capability of its own, or shares one with something else.
@@ -203,10 +219,10 @@ void require_features(Module& module, const backend::Traits& traits) {
            module.locate(in.place));
     }
     if (in.op == spv::OpExtInst && module.imports.at(in[0]) != "GLSL.std.450") {
-      refuse(module, in.place, module.imports.at(in[0]), info);
+      refuse_as_ours(module, in.place, module.imports.at(in[0]));
     }
   });
-  require_capabilities(module, traits, info);
+  require_capabilities(module, traits);
   for (const Instruction& mode : module.modes) {
     if (mode[1] >= spv::ExecutionModeDenormPreserve &&
         mode[1] <= spv::ExecutionModeRoundingModeRTZ &&

@@ -7,7 +7,8 @@
 #include "shader/reflect.hpp"
 #include "shader/shader_state.hpp"
 #include "shader/specialize.hpp"
-#include "spirv/tools.hpp"
+#include "spirv/passes/passes.hpp"
+#include "spirv/pipeline.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
 #include "support/suggest.hpp"
@@ -69,10 +70,26 @@ Shader finish(Module module, const std::string& entry, std::vector<std::string> 
       std::move(module), std::move(words), std::move(includes)));
 }
 
+// Mends a module that breaks only VUID-StandaloneSpirv-None-10684, on layouts. Returns what else
+// is wrong.
+std::optional<spirv::Violation> repair_foreign(Module& module) {
+  auto violation = spirv::find_violation(module);
+  if (!violation || !support::contains(violation->message, "10684")) return violation;
+  Module repaired = module;
+  try {
+    if (try_passes(repaired, {{"drop_local_layouts", spirv::drop_local_layouts}})) return violation;
+  } catch (const std::exception&) {
+    return violation;  // It is too broken for the pass to follow.
+  }
+  module = std::move(repaired);
+  return std::nullopt;
+}
+
 Shader finish_foreign(Module module, const CompileOptions& options) {
   refuse_opengl_spirv(module);
-  spirv::validate(module);
-  return finish(options.optimize ? spirv::optimize(module) : std::move(module), options.entry);
+  if (repair_foreign(module)) spirv::validate(module);
+  if (options.optimize) spirv::optimize(module);
+  return finish(std::move(module), options.entry);
 }
 
 // The line of each instruction: of each word that starts with "Op", outside comments and strings.
@@ -144,16 +161,12 @@ Shader Shader::from_spirv_assembly(const Source& source, const CompileOptions& o
                                 instruction_lines(text, source.first_line));
   // Assembly names no version. Take the lowest that works, or else the one that got furthest.
   std::uint32_t best = spirv::version_1_3;
+  std::size_t furthest = 0;
   for (module.version = best; module.version <= spirv::version_1_6; module.version += 0x100) {
-    const auto violation = spirv::find_violation(module);
-    if (!violation) {
-      best = module.version;
-      break;
-    }
-    if (best == module.version && best < spirv::version_1_6 &&
-        support::contains(violation->message, "SPIR-V")) {
-      best += 0x100;
-    }
+    const auto violation = repair_foreign(module);
+    if (!violation || violation->position > furthest) best = module.version;
+    if (!violation) break;
+    furthest = std::max(furthest, violation->position);
   }
   module.version = best;
   return finish_foreign(std::move(module), options);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "shader/passes/passes.hpp"
+#include "shader/repairs/repairs.hpp"
 #include "spirv/layout.hpp"
-#include "spirv/tools.hpp"
+#include "spirv/passes/passes.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
 #include "support/suggest.hpp"
@@ -88,13 +88,15 @@ std::vector<SpecializationConstant> freeze(Module& module, const Constants& cons
 
 Module frozen(Module module, const Constants& constants,
               std::vector<SpecializationConstant>* list = nullptr) {
-  auto found = freeze(module, constants);
-  if (list != nullptr) *list = std::move(found);
-  use_truncated_remainder(module);
-  const bool has_expressions = std::ranges::any_of(module.globals(), [](const Instruction& global) {
-    return global.op == spv::OpSpecConstantOp || global.op == spv::OpSpecConstantComposite;
-  });
-  return has_expressions ? spirv::fold_constants(module) : std::move(module);
+  const auto freeze_constants = [&](Module& m) {
+    auto found = freeze(m, constants);
+    if (list != nullptr) *list = std::move(found);
+  };
+  // A size that the constants make invalid gets a better message further on.
+  apply_passes(module, {{"freeze_constants", freeze_constants},
+                        {"use_truncated_remainder", spirv::use_truncated_remainder},
+                        {"fold_constants", spirv::fold_constants}});
+  return module;
 }
 
 std::array<std::uint32_t, 3> settle_group_size(Module& module) {
@@ -169,6 +171,17 @@ void refuse_shifted_members(const Module& original, const Module& module) {
   }
 }
 
+void refuse_fixed_copies(const Module& original, const Module& module) {
+  for (const FixedCopy& copy : find_fixed_copies(original)) {
+    const std::uint32_t length = spirv::array_length(module, copy.array);
+    if (length == copy.length) continue;
+    fail(Errc::unsupported,
+         "{}: a specialization constant gives this array {} elements, but glslang has compiled its "
+         "copy for {}, and crosskern cannot repair that; size it with a macro, or copy it in a loop",
+         original.locate(copy.place), length, copy.length);
+  }
+}
+
 }  // namespace
 
 Specialized specialize(const Module& module, const Constants& constants) {
@@ -182,6 +195,7 @@ Specialized specialize(const Module& module, const Constants& constants) {
     }
   }
   refuse_shifted_members(module, result.module);
+  refuse_fixed_copies(module, result.module);
   return result;
 }
 

@@ -1,27 +1,23 @@
 // Symptom: SPIRV-Cross drops the initializer, and OpenGL sees an earlier group's data.
-#include "shader/passes/passes.hpp"
+#include "spirv/passes/passes.hpp"
 #include "spirv/builder.hpp"
 #include "spirv/layout.hpp"
 
-namespace crosskern::detail {
+namespace crosskern::spirv {
 
-using spirv::Builder;
-using spirv::Id;
-using spirv::Instruction;
 
-void zero_shared_memory(spirv::Module& module, std::uint32_t invocations) {
+void zero_shared_memory(Module& module, std::uint32_t invocations) {
   std::vector<Id> variables;
   for (const Instruction& global : module.globals()) {
     if (global.op == spv::OpVariable && global[0] == spv::StorageClassWorkgroup &&
         global.operands.size() > 1) {
       variables.push_back(global.result);
       module.edit(global.result).operands.resize(1);
-      module.edit(global.result).ids.clear();
     }
   }
   if (variables.empty()) return;
 
-  spirv::prepend_to_entry(module, [&](Builder& b) {
+  prepend_to_entry(module, [&](Builder& b) {
     const Id index = b.built_in(spv::BuiltInLocalInvocationIndex, 1);
     const Id zero = module.uint_constant(0);
     const auto part = [&](Id pointer, Id type, Id at) {
@@ -33,7 +29,7 @@ void zero_shared_memory(spirv::Module& module, std::uint32_t invocations) {
       const Instruction& type = module[module.pointee(pointer)];
       if (type.op == spv::OpTypeArray) {
         b.count(owned ? zero : index,
-                module.uint_constant(spirv::array_length(module, type.result)),
+                module.uint_constant(array_length(module, type.result)),
                 module.uint_constant(owned ? 1 : invocations),
                 [&](Id i) { self(self, part(pointer, type[0], i), true); });
       } else if (type.op == spv::OpTypeStruct) {
@@ -54,4 +50,4 @@ void zero_shared_memory(spirv::Module& module, std::uint32_t invocations) {
   });
 }
 
-}  // namespace crosskern::detail
+}  // namespace crosskern::spirv

@@ -1,34 +1,24 @@
 // Symptom: -7 % 3 gives -1, 2 or 0, depending on the driver.
-#include "shader/passes/passes.hpp"
+#include "spirv/passes/passes.hpp"
 #include "spirv/builder.hpp"
 
-namespace crosskern::detail {
+namespace crosskern::spirv {
 
-using spirv::Builder;
-using spirv::Id;
-using spirv::Instruction;
 
-void use_truncated_remainder(spirv::Module& module) {
+void use_truncated_remainder(Module& module) {
   // glslang writes OpSMod for `%`. From other tools, it means what SPIR-V says.
-  constexpr std::uint32_t glslang = 8;
-  constexpr std::uint32_t shaderc = 13;
-  if (const std::uint32_t tool = module.generator >> 16U; tool != glslang && tool != shaderc)
-    return;
+  if (!module.is_from_glslang()) return;
   for (const Instruction& global : module.globals()) {
     if (global.op == spv::OpSpecConstantOp && global[0] == spv::OpSMod) {
       module.edit(global.result).operands[0] = spv::OpSRem;
     }
   }
-  for (spirv::Function& function : module.functions) {
-    for (spirv::Block& block : function.blocks) {
-      for (Instruction& in : block.code) {
-        if (in.op == spv::OpSMod) in.op = spv::OpSRem;
-      }
-    }
-  }
+  module.edit_each_instruction([](Instruction& in) {
+    if (in.op == spv::OpSMod) in.op = spv::OpSRem;
+  });
 }
 
-void expand_remainders(spirv::Module& module) {
+void expand_remainders(Module& module) {
   const auto is_remainder = [](const Instruction& in) {
     return in.op == spv::OpSRem || in.op == spv::OpSMod;
   };
@@ -40,10 +30,7 @@ void expand_remainders(spirv::Module& module) {
       return;
     }
     // The sign follows the divisor: add it to a remainder of the other sign.
-    const Id flags =
-        module[type].op == spv::OpTypeVector
-            ? module.intern(spv::OpTypeVector, 0, {module.bool_type(), module[type][1]})
-            : module.bool_type();
+    const Id flags = module.shaped_like(type, module.bool_type());
     const Id zero = module.intern(spv::OpConstantNull, type, {});
     const Id rest = b.op(spv::OpISub, type, {in[0], multiple});
     const Id opposite =
@@ -55,4 +42,4 @@ void expand_remainders(spirv::Module& module) {
   });
 }
 
-}  // namespace crosskern::detail
+}  // namespace crosskern::spirv

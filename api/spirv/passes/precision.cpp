@@ -1,12 +1,12 @@
 // Symptom: a Vulkan driver may compute `mediump` in 16 bits, and desktop OpenGL never does.
-#include "shader/passes/passes.hpp"
+#include "spirv/passes/passes.hpp"
 
-namespace crosskern::detail {
+namespace crosskern::spirv {
 
-void drop_relaxed_precision(spirv::Module& module) {
+void drop_relaxed_precision(Module& module) {
   for (const auto& entry : module.decorations) {
     module.undecorate(entry.first, spv::DecorationRelaxedPrecision);
   }
 }
 
-}  // namespace crosskern::detail
+}  // namespace crosskern::spirv

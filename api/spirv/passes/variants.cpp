@@ -2,16 +2,11 @@
 // no unsized arrays of resources. Both are settled once the dispatch says what is bound.
 #include <algorithm>
 
-#include "shader/passes/passes.hpp"
-#include "shader/reflect.hpp"
-#include "spirv/tools.hpp"
+#include "spirv/passes/passes.hpp"
 
-namespace crosskern::detail {
+namespace crosskern::spirv {
 namespace {
 
-using spirv::Id;
-using spirv::Instruction;
-using spirv::Module;
 
 // Gives a variable another type. It moves behind that type, as SPIR-V requires.
 void retype(Module& module, Id variable, Id pointee) {
@@ -22,29 +17,29 @@ void retype(Module& module, Id variable, Id pointee) {
 
 }  // namespace
 
-void declare_formats(Module& module, const std::map<Id, Format>& formats) {
+void declare_formats(Module& module, const std::map<Id, spv::ImageFormat>& formats) {
   if (formats.empty()) return;
-  spirv::inline_image_parameters(module);  // Each caller may need another format.
-  const auto with_format = [&](const auto& self, Id id, Format format) -> Id {
+  inline_resource_parameters(module);  // Each caller may need another format.
+  const auto with_format = [&](const auto& self, Id id, spv::ImageFormat format) -> Id {
     const Instruction type = module[id];
-    spirv::Words operands = type.operands;
+    Words operands = type.operands;
     if (type.op == spv::OpTypeImage) {
-      operands[6] = to_spirv_format(format);
+      operands[6] = format;
     } else {
       const std::size_t inner = type.op == spv::OpTypePointer ? 1 : 0;
       operands[inner] = self(self, type[inner], format);
     }
     return module.intern(type.op, 0, operands);
   };
-  std::map<Id, Format> derived = formats;
+  std::map<Id, spv::ImageFormat> derived = formats;
   for (const auto& [variable, format] : formats) {
     retype(module, variable, with_format(with_format, module.pointee(variable), format));
   }
-  for (spirv::Function& function : module.functions) {
-    for (spirv::Block& block : function.blocks) {
+  for (Function& function : module.functions) {
+    for (Block& block : function.blocks) {
       for (Instruction& in : block.code) {
         const bool passes_on =
-            spirv::is_access_chain(in.op) || in.op == spv::OpLoad || in.op == spv::OpCopyObject;
+            is_access_chain(in.op) || in.op == spv::OpLoad || in.op == spv::OpCopyObject;
         if (!passes_on || !derived.contains(in[0])) continue;
         in.type = with_format(with_format, in.type, derived[in.result] = derived[in[0]]);
       }
@@ -64,4 +59,4 @@ void size_resource_arrays(Module& module, const std::map<Id, std::uint32_t>& len
   module.capabilities.erase(spv::CapabilityRuntimeDescriptorArray);
 }
 
-}  // namespace crosskern::detail
+}  // namespace crosskern::spirv

@@ -1,18 +1,16 @@
 // Symptom: a specialization constant can put an index out of range in code that it also turns off,
 // as in `if (N > 32) sum += s[32]`. Once frozen, compilers reject that index.
-#include "shader/passes/passes.hpp"
+#include "spirv/passes/passes.hpp"
 #include "spirv/builder.hpp"
 #include "spirv/layout.hpp"
 
-namespace crosskern::detail {
+namespace crosskern::spirv {
 
-using spirv::Id;
-using spirv::Instruction;
 
-void hide_constant_overruns(spirv::Module& module) {
+void hide_constant_overruns(Module& module) {
   const auto overruns = [&](const Instruction& in) {
     std::vector<std::size_t> found;
-    if (!spirv::is_access_chain(in.op)) return found;
+    if (!is_access_chain(in.op)) return found;
     Id type = module.pointee(in[0]);
     for (std::size_t i = 1; i < in.operands.size(); ++i) {
       const Instruction& whole = module[type];
@@ -28,7 +26,7 @@ void hide_constant_overruns(spirv::Module& module) {
     return found;
   };
   const auto wanted = [&](const Instruction& in) { return !overruns(in).empty(); };
-  spirv::Builder::replace_each(module, wanted, [&](spirv::Builder& b, const Instruction& in) {
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Instruction changed = in;
     for (const std::size_t i : overruns(in)) {
       changed.operands[i] =
@@ -38,4 +36,4 @@ void hide_constant_overruns(spirv::Module& module) {
   });
 }
 
-}  // namespace crosskern::detail
+}  // namespace crosskern::spirv

@@ -1,19 +1,19 @@
 // Symptom: SPIRV-Cross refuses debugPrintfEXT, and Vulkan needs an extension to ignore it.
-#include "shader/passes/passes.hpp"
+#include "spirv/passes/passes.hpp"
 
-namespace crosskern::detail {
+namespace crosskern::spirv {
 
-void drop_printf(spirv::Module& module) {
+void drop_printf(Module& module) {
   module.extensions.erase("SPV_KHR_non_semantic_info");
-  const spirv::Id set = module.import_of(spirv::printf_set);
+  const Id set = module.import_of(printf_set);
   if (set == 0) return;
   module.imports.erase(set);
-  for (spirv::Function& function : module.functions) {
-    for (spirv::Block& block : function.blocks) {
+  for (Function& function : module.functions) {
+    for (Block& block : function.blocks) {
       std::erase_if(block.code,
                     [&](const auto& in) { return in.op == spv::OpExtInst && in[0] == set; });
     }
   }
 }
 
-}  // namespace crosskern::detail
+}  // namespace crosskern::spirv

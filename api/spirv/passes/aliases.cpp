@@ -1,16 +1,13 @@
 // Symptom: a read through one variable moves past a write to the same memory through another. GLSL
 // lets variables share memory unless they are `restrict`, but SPIR-V assumes that they do not
 // unless they are Aliased (2.18.2), and glslang never says so.
-#include "shader/passes/passes.hpp"
+#include "spirv/passes/passes.hpp"
 #include "spirv/builder.hpp"
 #include "spirv/tools.hpp"
 
-namespace crosskern::detail {
+namespace crosskern::spirv {
 namespace {
 
-using spirv::Id;
-using spirv::Instruction;
-using spirv::Module;
 
 Id inner_type(const Module& module, Id variable) {
   return module.without_arrays(module.pointee(variable));
@@ -18,8 +15,8 @@ Id inner_type(const Module& module, Id variable) {
 
 // Blocks and texel buffers reach memory by different paths, which only a barrier orders.
 void fence_writes(Module& module) {
-  const auto wanted = [&](const Instruction& in) { return spirv::writes_resource(module, in); };
-  spirv::Builder::replace_each(module, wanted, [](spirv::Builder& b, const Instruction& in) {
+  const auto wanted = [&](const Instruction& in) { return writes_resource(module, in); };
+  Builder::replace_each(module, wanted, [](Builder& b, const Instruction& in) {
     b.memory_barrier();
     b.keep(in);
     b.memory_barrier();
@@ -55,4 +52,4 @@ void declare_aliases(Module& module, const std::map<Id, Alias>& aliases) {
   if (blocks && texels) fence_writes(module);
 }
 
-}  // namespace crosskern::detail
+}  // namespace crosskern::spirv

@@ -1,20 +1,18 @@
 // Symptom: only AMD's drivers take SPV_AMD_shader_trinary_minmax.
 #include <spirv/unified1/GLSL.std.450.h>
 
-#include "shader/passes/passes.hpp"
+#include "spirv/passes/passes.hpp"
 #include "spirv/builder.hpp"
 
-namespace crosskern::detail {
+namespace crosskern::spirv {
 
-using spirv::Builder;
-using spirv::Id;
 
-void expand_trinary_min_max(spirv::Module& module) {
+void expand_trinary_min_max(Module& module) {
   const std::string name = "SPV_AMD_shader_trinary_minmax";
   const Id set = module.import_of(name);
   module.extensions.erase(name);
   if (set == 0) return;
-  Builder::rewrite(module, [&](Builder& b, const spirv::Instruction& in) {
+  Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
     if (in.op != spv::OpExtInst || in[0] != set) return false;
     // Both sets list float, unsigned and signed in that order; this one from 1: min, max, mid.
     const std::uint32_t kind = (in[1] - 1) % 3;
@@ -36,4 +34,4 @@ void expand_trinary_min_max(spirv::Module& module) {
   module.imports.erase(set);
 }
 
-}  // namespace crosskern::detail
+}  // namespace crosskern::spirv

@@ -1,0 +1,86 @@
+#include "backend/quirks.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "support/fail.hpp"
+#include "support/suggest.hpp"
+#include "support/text.hpp"
+
+namespace crosskern::backend {
+namespace {
+
+using support::contains;
+
+bool is_gl(const DeviceInfo& info) { return info.backend == Backend::gl; }
+bool is_mesa_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.driver, "Mesa"); }
+bool is_nvidia_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.driver, "NVIDIA"); }
+// Lavapipe's device has this name too.
+bool is_llvmpipe(const DeviceInfo& info) { return info.name.starts_with("llvmpipe"); }
+
+// Mesa 22 has these faults and 26 does not. The versions between are taken to have them.
+bool is_old_llvmpipe(const DeviceInfo& info) {
+  constexpr std::string_view mesa = "Mesa ";
+  const std::size_t at = info.driver.find(mesa);
+  if (!is_llvmpipe(info) || at == std::string::npos) return false;
+  int major = 0;
+  std::from_chars(&info.driver[at + mesa.size()], info.driver.data() + info.driver.size(), major);
+  return major < 26;
+}
+
+constexpr std::array table = std::to_array<QuirkRow>({
+    {Quirk::loop_cap, "loop_cap", is_old_llvmpipe,
+     "It silently ends an invocation's loops after 65535 iterations in all.",
+     "Quirks.ALongLoopRunsWholeOrFails", "instrument"},
+    {Quirk::unguarded_local_arrays, "unguarded_local_arrays", is_old_llvmpipe,
+     "An index past a shared or local array reaches the host's memory, even with robust access.",
+     "Quirks.AnIndexPastALocalArrayGivesZero", "guard_local_arrays"},
+    {Quirk::odd_width_operands, "odd_width_operands", is_old_llvmpipe,
+     "Its compiler crashes on a shift count or an exponent that is not 32 bits wide.",
+     "compilers/shift_by_a_64_bit_count", "resize_shift_counts and resize_exponents"},
+    {Quirk::mixed_texture_indices, "mixed_texture_indices", is_llvmpipe,
+     "Once one texture is picked by a variable index, those picked by a constant read wrongly.",
+     "compilers/texture_after_array", "hide_texture_indices"},
+    {Quirk::reordered_aliases, "reordered_aliases", is_gl,
+     "It moves a read of one variable past a write to the same memory through another.",
+     "the Aliasing tests", "order_aliased_accesses"},
+    {Quirk::negative_asinh, "negative_asinh", is_nvidia_gl,
+     "asinh loses a large negative argument to cancellation.", "types/asinh", "fold_asinh"},
+    {Quirk::measured_blocks, "measured_blocks", is_nvidia_gl,
+     "A block that is only measured has a length of zero.", "buffers/measured_only",
+     "keep_measured_blocks"},
+    {Quirk::missing_small_types, "missing_small_types", is_mesa_gl,
+     "It lists GL_NV_gpu_shader5 without that extension's 8- and 16-bit types.", "types/float16",
+     "those features are not offered"},
+});
+
+}  // namespace
+
+std::span<const QuirkRow> quirk_table() { return table; }
+
+void find_quirks(DeviceInfo& info) {
+  std::vector<std::string> names;
+  for (const QuirkRow& row : table) {
+    names.emplace_back(row.name);
+    if (row.affects(info)) info.quirks.emplace(row.name);
+  }
+  const std::string forced = support::environment("CROSSKERN_QUIRKS");
+  for (const std::string_view word : support::split(forced, ',')) {
+    if (!word.starts_with('+') && !word.starts_with('-')) {
+      support::fail(Errc::invalid_argument, "CROSSKERN_QUIRKS: '{}' must start with + or -", word);
+    }
+    const std::string name(word.substr(1));
+    if (std::ranges::count(names, name) == 0) {
+      support::fail(Errc::invalid_argument, "CROSSKERN_QUIRKS: no quirk '{}'{}", name,
+                    support::suggest(name, names));
+    }
+    info.quirks.erase(name);
+    if (word.starts_with('+')) info.quirks.insert(name);
+  }
+}
+
+bool has_quirk(const DeviceInfo& info, Quirk quirk) {
+  return info.quirks.contains(std::string(std::ranges::find(table, quirk, &QuirkRow::quirk)->name));
+}
+
+}  // namespace crosskern::backend

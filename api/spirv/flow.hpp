@@ -1,0 +1,23 @@
+// Questions about a function's control flow.
+#pragma once
+
+#include "spirv/module.hpp"
+
+namespace crosskern::spirv {
+
+/// The block's OpLoopMerge or OpSelectionMerge, or null.
+const Instruction* merge_of(const Block& block);
+bool is_loop_header(const Block& block);
+
+/// Which operands of a block's last instruction are the labels that it can branch to.
+std::vector<std::size_t> target_operands(const Instruction& end);
+Words successors(const Block& block);
+
+/// The blocks that `start` leads to without entering any of `ends`, and `start` itself. A header
+/// leads to its merge block and continue target even if nothing branches there.
+std::set<Id> reachable_blocks(const Function& function, Id start, const std::set<Id>& ends);
+/// Puts each construct's blocks between its header and its merge block, and drops the blocks that
+/// nothing leads to.
+void sort_blocks(Function& function);
+
+}  // namespace crosskern::spirv

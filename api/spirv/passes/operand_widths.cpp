@@ -1,0 +1,56 @@
+// Symptoms: GLSL's ldexp takes only a 32-bit exponent, and SPIRV-Cross would cut a wider one. Some
+// drivers crash on an exponent or a shift count of another width.
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include "spirv/builder.hpp"
+#include "spirv/passes/passes.hpp"
+
+namespace crosskern::spirv {
+namespace {
+
+std::uint32_t width_of(const Module& module, Id value) {
+  return module.scalar_type(module.type_of(value))[0];
+}
+
+// Mesa's compiler crashes on a 64-bit clamp() between constants, so this selects.
+Id clamp_exponent(Module& module, Builder& b, Id exponent) {
+  constexpr std::int64_t past_every_float = 4096;
+  const Id wide = module.integers_like(module.type_of(exponent), 64, true);
+  const Id flags = module.shaped_like(wide, module.bool_type());
+  Id clamped = b.cast(wide, exponent);
+  for (const std::int64_t limit : {-past_every_float, past_every_float}) {
+    const Id bound = module.splat(wide, limit);
+    const Id past = b.op(limit < 0 ? spv::OpSLessThan : spv::OpSGreaterThan, flags, {clamped, bound});
+    clamped = b.op(spv::OpSelect, wide, {past, bound, clamped});
+  }
+  return clamped;
+}
+
+}  // namespace
+
+void resize_exponents(Module& module) {
+  const Id glsl = module.import_of("GLSL.std.450");
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpExtInst && in[0] == glsl && in[1] == GLSLstd450Ldexp &&
+           width_of(module, in[3]) != 32;
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    const Id exponent = width_of(module, in[3]) == 64 ? clamp_exponent(module, b, in[3]) : in[3];
+    const Id resized =
+        b.op(spv::OpSConvert, module.integers_like(module.type_of(exponent), 32, true), {exponent});
+    b.define(in.result, in.op, in.type, {in[0], in[1], in[2], resized});
+  });
+}
+
+void resize_shift_counts(Module& module) {
+  const auto wanted = [&](const Instruction& in) {
+    return in.op >= spv::OpShiftRightLogical && in.op <= spv::OpShiftLeftLogical &&
+           width_of(module, in[1]) != 32;
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    const Id count = b.op(spv::OpUConvert, module.integers_like(in.type, 32, false), {in[1]});
+    b.define(in.result, in.op, in.type, {in[0], count});
+  });
+}
+
+}  // namespace crosskern::spirv

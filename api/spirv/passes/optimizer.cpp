@@ -1,0 +1,85 @@
+// The passes that are SPIRV-Tools' optimizer at work.
+#include <algorithm>
+#include <spirv-tools/optimizer.hpp>
+
+#include "spirv/passes/passes.hpp"
+#include "spirv/pipeline.hpp"
+#include "spirv/tool_setup.hpp"
+#include "support/fail.hpp"
+#include "support/guarded.hpp"
+
+namespace crosskern::spirv {
+namespace {
+
+using Flags = std::vector<std::string>;
+
+const Flags inlining{"--eliminate-dead-branches", "--merge-return", "--inline-entry-points-exhaustive",
+                     "--eliminate-dead-functions"};
+
+// The optimizer's own list for speed, less its conditional constant propagation, which can take a
+// loop's sum for its starting value, and its propagation of array copies, which ignores stores to
+// the original. Drivers do both.
+const Flags promoting{"--eliminate-dead-code-aggressive",
+                      "--private-to-local",
+                      "--eliminate-local-single-block",
+                      "--eliminate-local-single-store",
+                      "--scalar-replacement=100",
+                      "--convert-local-access-chains",
+                      "--ssa-rewrite",
+                      "--eliminate-dead-code-aggressive",
+                      "--simplify-instructions",
+                      "--loop-unroll"};
+const Flags simplifying{"--eliminate-dead-branches",
+                        "--redundancy-elimination",
+                        "--simplify-instructions",
+                        "--vector-dce",
+                        "--eliminate-dead-inserts",
+                        "--if-conversion",
+                        "--reduce-load-size",
+                        "--eliminate-dead-code-aggressive",
+                        "--merge-blocks",
+                        "--simplify-instructions"};
+
+// Leaves the module as it is if the optimizer gives up.
+void run_optimizer(Module& module, const Flags& flags) {
+  const Words before = module.write();
+  Words after;
+  support::run_guarded(module.name, [&] {
+    spvtools::Optimizer optimizer(environment_for(module.version));
+    FirstError error;
+    optimizer.SetMessageConsumer(error.consumer());
+    if (!optimizer.RegisterPassesFromFlags(flags))
+      support::fail_internally(module.name, "{}", error.message);
+    spvtools::OptimizerOptions options;
+    options.set_run_validator(false);
+    options.set_preserve_bindings(true);
+    options.set_preserve_spec_constants(true);
+    if (!optimizer.Run(before.data(), before.size(), &after, options)) after.clear();
+  });
+  if (!after.empty()) module = Module::parse(after, module.name);
+}
+
+}  // namespace
+
+void optimize(Module& module) {
+  for (const auto& [name, flags] : {std::pair{"optimizer_inlining", &inlining},
+                                    std::pair{"optimizer_promoting", &promoting},
+                                    std::pair{"optimizer_simplifying", &simplifying}}) {
+    // A stage that makes invalid code is left out: the module is right without it.
+    Module trial = module;
+    if (!try_passes(trial, {{name, std::bind(run_optimizer, std::placeholders::_1, *flags)}}))
+      module = std::move(trial);
+  }
+}
+
+void inline_resource_parameters(Module& module) {
+  const auto takes_resource = [&](const Function& function) {
+    return std::ranges::any_of(function.parameters, [&](const Instruction& parameter) {
+      const Instruction& type = module[parameter.type];
+      return type.op == spv::OpTypePointer && type[0] != spv::StorageClassFunction;
+    });
+  };
+  if (std::ranges::any_of(module.functions, takes_resource)) run_optimizer(module, inlining);
+}
+
+}  // namespace crosskern::spirv

@@ -1,0 +1,51 @@
+// Changes that make a module mean the same on every driver. Each has a file of its own.
+#pragma once
+
+#include <map>
+
+#include "spirv/module.hpp"
+
+namespace crosskern::spirv {
+
+/// Optimizes for speed, and keeps every resource and specialization constant.
+void optimize(Module& module);
+/// Inlines all calls, if any function takes an image, a sampler or a pointer to global memory.
+void inline_resource_parameters(Module& module);
+/// Shared and local variables get types without offsets and strides.
+void drop_local_layouts(Module& module);
+/// Evaluates the expressions of constants that have been frozen. Their ids stay as they are.
+void fold_constants(Module& module);
+/// Gives each use of a pointer or an image its own, directly before it. Like any rewrite, this also
+/// leaves only phis and the merge in each loop's header.
+void sink_pointers_and_images(Module& module);
+/// The exponent of each ldexp becomes 32 bits wide.
+void resize_exponents(Module& module);
+/// So does the count of each shift.
+void resize_shift_counts(Module& module);
+/// If any texture is picked by a variable index, all are.
+void hide_texture_indices(Module& module);
+/// GLSL's `%` on signed numbers takes the dividend's sign, as in C.
+void use_truncated_remainder(Module& module);
+/// Signed remainders become divisions, since drivers disagree on negative operands.
+void expand_remainders(Module& module);
+/// A constant index that is out of range becomes a variable one.
+void hide_constant_overruns(Module& module);
+/// AMD's min3, max3 and mid3 become plain minima and maxima.
+void expand_trinary_min_max(Module& module);
+/// A shared variable's `= {}` becomes stores and a barrier.
+void zero_shared_memory(Module& module, std::uint32_t invocations);
+/// `mediump` computes in 32 bits, as it does on desktop OpenGL.
+void drop_relaxed_precision(Module& module);
+void drop_printf(Module& module);
+/// Whether the shader promises that nothing else reaches this variable's memory.
+bool is_restricted(const Module& module, Id variable);
+enum class Alias : std::uint8_t { same_descriptor, other_descriptor };
+/// Makes the driver keep the order of accesses to variables that share written memory, unless they
+/// are restricted.
+void declare_aliases(Module& module, const std::map<Id, Alias>& aliases);
+/// Gives format-less image variables a format.
+void declare_formats(Module& module, const std::map<Id, spv::ImageFormat>& formats);
+/// Gives unsized arrays of resources a length.
+void size_resource_arrays(Module& module, const std::map<Id, std::uint32_t>& lengths);
+
+}  // namespace crosskern::spirv

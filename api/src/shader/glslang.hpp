@@ -1,0 +1,28 @@
+// Calls glslang, and turns what it says into our errors.
+#pragma once
+
+#include <optional>
+
+#include "shader/dialect.hpp"
+#include "shader/includes.hpp"
+#include "spirv/module.hpp"
+
+namespace crosskern::detail {
+
+struct GlslangResult {
+  spirv::Words words;  ///< Empty after an error.
+  std::string log;
+};
+
+/// Compiles and links the units, in whichever dialect they are, for this version of SPIR-V.
+GlslangResult run_glslang(const std::vector<Unit>& units, std::uint32_t target, Includes& includes);
+
+/// The text of each unit, with `#line` directives for its files. Nothing after an error.
+std::optional<std::vector<std::string>> preprocess(const std::vector<Unit>& units, Includes& includes);
+
+/// Throws the errors in the log: Errc::unsupported for what glslang lacks, else invalid_shader.
+[[noreturn]] void report_errors(const std::string& log, const std::string& name);
+
+std::string glslang_version();
+
+}  // namespace crosskern::detail

@@ -1,0 +1,59 @@
+// GLSL text as tokens.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace crosskern::detail {
+
+bool is_word(char c);
+bool is_name(std::string_view token);
+
+/// Names, numbers, strings and single signs, without comments. Each is a view into `text`.
+class Tokens {
+ public:
+  explicit Tokens(std::string_view text) : text_(text) {}
+
+  /// Empty at the end.
+  std::string_view next();
+  void skip_line() { take(text_.find('\n')); }
+
+ private:
+  std::string_view take(std::size_t size);
+  std::string_view text_;
+};
+
+/// The tokens of preprocessed text, less its directives, for editing. No edit moves a line.
+class TokenList {
+ public:
+  /// The text must outlive this.
+  explicit TokenList(std::string_view text);
+
+  [[nodiscard]] std::size_t size() const { return tokens_.size(); }
+  /// As it was before any edit. Empty outside the text.
+  std::string_view operator[](std::size_t at) const { return at < size() ? tokens_[at] : ""; }
+  /// Whether nothing stands between this token and the next.
+  [[nodiscard]] bool touches_next(std::size_t at) const;
+  /// The index after this token or, if it opens a bracket, after the one that closes it.
+  [[nodiscard]] std::size_t after(std::size_t at) const { return at < size() ? after_[at] : size(); }
+
+  /// With its edits, as are the next two.
+  [[nodiscard]] std::string spelling(std::size_t at) const;
+  /// The tokens from `first` up to `end`, on one line.
+  [[nodiscard]] std::string join(std::size_t first, std::size_t end) const;
+  [[nodiscard]] std::string text() const;
+
+  void replace(std::size_t at, std::string text) { edits_[at] = std::move(text); }
+  void insert_before(std::size_t at, const std::string& text) { replace(at, text + spelling(at)); }
+  [[nodiscard]] bool is_edited() const { return !edits_.empty(); }
+
+ private:
+  std::string_view text_;
+  std::vector<std::string_view> tokens_;
+  std::vector<std::size_t> after_;
+  std::map<std::size_t, std::string> edits_;
+};
+
+}  // namespace crosskern::detail

@@ -1,0 +1,32 @@
+// The only form of module that SPIRV-Cross is given.
+//
+// SPIRV-Cross works out for itself which calls are pure, how far an expression may move and where
+// a variable is declared, and it can be wrong about each. In this form it has nothing to decide:
+//
+//  1. No name is a keyword or a built-in of any driver, and no two things share one.
+//  2. No value outlives its block. Values pass between blocks in variables, and never in a phi.
+//  3. A loop's header does nothing else, and is no other construct's merge block.
+//  4. A switch has a 32-bit selector and no fall-through, and is left only by `break` or `return`.
+//  5. Arrays and structs of buffers that hold row-major matrices move one matrix at a time.
+//  6. No expression moves past a side effect, and each call and subgroup operation is a statement.
+//  7. Variables are declared at the top of their function, and no parameter is only `out`.
+//
+// The passes below establish 1 to 5. Compiler, in compiler.hpp, imposes 6 and 7.
+#pragma once
+
+#include "spirv/module.hpp"
+
+namespace crosskern::gl {
+
+void make_names_unique(spirv::Module& module);
+/// Pointers and images must have been sunk to their uses.
+void demote_values(spirv::Module& module);
+/// This and the next rewire blocks freely, so values must have been demoted.
+void separate_loop_headers(spirv::Module& module);
+void simplify_switches(spirv::Module& module);
+void split_row_major_copies(spirv::Module& module);
+
+/// The values that need a statement of their own to keep rule 6.
+std::set<spirv::Id> find_statements(const spirv::Module& module);
+
+}  // namespace crosskern::gl

@@ -1,0 +1,223 @@
+// Symptoms: SPIRV-Cross sees a fall-through only if it follows no branch, and writes some switches
+// as loops, which then catch the `continue` of the loop around them.
+//
+// Such a switch becomes a row of plain ones over a variable that names what is to run next:
+//
+//   next = the number of the chosen case;
+//   switch (next) { the cases that nothing falls into }    // A fall-through sets `next` and breaks.
+//   switch (next) { the cases that those fall into }       // And so on.
+//   if (next == a number for `continue`) continue;         // And the same for the loop's `break`.
+#include <algorithm>
+
+#include "normal_form/normal_form.hpp"
+#include "spirv/flow.hpp"
+
+namespace crosskern::gl {
+namespace {
+
+using spirv::Block;
+using spirv::Function;
+using spirv::Id;
+using spirv::Instruction;
+using spirv::Module;
+using spirv::Words;
+
+class SwitchRewriter {
+ public:
+  SwitchRewriter(Module& module, Function& function, Id header)
+      : module_(module),
+        function_(function),
+        header_(header),
+        original_(block(header).code.back()),
+        merge_((*merge_of(block(header)))[0]) {
+    find_loop_exits();
+    find_cases();
+  }
+
+  [[nodiscard]] bool is_plain() const {
+    const auto stays_inside = [](const Case& each) { return each.leaves_to.empty(); };
+    return module_[module_.type_of(original_[0])][0] == 32 && std::ranges::all_of(cases_, stays_inside) &&
+           std::ranges::none_of(successors(block(header_)), [&](Id to) { return is_loop_exit(to); });
+  }
+
+  void rewrite() {
+    next_ = module_.add_local(function_, module_.uint_type());
+    std::vector<Case> remaining = cases_;
+    Id start = module_.fresh();
+    choose_case(start);
+    while (!remaining.empty()) {
+      std::set<Id> fallen_into;
+      for (const Case& each : remaining) fallen_into.insert(each.leaves_to.begin(), each.leaves_to.end());
+      const auto later = std::ranges::stable_partition(
+          remaining, [&](const Case& each) { return !fallen_into.contains(each.label); });
+      start = add_switch(start, {remaining.begin(), later.begin()});
+      remaining.erase(remaining.begin(), later.begin());
+    }
+    for (const Id exit : loop_exits_) {
+      if (numbers_.contains(exit)) start = add_exit(start, exit);
+    }
+    added_.push_back({start, {branch(merge_)}});
+    for (const Case& each : cases_) {
+      std::erase_if(function_.blocks, [&](const Block& old) { return each.blocks.contains(old.label); });
+    }
+    function_.blocks.insert(std::ranges::find(function_.blocks, header_, &Block::label) + 1,
+                            added_.begin(), added_.end());
+  }
+
+ private:
+  struct Case {
+    Id label = 0;
+    std::set<Id> blocks;
+    std::set<Id> leaves_to;  // The next case, or exits of the loop around the switch.
+  };
+
+  Block& block(Id label) const { return *std::ranges::find(function_.blocks, label, &Block::label); }
+  bool is_loop_exit(Id label) const { return std::ranges::count(loop_exits_, label) > 0; }
+  Instruction make(spv::Op op, Id type, Words operands) {
+    return {op, type, type == 0 ? 0 : module_.fresh(type), std::move(operands), original_.place};
+  }
+  Instruction branch(Id to) { return make(spv::OpBranch, 0, {to}); }
+  std::uint32_t number(Id label) {
+    return numbers_.try_emplace(label, numbers_.size()).first->second;
+  }
+
+  // The blocks are sorted, so the last loop that starts before the switch and ends after it is
+  // the innermost around it.
+  void find_loop_exits() {
+    std::vector<Words> open;
+    for (const Block& each : function_.blocks) {
+      if (!open.empty() && open.back()[0] == each.label) open.pop_back();
+      if (each.label == header_) break;
+      if (is_loop_header(each)) open.push_back({(*merge_of(each))[0], (*merge_of(each))[1]});
+    }
+    if (!open.empty()) loop_exits_ = open.back();
+    std::erase(loop_exits_, merge_);
+  }
+
+  void find_cases() {
+    const Words targets = successors(block(header_));
+    std::set<Id> ends{merge_};
+    ends.insert(loop_exits_.begin(), loop_exits_.end());
+    for (const Id label : targets) {
+      if (ends.insert(label).second) cases_.push_back({label});
+    }
+    for (Case& each : cases_) {
+      each.blocks = reachable_blocks(function_, each.label, ends);
+      for (const Block& inside : function_.blocks) {
+        if (!each.blocks.contains(inside.label)) continue;
+        for (const Id to : successors(inside)) {
+          if (!each.blocks.contains(to) && to != merge_) each.leaves_to.insert(to);
+        }
+      }
+    }
+  }
+
+  void choose_case(Id then) {
+    std::vector<Instruction> code;
+    const Id selector = original_[0];
+    const Id type = module_.type_of(selector);
+    Id chosen = module_.uint_constant(number(original_[1]));
+    for (std::size_t i = 2; i < original_.ids.size(); ++i) {
+      const auto literal = original_.operands.begin() + original_.ids[i - 1] + 1;
+      const auto label = original_.operands.begin() + original_.ids[i];
+      const Id value = module_.intern(spv::OpConstant, type, {literal, label});
+      code.push_back(make(spv::OpIEqual, module_.bool_type(), {selector, value}));
+      code.push_back(make(spv::OpSelect, module_.uint_type(),
+                          {code.back().result, module_.uint_constant(number(*label)), chosen}));
+      chosen = code.back().result;
+    }
+    code.push_back(make(spv::OpStore, 0, {next_, chosen}));
+    code.push_back(branch(then));
+    std::vector<Instruction>& header = block(header_).code;
+    header.resize(header.size() - 2);
+    header.insert(header.end(), code.begin(), code.end());
+  }
+
+  // Returns the label of the block that follows.
+  Id add_switch(Id label, std::span<const Case> cases) {
+    const Id after = module_.fresh();
+    const Instruction next = make(spv::OpLoad, module_.uint_type(), {next_});
+    Instruction choice = make(spv::OpSwitch, 0, {next.result, after});
+    choice.ids = {0, 1};
+    for (const Case& each : cases) {
+      choice.operands.insert(choice.operands.end(), {number(each.label), each.label});
+      choice.ids.push_back(static_cast<std::uint16_t>(choice.operands.size() - 1));
+    }
+    added_.push_back({label, {next, make(spv::OpSelectionMerge, 0, {after, 0}), choice}});
+    for (const Case& each : cases) {
+      for (const Block& inside : function_.blocks) {
+        if (each.blocks.contains(inside.label)) add_block(inside, each, after);
+      }
+    }
+    return after;
+  }
+
+  // Each way out of the case now leads to `after`, and says where it was going.
+  void add_block(Block inside, const Case& owner, Id after) {
+    std::vector<Block> detours;
+    Instruction& end = inside.code.back();
+    for (const std::size_t at : target_operands(end)) {
+      const Id to = end[at];
+      if (to == merge_) end.operands[at] = after;
+      if (!owner.leaves_to.contains(to)) continue;
+      const Instruction note = make(spv::OpStore, 0, {next_, module_.uint_constant(number(to))});
+      detours.push_back({end.operands[at] = module_.fresh(), {note, branch(after)}});
+    }
+    // A branch that left the construct needed no merge block. One between two inner blocks does.
+    if (end.op == spv::OpBranchConditional && !detours.empty() && merge_of(inside) == nullptr) {
+      const Id goes_on = end[1] == detours[0].label ? end[2] : end[1];
+      const Id joined = module_.fresh();
+      std::ranges::replace(end.operands.begin() + 1, end.operands.begin() + 3, goes_on, joined);
+      inside.code.insert(inside.code.end() - 1, make(spv::OpSelectionMerge, 0, {joined, 0}));
+      detours.insert(detours.begin(), {joined, {branch(goes_on)}});
+    }
+    added_.push_back(std::move(inside));
+    added_.insert(added_.end(), detours.begin(), detours.end());
+  }
+
+  Id add_exit(Id label, Id exit) {
+    const Id leave = module_.fresh();
+    const Id after = module_.fresh();
+    const Instruction next = make(spv::OpLoad, module_.uint_type(), {next_});
+    const Instruction wanted =
+        make(spv::OpIEqual, module_.bool_type(), {next.result, module_.uint_constant(number(exit))});
+    added_.push_back({label,
+                      {next, wanted, make(spv::OpSelectionMerge, 0, {after, 0}),
+                       make(spv::OpBranchConditional, 0, {wanted.result, leave, after})}});
+    added_.push_back({leave, {branch(exit)}});
+    return after;
+  }
+
+  Module& module_;
+  Function& function_;
+  Id header_;
+  Instruction original_;
+  Id merge_;
+  Words loop_exits_;  // The merge block and continue target of the loop around the switch.
+  std::vector<Case> cases_;
+  Id next_ = 0;
+  std::map<Id, std::uint32_t> numbers_;
+  std::vector<Block> added_;
+};
+
+}  // namespace
+
+void simplify_switches(Module& module) {
+  for (Function& function : module.functions) {
+    sort_blocks(function);
+    Words headers;
+    for (const Block& block : function.blocks) {
+      if (block.code.back().op == spv::OpSwitch) headers.push_back(block.label);
+    }
+    // Inner switches come first, since their `continue` is then one of the outer switch.
+    std::ranges::reverse(headers);
+    for (const Id header : headers) {
+      SwitchRewriter rewriter(module, function, header);
+      if (rewriter.is_plain()) continue;
+      rewriter.rewrite();
+      sort_blocks(function);
+    }
+  }
+}
+
+}  // namespace crosskern::gl
