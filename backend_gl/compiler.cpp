@@ -59,85 +59,84 @@ void Compiler::keep_parameters(SPIRFunction& function) {
 }
 
 void Compiler::place_members_explicitly(Id block) {
-    set_extended_decoration(block, spirv_cross::SPIRVCrossDecorationExplicitOffset);
-  }
+  set_extended_decoration(block, spirv_cross::SPIRVCrossDecorationExplicitOffset);
+}
 
 void Compiler::take_names(Member& member, Id type_id) {
-    const spirv_cross::SPIRType& type = get_type(type_id);
-    if (member.shape == Member::Shape::array)
-      return take_names(member.members[0], type.parent_type);
-    if (member.shape != Member::Shape::structure) return;
-    for (std::uint32_t i = 0; i < member.members.size(); ++i) {
-      member.members[i].name = to_member_name(type, i);
-      take_names(member.members[i], type.member_types[i]);
-    }
+  const spirv_cross::SPIRType& type = get_type(type_id);
+  if (member.shape == Member::Shape::array) return take_names(member.members[0], type.parent_type);
+  if (member.shape != Member::Shape::structure) return;
+  for (std::uint32_t i = 0; i < member.members.size(); ++i) {
+    member.members[i].name = to_member_name(type, i);
+    take_names(member.members[i], type.member_types[i]);
   }
+}
 
 void Compiler::emit_instruction(const spirv_cross::Instruction& instruction) {
-    const auto op = static_cast<spv::Op>(instruction.op);
-    const std::uint32_t* operands = stream(instruction);
-    if (op == spv::OpLine) place = {operands[0], operands[1]};
-    const bool is_subgroup =
-        (op >= spv::OpGroupNonUniformElect && op <= spv::OpGroupNonUniformQuadSwap) ||
-        op == spv::OpControlBarrier || op == spv::OpMemoryBarrier;
-    options.vulkan_semantics = spirv::is_atomic(op) || (is_subgroup && has_subgroups_);
-    if (op == spv::OpAtomicFMinEXT || op == spv::OpAtomicFMaxEXT) {
-      require_extension_internal("GL_INTEL_shader_atomic_float_minmax");
-      emit_atomic_func_op(operands[0], operands[1], operands[2], operands[5],
-                          op == spv::OpAtomicFMinEXT ? "atomicMin" : "atomicMax");
-      flush_all_atomic_capable_variables();
-    } else if (op >= spv::OpAtomicSMin && op <= spv::OpAtomicUMax &&
-               is_signed(operands[0]) != (op == spv::OpAtomicSMin || op == spv::OpAtomicSMax)) {
-      emit_swap_loop(op, operands[0], operands[1], operands[2], operands[5]);
-    } else if (op == spv::OpReadClockKHR) {
-      emit_clock(operands[0], operands[1], evaluate_constant_u32(operands[2]));
-    } else {
-      CompilerGLSL::emit_instruction(instruction);
-    }
-    options.vulkan_semantics = false;
+  const auto op = static_cast<spv::Op>(instruction.op);
+  const std::uint32_t* operands = stream(instruction);
+  if (op == spv::OpLine) place = {operands[0], operands[1]};
+  const bool is_subgroup =
+      (op >= spv::OpGroupNonUniformElect && op <= spv::OpGroupNonUniformQuadSwap) ||
+      op == spv::OpControlBarrier || op == spv::OpMemoryBarrier;
+  options.vulkan_semantics = spirv::is_atomic(op) || (is_subgroup && has_subgroups_);
+  if (op == spv::OpAtomicFMinEXT || op == spv::OpAtomicFMaxEXT) {
+    require_extension_internal("GL_INTEL_shader_atomic_float_minmax");
+    emit_atomic_func_op(operands[0], operands[1], operands[2], operands[5],
+                        op == spv::OpAtomicFMinEXT ? "atomicMin" : "atomicMax");
+    flush_all_atomic_capable_variables();
+  } else if (op >= spv::OpAtomicSMin && op <= spv::OpAtomicUMax &&
+             is_signed(operands[0]) != (op == spv::OpAtomicSMin || op == spv::OpAtomicSMax)) {
+    emit_swap_loop(op, operands[0], operands[1], operands[2], operands[5]);
+  } else if (op == spv::OpReadClockKHR) {
+    emit_clock(operands[0], operands[1], evaluate_constant_u32(operands[2]));
+  } else {
+    CompilerGLSL::emit_instruction(instruction);
   }
+  options.vulkan_semantics = false;
+}
 
 std::string Compiler::builtin_to_glsl(spv::BuiltIn built_in, spv::StorageClass storage) {
-    const bool before = std::exchange(options.vulkan_semantics, has_subgroups_);
-    std::string name = CompilerGLSL::builtin_to_glsl(built_in, storage);
-    options.vulkan_semantics = before;
-    return name;
-  }
+  const bool before = std::exchange(options.vulkan_semantics, has_subgroups_);
+  std::string name = CompilerGLSL::builtin_to_glsl(built_in, storage);
+  options.vulkan_semantics = before;
+  return name;
+}
 
-  // SPIRV-Cross drops `volatile` from images.
+// SPIRV-Cross drops `volatile` from images.
 std::string Compiler::to_qualifiers_glsl(std::uint32_t id) {
-    const bool is_volatile = has_decoration(id, spv::DecorationVolatile) &&
-                             expression_type(id).basetype == spirv_cross::SPIRType::Image;
-    return CompilerGLSL::to_qualifiers_glsl(id) + (is_volatile ? "volatile " : "");
-  }
+  const bool is_volatile = has_decoration(id, spv::DecorationVolatile) &&
+                           expression_type(id).basetype == spirv_cross::SPIRType::Image;
+  return CompilerGLSL::to_qualifiers_glsl(id) + (is_volatile ? "volatile " : "");
+}
 
 bool Compiler::is_signed(Id type) const {
-    const auto base = get_type(type).basetype;
-    return base == spirv_cross::SPIRType::Int || base == spirv_cross::SPIRType::Int64;
-  }
+  const auto base = get_type(type).basetype;
+  return base == spirv_cross::SPIRType::Int || base == spirv_cross::SPIRType::Int64;
+}
 
-  // GLSL's atomicMin and atomicMax compare as the memory's type does, whatever SPIR-V asked for.
+// GLSL's atomicMin and atomicMax compare as the memory's type does, whatever SPIR-V asked for.
 void Compiler::emit_swap_loop(spv::Op op, Id type, Id result, Id pointer, Id value) {
-    const std::string own = type_to_glsl(get_type(type));
-    const std::string other = is_signed(type) ? "u" + own : own.substr(1);
-    const char* pick = op == spv::OpAtomicSMin || op == spv::OpAtomicUMin ? "min" : "max";
-    const char* swap = check_atomic_image(pointer) ? "imageAtomicCompSwap" : "atomicCompSwap";
-    emit_uninitialized_temporary_expression(type, result);
-    const std::string old = to_name(result);
-    statement(fmt::format(
-        "{0} = {1}(0); for (;;) {{ {1} crosskern_seen = {2}({3}, {0}, "
-        "{1}({4}({5}({0}), {5}({6})))); if (crosskern_seen == {0}) break; "
-        "{0} = crosskern_seen; }}",
-        old, own, swap, to_expression(pointer), pick, other, to_unpacked_expression(value)));
-    flush_all_atomic_capable_variables();
-  }
+  const std::string own = type_to_glsl(get_type(type));
+  const std::string other = is_signed(type) ? "u" + own : own.substr(1);
+  const char* pick = op == spv::OpAtomicSMin || op == spv::OpAtomicUMin ? "min" : "max";
+  const char* swap = check_atomic_image(pointer) ? "imageAtomicCompSwap" : "atomicCompSwap";
+  emit_uninitialized_temporary_expression(type, result);
+  const std::string old = to_name(result);
+  statement(fmt::format(
+      "{0} = {1}(0); for (;;) {{ {1} crosskern_seen = {2}({3}, {0}, "
+      "{1}({4}({5}({0}), {5}({6})))); if (crosskern_seen == {0}) break; "
+      "{0} = crosskern_seen; }}",
+      old, own, swap, to_expression(pointer), pick, other, to_unpacked_expression(value)));
+  flush_all_atomic_capable_variables();
+}
 
-  // Older versions of SPIRV-Cross have no clocks.
+// Older versions of SPIRV-Cross have no clocks.
 void Compiler::emit_clock(Id type, Id result, std::uint32_t scope) {
-    const bool device = scope == spv::ScopeDevice;
-    require_extension_internal(device ? "GL_EXT_shader_realtime_clock" : "GL_ARB_shader_clock");
-    const std::string read = device ? "clockRealtime2x32EXT()" : "clock2x32ARB()";
-    emit_op(type, result, get_type(type).vecsize == 2 ? read : "packUint2x32(" + read + ")", false);
-  }
+  const bool device = scope == spv::ScopeDevice;
+  require_extension_internal(device ? "GL_EXT_shader_realtime_clock" : "GL_ARB_shader_clock");
+  const std::string read = device ? "clockRealtime2x32EXT()" : "clock2x32ARB()";
+  emit_op(type, result, get_type(type).vecsize == 2 ? read : "packUint2x32(" + read + ")", false);
+}
 
 }  // namespace crosskern::gl

@@ -29,7 +29,8 @@ class Compiler : public spirv_cross::CompilerGLSL {
   void declare_at_top(spirv_cross::SPIRFunction& function);
   void keep_parameters(spirv_cross::SPIRFunction& function);
   [[nodiscard]] bool is_signed(spirv::Id type) const;
-  void emit_swap_loop(spv::Op op, spirv::Id type, spirv::Id result, spirv::Id pointer, spirv::Id value);
+  void emit_swap_loop(spv::Op op, spirv::Id type, spirv::Id result, spirv::Id pointer,
+                      spirv::Id value);
   void emit_clock(spirv::Id type, spirv::Id result, std::uint32_t scope);
 
   bool has_subgroups_;

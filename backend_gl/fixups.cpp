@@ -113,7 +113,8 @@ void refuse_missing_subgroup_parts(const Module& module, const DeviceInfo& info)
   });
 }
 
-void correct_block_qualifiers(std::string_view shader, std::string& glsl, std::map<std::string, BlockForm> forms) {
+void correct_block_qualifiers(std::string_view shader, std::string& glsl,
+                              std::map<std::string, BlockForm> forms) {
   const auto require = [&](bool holds, std::string_view what) {
     if (!holds) support::fail_internally(shader, "cannot correct {} in the GLSL", what);
   };

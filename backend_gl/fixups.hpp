@@ -34,7 +34,8 @@ void refuse_missing_subgroup_parts(const spirv::Module& module, const DeviceInfo
 /// SPIRV-Cross picks a packing without looking at matrix strides, and drops `volatile`.
 /// Mesa rejects an offset on an unsized array. `forms` is by block name. Throws Errc::internal
 /// if the text is not as expected.
-void correct_block_qualifiers(std::string_view shader, std::string& glsl, std::map<std::string, BlockForm> forms);
+void correct_block_qualifiers(std::string_view shader, std::string& glsl,
+                              std::map<std::string, BlockForm> forms);
 
 /// SPIRV-Cross misspells some extensions, and names Vulkan's for others.
 void correct_extensions(std::string& glsl, const DeviceInfo& info);

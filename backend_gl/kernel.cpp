@@ -134,7 +134,8 @@ void Kernel::build(const backend::KernelDescription& description) {
     if (!loaded) log = link(gl, program, translation.glsl);
     if (log) return;
     if (const auto fault = find_layout_fault(gl, program, translation)) {
-      support::fail_internally(description.name, "{} (gl) lays a block out differently: {}", info.name, *fault);
+      support::fail_internally(description.name, "{} (gl) lays a block out differently: {}",
+                               info.name, *fault);
     }
     if (gl.cache && !loaded) binary = save_binary(gl, program);
   });

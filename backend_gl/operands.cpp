@@ -34,7 +34,8 @@ void expand_extended_multiplications(Module& module) {
     const auto add = [&](Id l, Id r) { return op(spv::OpIAdd, l, r); };
     const auto times = [&](Id l, Id r) { return op(spv::OpIMul, l, r); };
     const auto shifted = [&](Id v, std::uint32_t by) {
-      return op(spv::OpShiftRightLogical, v, module.splat(module.integers_like(type, 32, false), by));
+      return op(spv::OpShiftRightLogical, v,
+                module.splat(module.integers_like(type, 32, false), by));
     };
     const auto high = [&](Id v) { return shifted(v, width / 2); };
     const auto low = [&](Id v) {

@@ -145,7 +145,7 @@ void find_features(backend::Traits& traits) {
         {CapabilityInt16, CapabilityStorageBuffer16BitAccess,
          CapabilityUniformAndStorageBuffer16BitAccess, CapabilityStoragePushConstant16});
   allow(small_types, {CapabilityInt8, CapabilityStorageBuffer8BitAccess,
-                 CapabilityUniformAndStorageBuffer8BitAccess, CapabilityStoragePushConstant8});
+                      CapabilityUniformAndStorageBuffer8BitAccess, CapabilityStoragePushConstant8});
   allow(has("GL_ARB_shader_clock"), {CapabilityShaderClockKHR});
   offer(has("GL_ARB_shader_clock"), Feature::subgroup_clock);
   offer(has("GL_EXT_shader_realtime_clock"), Feature::device_clock);
@@ -167,7 +167,6 @@ backend::Traits find_traits(const GladGLContext& gl) {
   traits.info.limits = find_limits(gl);
   if (gl.EXT_memory_object != 0)
     gl.GetUnsignedBytevEXT(GL_DRIVER_UUID_EXT, traits.driver_uuid.data());
-  traits.discrete = support::contains(traits.info.driver, "NVIDIA");
   for (std::size_t i = 0; i < backend::format_count; ++i)
     traits.formats[i] = format_support(static_cast<Format>(i));
   find_features(traits);

@@ -7,8 +7,8 @@
 #include "bitcasts.hpp"
 #include "compiler.hpp"
 #include "fixups.hpp"
-#include "operands.hpp"
 #include "normal_form/normal_form.hpp"
+#include "operands.hpp"
 #include "spirv/passes/passes.hpp"
 #include "spirv/pipeline.hpp"
 #include "support/fail.hpp"
@@ -75,7 +75,8 @@ class Translator {
         {"regroup_bitcasts", regroup_bitcasts},
         {"mask_ballots", mask_ballots, !has_subgroups},
         {"shuffle_variable_broadcasts", shuffle_variable_broadcasts, has_subgroups},
-        {"order_aliased_accesses", order_aliased_accesses, has_quirk(info_, Quirk::reordered_aliases)},
+        {"order_aliased_accesses", order_aliased_accesses,
+         has_quirk(info_, Quirk::reordered_aliases)},
         {"keep_measured_blocks", keep_measured_blocks, has_quirk(info_, Quirk::measured_blocks)},
         {"split_row_major_copies", split_row_major_copies},
         {"sink_pointers_and_images", spirv::sink_pointers_and_images},

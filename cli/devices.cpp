@@ -47,6 +47,7 @@ Json describe(const DeviceInfo& info) {
           {"compute_units", info.compute_units},
           {"subgroup_size", info.subgroup_size},
           {"features", features},
+          {"quirks", info.quirks},
           {"matrix_shapes", shapes},
           {"limits", describe(info.limits)},
           {"extensions", info.extensions}};
@@ -87,6 +88,8 @@ void print_devices(const Json& devices) {
                                          device["api_version"].get<std::string>(),
                                          device["software"].get<bool>() ? ", software driver" : ""),
                              2));
+    if (const auto quirks = device["quirks"].get<std::vector<std::string>>(); !quirks.empty())
+      print(terminal.paragraph(fmt::format("quirks: {}", fmt::join(quirks, ", ")), 2));
     features[0].emplace_back(label);
     const auto has = device["features"].get<std::set<std::string>>();
     for (std::size_t i = 1; i < features.size(); ++i) {

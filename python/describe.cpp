@@ -32,6 +32,9 @@ nb::dict to_dict(const DeviceInfo& info) {
   result["driver"] = info.driver;
   result["software"] = info.software;
   result["features"] = features;
+  nb::set quirks;
+  for (const std::string& quirk : info.quirks) quirks.add(quirk);
+  result["quirks"] = quirks;
   return result;
 }
 

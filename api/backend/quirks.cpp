@@ -15,14 +15,13 @@ using support::contains;
 bool is_gl(const DeviceInfo& info) { return info.backend == Backend::gl; }
 bool is_mesa_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.driver, "Mesa"); }
 bool is_nvidia_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.driver, "NVIDIA"); }
-// Lavapipe's device has this name too.
-bool is_llvmpipe(const DeviceInfo& info) { return info.name.starts_with("llvmpipe"); }
 
 // Mesa 22 has these faults and 26 does not. The versions between are taken to have them.
 bool is_old_llvmpipe(const DeviceInfo& info) {
   constexpr std::string_view mesa = "Mesa ";
   const std::size_t at = info.driver.find(mesa);
-  if (!is_llvmpipe(info) || at == std::string::npos) return false;
+  // Lavapipe's device has this name too.
+  if (!info.name.starts_with("llvmpipe") || at == std::string::npos) return false;
   int major = 0;
   std::from_chars(&info.driver[at + mesa.size()], info.driver.data() + info.driver.size(), major);
   return major < 26;
@@ -38,9 +37,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::odd_width_operands, "odd_width_operands", is_old_llvmpipe,
      "Its compiler crashes on a shift count or an exponent that is not 32 bits wide.",
      "compilers/shift_by_a_64_bit_count", "resize_shift_counts and resize_exponents"},
-    {Quirk::mixed_texture_indices, "mixed_texture_indices", is_llvmpipe,
+    {Quirk::mixed_texture_indices, "mixed_texture_indices", is_old_llvmpipe,
      "Once one texture is picked by a variable index, those picked by a constant read wrongly.",
-     "compilers/texture_after_array", "hide_texture_indices"},
+     "compilers/texture_after_array", "spell_out_texture_indices"},
     {Quirk::reordered_aliases, "reordered_aliases", is_gl,
      "It moves a read of one variable past a write to the same memory through another.",
      "the Aliasing tests", "order_aliased_accesses"},

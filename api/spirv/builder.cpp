@@ -100,6 +100,12 @@ void Builder::replace_each(Module& module, const std::function<bool(const Instru
   });
 }
 
+void Builder::split() {
+  const Id next = module_.fresh();
+  op(spv::OpBranch, 0, {next});
+  start(next);
+}
+
 Id Builder::cast(Id type, Id value) {
   return module_.type_of(value) == type ? value : op(spv::OpBitcast, type, {value});
 }
@@ -112,7 +118,8 @@ Id Builder::convert(Id type, Id value) {
   if (module_.scalar_type(from).op == spv::OpTypeBool)
     return op(spv::OpSelect, type, {value, module_.splat(type, 1), module_.splat(type, 0)});
   const Instruction target = module_[type];
-  if (target.op != module_[from].op || (target.op != spv::OpTypeArray && target.op != spv::OpTypeStruct))
+  if (target.op != module_[from].op ||
+      (target.op != spv::OpTypeArray && target.op != spv::OpTypeStruct))
     return value;  // Validation will say what is wrong.
   if (target.op == spv::OpTypeArray && !module_.integer(target[1])) {
     // A specialization constant gives the length, and only a variable can be indexed in a loop.
@@ -120,7 +127,8 @@ Id Builder::convert(Id type, Id value) {
     const Id copy = module_.add_variable(type, spv::StorageClassPrivate);
     const auto element = [&](Id array, Id index) {
       const Id part = module_[module_.pointee(array)][0];
-      return op(spv::OpAccessChain, module_.pointer_type(spv::StorageClassPrivate, part), {array, index});
+      return op(spv::OpAccessChain, module_.pointer_type(spv::StorageClassPrivate, part),
+                {array, index});
     };
     store(source, value);
     count(module_.uint_constant(0), target[1], module_.uint_constant(1),

@@ -28,7 +28,8 @@ class Builder {
   void store(Id pointer, Id value) { op(spv::OpStore, 0, {pointer, value}); }
   /// The same bits as this type.
   Id cast(Id type, Id value);
-  /// The same value as a type of the same shape, which may have another layout, and bools for uints.
+  /// The same value as a type of the same shape, which may have another layout, and bools for
+  /// uints.
   Id convert(Id type, Id value);
   Id glsl(std::uint32_t function, Id type, Words operands);
   /// Loads an input such as the local invocation index: a uint, or a vector of `size` of them.
@@ -40,6 +41,8 @@ class Builder {
   /// A condition that always holds, and that no compiler can fold.
   Id opaque_truth();
 
+  /// What follows goes into a new block.
+  void split();
   /// Runs `then` where `condition` holds. With a `result`, defines that id as the value that `then`
   /// returns, or as zero.
   void when(Id condition, const std::function<Id()>& then, Id result = 0);

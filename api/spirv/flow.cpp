@@ -73,7 +73,8 @@ std::set<Id> reachable_blocks(const Function& function, Id start, const std::set
 
 void sort_blocks(Function& function) {
   std::vector<Block> sorted;
-  for (const Block* block : post_order(function, function.blocks[0].label, {})) sorted.push_back(*block);
+  for (const Block* block : post_order(function, function.blocks[0].label, {}))
+    sorted.push_back(*block);
   std::ranges::reverse(sorted);
   function.blocks = std::move(sorted);
 }

@@ -179,7 +179,8 @@ Packed pack_shared(const Module& module, Id id, std::map<Id, Packed>& known) {
 
 Words part_types(const Module& module, Id type) {
   const Instruction& whole = module[type];
-  return whole.op == spv::OpTypeStruct ? whole.operands : Words(array_length(module, type), whole[0]);
+  return whole.op == spv::OpTypeStruct ? whole.operands
+                                       : Words(array_length(module, type), whole[0]);
 }
 
 Scalar scalar_of(const Instruction& type) {

@@ -19,7 +19,8 @@ std::uint32_t array_length(const Module& module, Id array);
 Words part_types(const Module& module, Id type);
 /// Whether the host sees this memory, so that its types have offsets and strides.
 inline bool is_laid_out(spv::StorageClass storage) {
- return storage == spv::StorageClassStorageBuffer || storage == spv::StorageClassUniform || storage == spv::StorageClassPushConstant;
+  return storage == spv::StorageClassStorageBuffer || storage == spv::StorageClassUniform ||
+         storage == spv::StorageClassPushConstant;
 }
 
 /// The layout that a type's decorations give it.

@@ -39,7 +39,7 @@ Instruction convert(const spv_parsed_instruction_t& parsed) {
 }
 
 std::vector<Instruction> split_instructions(std::span<const std::uint32_t> words,
- std::string_view name) {
+                                            std::string_view name) {
   std::vector<Instruction> instructions;
   const auto collect = [](void* list, const spv_parsed_instruction_t* parsed) {
     static_cast<std::vector<Instruction>*>(list)->push_back(convert(*parsed));
@@ -54,7 +54,8 @@ std::vector<Instruction> split_instructions(std::span<const std::uint32_t> words
   spvDiagnosticDestroy(diagnostic);
   if (result != SPV_SUCCESS) {
     if (cause.starts_with("Invalid capability operand")) {
-      support::fail(Errc::unsupported, "{}: the SPIRV-Tools that crosskern was built with is too old for it: {}", name,
+      support::fail(Errc::unsupported,
+                    "{}: the SPIRV-Tools that crosskern was built with is too old for it: {}", name,
                     cause);
     }
     support::fail(Errc::invalid_shader, "{}: not valid SPIR-V: {}", name, cause);

@@ -60,6 +60,8 @@ std::optional<Violation> try_passes(Module& module, const std::vector<Pass>& pas
   return find_violation(module);
 }
 
-void apply_passes(Module& module, const std::vector<Pass>& passes) { record_passes(module, passes); }
+void apply_passes(Module& module, const std::vector<Pass>& passes) {
+  record_passes(module, passes);
+}
 
 }  // namespace crosskern::spirv

@@ -44,7 +44,7 @@ std::optional<Violation> find_violation(const Module& module, Rules rules) {
   std::vector<const Instruction*> origins;
   const Words words = module.write(false, &origins);
   spvtools::SpirvTools tools(rules == Rules::vulkan ? environment_for(module.version)
- : SPV_ENV_UNIVERSAL_1_6);
+                                                    : SPV_ENV_UNIVERSAL_1_6);
   FirstError error;
   tools.SetMessageConsumer(error.consumer());
   spvtools::ValidatorOptions options;

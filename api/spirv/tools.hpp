@@ -10,7 +10,7 @@ namespace crosskern::spirv {
 
 struct Violation {
   std::string message;
-  Place place;  ///< Of the instruction at fault, or of the first code that uses it.
+  Place place;               ///< Of the instruction at fault, or of the first code that uses it.
   std::size_t position = 0;  ///< How many instructions lead up to it.
 };
 

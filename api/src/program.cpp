@@ -6,9 +6,9 @@
 #include "backend/quirks.hpp"
 #include "handles.hpp"
 #include "record/overlaps.hpp"
-#include "spirv/passes/passes.hpp"
 #include "shader/requirements.hpp"
 #include "shader/shader_state.hpp"
+#include "spirv/passes/passes.hpp"
 #include "spirv/pipeline.hpp"
 #include "support/fail.hpp"
 
@@ -145,12 +145,13 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
     description.slots.push_back({ResourceKind::storage_buffer});
   }
   using spirv::Module;
-  run_passes(module, {{"drop_printf", spirv::drop_printf},
-                      {"declare_aliases", [&](Module& m) { declare_aliases(m, aliases); }},
-                      {"size_resource_arrays", [&](Module& m) { size_resource_arrays(m, lengths); }},
-                      {"declare_formats", [&](Module& m) { declare_formats(m, formats); }},
-                      {"hide_texture_indices", spirv::hide_texture_indices,
-                       has_quirk(traits.info, backend::Quirk::mixed_texture_indices)}});
+  run_passes(module,
+             {{"drop_printf", spirv::drop_printf},
+              {"declare_aliases", [&](Module& m) { declare_aliases(m, aliases); }},
+              {"size_resource_arrays", [&](Module& m) { size_resource_arrays(m, lengths); }},
+              {"declare_formats", [&](Module& m) { declare_formats(m, formats); }},
+              {"spell_out_texture_indices", spirv::spell_out_texture_indices,
+               has_quirk(traits.info, backend::Quirk::mixed_texture_indices)}});
   if (!formats.empty() &&
       !traits.capabilities.contains(spv::CapabilityStorageImageExtendedFormats)) {
     module.capabilities.erase(spv::CapabilityStorageImageExtendedFormats);

@@ -216,10 +216,7 @@ TEST_P(Layout, SamplersAsArgumentsAndInArrays) {
   EXPECT_THAT(
       error_of([&] { results<float>(shader, 3, arguments.bind("q", Sampler{Filter::linear})); }),
       refused(Errc::invalid_argument, "'q' is linear"));
-  const std::vector<float> values = results<float>(shader, 3, arguments.bind("q", Sampler{}));
-  if (device().info().driver.starts_with("llvmpipe Mesa 22."))
-    GTEST_SKIP() << "this lavapipe reads zero from list[1]";
-  EXPECT_THAT(values, ElementsAre(7, 1, 2));
+  EXPECT_THAT(results<float>(shader, 3, arguments.bind("q", Sampler{})), ElementsAre(7, 1, 2));
 }
 
 TEST_P(Layout, FormatlessReadsFollowTheBoundImage) {

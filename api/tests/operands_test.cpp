@@ -58,10 +58,6 @@ TEST_P(Operands, AtomicsCompareAsTheInstructionSays) {
 }
 
 TEST_P(Operands, AWideExponentIsNotCut) {
-  if (GetParam() == Backend::vulkan &&
-      device().info().driver.find("Mesa 22") != std::string::npos) {
-    GTEST_SKIP() << "this lavapipe crashes: see conformance/known_failures.toml";
-  }
   const std::string body =
       "%r = OpExtInst %float %glsl Ldexp %eight %v0\n%n = OpConvertFToS %T %r\nOpStore %p1 %n";
   const std::string globals = "%float = OpTypeFloat 32\n%eight = OpConstant %float 8";

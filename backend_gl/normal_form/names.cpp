@@ -11,7 +11,8 @@ void make_names_unique(spirv::Module& module) {
     const auto [id, member] = target;
     if (name.empty() || module.decoration(id, spv::DecorationBuiltIn)) continue;
     // glslang adds the parameters to a function's name.
-    name = fmt::format("{}_{}", name.substr(0, name.find('(')), member == spirv::whole ? id : member);
+    name =
+        fmt::format("{}_{}", name.substr(0, name.find('(')), member == spirv::whole ? id : member);
   }
 }
 

@@ -38,8 +38,8 @@ Id copy(Module& module, Builder& b, Id pointer, Id value) {
   for (std::uint32_t i = 0; i < types.size(); ++i) {
     const Id part = b.op(spv::OpAccessChain, module.pointer_type(module.storage(pointer), types[i]),
                          {pointer, module.uint_constant(i)});
-    parts.push_back(
-        copy(module, b, part, value == 0 ? 0 : b.op(spv::OpCompositeExtract, types[i], {value, i})));
+    parts.push_back(copy(module, b, part,
+                         value == 0 ? 0 : b.op(spv::OpCompositeExtract, types[i], {value, i})));
   }
   return value == 0 ? b.op(spv::OpCompositeConstruct, type.result, parts) : 0;
 }

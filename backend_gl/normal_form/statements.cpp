@@ -1,5 +1,6 @@
 // Symptoms: SPIRV-Cross writes an expression where it is used, not where it stands. It then moves
-// reads past barriers and calls, moves ballots into branches, and drops calls that it takes for pure.
+// reads past barriers and calls, moves ballots into branches, and drops calls that it takes for
+// pure.
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include <unordered_map>

@@ -4,9 +4,9 @@
 // Such a switch becomes a row of plain ones over a variable that names what is to run next:
 //
 //   next = the number of the chosen case;
-//   switch (next) { the cases that nothing falls into }    // A fall-through sets `next` and breaks.
-//   switch (next) { the cases that those fall into }       // And so on.
-//   if (next == a number for `continue`) continue;         // And the same for the loop's `break`.
+//   switch (next) { the cases that nothing falls into }    // A fall-through sets `next` and
+//   breaks. switch (next) { the cases that those fall into }       // And so on. if (next == a
+//   number for `continue`) continue;         // And the same for the loop's `break`.
 #include <algorithm>
 
 #include "normal_form/normal_form.hpp"
@@ -36,8 +36,10 @@ class SwitchRewriter {
 
   [[nodiscard]] bool is_plain() const {
     const auto stays_inside = [](const Case& each) { return each.leaves_to.empty(); };
-    return module_[module_.type_of(original_[0])][0] == 32 && std::ranges::all_of(cases_, stays_inside) &&
-           std::ranges::none_of(successors(block(header_)), [&](Id to) { return is_loop_exit(to); });
+    return module_[module_.type_of(original_[0])][0] == 32 &&
+           std::ranges::all_of(cases_, stays_inside) &&
+           std::ranges::none_of(successors(block(header_)),
+                                [&](Id to) { return is_loop_exit(to); });
   }
 
   void rewrite() {
@@ -47,7 +49,8 @@ class SwitchRewriter {
     choose_case(start);
     while (!remaining.empty()) {
       std::set<Id> fallen_into;
-      for (const Case& each : remaining) fallen_into.insert(each.leaves_to.begin(), each.leaves_to.end());
+      for (const Case& each : remaining)
+        fallen_into.insert(each.leaves_to.begin(), each.leaves_to.end());
       const auto later = std::ranges::stable_partition(
           remaining, [&](const Case& each) { return !fallen_into.contains(each.label); });
       start = add_switch(start, {remaining.begin(), later.begin()});
@@ -58,7 +61,8 @@ class SwitchRewriter {
     }
     added_.push_back({start, {branch(merge_)}});
     for (const Case& each : cases_) {
-      std::erase_if(function_.blocks, [&](const Block& old) { return each.blocks.contains(old.label); });
+      std::erase_if(function_.blocks,
+                    [&](const Block& old) { return each.blocks.contains(old.label); });
     }
     function_.blocks.insert(std::ranges::find(function_.blocks, header_, &Block::label) + 1,
                             added_.begin(), added_.end());
@@ -71,7 +75,9 @@ class SwitchRewriter {
     std::set<Id> leaves_to;  // The next case, or exits of the loop around the switch.
   };
 
-  Block& block(Id label) const { return *std::ranges::find(function_.blocks, label, &Block::label); }
+  Block& block(Id label) const {
+    return *std::ranges::find(function_.blocks, label, &Block::label);
+  }
   bool is_loop_exit(Id label) const { return std::ranges::count(loop_exits_, label) > 0; }
   Instruction make(spv::Op op, Id type, Words operands) {
     return {op, type, type == 0 ? 0 : module_.fresh(type), std::move(operands), original_.place};
@@ -179,8 +185,8 @@ class SwitchRewriter {
     const Id leave = module_.fresh();
     const Id after = module_.fresh();
     const Instruction next = make(spv::OpLoad, module_.uint_type(), {next_});
-    const Instruction wanted =
-        make(spv::OpIEqual, module_.bool_type(), {next.result, module_.uint_constant(number(exit))});
+    const Instruction wanted = make(spv::OpIEqual, module_.bool_type(),
+                                    {next.result, module_.uint_constant(number(exit))});
     added_.push_back({label,
                       {next, wanted, make(spv::OpSelectionMerge, 0, {after, 0}),
                        make(spv::OpBranchConditional, 0, {wanted.result, leave, after})}});

@@ -74,8 +74,9 @@ void pass_in_variables(Module& module, Block& block, const std::map<Id, Id>& var
       if (copy == 0) {
         const Id type = module.type_of(in[at]);
         copy = module.fresh(type);
-        code.insert(code.end() - static_cast<std::ptrdiff_t>(&in == &block.code.back() ? merges : 0),
-                    {spv::OpLoad, type, copy, {variable->second}, in.place});
+        code.insert(
+            code.end() - static_cast<std::ptrdiff_t>(&in == &block.code.back() ? merges : 0),
+            {spv::OpLoad, type, copy, {variable->second}, in.place});
       }
       in.operands[at] = copy;
     }

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "bench/ranking.hpp"
+#include "bench/comparison.hpp"
 #include "conformance/data/npy.hpp"
 #include "conformance/readers/read.hpp"
 #include "conformance/results/json.hpp"
@@ -23,9 +23,9 @@ void verify_all(const Case& test) {
   }
   const ContentsOf read = [&](std::size_t index) -> const Bytes& { return contents.at(index); };
   for (const Step& step : test.steps) {
-    for (const Expectation& expectation : step.expect) verify(test, expectation, read);
+    for (const Expectation& expectation : step.expect) verify(test, expectation, read, {});
   }
-  for (const Expectation& expectation : test.expect) verify(test, expectation, read);
+  for (const Expectation& expectation : test.expect) verify(test, expectation, read, {});
 }
 
 void read_anything(std::string_view bytes) {
@@ -33,9 +33,7 @@ void read_anything(std::string_view bytes) {
     decode_npy(bytes, "fuzz");
   } else if (bytes.starts_with('{')) {
     const Report report = parse_report(bytes, "fuzz");
-    const Report both = bench::compare_reports({{"a", report}, {"b", report}});
-    to_json(both);
-    bench::regressions(both, 5);
+    to_json(bench::compare_runs({{"a", report}, {"b", report}}, 5));
   } else {
     const std::string text = support::decode_text(bytes, "fuzz");
     // A case that names a file must not find one.

@@ -53,6 +53,7 @@ class DeviceInfo:
     driver: str
     software: bool
     features: set[str]
+    quirks: set[str]
 
 
 class Kernel:

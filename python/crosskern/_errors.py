@@ -71,7 +71,7 @@ def from_code(code: str, message: bytes, findings: Sequence[dict[str, Any]]) -> 
     if findings:
         return CheckError([Finding(**fields) for fields in findings])
     kinds = {kind.code: kind for kind in (ArgumentError, ShaderError, FileError, UnsupportedError)}
-    kinds |= {"no_device": UnsupportedError, "limit_exceeded": UnsupportedError}
+    kinds |= {"no_device": UnsupportedError, "limit_exceeded": UnsupportedError, "internal": Error}
     error = kinds.get(code, DeviceError)(message.decode(errors="replace"))
     error.code = code
     return error

@@ -93,12 +93,11 @@ void Tensors::end(Commands& commands) const {
 
 void require_short_loops(const Device& device, std::string_view launcher, std::uint64_t terms,
                          std::uint64_t iterations) {
-  const std::uint64_t most = software_iterations / iterations;
-  if (!device.info().software || terms < most) return;
+  const std::uint64_t most = capped_iterations / iterations;
+  if (!caps_loops(device.info()) || terms < most) return;
   fail(Errc::limit_exceeded,
-       "{}: a window of {} terms is too long for a software driver, which may cut loops short; it "
-       "must be under {}",
-       launcher, terms, most);
+       "{}: a window of {} terms is too long for {}, which cuts loops short; it must be under {}",
+       launcher, terms, device.info().driver, most);
 }
 
 void require_image(std::string_view what, const Image& image, Extent extent,

@@ -23,8 +23,9 @@ using support::round_up;
 /// Shaders index with 32 bits, and need room above the last index for tiles that overhang.
 inline constexpr std::uint64_t max_count = (std::uint64_t{1} << 31U) - 1;
 
-/// Mesa 22 silently ends an invocation's loops at this many iterations in all.
-inline constexpr std::uint64_t software_iterations = 65536;
+/// Some drivers end an invocation's loops at this many iterations in all.
+inline constexpr std::uint64_t capped_iterations = 65536;
+inline bool caps_loops(const DeviceInfo& device) { return device.quirks.contains("loop_cap"); }
 
 template <class T>
 inline constexpr bool is_half = std::is_same_v<T, Half>;
@@ -93,7 +94,8 @@ class Tensors {
   std::vector<Entry> entries_;
 };
 
-/// Refuses a sum over more `terms` than a software driver may loop, at `iterations` for each.
+/// Refuses a sum over more `terms` than a driver that caps loops can take, at `iterations` for
+/// each.
 void require_short_loops(const Device& device, std::string_view launcher, std::uint64_t terms,
                          std::uint64_t iterations);
 

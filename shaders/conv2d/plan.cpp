@@ -75,7 +75,7 @@ constexpr std::array split_counts =
     std::to_array<std::uint32_t>({1, 2, 3, 4, 5, 6, 8, 9, 12, 16, 18, 24, 32, 64, 128, 512, 4096});
 
 // Where a driver does not unroll a step, each number of k costs it up to 32 iterations.
-constexpr std::uint64_t longest_software_sum = software_iterations / 32;
+constexpr std::uint64_t longest_capped_sum = capped_iterations / 32;
 
 // Software drivers expand each matrix product into scalar code, which takes long to compile.
 constexpr std::uint32_t largest_software_step = 4096;
@@ -120,7 +120,7 @@ void add_tiled_plans(const DeviceInfo& device, const Problem& problem, Algorithm
       const Plan plan{algorithm, tile, splits};
       const std::uint64_t steps = step_count(tiled, plan);
       const bool idle_split = steps * (splits - 1) >= step_count(tiled, {algorithm, tile});
-      if (idle_split || (device.software && steps * tile.k > longest_software_sum)) continue;
+      if (idle_split || (caps_loops(device) && steps * tile.k > longest_capped_sum)) continue;
       if (is_partial(tiled, plan) && !fits_scratch(device, partial_count(tiled, plan))) continue;
       plans.push_back(plan);
     }
@@ -130,7 +130,7 @@ void add_tiled_plans(const DeviceInfo& device, const Problem& problem, Algorithm
 void add_plans(const DeviceInfo& device, const Problem& problem, Algorithm algorithm,
                std::vector<Plan>& plans) {
   if (algorithm == Algorithm::direct) {
-    if (!device.software || 4 * problem.k() <= software_iterations) plans.push_back({algorithm});
+    if (!caps_loops(device) || 4 * problem.k() <= capped_iterations) plans.push_back({algorithm});
   } else if (algorithm == Algorithm::tiled ||
              (algorithm == Algorithm::cooperative
                   ? problem.half && matrix_shape(device)

@@ -1,13 +1,12 @@
 // Symptom: a read through one variable moves past a write to the same memory through another. GLSL
 // lets variables share memory unless they are `restrict`, but SPIR-V assumes that they do not
 // unless they are Aliased (2.18.2), and glslang never says so.
-#include "spirv/passes/passes.hpp"
 #include "spirv/builder.hpp"
+#include "spirv/passes/passes.hpp"
 #include "spirv/tools.hpp"
 
 namespace crosskern::spirv {
 namespace {
-
 
 Id inner_type(const Module& module, Id variable) {
   return module.without_arrays(module.pointee(variable));

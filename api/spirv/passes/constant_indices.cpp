@@ -1,11 +1,10 @@
 // Symptom: a specialization constant can put an index out of range in code that it also turns off,
 // as in `if (N > 32) sum += s[32]`. Once frozen, compilers reject that index.
-#include "spirv/passes/passes.hpp"
 #include "spirv/builder.hpp"
 #include "spirv/layout.hpp"
+#include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
-
 
 void hide_constant_overruns(Module& module) {
   const auto overruns = [&](const Instruction& in) {

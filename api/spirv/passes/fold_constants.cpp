@@ -144,10 +144,10 @@ class Folder {
   Id convert_float(Id type, Id value) {
     const std::uint64_t from = number(value).bits;
     std::uint64_t to = 0;
-    const bool fits = support::store_number(
-        support::load_number(scalar_of(module_[module_.type_of(value)]),
-                             reinterpret_cast<const std::byte*>(&from)),
-        scalar_of(module_[type]), reinterpret_cast<std::byte*>(&to));
+    const bool fits =
+        support::store_number(support::load_number(scalar_of(module_[module_.type_of(value)]),
+                                                   reinterpret_cast<const std::byte*>(&from)),
+                              scalar_of(module_[type]), reinterpret_cast<std::byte*>(&to));
     return fits ? constant(type, to) : 0;
   }
 

@@ -40,7 +40,8 @@ Id retype_constant(Module& module, Id id, Id type) {
   if (constant.type == type) return id;
   for (std::uint32_t i = 0; i < constant.operands.size(); ++i) {
     const Instruction& whole = module[type];
-    constant.operands[i] = retype_constant(module, constant[i], whole[whole.op == spv::OpTypeStruct ? i : 0]);
+    constant.operands[i] =
+        retype_constant(module, constant[i], whole[whole.op == spv::OpTypeStruct ? i : 0]);
   }
   return module.add(constant.op, type, constant.operands);
 }
@@ -61,12 +62,14 @@ void drop_local_layouts(Module& module) {
       module.edit(global.result).operands[1] = plain(global[1]);
       module.undecorate(global.result, spv::DecorationArrayStride);
     } else if (global.operands.size() > 1) {
-      module.edit(global.result).operands[1] = retype_constant(module, global[1], module.pointee(global.result));
+      module.edit(global.result).operands[1] =
+          retype_constant(module, global[1], module.pointee(global.result));
     }
   }
   Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
     if (in.op == spv::OpVariable && in.operands.size() > 1) {
-      b.define(in.result, in.op, in.type, {in[0], retype_constant(module, in[1], module.pointee(in.result))});
+      b.define(in.result, in.op, in.type,
+               {in[0], retype_constant(module, in[1], module.pointee(in.result))});
     } else if (in.op == spv::OpLoad && module.pointee(in[0]) != in.type) {
       b.define(in.result, spv::OpCopyObject, in.type, {b.convert(in.type, b.load(in[0]))});
     } else if (in.op == spv::OpStore && module.pointee(in[0]) != module.type_of(in[1])) {

@@ -20,7 +20,8 @@ Id clamp_exponent(Module& module, Builder& b, Id exponent) {
   Id clamped = b.cast(wide, exponent);
   for (const std::int64_t limit : {-past_every_float, past_every_float}) {
     const Id bound = module.splat(wide, limit);
-    const Id past = b.op(limit < 0 ? spv::OpSLessThan : spv::OpSGreaterThan, flags, {clamped, bound});
+    const Id past =
+        b.op(limit < 0 ? spv::OpSLessThan : spv::OpSGreaterThan, flags, {clamped, bound});
     clamped = b.op(spv::OpSelect, wide, {past, bound, clamped});
   }
   return clamped;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <spirv-tools/optimizer.hpp>
 
+#include "spirv/builder.hpp"
 #include "spirv/passes/passes.hpp"
 #include "spirv/pipeline.hpp"
 #include "spirv/tool_setup.hpp"
@@ -13,22 +14,15 @@ namespace {
 
 using Flags = std::vector<std::string>;
 
-const Flags inlining{"--eliminate-dead-branches", "--merge-return", "--inline-entry-points-exhaustive",
-                     "--eliminate-dead-functions"};
+const Flags inlining{"--eliminate-dead-branches", "--merge-return",
+                     "--inline-entry-points-exhaustive", "--eliminate-dead-functions"};
 
-// The optimizer's own list for speed, less its conditional constant propagation, which can take a
-// loop's sum for its starting value, and its propagation of array copies, which ignores stores to
-// the original. Drivers do both.
-const Flags promoting{"--eliminate-dead-code-aggressive",
-                      "--private-to-local",
-                      "--eliminate-local-single-block",
-                      "--eliminate-local-single-store",
-                      "--scalar-replacement=100",
-                      "--convert-local-access-chains",
-                      "--ssa-rewrite",
-                      "--eliminate-dead-code-aggressive",
-                      "--simplify-instructions",
-                      "--loop-unroll"};
+// These are part of the optimizer's own list for speed. Drivers do the rest anyway.
+const Flags localizing{"--eliminate-dead-code-aggressive", "--private-to-local",
+                       "--eliminate-local-single-block",   "--eliminate-local-single-store",
+                       "--scalar-replacement=100",         "--convert-local-access-chains"};
+const Flags promoting{"--ssa-rewrite", "--eliminate-dead-code-aggressive",
+                      "--simplify-instructions", "--loop-unroll"};
 const Flags simplifying{"--eliminate-dead-branches",
                         "--redundancy-elimination",
                         "--simplify-instructions",
@@ -59,16 +53,33 @@ void run_optimizer(Module& module, const Flags& flags) {
   if (!after.empty()) module = Module::parse(after, module.name);
 }
 
+// Symptom: when --ssa-rewrite finds that a phi is needless, it takes the phi's value for the last
+// one in each block that has read it, and forgets what that block has stored since.
+void separate_stores_from_loads(Module& module) {
+  std::set<std::pair<Id, Id>> loaded;  // Blocks and variables.
+  Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
+    if (in.op == spv::OpLoad) loaded.emplace(b.label(), in[0]);
+    if (in.op == spv::OpStore && loaded.contains({b.label(), in[0]})) b.split();
+    return false;
+  });
+}
+
 }  // namespace
 
 void optimize(Module& module) {
-  for (const auto& [name, flags] : {std::pair{"optimizer_inlining", &inlining},
-                                    std::pair{"optimizer_promoting", &promoting},
-                                    std::pair{"optimizer_simplifying", &simplifying}}) {
+  const auto with = [](const Flags& flags) {
+    return [&flags](Module& each) { run_optimizer(each, flags); };
+  };
+  const std::vector<std::vector<Pass>> stages{
+      {{"optimizer_inlining", with(inlining)}},
+      {{"optimizer_localizing", with(localizing)}},
+      {{"separate_stores_from_loads", separate_stores_from_loads},
+       {"optimizer_promoting", with(promoting)}},
+      {{"optimizer_simplifying", with(simplifying)}}};
+  for (const std::vector<Pass>& stage : stages) {
     // A stage that makes invalid code is left out: the module is right without it.
     Module trial = module;
-    if (!try_passes(trial, {{name, std::bind(run_optimizer, std::placeholders::_1, *flags)}}))
-      module = std::move(trial);
+    if (!try_passes(trial, stage)) module = std::move(trial);
   }
 }
 

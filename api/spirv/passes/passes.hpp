@@ -15,6 +15,8 @@ void inline_resource_parameters(Module& module);
 void drop_local_layouts(Module& module);
 /// Evaluates the expressions of constants that have been frozen. Their ids stay as they are.
 void fold_constants(Module& module);
+/// Whether the instruction only makes a pointer or an image, so that it can be repeated anywhere.
+bool is_pointer_or_image(const Module& module, const Instruction& in);
 /// Gives each use of a pointer or an image its own, directly before it. Like any rewrite, this also
 /// leaves only phis and the merge in each loop's header.
 void sink_pointers_and_images(Module& module);
@@ -22,8 +24,8 @@ void sink_pointers_and_images(Module& module);
 void resize_exponents(Module& module);
 /// So does the count of each shift.
 void resize_shift_counts(Module& module);
-/// If any texture is picked by a variable index, all are.
-void hide_texture_indices(Module& module);
+/// A texture or sampler that a variable picks becomes a choice between those that constants pick.
+void spell_out_texture_indices(Module& module);
 /// GLSL's `%` on signed numbers takes the dividend's sign, as in C.
 void use_truncated_remainder(Module& module);
 /// Signed remainders become divisions, since drivers disagree on negative operands.

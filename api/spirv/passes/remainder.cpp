@@ -1,9 +1,8 @@
 // Symptom: -7 % 3 gives -1, 2 or 0, depending on the driver.
-#include "spirv/passes/passes.hpp"
 #include "spirv/builder.hpp"
+#include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
-
 
 void use_truncated_remainder(Module& module) {
   // glslang writes OpSMod for `%`. From other tools, it means what SPIR-V says.

@@ -4,7 +4,6 @@
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
-namespace {
 
 bool is_pointer_or_image(const Module& module, const Instruction& in) {
   if (in.op == spv::OpLoad) return module.storage(in[0]) == spv::StorageClassUniformConstant;
@@ -12,8 +11,6 @@ bool is_pointer_or_image(const Module& module, const Instruction& in) {
   return is_access_chain(in.op) || in.op == spv::OpSampledImage || in.op == spv::OpImage ||
          in.op == spv::OpImageTexelPointer;
 }
-
-}  // namespace
 
 void sink_pointers_and_images(Module& module) {
   std::map<Id, Instruction> sunk;

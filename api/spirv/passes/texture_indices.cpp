@@ -1,28 +1,93 @@
-// Symptom: llvmpipe 22 builds its code for a texture that a constant picks from the wrong unit once
-// the shader picks any by a variable.
+// Symptom: once a shader picks one texture by a variable index, old versions of llvmpipe read
+// zeros from those that it picks by a constant, and from those that are in no array.
 #include "spirv/builder.hpp"
+#include "spirv/layout.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
+namespace {
 
-void hide_texture_indices(Module& module) {
-  const auto picks_texture = [&](const Instruction& in) {
-    return is_access_chain(in.op) && in.operands.size() == 2 &&
-           module.storage(in[0]) == spv::StorageClassUniformConstant;
-  };
-  std::set<Id> varying;
-  module.for_each_instruction([&](const Instruction& in) {
-    if (picks_texture(in) && !module.integer(in[1])) varying.insert(in[0]);
-  });
-  const auto wanted = [&](const Instruction& in) {
-    return picks_texture(in) && varying.contains(in[0]);
-  };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    const Id type = module.type_of(in[1]);
-    const Id zero = b.op(spv::OpSelect, type,
-                         {b.opaque_truth(), module.splat(type, 0), module.splat(type, 1)});
-    b.define(in.result, in.op, in.type, {in[0], b.op(spv::OpBitwiseXor, type, {in[1], zero})});
-  });
+/// The constant that stands in for the index of each access chain.
+using Picks = std::map<Id, Id>;
+
+class Speller {
+ public:
+  explicit Speller(Module& module) : module_(module) {
+    module.for_each_instruction([&](const Instruction& in) {
+      if (is_pointer_or_image(module, in)) sources_.emplace(in.result, in);
+    });
+  }
+
+  bool uses_variable_index(const Instruction& in) const {
+    return !sources_.contains(in.result) && in.op != spv::OpPhi && open_chain(in, {}) != nullptr;
+  }
+
+  void replace(Builder& b, const Instruction& in) {
+    const Id result = in.type != 0 && module_.is_plain_data(in.type)
+                          ? module_.add_variable(in.type, spv::StorageClassPrivate)
+                          : 0;
+    if (result != 0) b.store(result, module_.intern(spv::OpConstantNull, in.type, {}));
+    choose(b, in, {}, result);
+    if (result != 0) b.define(in.result, spv::OpLoad, in.type, {result});
+  }
+
+ private:
+  bool picks_texture_by_variable(const Instruction& in) const {
+    if (!is_access_chain(in.op) || in.operands.size() != 2 || module_.integer(in[1]) ||
+        module_.storage(in[0]) != spv::StorageClassUniformConstant) {
+      return false;
+    }
+    const Instruction& type = module_[module_.pointee(in.result)];
+    constexpr std::uint32_t storage_image = 2;
+    return type.op != spv::OpTypeImage || type[5] != storage_image;
+  }
+
+  // A chain behind the instruction's operands that has no pick yet, or null.
+  const Instruction* open_chain(const Instruction& in, const Picks& picks) const {
+    if (picks_texture_by_variable(in) && !picks.contains(in.result)) return &in;
+    for (const std::uint16_t at : in.ids) {
+      if (!sources_.contains(in[at])) continue;
+      if (const Instruction* chain = open_chain(sources_.at(in[at]), picks)) return chain;
+    }
+    return nullptr;
+  }
+
+  void choose(Builder& b, const Instruction& in, Picks picks, Id result) {
+    const Instruction* chain = open_chain(in, picks);
+    if (chain == nullptr) {
+      const Id value = repeat(b, in, picks);
+      if (result != 0) b.store(result, value);
+      return;
+    }
+    const Id index = (*chain)[1];
+    for (std::uint32_t i = 0; i < array_length(module_, module_.pointee((*chain)[0])); ++i) {
+      const Id pick = picks[chain->result] = module_.splat(module_.type_of(index), i);
+      b.when(b.op(spv::OpIEqual, module_.bool_type(), {index, pick}), [&] {
+        choose(b, in, picks, result);
+        return Id{0};
+      });
+    }
+  }
+
+  Id repeat(Builder& b, Instruction in, const Picks& picks) {
+    for (const std::uint16_t at : in.ids) {
+      if (sources_.contains(in[at])) in.operands[at] = repeat(b, sources_.at(in[at]), picks);
+    }
+    if (picks.contains(in.result)) in.operands[1] = picks.at(in.result);
+    return b.op(in.op, in.type, in.operands);
+  }
+
+  Module& module_;
+  std::map<Id, Instruction> sources_;
+};
+
+}  // namespace
+
+void spell_out_texture_indices(Module& module) {
+  Speller speller(module);
+  Builder::replace_each(
+      module, [&](const Instruction& in) { return speller.uses_variable_index(in); },
+      [&](Builder& b, const Instruction& in) { speller.replace(b, in); });
 }
 
 }  // namespace crosskern::spirv

@@ -1,11 +1,10 @@
 // Symptom: only AMD's drivers take SPV_AMD_shader_trinary_minmax.
 #include <spirv/unified1/GLSL.std.450.h>
 
-#include "spirv/passes/passes.hpp"
 #include "spirv/builder.hpp"
+#include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
-
 
 void expand_trinary_min_max(Module& module) {
   const std::string name = "SPV_AMD_shader_trinary_minmax";

@@ -7,7 +7,6 @@
 namespace crosskern::spirv {
 namespace {
 
-
 // Gives a variable another type. It moves behind that type, as SPIR-V requires.
 void retype(Module& module, Id variable, Id pointee) {
   Instruction moved = module[variable];

@@ -1,10 +1,9 @@
 // Symptom: SPIRV-Cross drops the initializer, and OpenGL sees an earlier group's data.
-#include "spirv/passes/passes.hpp"
 #include "spirv/builder.hpp"
 #include "spirv/layout.hpp"
+#include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
-
 
 void zero_shared_memory(Module& module, std::uint32_t invocations) {
   std::vector<Id> variables;
@@ -28,8 +27,7 @@ void zero_shared_memory(Module& module, std::uint32_t invocations) {
     const auto clear = [&](const auto& self, Id pointer, bool owned) -> void {
       const Instruction& type = module[module.pointee(pointer)];
       if (type.op == spv::OpTypeArray) {
-        b.count(owned ? zero : index,
-                module.uint_constant(array_length(module, type.result)),
+        b.count(owned ? zero : index, module.uint_constant(array_length(module, type.result)),
                 module.uint_constant(owned ? 1 : invocations),
                 [&](Id i) { self(self, part(pointer, type[0], i), true); });
       } else if (type.op == spv::OpTypeStruct) {

@@ -15,13 +15,14 @@ enum class Mode : std::uint8_t { report_all, guard_local_arrays };
 
 class BoundsChecker {
  public:
-  BoundsChecker(Runtime& runtime, const Values& values, const LoopAnalysis& analysis, bool robust, Mode mode)
+  BoundsChecker(Runtime& runtime, const Values& values, const LoopAnalysis& analysis, bool robust,
+                Mode mode)
       : runtime_(runtime),
         module_(runtime.module),
         values_(values),
         maxima_(analysis.maxima),
         robust_(robust),
- mode_(mode) {}
+        mode_(mode) {}
 
   bool operator()(Builder& b, const Instruction& in) {
     if (mode_ == Mode::guard_local_arrays && !is_local_access(in)) return false;
@@ -239,7 +240,8 @@ class BoundsChecker {
 
 void check_bounds(Runtime& runtime, const Values& values, const LoopAnalysis& analysis,
                   bool robust) {
-  Builder::rewrite(runtime.module, BoundsChecker(runtime, values, analysis, robust, Mode::report_all));
+  Builder::rewrite(runtime.module,
+                   BoundsChecker(runtime, values, analysis, robust, Mode::report_all));
 }
 
 void guard_local_arrays(spirv::Module& module) {
@@ -247,7 +249,8 @@ void guard_local_arrays(spirv::Module& module) {
   Runtime runtime(module, unused);
   const LoopAnalysis analysis = analyze_loops(module);
   const Values values(module);
-  Builder::rewrite(module, BoundsChecker(runtime, values, analysis, true, Mode::guard_local_arrays));
+  Builder::rewrite(module,
+                   BoundsChecker(runtime, values, analysis, true, Mode::guard_local_arrays));
 }
 
 }  // namespace crosskern::detail

@@ -135,14 +135,15 @@ std::optional<Instrumentation> instrument(Module& original, const Checks& checks
   Module module = original;
   const auto& size = interface.group_size;
   std::optional<Instrumentation> result;
-  run_passes(module,
-             {// So that the shadow sees those writes.
-              {"zero_shared_memory",
-               [&](Module& m) { zero_shared_memory(m, size[0] * size[1] * size[2]); }, checks.races},
-              {"sink_pointers_and_images", spirv::sink_pointers_and_images},
-              {"guard_local_arrays", guard_local_arrays, guards},
-              {"instrument",
-               [&](Module& m) { result = add_checks(m, checks, interface, traits, robust); }, reports}});
+  run_passes(
+      module,
+      {// So that the shadow sees those writes.
+       {"zero_shared_memory",
+        [&](Module& m) { zero_shared_memory(m, size[0] * size[1] * size[2]); }, checks.races},
+       {"sink_pointers_and_images", spirv::sink_pointers_and_images},
+       {"guard_local_arrays", guard_local_arrays, guards},
+       {"instrument", [&](Module& m) { result = add_checks(m, checks, interface, traits, robust); },
+        reports}});
   if (result || guards) original = std::move(module);
   return result;
 }

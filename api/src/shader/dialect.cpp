@@ -144,7 +144,8 @@ std::string in_vulkan_terms(std::string text) {
   support::replace_all(text, "GL_NV_shader_atomic_float ", "GL_EXT_shader_atomic_float ");
   support::replace_all(text, "GL_NV_shader_atomic_float:", "GL_EXT_shader_atomic_float:");
   support::replace_all(text, "GL_INTEL_shader_atomic_float_minmax", "GL_EXT_shader_atomic_float2");
-  return edit_tokens(text, [](auto token) { return token == "__VERSION__" ? version_macro : token; });
+  return edit_tokens(text,
+                     [](auto token) { return token == "__VERSION__" ? version_macro : token; });
 }
 
 std::string with_include_guard(const std::string& text, std::size_t file) {
@@ -157,8 +158,8 @@ std::string with_include_guard(const std::string& text, std::size_t file) {
     if (before[0] == "#" && before[1] == "pragma" && token == "once") {
       // From the end, so that an earlier replacement does not move this one.
       const auto rest = static_cast<std::size_t>(text.data() + text.size() - before[1].data());
-      guarded.replace(guarded.size() - rest, static_cast<std::size_t>(token.end() - before[1].begin()),
-                      "define " + guard);
+      guarded.replace(guarded.size() - rest,
+                      static_cast<std::size_t>(token.end() - before[1].begin()), "define " + guard);
       found = true;
     }
     before = {before[1], token};
@@ -210,10 +211,11 @@ std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOp
     }
     if (rename_sampler) head += fmt::format("#define sampler {}sampler\n", renamed_prefix);
     if (other_entry) head += "#define main crosskern_unused_main\n";
-    Unit unit{{head + in_vulkan_terms(definitions(options)), in_vulkan_terms(options.preamble) + "\n",
-               fmt::format("#line {}\n{}\n", source.first_line, text)},
-              {"<defines>", "<preamble>", source.name},
-              source.name};
+    Unit unit{
+        {head + in_vulkan_terms(definitions(options)), in_vulkan_terms(options.preamble) + "\n",
+         fmt::format("#line {}\n{}\n", source.first_line, text)},
+        {"<defines>", "<preamble>", source.name},
+        source.name};
     if (!has_main && (mentions(text, options.entry) || &source == &sources.back())) {
       unit.texts.push_back(fmt::format("#undef main\nvoid main() {{ {}(); }}\n", options.entry));
       unit.names.emplace_back("<entry>");

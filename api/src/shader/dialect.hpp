@@ -10,7 +10,8 @@ namespace crosskern::detail {
 
 /// The format that marks a `debugPrintfEXT` as a `crosskern_assert`.
 inline constexpr std::string_view assert_format = "crosskern_assert %u";
-/// Goes before a name that glslang cannot take, such as `sampler`, a keyword only in Vulkan's dialect.
+/// Goes before a name that glslang cannot take, such as `sampler`, a keyword only in Vulkan's
+/// dialect.
 inline constexpr std::string_view renamed_prefix = "crosskern_renamed_";
 
 /// A compilation unit as the named strings that glslang joins.

@@ -24,16 +24,16 @@ std::vector<Unit> as_units(const std::vector<std::string>& texts, const std::str
 
 void adapt_opengl_dialect(Module& module) {
   number_undeclared_bindings(module);
-    for (const spirv::Instruction& global : module.globals()) {
-      // OpenGL's dialect gives uniforms locations, which Vulkan forbids.
-      if (global.op == spv::OpVariable && global[0] == spv::StorageClassUniformConstant) {
-        module.undecorate(global.result, spv::DecorationLocation);
-      }
-      if (global.op == spv::OpTypeImage && global[1] == spv::DimRect) {
-        support::fail(Errc::unsupported, "{}: needs rectangle images, which crosskern lacks",
-                      module.locate(spirv::first_use(module, global.result)));
-      }
+  for (const spirv::Instruction& global : module.globals()) {
+    // OpenGL's dialect gives uniforms locations, which Vulkan forbids.
+    if (global.op == spv::OpVariable && global[0] == spv::StorageClassUniformConstant) {
+      module.undecorate(global.result, spv::DecorationLocation);
     }
+    if (global.op == spv::OpTypeImage && global[1] == spv::DimRect) {
+      support::fail(Errc::unsupported, "{}: needs rectangle images, which crosskern lacks",
+                    module.locate(spirv::first_use(module, global.result)));
+    }
+  }
 }
 
 class Compilation {
@@ -46,11 +46,13 @@ class Compilation {
       prepare(make_units(sources, options, true));
       attempt(spirv::version_1_3);
     }
+    if (!module_) rename_own_functions();
   }
 
   /// For the lowest version of SPIR-V that works.
   Module finish() {
-    for (auto target = spirv::version_1_4; !is_sound() && target <= spirv::version_1_6; target += 0x100)
+    for (auto target = spirv::version_1_4; !is_sound() && target <= spirv::version_1_6;
+         target += 0x100)
       attempt(target);
     if (!module_) refuse_source();
     if (violation_) refuse_module();
@@ -59,12 +61,24 @@ class Compilation {
   }
 
  private:
-  void prepare(std::vector<Unit> units) {
+  void prepare(std::vector<Unit> units, const std::set<std::string>& own_functions = {}) {
     written_ = units_ = std::move(units);
     // Where that fails, compiling says why.
     preprocessed_ = preprocess(units_, includes_).value_or(std::vector<std::string>{});
-    is_repaired_ = repair_source(preprocessed_, facts_);
+    is_repaired_ = repair_source(preprocessed_, facts_, own_functions);
     if (is_repaired_) units_ = as_units(preprocessed_, name_);
+  }
+
+  // A function keeps its name if the shader also calls a built-in that has it.
+  void rename_own_functions() {
+    std::set<std::string> names = find_own_functions(preprocessed_);
+    const auto is_unmatched = [&](const std::string& name) {
+      return contains(log_, fmt::format("'{}{}' : no matching", renamed_prefix, name));
+    };
+    for (bool again = !names.empty(); again; again = std::erase_if(names, is_unmatched) != 0) {
+      prepare(written_, names);
+      attempt(spirv::version_1_3);
+    }
   }
 
   void attempt(std::uint32_t target) {
@@ -90,7 +104,8 @@ class Compilation {
     try {
       report_errors(log_, name_);
     } catch (const Error& error) {
-      support::fail_internally(name_, "glslang would get it wrong, and our repair fails: {}", error.what());
+      support::fail_internally(name_, "glslang would get it wrong, and our repair fails: {}",
+                               error.what());
     }
   }
 
@@ -99,7 +114,8 @@ class Compilation {
     // OpenGL allows this. On the current toolchain it is refused later, with the kernel.
     if (contains(violation_->message, "require DerivativeGroup")) {
       support::fail(Errc::unsupported,
-                    "{}: a derivative needs a derivative_group layout, which the shader lacks", place);
+                    "{}: a derivative needs a derivative_group layout, which the shader lacks",
+                    place);
     }
     // glslang does not know all of Vulkan's rules, each of which has such a number.
     if (contains(violation_->message, "VUID-")) spirv::validate(*module_);
@@ -134,7 +150,8 @@ class Compilation {
 };
 
 std::string cache_key(const std::vector<Source>& sources, const CompileOptions& options) {
-  std::string key = fmt::format("glslang {} {} {}", glslang_version(), sources.size(), options.optimize);
+  std::string key =
+      fmt::format("glslang {} {} {}", glslang_version(), sources.size(), options.optimize);
   for (const Unit& unit : make_units(sources, options, false)) {
     for (const std::string& text : unit.texts) append_part(key, text);
     for (const std::string& name : unit.names) append_part(key, name);
@@ -160,7 +177,8 @@ Module compile_glsl(const std::vector<Source>& units, const CompileOptions& opti
   }
   Includes includes(options);
   Module module;
-  support::run_guarded(units[0].name, [&] { module = Compilation(units, options, includes).finish(); });
+  support::run_guarded(units[0].name,
+                       [&] { module = Compilation(units, options, includes).finish(); });
   if (options.optimize) optimize(module);
   if (included != nullptr) *included = includes.files();
   if (cache) {

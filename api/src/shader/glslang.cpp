@@ -111,7 +111,8 @@ struct UnitCompiler {
   glslang::TShader shader{EShLangCompute};
 };
 
-GlslangResult compile_and_link(const std::vector<Unit>& units, std::uint32_t target, Includes& includes, bool relaxed) {
+GlslangResult compile_and_link(const std::vector<Unit>& units, std::uint32_t target,
+                               Includes& includes, bool relaxed) {
   GlslangResult attempt;
   std::list<UnitCompiler> compilers;
   glslang::TProgram program;
@@ -145,8 +146,7 @@ GlslangResult compile_and_link(const std::vector<Unit>& units, std::uint32_t tar
 // Under the relaxed rules, glslang drops a loose uniform whose name is taken. The strict rules find
 // these, once told to go on after an error. Where the two types differ, glslang 12 crashes under
 // the relaxed rules and glslang 16 can under the strict ones, so the version decides the order.
-void refuse_taken_names(const std::vector<Unit>& units, std::uint32_t target,
-                        Includes& includes) {
+void refuse_taken_names(const std::vector<Unit>& units, std::uint32_t target, Includes& includes) {
   for (const Unit& unit : units) {
     UnitCompiler compiler(unit, target, false);
     Includer includer(includes, unit);
@@ -163,23 +163,27 @@ void refuse_taken_names(const std::vector<Unit>& units, std::uint32_t target,
 
 }  // namespace
 
-GlslangResult run_glslang(const std::vector<Unit>& units, std::uint32_t target, Includes& includes) {
+GlslangResult run_glslang(const std::vector<Unit>& units, std::uint32_t target,
+                          Includes& includes) {
   // OpenGL's dialect needs the relaxed rules, but they garble some samplers as arguments.
   GlslangResult result = compile_and_link(units, target, includes, false);
   if (!result.words.empty()) return result;
   if (GLSLANG_VERSION_MAJOR < 16) refuse_taken_names(units, target, includes);
   result = compile_and_link(units, target, includes, true);
-  if (GLSLANG_VERSION_MAJOR >= 16 && !result.words.empty()) refuse_taken_names(units, target, includes);
+  if (GLSLANG_VERSION_MAJOR >= 16 && !result.words.empty())
+    refuse_taken_names(units, target, includes);
   return result;
 }
 
-std::optional<std::vector<std::string>> preprocess(const std::vector<Unit>& units, Includes& includes) {
+std::optional<std::vector<std::string>> preprocess(const std::vector<Unit>& units,
+                                                   Includes& includes) {
   std::vector<std::string> texts;
   for (Unit unit : units) {
     for (std::size_t i = 0; i < unit.texts.size(); ++i) {
       unit.texts[i] = with_escapes_doubled(unit.texts[i]);
       std::string name = unit.names[i];
-      std::ranges::replace_if(name, [](char c) { return c == '"' || c == '\n'; }, '\'');
+      std::ranges::replace_if(
+          name, [](char c) { return c == '"' || c == '\n'; }, '\'');
       if (i > 0) unit.texts[i].insert(0, fmt::format("#line 1 \"{}\"\n", name));
     }
     Includer includer(includes, unit, true);
@@ -219,8 +223,9 @@ void report_errors(const std::string& log, const std::string& name) {
   support::replace_all(text, "<entry>:2", "the entry point");
   if (text.empty()) text = name + ": " + log;
   // These are glslang's words for valid GLSL that it has no code for.
-  for (const char* lack : {"extension not supported", "not yet implemented", "Missing functionality",
-                           "'GL_ARB_bindless_texture' : not allowed", "'subroutine' : not allowed"}) {
+  for (const char* lack :
+       {"extension not supported", "not yet implemented", "Missing functionality",
+        "'GL_ARB_bindless_texture' : not allowed", "'subroutine' : not allowed"}) {
     if (contains(text, lack))
       throw Error(Errc::unsupported, text + "\ncrosskern's GLSL compiler lacks this");
   }
@@ -228,7 +233,8 @@ void report_errors(const std::string& log, const std::string& name) {
 }
 
 std::string glslang_version() {
-  return fmt::format("{}.{}.{}", GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR, GLSLANG_VERSION_PATCH);
+  return fmt::format("{}.{}.{}", GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR,
+                     GLSLANG_VERSION_PATCH);
 }
 
 bool compiles_cooperative_matrices() {

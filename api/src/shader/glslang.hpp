@@ -18,7 +18,8 @@ struct GlslangResult {
 GlslangResult run_glslang(const std::vector<Unit>& units, std::uint32_t target, Includes& includes);
 
 /// The text of each unit, with `#line` directives for its files. Nothing after an error.
-std::optional<std::vector<std::string>> preprocess(const std::vector<Unit>& units, Includes& includes);
+std::optional<std::vector<std::string>> preprocess(const std::vector<Unit>& units,
+                                                   Includes& includes);
 
 /// Throws the errors in the log: Errc::unsupported for what glslang lacks, else invalid_shader.
 [[noreturn]] void report_errors(const std::string& log, const std::string& name);

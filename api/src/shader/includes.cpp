@@ -38,20 +38,24 @@ std::string describe(const std::optional<Source>& found) {
 }  // namespace
 
 const std::optional<Source>& Includes::find(const std::string& name, const std::string& includer) {
-  if (const auto known = answers_.find({name, includer}); known != answers_.end()) return known->second;
+  if (const auto known = answers_.find({name, includer}); known != answers_.end())
+    return known->second;
   std::optional<Source> found = find_include(name, includer, options_);
-  for (const std::string& part : {name, includer, describe(found)}) support::append_part(record_, part);
+  for (const std::string& part : {name, includer, describe(found)})
+    support::append_part(record_, part);
   if (found) {
     files_.push_back(found->name);
     std::error_code error;
     const fs::path real = fs::canonical(found->name, error);
-    const std::size_t number = numbers_.try_emplace(error ? fs::path(found->name) : real, numbers_.size()).first->second;
+    const std::size_t number =
+        numbers_.try_emplace(error ? fs::path(found->name) : real, numbers_.size()).first->second;
     found->text = with_include_guard(in_vulkan_terms(found->text), number);
   }
   return answers_[{name, includer}] = std::move(found);
 }
 
-std::optional<std::vector<std::string>> Includes::files_if_unchanged(std::string_view record, const CompileOptions& options) {
+std::optional<std::vector<std::string>> Includes::files_if_unchanged(
+    std::string_view record, const CompileOptions& options) {
   std::vector<std::string> files;
   while (!record.empty()) {
     const std::string name(support::take_part(record));

@@ -23,7 +23,8 @@ class Includes {
   /// Each question and its answer, for a cached module to be checked against.
   [[nodiscard]] const std::string& record() const { return record_; }
   /// What files() was when that record was made, if every answer still holds.
-  static std::optional<std::vector<std::string>> files_if_unchanged(std::string_view record, const CompileOptions& options);
+  static std::optional<std::vector<std::string>> files_if_unchanged(std::string_view record,
+                                                                    const CompileOptions& options);
 
  private:
   const CompileOptions& options_;

@@ -147,8 +147,7 @@ void require_capabilities(Module& module, const backend::Traits& traits) {
     module.capabilities.insert(capability);
     without_line = without_line.value_or(capability);
   }
-  if (without_line)
-    refuse_capability(module, module.entry().head.place, *without_line, traits);
+  if (without_line) refuse_capability(module, module.entry().head.place, *without_line, traits);
 }
 
 // What needs no capability of its own, or shares one with something else.

@@ -175,10 +175,11 @@ void refuse_fixed_copies(const Module& original, const Module& module) {
   for (const FixedCopy& copy : find_fixed_copies(original)) {
     const std::uint32_t length = spirv::array_length(module, copy.array);
     if (length == copy.length) continue;
-    fail(Errc::unsupported,
-         "{}: a specialization constant gives this array {} elements, but glslang has compiled its "
-         "copy for {}, and crosskern cannot repair that; size it with a macro, or copy it in a loop",
-         original.locate(copy.place), length, copy.length);
+    fail(
+        Errc::unsupported,
+        "{}: a specialization constant gives this array {} elements, but glslang has compiled its "
+        "copy for {}, and crosskern cannot repair that; size it with a macro, or copy it in a loop",
+        original.locate(copy.place), length, copy.length);
   }
 }
 

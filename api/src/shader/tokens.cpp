@@ -15,10 +15,12 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 std::size_t token_length(std::string_view text) {
   std::size_t end = 1;
   if (text[0] == '"') {
-    while (end < text.size() && text[end] != '"' && text[end] != '\n') end += text[end] == '\\' ? 2 : 1;
+    while (end < text.size() && text[end] != '"' && text[end] != '\n')
+      end += text[end] == '\\' ? 2 : 1;
     return end + 1;
   }
-  const bool is_number = is_digit(text[0]) || (text[0] == '.' && text.size() > 1 && is_digit(text[1]));
+  const bool is_number =
+      is_digit(text[0]) || (text[0] == '.' && text.size() > 1 && is_digit(text[1]));
   if (!is_number && !is_word(text[0])) return 1;
   while (end < text.size() && (is_word(text[end]) || (is_number && text[end] == '.'))) ++end;
   return end;
@@ -96,6 +98,18 @@ std::string TokenList::text() const {
     copied = tokens_[at].data() + tokens_[at].size();
   }
   return result.append(copied, text_.data() + text_.size());
+}
+
+std::set<std::size_t> find_function_declarations(const TokenList& tokens) {
+  std::set<std::size_t> found;
+  bool is_function = true;  // As far as the statement has shown.
+  for (std::size_t at = 0; at < tokens.size(); at = tokens.after(at)) {
+    if (tokens[at] == ";" || tokens[at] == "{") is_function = true;
+    if (tokens[at] == "=" || tokens[at].starts_with("spirv_")) is_function = false;
+    if (is_function && is_name(tokens[at]) && tokens[at] != "layout" && tokens[at + 1] == "(")
+      found.insert(at);
+  }
+  return found;
 }
 
 }  // namespace crosskern::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,7 +38,9 @@ class TokenList {
   /// Whether nothing stands between this token and the next.
   [[nodiscard]] bool touches_next(std::size_t at) const;
   /// The index after this token or, if it opens a bracket, after the one that closes it.
-  [[nodiscard]] std::size_t after(std::size_t at) const { return at < size() ? after_[at] : size(); }
+  [[nodiscard]] std::size_t after(std::size_t at) const {
+    return at < size() ? after_[at] : size();
+  }
 
   /// With its edits, as are the next two.
   [[nodiscard]] std::string spelling(std::size_t at) const;
@@ -55,5 +58,8 @@ class TokenList {
   std::vector<std::size_t> after_;
   std::map<std::size_t, std::string> edits_;
 };
+
+/// The index of the name in each prototype and definition.
+std::set<std::size_t> find_function_declarations(const TokenList& tokens);
 
 }  // namespace crosskern::detail

@@ -1,6 +1,6 @@
 // Takes SPIR-V, or GLSL by way of our text changes, through reflection, every pass, every check
-// and the translation for OpenGL. An Error is a fine answer, except where one of our passes has
-// made a valid module invalid.
+// and the translation for OpenGL. An Error is a fine answer, except one that says that the fault is
+// ours.
 #include <cstdio>
 
 #include "../fake_backend.hpp"
@@ -8,7 +8,6 @@
 #include "shader/dialect.hpp"
 #include "spirv/tools.hpp"
 #include "support/file.hpp"
-#include "support/text.hpp"
 
 namespace crosskern {
 namespace {
@@ -62,7 +61,7 @@ void take_module(const Shader& shader) {
     const auto kernel = devices[0].kernel(shader);
     devices[0].commands().dispatch(kernel, Groups{1}, overlapping(devices[0], kernel.reflect()));
   } catch (const Error& error) {
-    if (!support::contains(error.what(), "not valid SPIR-V")) throw;
+    if (error.code() != Errc::internal) throw;
     std::fputs(error.what(), stderr);
     std::abort();
   }

@@ -170,7 +170,8 @@ TEST_P(Launchers, AVeryLongWindowIsRightOrRefused) {
                std::vector(shape.size(), 1.0F), false)
         .run_and_check(device());
   });
-  EXPECT_EQ(error.code(), device().info().software ? Errc::limit_exceeded : Errc{});
+  EXPECT_EQ(error.code(),
+            device().info().quirks.contains("loop_cap") ? Errc::limit_exceeded : Errc{});
   gemm_job(device(), {1, 4, 100'000}, {}, false).run_and_check(device());
 }
 

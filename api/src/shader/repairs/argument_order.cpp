@@ -21,19 +21,6 @@ using Names = std::set<std::string_view>;
 
 constexpr std::string_view mark = "crosskern_argument_end";
 
-// The index of the name in each prototype and definition.
-std::set<std::size_t> find_declarations(const TokenList& tokens) {
-  std::set<std::size_t> found;
-  bool is_function = true;  // As far as the statement has shown.
-  for (std::size_t at = 0; at < tokens.size(); at = tokens.after(at)) {
-    if (tokens[at] == ";" || tokens[at] == "{") is_function = true;
-    if (tokens[at] == "=" || tokens[at].starts_with("spirv_")) is_function = false;
-    if (is_function && is_name(tokens[at]) && tokens[at] != "layout" && tokens[at + 1] == "(")
-      found.insert(at);
-  }
-  return found;
-}
-
 // The commas between the arguments of the call whose name is at `call`, and its closing bracket.
 std::vector<std::size_t> argument_ends(const TokenList& tokens, std::size_t call) {
   std::vector<std::size_t> ends;
@@ -53,11 +40,12 @@ bool may_write(const TokenList& tokens, std::size_t at, const Names& functions) 
     const bool orders = (before == "<" || before == ">") && tokens[at - 2] != before;
     return tokens[at + 1] != "=" && before != "=" && before != "!" && !orders;
   }
-  static const std::array parts{"tomic", "arrier", "Store", "Load", "Extended", "uaddCarry",
-                                "usubBorrow", "modf", "frexp"};
+  static const std::array parts{"tomic",     "arrier",     "Store", "Load", "Extended",
+                                "uaddCarry", "usubBorrow", "modf",  "frexp"};
   return tokens[at + 1] == "(" &&
-         (functions.contains(token) ||
-          std::ranges::any_of(parts, [&](const char* part) { return support::contains(token, part); }));
+         (functions.contains(token) || std::ranges::any_of(parts, [&](const char* part) {
+            return support::contains(token, part);
+          }));
 }
 
 bool is_call_of(const Names& names, const TokenList& tokens, std::size_t at) {
@@ -65,10 +53,11 @@ bool is_call_of(const Names& names, const TokenList& tokens, std::size_t at) {
 }
 
 void add_marks(TokenList& tokens, const Names& wanted) {
-  const std::set<std::size_t> declarations = find_declarations(tokens);
+  const std::set<std::size_t> declarations = find_function_declarations(tokens);
   bool used = false;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
-    if (!is_call_of(wanted, tokens, at) || tokens[at + 2] == ")" || tokens[at + 2] == "void") continue;
+    if (!is_call_of(wanted, tokens, at) || tokens[at + 2] == ")" || tokens[at + 2] == "void")
+      continue;
     used = true;
     for (const std::size_t end : argument_ends(tokens, at)) {
       tokens.insert_before(end, declarations.contains(at)
@@ -81,7 +70,8 @@ void add_marks(TokenList& tokens, const Names& wanted) {
 
 class ReadMover {
  public:
-  ReadMover(const Module& module, spirv::Function& function) : module_(module), function_(function) {}
+  ReadMover(const Module& module, spirv::Function& function)
+      : module_(module), function_(function) {}
 
   void run() {
     std::set<Id> marks;
@@ -116,8 +106,9 @@ class ReadMover {
   // Between the last mark and the call, glslang copies each argument in turn to a variable.
   void take_reads(std::vector<Instruction>& code, Instruction& call,
                   std::map<Id, std::vector<Instruction>>& moved) {
-    const auto first = std::ranges::find(code.rbegin(), code.rend(), call.operands.back(),
-                                         &Instruction::result).base();
+    const auto first =
+        std::ranges::find(code.rbegin(), code.rend(), call.operands.back(), &Instruction::result)
+            .base();
     auto next = first;
     spirv::Words operands{call[0]};
     for (std::size_t i = 1; i < call.operands.size(); i += 2) {
@@ -143,7 +134,7 @@ class ReadMover {
 void mark_argument_ends(std::span<TokenList> units) {
   Names functions;
   for (const TokenList& tokens : units) {
-    for (const std::size_t at : find_declarations(tokens)) functions.insert(tokens[at]);
+    for (const std::size_t at : find_function_declarations(tokens)) functions.insert(tokens[at]);
   }
   Names wanted;
   for (const TokenList& tokens : units) {

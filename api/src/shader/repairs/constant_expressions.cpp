@@ -27,7 +27,8 @@ void expand_reduction(Module& module, const Instruction in) {
   };
   Id all = part(0);
   for (std::uint32_t i = 1; i < module[module.type_of(in[0])][1]; ++i)
-    all = constant_op(module, in.op == spv::OpAll ? spv::OpLogicalAnd : spv::OpLogicalOr, in.type, {all, part(i)});
+    all = constant_op(module, in.op == spv::OpAll ? spv::OpLogicalAnd : spv::OpLogicalOr, in.type,
+                      {all, part(i)});
   module.edit(in.result) = {spv::OpSpecConstantOp, in.type, in.result, module[all].operands};
 }
 
@@ -88,7 +89,8 @@ class Hoister {
         &in == block.code.data()) {
       values = stores_[in[0]];
     }
-    if (values.size() != 2 || !is_constant(condition) || !is_constant(values[0]) || !is_constant(values[1]))
+    if (values.size() != 2 || !is_constant(condition) || !is_constant(values[0]) ||
+        !is_constant(values[1]))
       return 0;
     return select(condition, values[0], values[1]);
   }
@@ -111,7 +113,8 @@ class Hoister {
     const auto part = [&](std::int64_t number) {
       const auto i = static_cast<std::uint32_t>(number);
       const Id part_type = type[type.op == spv::OpTypeStruct ? i : 0];
-      return pick(constant_op(module_, spv::OpCompositeExtract, part_type, {whole, i}), indices.subspan(1));
+      return pick(constant_op(module_, spv::OpCompositeExtract, part_type, {whole, i}),
+                  indices.subspan(1));
     };
     if (const auto index = module_.integer(indices[0])) return part(*index);
     const std::int64_t length =
@@ -119,8 +122,9 @@ class Hoister {
     Id picked = length == 0 ? 0 : part(0);
     for (std::int64_t i = 1; i < length && picked != 0; ++i) {
       const Id number = module_.splat(module_.type_of(indices[0]), i);
-      picked = select(constant_op(module_, spv::OpIEqual, module_.bool_type(), {indices[0], number}),
-                      part(i), picked);
+      picked =
+          select(constant_op(module_, spv::OpIEqual, module_.bool_type(), {indices[0], number}),
+                 part(i), picked);
     }
     return picked;
   }
@@ -158,7 +162,8 @@ void complete_constant_expressions(Module& module) {
   // A function may use a constant that a later one computes.
   for (bool again = true; again; changed = changed || again) {
     again = false;
-    for (spirv::Function& function : module.functions) again = Hoister(module, function).run() || again;
+    for (spirv::Function& function : module.functions)
+      again = Hoister(module, function).run() || again;
   }
   if (changed) module.sort_globals();
 }

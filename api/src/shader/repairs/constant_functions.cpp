@@ -16,7 +16,8 @@ using support::contains;
 enum Kind : std::uint8_t { odd_signed = 1, unsigned_integer = 2, floating = 4, variable = 8 };
 
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
-  return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
+  return std::ranges::any_of(starts,
+                             [&](std::string_view start) { return text.starts_with(start); });
 }
 
 std::optional<unsigned> kind_of_type(std::string_view name) {
@@ -39,7 +40,9 @@ std::optional<unsigned> kind_of_type(std::string_view name) {
 }
 
 unsigned kind_of_literal(std::string_view text) {
-  const auto has = [&](std::string_view letters) { return text.find_first_of(letters) != text.npos; };
+  const auto has = [&](std::string_view letters) {
+    return text.find_first_of(letters) != text.npos;
+  };
   if (!has("xX") && has(".eEfF")) return floating;
   if (has("uU")) return unsigned_integer;
   return has("lLsS") ? odd_signed : 0;

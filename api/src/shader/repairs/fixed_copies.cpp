@@ -16,7 +16,8 @@ std::vector<FixedCopy> find_fixed_copies(const spirv::Module& module) {
   // For the elements that the source itself names, glslang loads only those.
   module.for_each_instruction([&](const Instruction& in) {
     if (in.op == spv::OpLoad) loaded.insert(in.result);
-    if (in.op != spv::OpCompositeExtract || in.operands.size() != 2 || !loaded.contains(in[0])) return;
+    if (in.op != spv::OpCompositeExtract || in.operands.size() != 2 || !loaded.contains(in[0]))
+      return;
     loaded.insert(in.result);
     const Instruction& type = module[module.type_of(in[0])];
     if (module.is_from_glslang() && type.op == spv::OpTypeArray && !module.integer(type[1]))

@@ -63,7 +63,8 @@ class Slice {
     if (in.op == spv::OpFunctionCall) {
       if (with_precise_parameter_.contains(in[0])) open_.push_back(in.result);
       for (const Id argument : std::span(in.operands).subspan(1)) {
-        if (!module_.is_plain_data(module_.type_of(argument))) sources_.emplace(argument, in.result);
+        if (!module_.is_plain_data(module_.type_of(argument)))
+          sources_.emplace(argument, in.result);
       }
     }
     if (in.op != spv::OpStore) return;
@@ -94,7 +95,8 @@ class Slice {
   const Module& module_;
   const std::set<std::string>& names_;
   std::unordered_map<Id, const Instruction*> definitions_;
-  std::unordered_multimap<Id, Id> sources_;  // From a variable to the values and calls that write it.
+  std::unordered_multimap<Id, Id>
+      sources_;  // From a variable to the values and calls that write it.
   std::set<Id> with_precise_parameter_;
   spirv::Words open_;
 };

@@ -19,14 +19,19 @@ struct SourceFacts {
   std::set<std::string> boolean_members;
 };
 
-/// Edits the preprocessed units where that is needed. Returns whether it was.
-bool repair_source(std::vector<std::string>& units, SourceFacts& facts);
+/// Edits the preprocessed units where that is needed. Returns whether it was. Each of
+/// `own_functions` gets a name that no built-in has.
+bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
+                   const std::set<std::string>& own_functions);
+std::set<std::string> find_own_functions(const std::vector<std::string>& units);
 /// Puts the user's names back into a message or a name from a repaired source.
 void restore_names(std::string& text);
 /// The passes for the module that glslang makes of that source.
 std::vector<spirv::Pass> module_repairs(const SourceFacts& facts);
 
 // In the tokens.
+void rename_length_members(std::span<TokenList> units);
+void rename_functions(TokenList& tokens, const std::set<std::string>& names);
 void mark_argument_ends(std::span<TokenList> units);
 void repair_constant_functions(TokenList& tokens);
 void find_precise_names(const TokenList& tokens, std::set<std::string>& names);

@@ -50,7 +50,8 @@ class Converter {
 
  private:
   bool is_boolean(Id value) const {
-    return module_.scalar_type(module_.type_of(value)).op == spv::OpTypeBool || stored_.contains(value);
+    return module_.scalar_type(module_.type_of(value)).op == spv::OpTypeBool ||
+           stored_.contains(value);
   }
 
   bool holds_bool(Id id) const {
