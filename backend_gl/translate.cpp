@@ -63,7 +63,7 @@ class Translator {
   std::vector<spirv::Pass> passes() {
     using backend::Quirk;
     const bool has_subgroups = info_.extensions.contains("GL_KHR_shader_subgroup");
-    return {
+    std::vector<spirv::Pass> all{
         // Parameters lose an image's format and qualifiers, and copy the memory that they point to.
         {"inline_resource_parameters", spirv::inline_resource_parameters},
         {"fence_ordered_atomics", fence_ordered_atomics},
@@ -79,14 +79,11 @@ class Translator {
          has_quirk(info_, Quirk::reordered_aliases)},
         {"keep_measured_blocks", keep_measured_blocks, has_quirk(info_, Quirk::measured_blocks)},
         {"split_row_major_copies", split_row_major_copies},
-        {"sink_pointers_and_images", spirv::sink_pointers_and_images},
-        {"demote_values", demote_values},
-        {"separate_loop_headers", separate_loop_headers},
-        {"simplify_switches", simplify_switches},
-        {"demote_values", demote_values},  // For the code that has left the loops' headers.
-        {"convert_blocks", [this](Module& module) { forms_ = convert_blocks(module); }},
-        {"make_names_unique", make_names_unique},
     };
+    std::ranges::move(spirv::plain_control_flow(), std::back_inserter(all));
+    all.push_back({"convert_blocks", [this](Module& module) { forms_ = convert_blocks(module); }});
+    all.push_back({"make_names_unique", make_names_unique});
+    return all;
   }
 
   [[noreturn]] void refuse(const std::string& place, std::string_view cause) const {

@@ -15,16 +15,27 @@ using support::contains;
 bool is_gl(const DeviceInfo& info) { return info.backend == Backend::gl; }
 bool is_mesa_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.driver, "Mesa"); }
 bool is_nvidia_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.driver, "NVIDIA"); }
+// Lavapipe's device has this name too.
+bool is_llvmpipe(const DeviceInfo& info) { return info.name.starts_with("llvmpipe"); }
 
-// Mesa 22 has these faults and 26 does not. The versions between are taken to have them.
-bool is_old_llvmpipe(const DeviceInfo& info) {
+// 0 for other drivers.
+int mesa_version(const DeviceInfo& info) {
   constexpr std::string_view mesa = "Mesa ";
   const std::size_t at = info.driver.find(mesa);
-  // Lavapipe's device has this name too.
-  if (!info.name.starts_with("llvmpipe") || at == std::string::npos) return false;
   int major = 0;
-  std::from_chars(&info.driver[at + mesa.size()], info.driver.data() + info.driver.size(), major);
-  return major < 26;
+  if (at != std::string::npos)
+    std::from_chars(&info.driver[at + mesa.size()], info.driver.data() + info.driver.size(), major);
+  return major;
+}
+
+// Mesa 22 and 26 are tested. The versions between are taken to have the faults of both.
+bool is_old_llvmpipe(const DeviceInfo& info) {
+  return is_llvmpipe(info) && mesa_version(info) < 26;
+}
+bool is_new_mesa_vulkan(const DeviceInfo& info) { return !is_gl(info) && mesa_version(info) > 22; }
+
+bool binds_textures_to_units(const DeviceInfo& info) {
+  return is_old_llvmpipe(info) || (is_llvmpipe(info) && is_gl(info));
 }
 
 constexpr std::array table = std::to_array<QuirkRow>({
@@ -37,9 +48,12 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::odd_width_operands, "odd_width_operands", is_old_llvmpipe,
      "Its compiler crashes on a shift count or an exponent that is not 32 bits wide.",
      "compilers/shift_by_a_64_bit_count", "resize_shift_counts and resize_exponents"},
-    {Quirk::mixed_texture_indices, "mixed_texture_indices", is_old_llvmpipe,
+    {Quirk::mixed_texture_indices, "mixed_texture_indices", binds_textures_to_units,
      "Once one texture is picked by a variable index, those picked by a constant read wrongly.",
      "compilers/texture_after_array", "spell_out_texture_indices"},
+    {Quirk::lost_continue, "lost_continue", is_new_mesa_vulkan,
+     "A `continue` in a switch inside another can act as a `break`.",
+     "compilers/continue_before_another_switch", "simplify_switches"},
     {Quirk::reordered_aliases, "reordered_aliases", is_gl,
      "It moves a read of one variable past a write to the same memory through another.",
      "the Aliasing tests", "order_aliased_accesses"},

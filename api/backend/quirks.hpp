@@ -13,6 +13,7 @@ enum class Quirk : std::uint8_t {
   unguarded_local_arrays,
   odd_width_operands,
   mixed_texture_indices,
+  lost_continue,
   reordered_aliases,
   negative_asinh,
   measured_blocks,

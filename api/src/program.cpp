@@ -152,6 +152,10 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
               {"declare_formats", [&](Module& m) { declare_formats(m, formats); }},
               {"spell_out_texture_indices", spirv::spell_out_texture_indices,
                has_quirk(traits.info, backend::Quirk::mixed_texture_indices)}});
+  if (has_quirk(traits.info, backend::Quirk::lost_continue) &&
+      may_continue_in_nested_switch(module)) {
+    run_passes(module, spirv::plain_control_flow());
+  }
   if (!formats.empty() &&
       !traits.capabilities.contains(spv::CapabilityStorageImageExtendedFormats)) {
     module.capabilities.erase(spv::CapabilityStorageImageExtendedFormats);

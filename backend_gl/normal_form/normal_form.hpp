@@ -11,7 +11,8 @@
 //  6. No expression moves past a side effect, and each call and subgroup operation is a statement.
 //  7. Variables are declared at the top of their function, and no parameter is only `out`.
 //
-// The passes below establish 1 to 5. Compiler, in compiler.hpp, imposes 6 and 7.
+// The passes below establish 1 and 5, and spirv::plain_control_flow() 2 to 4. Compiler, in
+// compiler.hpp, imposes 6 and 7.
 #pragma once
 
 #include "spirv/module.hpp"
@@ -19,11 +20,6 @@
 namespace crosskern::gl {
 
 void make_names_unique(spirv::Module& module);
-/// Pointers and images must have been sunk to their uses.
-void demote_values(spirv::Module& module);
-/// This and the next rewire blocks freely, so values must have been demoted.
-void separate_loop_headers(spirv::Module& module);
-void simplify_switches(spirv::Module& module);
 void split_row_major_copies(spirv::Module& module);
 
 /// The values that need a statement of their own to keep rule 6.

@@ -8,7 +8,6 @@ from collections import Counter
 from harness import ROOT, CliTest
 
 SHARED = ROOT.parent / "shared"
-KNOWN = ROOT / "conformance/known_failures.toml"
 UPSTREAM = ["binary_broadcast", "conv2d", "luminance", "luminance_shared", "winograd_input"]
 
 
@@ -64,16 +63,8 @@ class Shared(CliTest):
             self.assertIn("race", [finding["kind"] for finding in cell["findings"]])
 
     def passes(self, *folders):
-        report = self.report(
-            "run", *folders, "--known-failures", KNOWN, "--allow-unsupported", status=None
-        )
+        report = self.report("run", *folders, "--allow-unsupported")
         cells = [(row["file"], cell) for row in report["cases"] for cell in row["backends"]]
-        failures = [
-            c["message"]
-            for _, c in cells
-            if c["status"] not in ("pass", "unsupported") and "known_failure" not in c
-        ]
-        self.assertEqual(failures, [])
         newest = all("Mesa 22" not in device["driver"] for device in report["devices"])
         return [
             (os.path.relpath(f, folders[0]), c["backend"])

@@ -25,7 +25,8 @@ class PlainTypes {
       return made_[id] = id;
     }
     const Id plain = module_.add(type.op, 0, parts);
-    for (std::uint32_t member = whole; member != parts.size(); ++member)  // It wraps to 0.
+    module_.names[{plain, whole}] = module_.name_of(id);
+    for (std::uint32_t member = 0; type.op == spv::OpTypeStruct && member < parts.size(); ++member)
       module_.names[{plain, member}] = module_.name_of(id, member);
     return made_[id] = plain;
   }

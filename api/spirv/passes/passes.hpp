@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "spirv/module.hpp"
+#include "spirv/pipeline.hpp"
 
 namespace crosskern::spirv {
 
@@ -20,6 +20,15 @@ bool is_pointer_or_image(const Module& module, const Instruction& in);
 /// Gives each use of a pointer or an image its own, directly before it. Like any rewrite, this also
 /// leaves only phis and the merge in each loop's header.
 void sink_pointers_and_images(Module& module);
+/// No value outlives its block, and no phi is left. Pointers and images must have been sunk.
+void demote_values(Module& module);
+/// This and the next rewire blocks freely, so values must have been demoted.
+void separate_loop_headers(Module& module);
+void simplify_switches(Module& module);
+/// The four passes above, in the order that they need.
+std::vector<Pass> plain_control_flow();
+/// Whether a function has a loop and several switches.
+bool may_continue_in_nested_switch(const Module& module);
 /// The exponent of each ldexp becomes 32 bits wide.
 void resize_exponents(Module& module);
 /// So does the count of each shift.

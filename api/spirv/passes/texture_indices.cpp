@@ -1,5 +1,5 @@
-// Symptom: once a shader picks one texture by a variable index, old versions of llvmpipe read
-// zeros from those that it picks by a constant, and from those that are in no array.
+// Symptom: once a shader picks one texture by a variable index, llvmpipe can read zeros
+// from those that it picks by a constant, and from those that are in no array.
 #include "spirv/builder.hpp"
 #include "spirv/layout.hpp"
 #include "spirv/passes/passes.hpp"

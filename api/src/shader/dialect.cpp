@@ -15,6 +15,9 @@ namespace {
 // glslang is given a later version than some shaders declare, and its __VERSION__ says that one.
 constexpr std::string_view version_macro = "crosskern_version";
 
+constexpr char hidden_backslash = '\1';
+constexpr char hidden_quote = '\2';
+
 void blank(std::string& text, std::string_view part) {
   const auto first = text.begin() + (part.data() - text.data());
   std::replace_if(
@@ -167,16 +170,24 @@ std::string with_include_guard(const std::string& text, std::size_t file) {
   return found ? fmt::format("#ifndef {}\n#line 1\n{}\n#endif\n", guard, guarded) : text;
 }
 
-std::string with_escapes_doubled(std::string_view text) {
+std::string hide_escapes(std::string_view text) {
   std::string_view before;
   return edit_tokens(text, [&](std::string_view token) {
     std::string spelled(token);
     if (std::exchange(before, token) == "include" || !token.starts_with('"')) return spelled;
-    support::replace_all(spelled, "\\", "\\\\");
-    for (auto at = spelled.find('"', 1); at < spelled.size() - 1; at = spelled.find('"', at + 2))
-      spelled.insert(at, "\\");
+    for (auto at = spelled.find('\\'); at < spelled.size() - 1; at = spelled.find('\\', at + 2)) {
+      if (spelled[at + 1] == '\n') continue;  // It continues the line.
+      spelled[at] = hidden_backslash;
+      if (spelled[at + 1] == '\\') spelled[at + 1] = hidden_backslash;
+      if (spelled[at + 1] == '"') spelled[at + 1] = hidden_quote;
+    }
     return spelled;
   });
+}
+
+void show_escapes(std::string& text) {
+  std::ranges::replace(text, hidden_backslash, '\\');
+  std::ranges::replace(text, hidden_quote, '"');
 }
 
 std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOptions& options,

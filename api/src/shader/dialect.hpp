@@ -29,8 +29,9 @@ std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOp
 std::string in_vulkan_terms(std::string text);
 /// Makes an included file's `#pragma once` work. `file` is a number that only this file has.
 std::string with_include_guard(const std::string& text, std::size_t file);
-/// glslang's preprocessor takes one level of escapes out of each string that it writes.
-std::string with_escapes_doubled(std::string_view text);
+/// Some versions of glslang's preprocessor resolve the escapes in the strings that they write.
+std::string hide_escapes(std::string_view text);
+void show_escapes(std::string& text);
 
 /// Turns the loose uniforms that have initializers into plain globals, whose values glslang keeps,
 /// and returns their names. The texts are preprocessed.

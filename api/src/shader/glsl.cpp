@@ -46,7 +46,7 @@ class Compilation {
       prepare(make_units(sources, options, true));
       attempt(spirv::version_1_3);
     }
-    if (!module_) rename_own_functions();
+    if (!module_ && garbled_.empty()) rename_own_functions();
   }
 
   /// For the lowest version of SPIR-V that works.
@@ -54,6 +54,8 @@ class Compilation {
     for (auto target = spirv::version_1_4; !is_sound() && target <= spirv::version_1_6;
          target += 0x100)
       attempt(target);
+    if (!module_ && !garbled_.empty())
+      support::fail_internally(name_, "glslang garbles it: {}", garbled_);
     if (!module_) refuse_source();
     if (violation_) refuse_module();
     if (contains(log_, "Ignoring initializer")) recover_initializers();
@@ -87,10 +89,16 @@ class Compilation {
     log_ = result.log;
     if (result.words.empty()) return;
     unwrap_constant_reductions(result.words);
-    module_ = Module::parse(result.words, name_);
     std::vector<spirv::Pass> passes = module_repairs(facts_);
     passes.push_back({"adapt_opengl_dialect", adapt_opengl_dialect});
-    violation_ = try_passes(*module_, passes);
+    try {
+      Module module = Module::parse(result.words, name_);
+      violation_ = try_passes(module, passes);
+      module_ = std::move(module);
+    } catch (const Error& error) {
+      if (error.code() != Errc::invalid_shader) throw;
+      garbled_ = error.what();  // For a later version, glslang may write other code.
+    }
   }
 
   [[nodiscard]] bool is_sound() const {
@@ -145,6 +153,7 @@ class Compilation {
   SourceFacts facts_;
   // Of the attempt that got furthest.
   std::string log_;
+  std::string garbled_;  // Why its output could not even be read.
   std::optional<Module> module_;
   std::optional<spirv::Violation> violation_;
 };

@@ -66,7 +66,7 @@ class Includer : public glslang::TShader::Includer {
     if (!found) return nullptr;
     bytes_ += found->text.size();
     const std::string& text =
-        texts_.emplace_back(preprocessing_ ? with_escapes_doubled(found->text) : found->text);
+        texts_.emplace_back(preprocessing_ ? hide_escapes(found->text) : found->text);
     return &results_.emplace_back(found->name, text.data(), text.size(), nullptr);
   }
 
@@ -180,7 +180,7 @@ std::optional<std::vector<std::string>> preprocess(const std::vector<Unit>& unit
   std::vector<std::string> texts;
   for (Unit unit : units) {
     for (std::size_t i = 0; i < unit.texts.size(); ++i) {
-      unit.texts[i] = with_escapes_doubled(unit.texts[i]);
+      unit.texts[i] = hide_escapes(unit.texts[i]);
       std::string name = unit.names[i];
       std::ranges::replace_if(
           name, [](char c) { return c == '"' || c == '\n'; }, '\'');
@@ -192,6 +192,7 @@ std::optional<std::vector<std::string>> preprocess(const std::vector<Unit>& unit
                                 rules, &texts.emplace_back(), includer)) {
       return std::nullopt;
     }
+    show_escapes(texts.back());
   }
   return texts;
 }

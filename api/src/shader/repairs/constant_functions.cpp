@@ -23,6 +23,7 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 std::optional<unsigned> kind_of_type(std::string_view name) {
   const bool has_width = name.ends_with("_t");
   if (starts_with_any(name, {"i8vec", "i16vec", "i64vec"})) return odd_signed;
+  if (name.ends_with("BitsToInt64") || name.ends_with("BitsToInt16")) return odd_signed;
   if (has_width && starts_with_any(name, {"int8", "int16", "int64"})) return odd_signed;
   if (name == "int" || name == "int32_t" || name == "bool" ||
       starts_with_any(name, {"ivec", "i32vec", "bvec"})) {
@@ -71,7 +72,8 @@ class Declarations {
         kinds |= *made | (kinds_in(at, after) & variable);
         at = after - 1;
       } else if (tokens_[at + 1] == "(") {
-        static const std::set<std::string_view> keep_type{"abs", "sign", "min", "max", "clamp"};
+        static const std::set<std::string_view> keep_type{"abs", "sign",  "min",
+                                                          "max", "clamp", "mix"};
         if (!keep_type.contains(token)) kinds |= variable;
       } else {
         if (const auto found = kinds_.find(token); found != kinds_.end()) kinds |= found->second;
@@ -107,12 +109,13 @@ void repair_constant_functions(TokenList& tokens) {
     const std::size_t last = tokens.after(at + 1) - 1;
     const unsigned kinds = declarations.kinds_in(at + 2, last);
     const bool is_abs = tokens[at] == "abs";
-    // What abs() becomes is right for floats too.
-    if ((is_abs ? kinds & ~unsigned{floating} : kinds) != odd_signed) continue;
+    // What abs() becomes is right for every type, and what sign() becomes for every integer.
+    if ((kinds & odd_signed) == 0 || (kinds & (is_abs ? variable : variable | floating)) != 0)
+      continue;
     const std::string x = tokens.join(at + 2, last);
     // ~(x - x) is -1 of the same type.
-    tokens.replace(at, is_abs ? "abs(max" : "clamp");
-    tokens.insert_before(last, is_abs ? fmt::format(", -({}))", x)
+    tokens.replace(at, is_abs ? "abs(max(abs" : "clamp");
+    tokens.insert_before(last, is_abs ? fmt::format("), -abs({}))", x)
                                       : fmt::format(", ~(({0}) - ({0})), -~(({0}) - ({0}))", x));
   }
 }

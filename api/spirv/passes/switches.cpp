@@ -9,18 +9,11 @@
 //   number for `continue`) continue;         // And the same for the loop's `break`.
 #include <algorithm>
 
-#include "normal_form/normal_form.hpp"
 #include "spirv/flow.hpp"
+#include "spirv/passes/passes.hpp"
 
-namespace crosskern::gl {
+namespace crosskern::spirv {
 namespace {
-
-using spirv::Block;
-using spirv::Function;
-using spirv::Id;
-using spirv::Instruction;
-using spirv::Module;
-using spirv::Words;
 
 class SwitchRewriter {
  public:
@@ -226,4 +219,20 @@ void simplify_switches(Module& module) {
   }
 }
 
-}  // namespace crosskern::gl
+std::vector<Pass> plain_control_flow() {
+  return {{"sink_pointers_and_images", sink_pointers_and_images},
+          {"demote_values", demote_values},
+          {"separate_loop_headers", separate_loop_headers},
+          {"simplify_switches", simplify_switches},
+          {"demote_values", demote_values}};  // For the code that has left the loops' headers.
+}
+
+bool may_continue_in_nested_switch(const Module& module) {
+  const auto is_switch = [](const Block& block) { return block.code.back().op == spv::OpSwitch; };
+  return std::ranges::any_of(module.functions, [&](const Function& function) {
+    return std::ranges::any_of(function.blocks, is_loop_header) &&
+           std::ranges::count_if(function.blocks, is_switch) > 1;
+  });
+}
+
+}  // namespace crosskern::spirv

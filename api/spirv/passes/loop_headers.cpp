@@ -1,19 +1,15 @@
 // Symptom: SPIRV-Cross takes a branch to a block that plays two parts for the wrong one of them.
 #include <algorithm>
 
-#include "normal_form/normal_form.hpp"
 #include "spirv/builder.hpp"
 #include "spirv/flow.hpp"
+#include "spirv/passes/passes.hpp"
 
-namespace crosskern::gl {
+namespace crosskern::spirv {
 namespace {
 
-using spirv::Block;
-using spirv::Id;
-using spirv::Instruction;
-
 // The header's label stays with an empty block before the loop. Only the back edge follows it.
-void add_block_before(spirv::Module& module, spirv::Function& function, std::size_t index) {
+void add_block_before(Module& module, Function& function, std::size_t index) {
   Block& header = function.blocks[index];
   const Id before = header.label;
   const Instruction merge = *merge_of(header);
@@ -33,10 +29,10 @@ void add_block_before(spirv::Module& module, spirv::Function& function, std::siz
 
 }  // namespace
 
-void separate_loop_headers(spirv::Module& module) {
+void separate_loop_headers(Module& module) {
   // Any rewrite moves the code out of the headers.
-  spirv::Builder::rewrite(module, [](spirv::Builder&, const Instruction&) { return false; });
-  for (spirv::Function& function : module.functions) {
+  Builder::rewrite(module, [](Builder&, const Instruction&) { return false; });
+  for (Function& function : module.functions) {
     std::set<Id> named;  // The blocks that are merge blocks, continue targets or cases.
     for (const Block& block : function.blocks) {
       const Instruction* merge = merge_of(block);
@@ -51,4 +47,4 @@ void separate_loop_headers(spirv::Module& module) {
   }
 }
 
-}  // namespace crosskern::gl
+}  // namespace crosskern::spirv

@@ -3,19 +3,13 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "normal_form/normal_form.hpp"
 #include "spirv/flow.hpp"
+#include "spirv/passes/passes.hpp"
 
-namespace crosskern::gl {
+namespace crosskern::spirv {
 namespace {
 
-using spirv::Block;
-using spirv::Function;
-using spirv::Id;
-using spirv::Instruction;
-using spirv::Module;
-
-Instruction store(Id variable, Id value, spirv::Place place) {
+Instruction store(Id variable, Id value, Place place) {
   return {spv::OpStore, 0, 0, {variable, value}, place, {0, 1}};
 }
 
@@ -99,4 +93,4 @@ void demote_values(Module& module) {
   }
 }
 
-}  // namespace crosskern::gl
+}  // namespace crosskern::spirv

@@ -1,0 +1,219 @@
+// Each pass before and after, and the pipeline that runs them. No driver is involved.
+#include "spirv/passes/passes.hpp"
+
+#include <regex>
+
+#include "backend_gl/aliases.hpp"
+#include "backend_gl/bitcasts.hpp"
+#include "backend_gl/fixups.hpp"
+#include "backend_gl/normal_form/normal_form.hpp"
+#include "backend_gl/operands.hpp"
+#include "helpers.hpp"
+#include "support/guarded.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming): the linker gives it this name.
+extern "C" void __wrap___assert_fail(const char*, const char*, unsigned, const char*);
+
+namespace crosskern::test {
+namespace {
+
+using spirv::Module;
+using Change = std::function<void(Module&)>;
+
+Module from_glsl(const std::string& code) {
+  const Shader shader = glsl(R"(
+    #extension GL_EXT_shader_explicit_arithmetic_types : enable
+    #extension GL_EXT_nonuniform_qualifier : enable
+    #extension GL_EXT_null_initializer : enable
+    #extension GL_EXT_shader_image_load_formatted : enable
+    #extension GL_KHR_memory_scope_semantics : enable
+    #extension GL_KHR_shader_subgroup_ballot : enable
+    #extension GL_AMD_shader_trinary_minmax : enable
+    buffer B { int i; float f; int64_t wide; int list[]; } b;
+    )" + code);
+  return Module::parse(shader.spirv(), "test.comp");
+}
+
+/// `body` may use the pointer %p to a shared int, and its value %v.
+Module from_assembly(const std::string& decorations, const std::string& globals,
+                     const std::string& body) {
+  const std::string text = R"(OpCapability Shader
+    OpMemoryModel Logical GLSL450
+    OpEntryPoint GLCompute %main "main"
+    OpExecutionMode %main LocalSize 1 1 1
+    )" + decorations + R"(
+    %void = OpTypeVoid %fn = OpTypeFunction %void %int = OpTypeInt 32 1 %two = OpConstant %int 2
+    %ptr = OpTypePointer Workgroup %int %p = OpVariable %ptr Workgroup
+    )" + globals + R"(
+    %main = OpFunction %void None %fn %entry = OpLabel %v = OpLoad %int %p
+    )" + body + " OpReturn OpFunctionEnd";
+  Module module = Module::parse(spirv::assemble(text, "test", 1), "test");
+  module.version = spirv::version_1_3;
+  return module;
+}
+
+spirv::Id named(const Module& module, const std::string& name) {
+  for (const spirv::Instruction& global : module.globals()) {
+    if (module.name_of(global.result) == name) return global.result;
+  }
+  throw std::logic_error("no " + name);
+}
+
+/// Whether the disassembly matches before the passes and after them.
+std::pair<bool, bool> matches(Module module, const std::vector<spirv::Pass>& passes,
+                              const std::string& pattern) {
+  const auto found = [&] {
+    return std::regex_search(spirv::disassemble(module.write(false)), std::regex(pattern));
+  };
+  const bool before = found();
+  spirv::apply_passes(module, passes);
+  EXPECT_EQ(find_violation(module, spirv::Rules::core).value_or(spirv::Violation{}).message, "");
+  return {before, found()};
+}
+
+void removes(const Change& pass, const std::string& pattern, const Module& module) {
+  EXPECT_EQ(matches(module, {{"", pass}}, pattern), std::pair(true, false)) << pattern;
+}
+void adds(const Change& pass, const std::string& pattern, const Module& module) {
+  EXPECT_EQ(matches(module, {{"", pass}}, pattern), std::pair(false, true)) << pattern;
+}
+Module in_main(const std::string& code) { return from_glsl("void main() {" + code + "}"); }
+
+TEST(Passes, Arithmetic) {
+  using namespace spirv;
+  removes(use_truncated_remainder, "OpSMod", in_main("b.i %= 3;"));
+  removes(expand_remainders, "OpSMod", in_main("b.i %= 3;"));
+  removes(expand_trinary_min_max, "Mid3", in_main("b.i = mid3(b.i, 1, 5);"));
+  removes(drop_relaxed_precision, "RelaxedPrecision", in_main("mediump int m = b.i; b.i = m * m;"));
+  adds(resize_shift_counts, "OpUConvert", in_main("b.i <<= b.wide;"));
+  adds(resize_exponents, "OpSConvert",
+       in_main("b.wide = int64_t(ldexp(float16_t(b.f), int16_t(2)));"));
+  removes(fold_constants, "OpSpecConstantOp",
+          from_assembly("", "%four = OpSpecConstantOp %int IAdd %two %two", "OpStore %p %four"));
+  adds(gl::fold_asinh, "FSign", in_main("b.f = asinh(b.f);"));
+  adds(gl::regroup_bitcasts, "OpShiftLeft", in_main("b.wide = packInt2x32(ivec2(b.i, 1));"));
+  removes(gl::expand_extended_multiplications, "OpSMulExtended",
+          from_assembly("", "%uint = OpTypeInt 32 0 %pair = OpTypeStruct %uint %uint",
+                        "%u = OpBitcast %uint %v %r = OpSMulExtended %pair %u %u"));
+}
+
+TEST(Passes, Memory) {
+  using namespace spirv;
+  adds([](Module& m) { zero_shared_memory(m, 1); }, "OpControlBarrier",
+       from_glsl("shared int s[4] = {}; void main() { b.i = s[1]; }"));
+  adds(hide_constant_overruns, "OpVariable .* Private",
+       from_assembly("",
+                     "%a = OpTypeArray %int %two %pa = OpTypePointer Workgroup %a %s = OpVariable "
+                     "%pa Workgroup",
+                     "%e = OpAccessChain %ptr %s %two OpStore %e %v"));
+  adds(drop_local_layouts, "OpTypeArray[^]*OpTypeArray",
+       from_assembly("OpDecorate %a ArrayStride 4",
+                     "%a = OpTypeArray %int %two %pa = OpTypePointer Workgroup %a %s = OpVariable "
+                     "%pa Workgroup",
+                     "%all = OpLoad %a %s"));
+  const Change alias = [](Module& m) {
+    declare_aliases(m, {{named(m, "b"), Alias::same_descriptor}});
+  };
+  Module writing = in_main("b.i = 1;");
+  adds(alias, "Aliased", writing);
+  alias(writing);
+  adds(gl::order_aliased_accesses, "OpBranchConditional", writing);
+  adds(
+      gl::fence_ordered_atomics, "OpMemoryBarrier",
+      in_main(
+          "atomicAdd(b.i, 1, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer, gl_SemanticsAcquire);"));
+  adds(gl::keep_measured_blocks, "OpAccessChain",
+       from_glsl("shared int n; void main() { n = b.list.length(); }"));
+  removes(gl::convert_blocks, "OpVariable .* PushConstant",
+          from_glsl("layout(push_constant) uniform P { int k; }; void main() { b.i = k; }"));
+  removes(gl::split_row_major_copies, "OpLoad %_arr",
+          from_glsl("layout(row_major) buffer M { mat2 m[2]; };"
+                    "void main() { mat2 own[2] = m; b.f = own[b.i][0].x; }"));
+}
+
+TEST(Passes, Resources) {
+  using namespace spirv;
+  const Module textures = from_glsl(R"(uniform sampler2D list[2];
+    float look(sampler2D from) { return texelFetch(from, ivec2(0), 0).x; }
+    void main() { b.f = look(list[b.i]); })");
+  removes(inline_resource_parameters, "OpFunctionCall", textures);
+  adds(spell_out_texture_indices, "%list %int_1", textures);
+  adds(
+      [](Module& m) {
+        size_resource_arrays(m, {{named(m, "list"), 7}});
+      },
+      "OpTypeArray .* %uint_7",
+      from_glsl("uniform sampler2D list[]; void main() { b.i = textureSize(list[b.i], 0).x; }"));
+  adds(
+      [](Module& m) {
+        declare_formats(m, {{named(m, "any"), spv::ImageFormatR32f}});
+      },
+      "R32f", from_glsl("uniform image2D any; void main() { b.f = imageLoad(any, ivec2(0)).x; }"));
+  removes(drop_printf, "DebugPrintf", in_main("debugPrintfEXT(\"%d\", b.i);"));
+}
+
+TEST(Passes, Subgroups) {
+  adds(gl::mask_ballots, "SubgroupLtMask",
+       in_main("b.i = int(subgroupBallotBitCount(uvec4(b.i)));"));
+  removes(gl::shuffle_variable_broadcasts, "OpGroupNonUniformBroadcast",
+          in_main("b.f = subgroupBroadcast(b.f, b.i);"));
+}
+
+TEST(Passes, ControlFlow) {
+  using namespace spirv;
+  Module loop = in_main("int s = 0; for (int k = 0; k < b.i; ++k) s += k; b.i = s;");
+  adds(optimize, "OpPhi", loop);
+  optimize(loop);
+  removes(demote_values, "OpPhi", loop);
+  removes(sink_pointers_and_images, "OpCopyObject",
+          from_assembly("", "", "%copy = OpCopyObject %ptr %p OpStore %copy %v"));
+  const Module falling = in_main("switch (b.i) { case 1: b.f = 1.0; case 2: b.f += 2.0; }");
+  EXPECT_EQ(matches(falling, plain_control_flow(), "OpSwitch[^]*OpSwitch"), std::pair(false, true));
+  removes(separate_loop_headers, R"(OpSelectionMerge (%\d+)[^]*\1 = OpLabel\s*OpLoopMerge)",
+          from_assembly("", "%bool = OpTypeBool", R"(%c = OpIEqual %bool %v %two
+            OpSelectionMerge %head None OpBranchConditional %c %then %head
+            %then = OpLabel OpBranch %head
+            %head = OpLabel OpLoopMerge %end %next None OpBranch %next
+            %next = OpLabel OpBranchConditional %c %head %end %end = OpLabel)"));
+  removes(gl::make_names_unique, "\"row_major\"", in_main("int row_major = b.i; b.i = row_major;"));
+}
+
+TEST(Passes, ValuesThatCrossASideEffectAreStatements) {
+  EXPECT_THAT(gl::find_statements(from_assembly("", "", "OpStore %p %v")), IsEmpty());
+  EXPECT_EQ(gl::find_statements(from_assembly("", "", "OpStore %p %two OpStore %p %v")).size(), 1);
+}
+
+TEST(Pipeline, NamesThePassThatSpoilsAModule) {
+  Module module = in_main("b.i = 1;");
+  const Change spoil = [](Module& m) {
+    m.edit_each_instruction([&](spirv::Instruction& in) {
+      if (in.op == spv::OpStore) in.operands[1] = m.uint_constant(1);
+    });
+  };
+  EXPECT_THAT(error_of([&] {
+                spirv::run_passes(module, {{"unwanted", spoil, false},
+                                           {"careless", spoil},
+                                           {"later", gl::make_names_unique}});
+              }),
+              refused(Errc::internal, "test.comp:9", "'careless'"));
+}
+
+TEST(Pipeline, DumpsWhatEachPassChanged) {
+  const TemporaryFolder folder;
+  Module module = in_main("b.i %= 3;");
+  const ScopedVariable dump("CROSSKERN_DUMP", folder.path);
+  spirv::run_passes(module, {{"idle", gl::fold_asinh}, {"busy", spirv::expand_remainders}});
+  std::vector<std::string> names;
+  for (const auto& file : std::filesystem::directory_iterator(folder.path))
+    names.push_back(file.path().filename());
+  EXPECT_THAT(names, ElementsAre(::testing::EndsWith("-test.comp-busy.spvasm")));
+}
+
+TEST(Pipeline, ACompilersAssertBecomesAnError) {
+  const auto fail = [] { __wrap___assert_fail("a < b", "compiler.cpp", 1, "emit()"); };
+  EXPECT_THAT(error_of([&] { support::run_guarded("test.comp", fail); }),
+              refused(Errc::internal, "test.comp", "'a < b' does not hold in emit()"));
+}
+
+}  // namespace
+}  // namespace crosskern::test

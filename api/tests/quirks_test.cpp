@@ -1,0 +1,76 @@
+// The faults of drivers that have no case in the built-in suite, and the table itself.
+#include "backend/quirks.hpp"
+
+#include "helpers.hpp"
+
+namespace crosskern::test {
+namespace {
+
+using Quirks = ApiTest;
+
+TEST_P(Quirks, ALongLoopRunsWholeOrFails) {
+  const Shader shader = glsl(R"(
+    buffer Out { uint o[]; }; uniform uint n;
+    void main() {
+      for (uint i = 0u; i < n; ++i) atomicAdd(o[0], 1u);
+    })");
+  EXPECT_THAT(results(shader, 1, Arguments().set("n", 60'000)), ElementsAre(60'000));
+  if (device().info().quirks.contains("loop_cap")) {
+    const Device plain = open_device({.backend = GetParam()});
+    EXPECT_THAT(error_of([&] {
+                  plain.run(plain.kernel(shader), Groups{},
+                            Arguments().set("n", 100'000).bind("Out", plain.buffer<u32>(1)));
+                  plain.wait();
+                }),
+                refused(Errc::check_failed, "test.comp:3"));
+  } else {
+    EXPECT_THAT(results(shader, 1, Arguments().set("n", 100'000)), ElementsAre(100'000));
+  }
+}
+
+// A GPU keeps such an index inside its own memory, and may answer with anything there.
+TEST_P(Quirks, AnIndexPastALocalArrayGivesZero) {
+  if (!device().info().software) GTEST_SKIP() << "only a software driver shares the host's memory";
+  for (const std::string tile :
+       {"shared uint tile[4];", "uint tile[4];", "shared uint tile[300];", "uint tile[300];"}) {
+    const Shader shader = glsl(tile + R"(
+      layout(local_size_x = 4) in; buffer Out { uint o[]; }; uniform uint start;
+      void main() {
+        uint i = gl_LocalInvocationIndex;
+        for (int k = 0; k < tile.length(); ++k) tile[k] = o[i];
+        tile[start + i] = o[i]; barrier(); o[i] = tile[start + i] | tile[start + 9000u + i];
+      })");
+    for (const u32 start : {300U, 100'000'000U})
+      EXPECT_THAT(results(shader, 4, Arguments().set("start", start)), Each(0)) << tile << start;
+  }
+}
+
+CROSSKERN_TEST_ON_EVERY_BACKEND(Quirks);
+
+std::set<std::string> quirks_of(Backend backend, const std::string& name,
+                                const std::string& driver) {
+  DeviceInfo info{.backend = backend, .name = name, .driver = driver};
+  backend::find_quirks(info);
+  return info.quirks;
+}
+
+TEST(QuirkTable, KnowsDriversByTheirVersions) {
+  const ScopedVariable none("CROSSKERN_QUIRKS", "");
+  EXPECT_THAT(quirks_of(Backend::vulkan, "NVIDIA H100", "NVIDIA 580.1"), IsEmpty());
+  EXPECT_TRUE(quirks_of(Backend::gl, "llvmpipe (LLVM 15)", "Mesa 22.3.6").contains("loop_cap"));
+  EXPECT_FALSE(quirks_of(Backend::gl, "llvmpipe (LLVM 23)", "Mesa 26.2.3").contains("loop_cap"));
+  EXPECT_FALSE(quirks_of(Backend::gl, "AMD Radeon", "Mesa 22.3.6").contains("loop_cap"));
+}
+
+TEST(QuirkTable, CanBeForced) {
+  const auto forced = [](const std::string& text) {
+    const ScopedVariable variable("CROSSKERN_QUIRKS", text);
+    return quirks_of(Backend::gl, "other", "other");
+  };
+  EXPECT_THAT(forced("+loop_cap,-reordered_aliases"), ElementsAre("loop_cap"));
+  EXPECT_THAT(error_of([&] { forced("+loop_kap"); }), refused(Errc::invalid_argument, "loop_cap"));
+  EXPECT_THAT(error_of([&] { forced("loop_cap"); }), refused(Errc::invalid_argument, "+ or -"));
+}
+
+}  // namespace
+}  // namespace crosskern::test
