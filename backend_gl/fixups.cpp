@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "spirv/builder.hpp"
-#include "spirv/tools.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -91,25 +90,6 @@ void fence_ordered_atomics(Module& module) {
     b.memory_barrier();
     b.keep(in);
     b.memory_barrier();
-  });
-}
-
-void refuse_missing_subgroup_parts(const Module& module, const DeviceInfo& info) {
-  if (info.extensions.contains("GL_KHR_shader_subgroup")) return;
-  const auto refuse = [&](spirv::Place place, std::string_view what) {
-    support::fail(Errc::unsupported, "{}: needs subgroup_basic ({}), which {} (gl) lacks",
-                  module.locate(place), what, info.name);
-  };
-  for (const Instruction& global : module.globals()) {
-    const auto built_in = module.decoration(global.result, spv::DecorationBuiltIn);
-    if (built_in == spv::BuiltInSubgroupId)
-      refuse(spirv::first_use(module, global.result), "gl_SubgroupID");
-    if (built_in == spv::BuiltInNumSubgroups)
-      refuse(spirv::first_use(module, global.result), "gl_NumSubgroups");
-  }
-  module.for_each_instruction([&](const Instruction& in) {
-    if (in.op == spv::OpControlBarrier && module.integer(in[0]) == spv::ScopeSubgroup)
-      refuse(in.place, "subgroupBarrier");
   });
 }
 

@@ -28,9 +28,6 @@ std::map<spirv::Id, BlockForm> convert_blocks(spirv::Module& module);
 /// GLSL's atomics are relaxed, so acquire and release would be lost. They become barriers.
 void fence_ordered_atomics(spirv::Module& module);
 
-/// Without GL_KHR_shader_subgroup, these would fail in the driver with no source line.
-void refuse_missing_subgroup_parts(const spirv::Module& module, const DeviceInfo& info);
-
 /// SPIRV-Cross picks a packing without looking at matrix strides, and drops `volatile`.
 /// Mesa rejects an offset on an unsized array. `forms` is by block name. Throws Errc::internal
 /// if the text is not as expected.

@@ -7,6 +7,7 @@
 #include "bitcasts.hpp"
 #include "compiler.hpp"
 #include "fixups.hpp"
+#include "gaps.hpp"
 #include "normal_form/normal_form.hpp"
 #include "operands.hpp"
 #include "spirv/passes/passes.hpp"
@@ -36,7 +37,7 @@ class Translator {
   }
 
   Translation run() {
-    refuse_missing_subgroup_parts(module_, info_);
+    refuse_gaps(module_, info_);
     run_passes(module_, passes(), spirv::Rules::core);
     Compiler compiler(module_, info_, with_places_);
     try {

@@ -82,8 +82,10 @@ TEST_P(Layout, AValueSetInPartsMustBeWhole) {
   EXPECT_THAT(error(), refused(Errc::invalid_argument, "'s.b[1]' is not set"));
   arguments.set("s.b[1]", 3);
   EXPECT_THAT(error(), refused(Errc::invalid_argument, "'list[2].b' is not set"));
-  EXPECT_THAT(results<float>(shader, 4, arguments.set("list[2].b", {6, 7})),
-              ElementsAre(1, 3, 0, 6));
+  arguments.set("list[2].b", {6, 7});
+  EXPECT_THAT(error(), refused(Errc::invalid_argument, "test.comp:5", "'list[0]'"));
+  EXPECT_THAT(results<float>(shader, 4, arguments.set("list[0].a", 4).set("list[0].b", {0, 0})),
+              ElementsAre(1, 3, 4, 6));
 }
 
 TEST_P(Layout, PushConstantBytesMustFitTheBlock) {

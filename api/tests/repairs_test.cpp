@@ -79,6 +79,18 @@ TEST_P(Repairs, WideConstantsFoldAsTheyRun) {
          {1, 3, -1, 1, 2, 2, 7, -2, -9, -3, -5, 6, 4, 6, -1});
 }
 
+TEST_P(Repairs, WideIntegersCountTheirBits) {
+  if (!device().has(Feature::int64)) GTEST_SKIP() << "needs int64";
+  expect(R"(#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+    void main() {
+      int64_t none = zero, some = none + 0x0000050000000600l;
+      o[0] = int(bitCount(some)); o[1] = int(findLSB(some)); o[2] = int(findMSB(some));
+      o[3] = int(findLSB(some >> 32 << 32)); o[4] = int(findMSB(~some)); o[5] = int(findMSB(uint64_t(~some)));
+      o[6] = int(findLSB(none)); o[7] = int(findMSB(i64vec2(~none, 5)).x); o[8] = int(findMSB(none + 5));
+    })",
+         {4, 9, 42, 40, 42, 63, -1, -1, 2});
+}
+
 TEST_P(Repairs, SpecializationConstantsMakeAnyConstantExpression) {
   expect(R"(
     layout(constant_id = 0) const int N = 1; layout(constant_id = 1) const bool ON = false;

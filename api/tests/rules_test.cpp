@@ -55,6 +55,22 @@ TEST_P(DriverRules, AnExchangeOfDoublesRunsOrIsRefused) {
               AnyOf("no error", refused(Errc::unsupported, "test.comp:2")));
 }
 
+TEST_P(DriverRules, NoKnownGapReachesTheDriver) {
+  for (const std::string code :
+       {"f = atomicLoad(f, 1, 0, 0);", "atomicStore(f, 1.0, 1, 0, 0);", "imageAtomicMax(im, 0, f);",
+        "d = subgroupBroadcastFirst(d);", "f = float(subgroupBroadcast(f > 0.0, 0));",
+        "f = float(subgroupAllEqual(d));"}) {
+    EXPECT_THAT(
+        kernel_error(with(
+            {"EXT_shader_atomic_float", "EXT_shader_atomic_float2", "KHR_memory_scope_semantics",
+             "KHR_shader_subgroup_ballot", "KHR_shader_subgroup_vote"},
+            "buffer B { double d; float f; }; layout(r32f) uniform image1D im;"
+            "void main() {" +
+                code + "}")),
+        AnyOf("no error", refused(Errc::unsupported, "test.comp:1")));
+  }
+}
+
 TEST_P(DriverRules, MatricesRunOnlyInListedShapesAndWholeSubgroups) {
   const DeviceInfo& info = device().info();
   if (info.matrix_shapes.empty()) GTEST_SKIP() << "needs cooperative matrices";
