@@ -13,6 +13,8 @@
 
 // It needs <cstdio> first.
 #include <jpeglib.h>
+// It needs <jpeglib.h> first.
+#include <jerror.h>
 
 #include "conformance/limits.hpp"
 
@@ -54,14 +56,20 @@ struct Decoding {
   }
 };
 
+void fail_png(png_structp png, const char* message) {
+  static_cast<Decoding*>(png_get_error_ptr(png))->jump(message);
+}
+
+/// libpng goes on after some faults in the pixels, which must stop it. A faulty optional chunk
+/// whose checksum is right is as its writer made it, and viewers skip it.
+void warn_png(png_structp png, const char* message) {
+  constexpr std::uint32_t image_data = 0x49444154;  // "IDAT"
+  if (png_get_io_chunk_type(png) == image_data) fail_png(png, message);
+}
+
 struct PngReader {
   explicit PngReader(Decoding& state)
-      : png(png_create_read_struct(
-            PNG_LIBPNG_VER_STRING, &state,
-            [](png_structp from, const char* message) {
-              static_cast<Decoding*>(png_get_error_ptr(from))->jump(message);
-            },
-            [](png_structp, const char*) {})),
+      : png(png_create_read_struct(PNG_LIBPNG_VER_STRING, &state, fail_png, warn_png)),
         info(png_create_info_struct(png)) {
     if (info == nullptr) throw std::bad_alloc();
   }
@@ -85,7 +93,7 @@ void read_png(png_structp png, png_infop info, Decoding& state) {
   png_set_read_fn(png, &state, read_png_bytes);
   png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   png_set_crc_action(png, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
-  png_set_benign_errors(png, 0);
+  png_set_benign_errors(png, 1);
   // Text, gamma and colour profiles are skipped, so a fault in their contents stops nothing.
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT,
@@ -126,6 +134,17 @@ void fail_jpeg(j_common_ptr jpeg) {
   static_cast<Decoding*>(jpeg->client_data)->jump(message.data());
 }
 
+/// Whether a warning is about a habit of some cameras, which leaves the pixels whole.
+bool is_harmless(const jpeg_decompress_struct& jpeg) {
+  const int code = jpeg.err->msg_code;
+  if (code != JWRN_EXTRANEOUS_DATA) return code == JWRN_JFIF_MAJOR || code == JWRN_NOT_SEQUENTIAL;
+  // Zeros before a marker are padding. Other bytes are left over from a damaged scan.
+  const std::string_view file = static_cast<const Decoding*>(jpeg.client_data)->unread;
+  const std::string_view before = file.substr(0, file.size() - jpeg.src->bytes_in_buffer);
+  const std::size_t zeros = before.size() - 1 - before.find_last_not_of('\0');
+  return zeros >= static_cast<std::size_t>(jpeg.err->msg_parm.i[0]);
+}
+
 /// Leaves RGB of 8 bits in `state.raw`.
 void read_jpeg(jpeg_decompress_struct& jpeg, Decoding& state) {
   if (setjmp(state.on_error) != 0) state.refuse();
@@ -156,9 +175,10 @@ void decode_jpeg(Decoding& state) {
   jpeg.err = jpeg_std_error(&errors);
   jpeg.client_data = &state;
   errors.error_exit = fail_jpeg;
-  // A warning, which has a level below 0, means that libjpeg would make up the damaged pixels.
+  // Any other warning, which has a level below 0, means that libjpeg would make up the damaged
+  // pixels.
   errors.emit_message = [](j_common_ptr from, int level) {
-    if (level < 0) fail_jpeg(from);
+    if (level < 0 && !is_harmless(*reinterpret_cast<j_decompress_ptr>(from))) fail_jpeg(from);
   };
   const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> owner(
       &jpeg, jpeg_destroy_decompress);
