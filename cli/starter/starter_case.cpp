@@ -23,6 +23,8 @@ namespace fs = std::filesystem;
 
 /// Random integers stay this small, as they may be indices or counts.
 constexpr int largest_integer = 15;
+/// As a factor it changes the data, and as a threshold it splits it.
+constexpr double usual_float = 0.5;
 
 std::string quote(std::string_view text) {
   std::string out = "\"";
@@ -57,7 +59,10 @@ std::string made_up(const Member& parameter, const Member& part, const Sizes& si
                     std::uint32_t component = 0) {
   if (part.shape == Member::Shape::scalar) {
     if (part.type == "bool") return "true";
-    if (is_float(part.scalar)) return "1.0";
+    if (is_float(part.scalar)) {
+      return sizes.holds_size(parameter) ? fmt::format("{}.0", sizes.value(parameter, component))
+                                         : fmt::format("{}", usual_float);
+    }
     const std::uint64_t largest = size_of(part.scalar) == 1   ? INT8_MAX
                                   : size_of(part.scalar) == 2 ? INT16_MAX
                                                               : INT32_MAX;
@@ -96,7 +101,8 @@ conformance::Bytes head_bytes(const Member& block, std::uint64_t size, bool writ
     if (written && !is_float(member.scalar) && !sizes.is_bound(member)) continue;
     std::uint32_t component = 0;
     conformance::for_each_number(member, member.offset, size, [&](const Member& number, auto at) {
-      const std::uint64_t value = is_float(number.scalar) ? 1 : sizes.value(member, component++);
+      const bool real = is_float(number.scalar) && !sizes.holds_size(member);
+      const Value value = real ? Value(usual_float) : Value(sizes.value(member, component++));
       (void)support::store_number(value, number.scalar, &bytes[at]);
     });
   }
@@ -131,18 +137,31 @@ std::string contents(const Resource& resource, Scalar stored, bool whole_range, 
                                       : fmt::format(", min = 0, max = {}", largest_integer));
 }
 
+bool only_data(const Member& block) {
+  return std::ranges::all_of(
+      block.members, [](const Member& member) { return member.shape == Member::Shape::array; });
+}
+
+/// The array that ends a block, unless the block is nothing but arrays of one type.
+const Member* data_array(const Member& block) {
+  if (const Member* unsized = conformance::unsized_array(block)) return unsized;
+  if (block.members.empty() || block.members.back().shape != Member::Shape::array) return nullptr;
+  return only_data(block) && conformance::scalars_in(block).size() == 1 ? nullptr
+                                                                        : &block.members.back();
+}
+
 /// `steps` gets those that set what the table of the buffer cannot.
 std::string declare_block(const Resource& resource, const std::string& title, const Sizes& sizes,
                           std::size_t seed, std::string& steps) {
   const Member& block = resource.block;
-  const Member* array = conformance::unsized_array(block);
+  const Member* array = data_array(block);
   const std::vector<Scalar> scalars = conformance::scalars_in(array != nullptr ? *array : block);
   const Scalar type = scalars.size() == 1 ? scalars[0] : Scalar::u32;
   const std::uint64_t head = array != nullptr ? array->offset : block.size;
-  const std::uint64_t tail = array != nullptr ? sizes.elements() * array->stride : 0;
-  const bool only_data = std::ranges::all_of(
-      block.members, [](const Member& member) { return member.shape == Member::Shape::array; });
-  const bool random = scalars.size() == 1 && (array != nullptr || only_data);
+  const std::uint64_t length =
+      array != nullptr && array->count != 0 ? array->count : sizes.elements(resource);
+  const std::uint64_t tail = array != nullptr ? length * array->stride : 0;
+  const bool random = scalars.size() == 1 && (array != nullptr || only_data(block));
   constexpr std::uint64_t longest_listed = 4096;  // Bytes that a step spells out.
   if (reads(resource.access) && head != 0 && head <= longest_listed &&
       (array != nullptr || !random)) {
@@ -150,9 +169,9 @@ std::string declare_block(const Resource& resource, const std::string& title, co
                        "set the fixed members of " + title);
   }
   if (reads(resource.access) && array != nullptr && !random && array->stride <= longest_listed) {
-    steps += fill_step(title, head, tail,
-                       mixed_elements(*array, std::gcd(sizes.elements(), std::uint64_t{4})),
-                       "fill " + array->name);
+    steps +=
+        fill_step(title, head, tail, mixed_elements(*array, std::gcd(length, std::uint64_t{4})),
+                  "fill " + array->name);
   }
   return fmt::format("[buffers.{}]\ntype = \"{}\"\ncount = {}\n{}", key(title), name(type),
                      (head + tail + size_of(type) - 1) / size_of(type),
@@ -169,7 +188,8 @@ std::string declare(const Resource& resource, const std::string& title, const Si
     case ResourceKind::storage_texel_buffer:
     case ResourceKind::sampled_texel_buffer:
       return fmt::format("[buffers.{}]\ntype = \"{}\"\nformat = \"{}\"\ncount = {}\n{}", key(title),
-                         name(format.stored), format.name, sizes.elements() * format.channels,
+                         name(format.stored), format.name,
+                         sizes.elements(resource) * format.channels,
                          contents(resource, format.stored, real, seed));
     case ResourceKind::sampler:
       return fmt::format("[samplers.{}]\nfilter = \"nearest\"\n", key(title));
@@ -218,8 +238,14 @@ bool nameless(const Member& block) {
 
 std::string starter_case(const Shader& shader, const Options& options, const Constants& constants,
                          const std::optional<fs::path>& folder) {
-  const Interface interface = shader.reflect(constants);
-  const Sizes sizes(interface, find_grid_use(shader.spirv()));
+  // The case states every constant, which sets a group size that shares an id with one.
+  Constants stated = constants;
+  for (const SpecializationConstant& constant : shader.reflect(constants).constants) {
+    if (!constant.name.empty() && !stated.contains(std::to_string(constant.id)))
+      stated.emplace(constant.name, constant.value);
+  }
+  const Interface interface = shader.reflect(stated);
+  const Sizes sizes(interface, find_grid_use(shader.spirv(), interface.group_size));
   std::string text =
       "# A starter case: its data is made up, and its sizes are guessed from the shader.\n";
   std::string first_steps;
@@ -266,7 +292,7 @@ std::string starter_case(const Shader& shader, const Options& options, const Con
     const std::string id = std::to_string(constant.id);
     const auto given = constants.contains(id) ? constants.find(id) : constants.find(constant.name);
     text += fmt::format("{} = {}  # {}\n", key(constant.name.empty() ? id : constant.name),
-                        to_string(given != constants.end() ? given->second : constant.value),
+                        to_string(given != constants.end() ? given->second : sizes.value(constant)),
                         constant.type);
   }
   if (!binds.empty()) text += "\n[steps.bind]\n" + binds;

@@ -79,6 +79,23 @@ class Inspect(CliTest):
                 "if (id.x < rows) for (uint i = id.x * cols; i < (id.x + 1u) * cols; ++i)",
             ),
             "flat": ("32", "uint width; uint height;", "uint i = id.x; if (i < width * height)"),
+            "pitch": (
+                "8, local_size_y = 8", "uint a; uint b; uint stride;",
+                "if (id.x >= a || id.y >= b) return; uint i = id.y * stride + id.x;",
+            ),
+            "cube": (
+                "256", "uvec3 size;",
+                "if (any(greaterThanEqual(id, size))) return;"
+                "uint i = (id.z * size.y + id.y) * size.x + id.x;",
+            ),
+            "component": ("64", "uvec4 info;", "uint i = id.x; if (i < info.w)"),
+            "nested": ("64", "Limits all;", "uint i = id.x; if (i < all.live)"),
+            "float": (
+                "8, local_size_y = 8", "vec2 area;",
+                "uint i = id.y * uint(area.x) + id.x; if (id.x < area.x && id.y < area.y)",
+            ),
+            "constant": ("64", "uint unused;", "uint i = id.x; if (i < COUNT)"),
+            "pairs": ("64", "uint n;", "uint i = 2u * id.x + 1u; if (i < n)"),
         }  # fmt: skip
         expected = {}
         for name, (group, params, guard) in shapes.items():
@@ -86,6 +103,8 @@ class Inspect(CliTest):
                 shader = f"""#version 450
                     layout(local_size_x = {group}) in;
                     layout(binding = 0) buffer B {{ float v[]; }};
+                    layout(constant_id = 0) const uint COUNT = 1;
+                    struct Limits {{ float scale; uint live; }};
                     layout(push_constant) uniform P {{ {params} }};
                     void main() {{
                         uvec3 id = gl_GlobalInvocationID;
@@ -94,6 +113,24 @@ class Inspect(CliTest):
                 """
                 file = self.write(f"{name}{past}.comp", shader)
                 expected[file + ".toml"] = (self.call("inspect", "--case", file).stdout, status)
+        self.check_all(expected, "--check")
+
+    def test_the_starter_case_fits_fixed_arrays_and_tries_an_inclusive_bound(self) -> None:
+        shapes = {
+            "short": ("float v[256];", "v[i] += 1.0;", "pass"),
+            "long": ("uint n; float v[4096];", "if (i < n) v[i] += 1.0;", "pass"),
+            "past": ("uint n; float v[4096];", "if (i < n) v[i + 1u] += 1.0;", "wrong"),
+            "inclusive": ("uint n; float v[];", "if (i <= n) v[i] += 1.0;", "wrong"),
+        }
+        expected = {}
+        for name, (members, body, status) in shapes.items():
+            shader = f"""#version 450
+                layout(local_size_x = 64) in;
+                layout(binding = 0) buffer B {{ {members} }};
+                void main() {{ uint i = gl_GlobalInvocationID.x; {body} }}
+            """
+            file = self.write(name + ".comp", shader)
+            expected[file + ".toml"] = (self.call("inspect", "--case", file).stdout, status)
         self.check_all(expected, "--check")
 
 
