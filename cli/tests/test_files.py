@@ -88,7 +88,18 @@ class Files(CliTest):
         points = [0, 1, 2, 103, 104, 105, *range(6, 12)]
         padded = [0, 1, 2, 3, 104, 105, 106, *range(7, 12)]
         stated = load("doubles.npy", "uint v[];", "v[1] = 0u;", [0, 2, 3, 4.5])
+        self.write("five.npy", npy("<f4", (5, 3), range(15)))
+        self.write("singles.npy", npy("<f4", (4,), [1, 2, 3, 4]))
+        self.write("photo.png", png(2, 1, 8, 0, [[51, 255]]))
+        copy = '[buffers.x]\nfile = "doubles.npy"\n[[steps]]\ncopy = { from = "x", to = "v" }'
+        copied = case(add, "count = 4", "values = [1, 102, 3, 4.5]", top=copy, kind="f32", size=1)
+        views = "uint u[]; }; layout(std430, binding = 0) buffer F { float v[];"
         self.check_all({
+            "copied.toml": (copied, "pass"),
+            "views.toml": (load("singles.npy", views, add + "u[0] = 0u;", [0, 102, 3, 4]), "pass"),
+            "vec4.toml": (load("points.npy", "vec4 v[];", add), "invalid", "vec4[]", "(4, 3)"),
+            "five.toml": (load("five.npy", "vec3 v[4];", add), "invalid", "vec3[4]", "(5, 3)"),
+            "photo.toml": (load("photo.png", floats, add), "invalid", "u8", "float[]"),
             "floats.toml": (load("doubles.npy", floats, add, [1, 102, 3, 4.5]), "pass"),
             "uints.toml": (load("wide.npy", "uint v[];", "++v[0];", [2, 2, 3, 2**24 + 1]), "pass"),
             "points.toml": (load("points.npy", "vec3 v[];", add, points), "pass"),

@@ -47,6 +47,22 @@ void refuse_rounded_integers(const Array& before, const Array& after) {
   }
 }
 
+/// Whether the last axes of the shape hold that many numbers together.
+bool ends_in(const Array& array, std::uint64_t numbers) {
+  std::uint64_t product = 1;
+  for (std::size_t axis = array.shape.size(); axis-- > 0 && product < numbers;)
+    product *= array.shape[axis];
+  return product == numbers;
+}
+
+/// Rows of up to four numbers are vectors, and longer ones may be cut into elements in any way.
+void refuse_other_vectors(const Array& array, std::uint64_t element) {
+  const std::uint64_t row = array.shape.size() > 1 ? array.shape.back() : 1;
+  if (row < 2 || row > 4 || row % element == 0 || ends_in(array, element)) return;
+  refuse(fmt::format("the shader has {} numbers in an element, but the shape ({}) has {}", element,
+                     fmt::join(array.shape, ", "), row));
+}
+
 /// Whether the file holds only the numbers, rather than their padding too.
 bool lacks_padding(const Array& array, Counts bare, Counts padded) {
   const std::uint64_t count = array.count();
@@ -57,18 +73,11 @@ bool lacks_padding(const Array& array, Counts bare, Counts padded) {
   bool as_bare = bare.element == 0 ? count == bare.head : whole(bare);
   bool as_padded = bare.element == 0 ? !as_bare && count >= padded.head && count < padded.head + 4
                                      : whole(padded);
-  if (bare.element != 0 && bare.head == 0) {
-    // The last axes say how long an element is.
-    const auto ends_in = [&](std::uint64_t numbers) {
-      std::uint64_t product = 1;
-      for (std::size_t axis = array.shape.size(); axis-- > 0 && product < numbers;)
-        product *= array.shape[axis];
-      return product == numbers;
-    };
-    if (array.shape.size() > 1 || bare.element == 1) {
-      as_bare = as_bare && ends_in(bare.element);
-      as_padded = as_padded && array.shape.size() > 1 && ends_in(padded.element);
-    }
+  if (bare.element != 0 && bare.head == 0 && (array.shape.size() > 1 || bare.element == 1)) {
+    as_bare = as_bare && ends_in(array, bare.element);
+    as_padded = as_padded && array.shape.size() > 1 && ends_in(array, padded.element);
+  } else if (array.shape.size() > 1) {
+    as_padded = as_padded && array.shape.back() % 4 == 0;  // Padding fills vectors up to four.
   }
   if (as_bare != as_padded || count == 0) return as_bare;
   refuse(fmt::format(
@@ -123,6 +132,11 @@ Conformed conform(const Array& given, const Member& block) {
   if (tail != nullptr) {
     bare.element = offsets_in(tail->members[0], tail->stride).size();
     padded.element = tail->stride / size;
+  }
+  if (bare == padded && block.members.size() == 1 &&
+      block.members[0].shape == Member::Shape::array) {
+    const Member& list = block.members[0];
+    refuse_other_vectors(array, offsets_in(list.members[0], list.stride).size());
   }
   if (bare == padded || !lacks_padding(array, bare, padded))
     return {array.scalar, std::move(array.bytes)};

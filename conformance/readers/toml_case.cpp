@@ -93,6 +93,7 @@ class TomlReader {
     const Node* steps = root.find("steps");
     if (steps == nullptr || steps->items().empty()) root.place.fail("the case has no [[steps]]");
     for (const Node& step : steps->items()) conform_files(step);
+    conform_copies(*steps);
     for (const Node& step : steps->items()) test_.steps.push_back(read_step(step));
     if (const Node* expect = root.find("expect")) test_.expect = data_.expectations(*expect);
     for (const Step& step : test_.steps) {
@@ -132,6 +133,20 @@ class TomlReader {
       if (resource == nullptr || !resource->used) continue;
       for (const Node& element : given->items()) data_.conform_bound(element, *resource);
     }
+  }
+
+  /// A layout goes back along copies to their sources, and then forward to their targets.
+  void conform_copies(const Node& steps) {
+    if (!data_.has_untyped()) return;
+    std::vector<std::pair<const Node*, const Node*>> copies;
+    for (const Node& step : steps.items()) {
+      const Node* copy = step.find("copy");
+      if (copy != nullptr && copy->find("from") != nullptr && copy->find("to") != nullptr)
+        copies.emplace_back(copy->find("from"), copy->find("to"));
+    }
+    for (auto it = copies.rbegin(); it != copies.rend(); ++it)
+      data_.conform_copied(*it->first, *it->second);
+    for (const auto& [from, to] : copies) data_.conform_copied(*to, *from);
   }
 
   Step read_step(const Node& node) {

@@ -129,10 +129,10 @@ void TomlData::read_buffer(const Node::Entry& entry) {
   }
   if (source == "values" || source == "file") {
     const Node& given = *node.find(source);
-    bool was_npy = false;
-    Array array = source == "file" ? load(given, type, std::nullopt, &was_npy)
+    bool was_picture = false;
+    Array array = source == "file" ? load(given, type, std::nullopt, &was_picture)
                                    : Array{*type, {}, numbers(given, *type, "'values'")};
-    if (was_npy && !type && !keeps_bytes_) untyped_[entry.key] = {array};
+    if (!type && !keeps_bytes_) untyped_[entry.key] = {array, was_picture};
     storage.scalar = array.scalar;
     storage.count = array.count();
     storage.shape = array.shape;

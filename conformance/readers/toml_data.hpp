@@ -29,10 +29,13 @@ class TomlData {
   [[nodiscard]] std::filesystem::path path(const Node& node, std::string_view what) const;
 
   void read_resources(const Node& root);
-  /// Whether a buffer came from a .npy file and waits to learn its type from a shader.
+  /// Whether a buffer came from a .npy file or a picture, and waits to learn its type from a
+  /// shader.
   [[nodiscard]] bool has_untyped() const { return !untyped_.empty(); }
   /// Gives such a buffer the type and padding of the resource that `binding` binds it to.
   void conform_bound(const Node& binding, const Resource& resource);
+  /// Gives one that no shader reads the layout of the buffer or image at the other end of a copy.
+  void conform_copied(const Node& end, const Node& other);
   std::vector<Expectation> expectations(const Node& node);
 
   [[nodiscard]] std::size_t storage(const std::string& name, const Place& place) const;
@@ -50,12 +53,14 @@ class TomlData {
   std::uint64_t size(const Node& node, std::string_view what, std::uint64_t max);
   Range buffer_range(const Node& node, std::string_view what);
   Array load(const Node& file, std::optional<Scalar> scalar, std::optional<Format> format,
-             bool* was_npy = nullptr) const;
+             bool* was_picture = nullptr) const;
+  void conform_buffer(const Node& use, const Member& block, std::string_view reader);
   ExpectValues expect_values(const Node& node, const Storage& storage, const std::string& what);
   Bytes expected_values(const Node& node, const Storage& storage, const std::string& what);
 
   struct Untyped {
-    Array array;                    ///< As the file has it.
+    Array array;  ///< As the file has it.
+    bool is_picture = false;
     std::string block;              ///< What it was first conformed to, if it has been.
     std::set<std::string> layouts;  ///< Those that it is known to fit.
   };
@@ -66,6 +71,7 @@ class TomlData {
   bool sizing_ = false;
   bool keeps_bytes_ = false;
   std::map<std::string, Untyped> untyped_;
+  std::map<std::string, Member> blocks_;  ///< What each buffer is first read as.
   std::map<std::string, std::size_t> storage_;
   std::map<std::string, Sampler> samplers_;  ///< Separate ones, and those of images.
 };

@@ -1,6 +1,8 @@
 // The part of TomlData that reads data files, and fits them to the shaders.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "conformance/data/conform.hpp"
 #include "conformance/data/layout.hpp"
 #include "conformance/data/npy.hpp"
@@ -20,10 +22,17 @@ std::string layout_of(const Member& member) {
   return text + ")";
 }
 
+/// The name in a binding or a range. Reading the step refuses one that has none.
+std::string buffer_in(const Node& use) {
+  const Node* named = use.find("buffer");
+  const auto* title = (named != nullptr ? *named : use).as<std::string>();
+  return title != nullptr ? *title : "";
+}
+
 }  // namespace
 
 Array TomlData::load(const Node& file, std::optional<Scalar> scalar, std::optional<Format> format,
-                     bool* was_npy) const {
+                     bool* was_picture) const {
   const std::filesystem::path location = path(file, "'file'");
   const std::string name = location.string();
   try {
@@ -32,9 +41,9 @@ Array TomlData::load(const Node& file, std::optional<Scalar> scalar, std::option
     if (is_picture(bytes)) {
       if (!format && scalar && is_float(*scalar)) format = Format::rgba32f;
       array = decode_picture(bytes, format, name);
+      if (was_picture != nullptr) *was_picture = true;
     } else if (is_npy(bytes)) {
       array = decode_npy(bytes, name);
-      if (was_npy != nullptr) *was_npy = true;
     } else if (location.extension() == ".bin" || location.extension() == ".raw") {
       if (!scalar) file.place.fail("a raw file needs 'type'");
       if (bytes.size() % size_of(*scalar) != 0) {
@@ -54,27 +63,62 @@ Array TomlData::load(const Node& file, std::optional<Scalar> scalar, std::option
 }
 
 void TomlData::conform_bound(const Node& binding, const Resource& resource) {
-  const Node* named = binding.find("buffer");
-  const auto* title = (named != nullptr ? *named : binding).as<std::string>();
-  if (title == nullptr || !untyped_.contains(*title)) return;
-  Untyped& file = untyped_.at(*title);
-  Storage& buffer = test_.storage[storage_.at(*title)];
+  const std::string title = buffer_in(binding);
+  if (!storage_.contains(title)) return;
+  const std::string reader = fmt::format("the shader reads '{}'", resource.name);
+  if (resource.block.members.empty()) {
+    const Node* own = binding.find("format");
+    auto format = own != nullptr ? read_format(*own) : test_.storage[storage_.at(title)].format;
+    if (!format) format = resource.format;
+    if (format) conform_buffer(binding, array_block(describe(*format).stored), reader);
+    return;
+  }
+  // Of several blocks at one binding, one of the file's own type is the one that it was made for.
+  const auto has_files_type = [&](const Member& block) {
+    const auto file = untyped_.find(title);
+    return file != untyped_.end() && scalars_in(block) == std::vector{file->second.array.scalar};
+  };
+  const auto own = std::ranges::find_if(resource.declarations, has_files_type, &Declaration::block);
+  const bool has_own = own != resource.declarations.end();
+  const bool use_alias = has_own && !has_files_type(resource.block);
+  conform_buffer(binding, use_alias ? own->block : resource.block, reader);
+  if (has_own) return;
+  for (const Declaration& alias : resource.declarations)
+    conform_buffer(binding, alias.block, reader);
+}
 
-  const Node* own_format = binding.find("format");
-  const std::optional<Format> format =
-      own_format != nullptr ? read_format(*own_format) : buffer.format;
-  const bool texels = resource.block.members.empty();
-  if (texels && !format) return;
-  const Member block = texels ? array_block(describe(*format).stored) : resource.block;
+void TomlData::conform_copied(const Node& end, const Node& other) {
+  const std::string title = buffer_in(other);
+  if (blocks_.contains(buffer_in(end)) || !storage_.contains(title)) return;
+  const std::string reader = fmt::format("a copy joins it to '{}', which is read", title);
+  if (blocks_.contains(title)) {
+    conform_buffer(end, blocks_.at(title), reader);
+  } else if (!untyped_.contains(title) && untyped_.contains(buffer_in(end))) {
+    conform_buffer(end, array_block(test_.storage[storage_.at(title)].scalar), reader);
+  }
+}
+
+void TomlData::conform_buffer(const Node& use, const Member& block, std::string_view reader) {
+  const std::string title = buffer_in(use);
+  blocks_.try_emplace(title, block);
+  if (!untyped_.contains(title)) return;
+  Untyped& file = untyped_.at(title);
+  Storage& buffer = test_.storage[storage_.at(title)];
   const std::string declared = spell_block(block);
-  const bool sliced = binding.find("offset") != nullptr || binding.find("size") != nullptr;
+  const bool sliced = use.find("offset") != nullptr || use.find("size") != nullptr;
   if (!file.layouts.insert(fmt::format("{} {}", sliced, layout_of(block))).second) return;
   const auto refuse = [&](std::string_view cause) {
-    binding.place.fail(fmt::format(
-        "the file of buffer '{0}' holds {1}, and the shader reads '{2}' as {3}: {4}. Give the "
-        "buffer `type = \"{1}\"` to pass the file's bytes as they are",
-        *title, name(file.array.scalar), resource.name, declared, cause));
+    use.place.fail(fmt::format(
+        "the file of buffer '{0}' holds {1}, and {2} as {3}: {4}. A `type` on the buffer puts the "
+        "numbers side by side in that type, and `type = \"{1}\"` keeps the file's bytes",
+        title, name(file.array.scalar), reader, declared, cause));
   };
+  if (file.is_picture) {
+    // Integers may well hold a picture's channels packed, but floats cannot.
+    if (std::ranges::all_of(scalars_in(block), [](Scalar scalar) { return is_float(scalar); }))
+      refuse("a picture gives floats from 0 to 1 only to a buffer of a float type");
+    return;
+  }
 
   Conformed made;
   try {
