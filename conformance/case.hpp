@@ -166,6 +166,7 @@ struct Requirement {
   std::uint32_t line = 0;
   std::string text;
   std::function<bool(const DeviceInfo&)> met;
+  bool known = true;  ///< False if crosskern cannot tell whether a device has it.
 };
 
 struct Case {

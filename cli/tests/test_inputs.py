@@ -8,7 +8,7 @@ class Inputs(CliTest):
         files = {
             "y.bin": "\1\0\0\0" * 4,
             "scale.cs": '#version 450\n#include "outer.h"\nvoid main() {}\n',
-            "lib/outer.h": '#include "inner.html"\n',
+            "lib/outer.h": '#include /* "a" */ \\\n "inner.html"\n',
             "lib/inner.html": "// Nothing.\n",
         }
         for name, text in files.items():

@@ -112,6 +112,12 @@ class Scripts(CliTest):
             "b.txt": (AMBER + "EXPECT sums EQ_BUFER copy", "invalid", "'EQ_BUFFER'"),
             "c.txt": (PIGLIT + "prbe ssbo int 2 0 == 0", "invalid", "'probe'"),
             "d.txt": (VKSCRIPT + "compte 1 1 1", "invalid", "'compute'"),
+            "e.txt": (AMBER + "EXPECT sums IXD 0 EQ 1", "invalid", "IDX"),
+            "f.txt": (AMBER + "BUFFER b DATA_TYPE unit32 SIZE 1 FILL 0", "invalid", "'unit32'"),
+            "g.txt": (AMBER.replace("AS storage", "AS storgae"), "invalid", "mean 'storage"),
+            "h.txt": (AMBER.replace("SHADER compute", "SHADER compte"), "invalid", "'compute'"),
+            "i.txt": (PIGLIT.replace("[test]", "[tets]"), "invalid", "[test]"),
+            "j.txt": (AMBER + "DEVICE_FEATURE noSuch", "unsupported", "crosskern does not know"),
         })  # fmt: skip
 
     def test_data_is_read_as_amber_reads_it(self) -> None:
@@ -155,6 +161,7 @@ class Scripts(CliTest):
         self.check_all({
             "a.txt": (text, "pass"),
             "b.txt": (text.replace("0.3", "0.300000000000001"), "wrong"),
+            "c.txt": (text.replace("== 0.3", "!= 0.3"), "wrong"),
         })  # fmt: skip
 
     def test_what_a_pipeline_binds_is_held_against_the_shader(self):

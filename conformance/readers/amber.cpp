@@ -154,6 +154,7 @@ class AmberReader {
   void read_shader(Words& words) {
     const Place& place = words.place();
     if (!words.take("compute") && !words.take("multi")) {
+      words.refuse_misspelling();
       place.unsupported(fmt::format("a {:.40} shader is not part of a compute test", words.peek()));
     }
     const std::string name(words.word("a name"));
@@ -375,7 +376,8 @@ class AmberReader {
     } else if (words.take("EQ_HISTOGRAM_EMD_BUFFER")) {
       same.metric = ExpectSame::Metric::histogram_distance;
     } else if (!words.take("EQ_BUFFER")) {
-      words.unknown();
+      words.refuse_misspelling();
+      words.place().fail(fmt::format("'{}' needs IDX or a comparison of buffers", words.text()));
     }
     same.other = use(object(words), words.place());
     if (same.metric != ExpectSame::Metric::bytes) {

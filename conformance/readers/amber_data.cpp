@@ -68,6 +68,9 @@ void read_type(Words& words, AmberBuffer& buffer) {
       buffer.format = find_format(name(type->scalar)[0], type->scalar, type->rows, "");
     }
   } else if (!parse_vulkan_format(given, buffer)) {
+    // Formats are in capitals, and crosskern has all of Amber's plain types.
+    if (given.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") == std::string_view::npos)
+      words.place().fail(fmt::format("AmberScript has no type '{:.60}'", given));
     words.place().unsupported(fmt::format("the type or format '{:.60}' is not supported", given));
   }
 }

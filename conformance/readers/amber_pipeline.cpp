@@ -65,9 +65,11 @@ ResourceKind read_kind(Words& words) {
       {"sampled_image", ResourceKind::texture},
       {"storage_texel_buffer", ResourceKind::storage_texel_buffer},
       {"uniform_texel_buffer", ResourceKind::sampled_texel_buffer}};
-  const auto found = kinds.find(words.word("a type"));
-  if (found == kinds.end()) words.unknown();
-  return found->second;
+  for (const auto& [word, kind] : kinds) {
+    if (words.take(word)) return kind;
+  }
+  words.word("a type");
+  words.unknown();
 }
 
 void read_bind(Words& words, AmberPipeline& pipeline) {

@@ -1,11 +1,13 @@
 #include "conformance/readers/inputs.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "conformance/readers/document.hpp"
 #include "conformance/readers/expression.hpp"
 #include "conformance/readers/script.hpp"
 #include "support/file.hpp"
+#include "support/text.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -40,17 +42,19 @@ Strings strings_in(std::string_view text) {
   return strings;
 }
 
-std::vector<std::string> includes_in(std::string_view text) {
-  constexpr std::string_view directive = "include";
+/// Every quoted name on a line with "include", since a comment there may hold some too.
+std::vector<std::string> includes_in(std::string_view source) {
+  std::string text(source);
+  support::replace_all(text, "\\\r\n", "");
+  support::replace_all(text, "\\\n", "");
   std::vector<std::string> names;
-  for (std::size_t at = 0; (at = text.find(directive, at)) != std::string_view::npos;) {
-    at += directive.size();
-    const std::size_t open = text.find_first_of("\"<\n", at);
-    if (open == std::string_view::npos) break;
-    at = open;
-    if (text[open] == '\n') continue;
-    at = text.find_first_of("\">\n", open + 1);
-    names.emplace_back(text.substr(open + 1, at - open - 1));
+  for (std::string_view line : support::split(text, '\n')) {
+    line.remove_prefix(std::min(line.find("include"), line.size()));
+    for (std::size_t open = 0; (open = line.find_first_of("\"<")) != std::string_view::npos;) {
+      line.remove_prefix(open + 1);
+      const std::size_t close = line.find_first_of("\"<>");
+      if (close != std::string_view::npos) names.emplace_back(line.substr(0, close));
+    }
   }
   return names;
 }

@@ -56,7 +56,7 @@ class PiglitReader {
       } else if (section.name == "compute shader spirv") {
         assembly.push_back(section.source());
       } else if (section.name != "require" && section.name != "test") {
-        section.place.unsupported(fmt::format("[{}] is not part of a compute test", section.name));
+        refuse_section(section);
       }
     }
     std::string version;
@@ -355,8 +355,7 @@ class PiglitReader {
   void probe(Words& words, std::size_t storage, const DataType& type, std::uint64_t offset) {
     ExpectValues expect{.relation = words.relation()};
     // piglit's runner takes doubles for equal if they differ by less than DBL_EPSILON.
-    if (type.scalar == Scalar::f64 && expect.relation == Relation::equal)
-      expect.tolerances = {{.abs = std::nextafter(DBL_EPSILON, 0.0)}};
+    if (type.scalar == Scalar::f64) expect.tolerances = {{.abs = std::nextafter(DBL_EPSILON, 0.0)}};
     expect.values = words.numbers(type.scalar, Words::Hex::bits, type.numbers());
     expect.selection = type.select(offset, expect.values);
     expect_after_last_step(words, storage, std::move(expect));

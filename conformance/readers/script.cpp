@@ -204,6 +204,15 @@ std::optional<Words> Lines::next(std::string_view separators) {
   return Words(std::move(words), first);
 }
 
+void refuse_section(const Section& section) {
+  for (const std::string_view wanted : {"test", "require", "compute shader"}) {
+    if (support::edit_distance(section.name, wanted) > 1) continue;
+    section.place.fail(
+        fmt::format("unknown section [{}]; did you mean [{}]?", section.name, wanted));
+  }
+  section.place.unsupported(fmt::format("[{}] is not part of a compute test", section.name));
+}
+
 std::vector<Section> split_sections(std::string_view text, std::string_view file) {
   std::vector<Section> sections;
   Lines lines(text, file);

@@ -49,10 +49,10 @@ class Words {
   /// two, and in expect(), a slip of a word that take() looked for makes it invalid instead.
   void finish() const;
   [[noreturn]] void unknown() const;
-
- private:
+  /// Fails if the present or the last word is such a slip.
   void refuse_misspelling() const;
 
+ private:
   std::vector<std::string_view> words_;
   /// What take() did not find, with the position that it looked at.
   std::vector<std::pair<std::size_t, std::string>> missed_;
@@ -89,6 +89,9 @@ struct Section {
 };
 
 std::vector<Section> split_sections(std::string_view text, std::string_view file);
+/// A section that crosskern does not read is unsupported, and a slip of one that it reads is
+/// invalid.
+[[noreturn]] void refuse_section(const Section& section);
 
 /// A scalar, vector or matrix, and how an array of them lies in a buffer.
 struct DataType {

@@ -66,7 +66,7 @@ class VkScriptReader {
       } else if (name == "test") {
         tests.push_back(section);
       } else if (name != "comment") {
-        section.place.unsupported(fmt::format("[{}] is not part of a compute test", name));
+        refuse_section(section);
       }
     }
     for (const Section& section : tests) {

@@ -117,6 +117,7 @@ Requirement vulkan_requirement(std::string_view name, std::uint32_t line) {
              name.starts_with("FloatControlsProperties.")) {
     requirement.met = [](const DeviceInfo&) { return true; };
   } else {
+    requirement.known = name.starts_with("VK_");
     requirement.met = [extension = requirement.text](const DeviceInfo& device) {
       return device.extensions.contains(extension);
     };
