@@ -1,6 +1,7 @@
 #include "bench/shards.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -68,6 +69,18 @@ Report join(Shards shards) {
     add_devices(whole, shard);
     for (const std::string& notice : shard.notices) {
       if (std::ranges::count(whole.notices, notice) == 0) whole.notices.push_back(notice);
+    }
+  }
+  for (const auto& [index, shard] : shards) {
+    for (const Column& column : whole.columns) {
+      if (!shard.rows.empty() &&
+          std::ranges::count(shard.columns, column.label, &Column::label) == 0)
+        spoil(fmt::format("backend {} is absent from shard {}", column.label, index));
+    }
+    if (shard.checks != whole.checks) {
+      spoil(fmt::format("shard {} ran with the checks [{}], but shard {} with [{}]",
+                        whole.shard->index, fmt::join(whole.checks, ", "), index,
+                        fmt::join(shard.checks, ", ")));
     }
   }
   // Shards took the cases in turn, so taking from them in turn restores the order.

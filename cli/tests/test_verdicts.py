@@ -34,6 +34,10 @@ groups = [1]
 """
 
 
+def fill(buffer: str) -> str:
+    return f'[[steps]]\nfill = {{ target = "{buffer}", value = 1 }}\n'
+
+
 class Unchecked(CliTest):
     def test_agreement_on_nothing_is_no_pass(self) -> None:
         counts = '[buffers.counts]\ntype = "u32"\nvalues = [1, 0, 1]'
@@ -48,7 +52,9 @@ class Unchecked(CliTest):
             "raw.toml": (nan.replace('"f32"', '"u32"'), "unchecked", "NaN"),
             "expected.toml": (nan + "[expect.v]\nfill = nan", "pass"),
             "exempt.toml": (nan + "[expect.v]\ncompare = false", "pass"),
-            "unwritten.toml": (case(""), "unchecked", "no step writes"),
+            "unwritten.toml": (case(""), "unchecked", "no shader writes"),
+            "filled.toml": (case("") + fill("v"), "unchecked", "no shader writes"),
+            "nan_and_fill.toml": (nan + counts + "\n" + fill("counts"), "unchecked", "NaN"),
             "meant.toml": (case("", top="compare = false"), "pass"),
             "asserts.toml": (case("crosskern_assert(v[i] == i + 1u);"), "pass"),
         })  # fmt: skip
@@ -76,7 +82,30 @@ class Agreement(CliTest):
         ones = "for (int k = 1; k < 8; ++k) v[k] = 1.0;"
         small = "for (int k = 0; k < 8; ++k) v[k] = 4e-7 + 4e-7 * noise;"
         item, stamp = "float weight; uint id;", "weight = 0.5; id = ticks + 1u;"
+        only_id = clocked("uint id;", "id = ticks / 4u + 1u;", 2)
+        floats_after = (
+            only_id + "[[steps]]" + clocked("float v[];", "v[1] = 1.0;", 2).split("]]")[1]
+        )
+
+        def stored(kind: str, where: str, bind: str) -> str:
+            text = clocked("", f"imageStore(B, {where}, uvec4(ticks / 4u + 1u));", 1)
+            text = text.replace("std430", "r32ui").replace("buffer B {  }", f"uniform {kind} B")
+            return text.replace('B = "v"', f"B = {bind}")
+
+        copied = stored("uimage1D", "0", '"t"') + (
+            '[[steps]]\ncopy = { from = "t", to = "v" }\n'
+            '[images.t]\nformat = "r32ui"\nsize = [1]\n[expect.t]\ncompare = false'
+        )
         cases = {
+            "texel": (stored("uimageBuffer", "0", '{ buffer = "v", format = "r32ui" }'), "wrong"),
+            "copied": (copied, "wrong"),
+            "floats_after": (floats_after, "wrong"),
+            "only_id": (only_id + "[expect.v]\nabs = 1", "wrong"),
+            "only_id_expected": (only_id + "[expect.v]\nfill = 0\nabs = 1", "wrong"),
+            "bits": (
+                clocked("uint b;", "b = floatBitsToUint(noise + 1.0);", 1, expect="abs = 1"),
+                "pass",
+            ),
             "small": (clocked("float v[];", small, 8), "wrong"),
             "beside_a_large": (clocked("float v[];", small + "v[3] = 1e3;", 8), "wrong"),
             "cancelled": (clocked("float v[];", ones + "v[0] = 1e-6 * noise;", 8), "pass"),
@@ -183,14 +212,18 @@ class Compare(CliTest):
         self.assertIn("another device", done.stdout)
         self.call("compare", first, shard("2.json", 2, "wrong", devices=others), status="wrong")
         self.call("compare", first, shard("2.json", 2, "pass", "y"), status="invalid")
+        done = self.call("compare", first, shard("2.json", 2, "pass", backends=1), status="invalid")
+        self.assertIn("backend gl is absent from shard 2", done.stdout)
+        self.call("compare", first, shard("2.json", 2, "pass", checks=["races"]), status="invalid")
         self.call("compare", first, first, status="invalid")
         self.call("compare", first, "--junit", "r.xml", status="invalid")
         self.assertEqual(ET.parse(self.folder / "r.xml").getroot().get("errors"), "1")
 
     def test_a_shard_records_the_list_that_it_was_cut_from(self) -> None:
-        names = [self.write(f"{c}.toml", PASSING) for c in "abc"]
+        names = [self.write(f"{c}/case.toml", PASSING) for c in "abc"]
+        moved = [self.folder / name for name in names]
         lists = [
             self.report("run", *some, "--shard", part, "--backend", "gl")["shard"]["list"]
-            for some, part in ((names, "1/3"), (names, "2/3"), (names[:2], "2/3"))
+            for some, part in ((names, "1/3"), (moved, "2/3"), (names[::-1], "2/3"))
         ]
         self.assertTrue(lists[0] == lists[1] != lists[2])

@@ -9,6 +9,15 @@ namespace {
 constexpr std::uint8_t undeclared = 0;
 constexpr std::uint8_t padding = 1;
 constexpr std::uint8_t first_scalar = 2;
+constexpr std::uint8_t over_an_integer = 0x80;  // Added to a float's mark.
+
+Scalar scalar_of(std::uint8_t mark) {
+  return static_cast<Scalar>(mark % over_an_integer - first_scalar);
+}
+
+bool has_been_integer(std::uint8_t mark) {
+  return mark >= over_an_integer || (mark >= first_scalar && !is_float(scalar_of(mark)));
+}
 
 }  // namespace
 
@@ -47,7 +56,11 @@ void WrittenTypes::erase(std::uint64_t begin, std::uint64_t end) {
 void WrittenTypes::write(std::uint64_t begin, std::uint64_t end,
                          std::shared_ptr<const Member> block) {
   if (unsized_array(*block) == nullptr) end = std::min(end, begin + block->size);
-  erase(begin, end);
+  // A shader need not write all of its block, so what another kind of block held may remain.
+  const std::vector<Scalar> scalars = scalars_in(*block);
+  std::erase_if(parts_, [&](const Part& part) {
+    return part.begin >= begin && part.end <= end && scalars_in(*part.block) == scalars;
+  });
   parts_.push_back({begin, end, 0, std::move(block)});
 }
 
@@ -80,8 +93,10 @@ std::vector<std::uint8_t> WrittenTypes::mark(std::uint64_t size) const {
     const auto place = [&](const Member& number, std::uint64_t offset) {
       const std::uint64_t at = part.begin + offset - part.skipped;
       if (offset < part.skipped || at + size_of(number.scalar) > end) return;
+      const bool covers = is_float(number.scalar) && has_been_integer(marks[at]);
       std::fill_n(&marks[at], size_of(number.scalar), padding);
       marks[at] = first_scalar + static_cast<std::uint8_t>(number.scalar);
+      if (covers) marks[at] += over_an_integer;
     };
     for_each_number(*part.block, 0, part.skipped + (end - part.begin), place);
   }
@@ -91,7 +106,8 @@ std::vector<std::uint8_t> WrittenTypes::mark(std::uint64_t size) const {
 WrittenTypes::Number WrittenTypes::number_at(const std::vector<std::uint8_t>& marks,
                                              std::uint64_t at, std::uint64_t size, Scalar stored) {
   if (marks.empty()) return {at, stored};
-  if (marks[at] >= first_scalar) return {at, static_cast<Scalar>(marks[at] - first_scalar)};
+  if (marks[at] >= first_scalar)
+    return {at, scalar_of(marks[at]), false, marks[at] >= over_an_integer};
   const std::uint64_t end = at + size_of(stored);
   const bool whole = at % size_of(stored) == 0 && end <= size &&
                      std::all_of(&marks[at], marks.data() + end,

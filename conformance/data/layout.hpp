@@ -39,7 +39,8 @@ class WrittenTypes {
   struct Number {
     std::uint64_t offset = 0;
     Scalar scalar = Scalar::u8;
-    bool is_padding = false;  ///< It lies in a block, between the members.
+    bool is_padding = false;   ///< It lies in a block, between the members.
+    bool was_integer = false;  ///< A float whose bytes an earlier block declared as an integer.
   };
 
   /// The bytes from `begin` to `end` now hold `block`.

@@ -32,10 +32,13 @@ bool names_case(std::string_view pattern, std::string_view name) {
   const auto is_in = [&](std::string_view marks, std::size_t at) {
     return at >= name.size() || marks.find(name[at]) != std::string_view::npos;
   };
+  // Of the dots, only that of the file's ending ends a part: "blur" is not "blur.fast.toml".
+  const std::size_t variant = name.ends_with(']') ? name.rfind('[') : name.size();
+  const std::size_t ending = name.rfind('.', variant);
   for (std::size_t start = 0; start < name.size(); ++start) {
     if (start != 0 && !is_in("/[,", start - 1) && !is_in("/[", start)) continue;
     const std::size_t end = start + pattern.size();
-    if (!open_end && !is_in("/.[],", end) && !pattern.ends_with('/')) continue;
+    if (!open_end && end != ending && !is_in("/[],", end) && !pattern.ends_with('/')) continue;
     if (matches_whole(std::string(pattern) + "*", std::string(name.substr(start)))) return true;
   }
   return false;

@@ -30,11 +30,13 @@ Execution::Execution(const Case& test, Device device)
       kernels_(test.programs.size()),
       access_(test.storage.size(), Access::none),
       unjudged_(test.storage.size()),
+      computed_(test.storage.size(), test.programs.empty()),
       types_(test.storage.size()) {
   for (const Requirement& requirement : test.requirements) {
     if (requirement.met(device_.info())) continue;
     Place{test.file, requirement.line}.unsupported(
-        fmt::format("the test requires {}, which this device lacks", requirement.text));
+        fmt::format("the test requires {}, which {}", requirement.text,
+                    requirement.known ? "this device lacks" : "crosskern does not know"));
   }
   for (const Step& step : test.steps) {
     if (const auto* dispatch = std::get_if<Dispatch>(&step.action)) kernel(dispatch->program);
@@ -126,6 +128,28 @@ std::uint64_t Execution::end_of(const Range& range) const {
   return range.size ? range.offset + *range.size : test_.storage[range.storage].size_bytes();
 }
 
+void Execution::note_types(const Bound& bound, const Resource& resource) {
+  const Range& range = *bound.range;
+  WrittenTypes& types = types_[range.storage];
+  // What a shader only reads tells the types too, for a buffer that a copy or fill changes.
+  if (!writes(resource.access) && !types.empty()) return;
+  const auto write = [&](Member block) {
+    types.write(range.offset, end_of(range), std::make_shared<const Member>(std::move(block)));
+  };
+  const Storage& storage = test_.storage[range.storage];
+  if (resource.kind == ResourceKind::storage_buffer) {
+    if (resource.declarations.size() > 1) {
+      for (const Declaration& alias : resource.declarations) write(alias.block);
+    }
+    write(resource.block);
+  } else if (storage.extent) {
+    write(array_block(storage.scalar));  // A copy takes it to a buffer.
+  } else if (resource.kind == ResourceKind::storage_texel_buffer) {
+    if (const auto format = bound.texels ? bound.texels : resource.format)
+      write(array_block(describe(*format).stored));
+  }
+}
+
 void Execution::record(Commands& commands, const Dispatch& dispatch, std::uint64_t repeat) {
   const Kernel<>& made = kernel(dispatch.program);
   Arguments arguments;
@@ -141,13 +165,9 @@ void Execution::record(Commands& commands, const Dispatch& dispatch, std::uint64
     for (const Bound& element : bind.elements) {
       elements.push_back(binding(element, resource));
       if (!element.range || resource == nullptr) continue;
-      const Range& range = *element.range;
-      touch(range, resource->access);
-      if (resource->kind != ResourceKind::storage_buffer) continue;
-      // What a shader only reads tells the types too, for a buffer that a copy or fill changes.
-      WrittenTypes& types = types_[range.storage];
-      if (writes(resource->access) || types.empty())
-        types.write(range.offset, end_of(range), std::make_shared<const Member>(resource->block));
+      touch(*element.range, resource->access);
+      if (writes(resource->access)) computed_[element.range->storage] = true;
+      note_types(element, *resource);
     }
     arguments.bind(bind.name, std::move(elements));
   }
@@ -181,6 +201,7 @@ void Execution::record(Commands& commands, std::size_t step) {
     } else if (const auto* copy = std::get_if<Copy>(&given.action)) {
       touch(copy->from, Access::read);
       touch(copy->to, Access::write);
+      if (computed_[copy->from.storage]) computed_[copy->to.storage] = true;
       if (!test_.storage[copy->to.storage].extent) {
         types_[copy->to.storage].copy(copy->to.offset, end_of(copy->to), types_[copy->from.storage],
                                       copy->from.offset);
@@ -250,7 +271,8 @@ void Execution::link(const Step& step, Outcome& outcome) {
 
 void Execution::snapshot(Snapshot wanted, bool take, Outcome& outcome) {
   if (test_.storage[wanted.storage].count == 0) return;
-  outcome.comparable = true;
+  wanted.computed = computed_[wanted.storage];
+  outcome.comparable = outcome.comparable || wanted.computed;
   if (!take) return;
   wanted.bytes = contents(wanted.storage);
   wanted.types = types_[wanted.storage];

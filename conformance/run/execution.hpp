@@ -18,7 +18,7 @@ struct Outcome {
   std::size_t expectations = 0;  ///< How many were checked.
   bool idle = false;             ///< The case has shaders, and no work group of any ran.
   bool exempt = false;           ///< A resource has `compare = false`.
-  bool comparable = false;       ///< A resource is left to agreement between the backends.
+  bool comparable = false;       ///< A result is left to agreement between the backends.
   std::vector<Snapshot> snapshots;
 };
 
@@ -57,6 +57,7 @@ class Execution {
   [[nodiscard]] Handle view(const Range& range) const;
   [[nodiscard]] Binding binding(const Bound& bound, const Resource* resource) const;
   void touch(const Range& range, Access access);
+  void note_types(const Bound& bound, const Resource& resource);
   void record(Commands& commands, const Dispatch& dispatch, std::uint64_t repeat);
   [[nodiscard]] std::uint64_t end_of(const Range& range) const;
   bool starts_groups(const Step& step, Commands& pending);
@@ -72,6 +73,7 @@ class Execution {
   std::vector<Handle> handles_;
   std::vector<Access> access_;
   std::vector<bool> unjudged_;  ///< Written since an expectation last looked at it.
+  std::vector<bool> computed_;  ///< Written by a shader, or copied from what was.
   std::vector<WrittenTypes> types_;
   std::map<std::size_t, Bytes> read_;
   double kernel_seconds_ = 0;

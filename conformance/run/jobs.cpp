@@ -72,6 +72,17 @@ void add_file(const std::string& file, const Sweep& sweep, Inputs* inputs,
   }
 }
 
+/// Leaves out the folder that all names start with, which differs between machines.
+std::string list_digest(const std::vector<std::string>& names) {
+  std::string_view common = names.empty() ? std::string_view() : names[0];
+  for (const std::string& name : names)
+    common = {common.begin(), std::ranges::mismatch(common, name).in1};
+  const std::size_t folder = common.rfind('/') + 1;  // 0 if there is none.
+  std::string list;
+  for (const std::string& name : names) list += name.substr(folder) + '\n';
+  return digest(list);
+}
+
 }  // namespace
 
 bool is_case_name(const fs::path& path) {
@@ -143,14 +154,10 @@ void select_jobs(std::vector<Task>& jobs, const std::vector<std::string>& patter
   };
   std::erase_if(jobs, std::not_fn(wanted));
   std::vector<std::string> names;
-  std::string list;
-  for (const Task& job : jobs) {
-    names.push_back(job.name());
-    list += Row{.file = job.file, .variant = job.variant}.short_name() + '\n';
-  }
+  for (const Task& job : jobs) names.push_back(job.name());
   check_filters(patterns, names);
   if (!shard) return;
-  shard->list = digest(list);
+  shard->list = list_digest(names);
   std::vector<Task> kept;
   for (std::size_t i = shard->index - 1; i < jobs.size(); i += shard->count)
     kept.push_back(std::move(jobs[i]));

@@ -141,10 +141,10 @@ class Judge {
   /// Empty if the backends' agreement shows something.
   [[nodiscard]] std::string why_unchecked(const Outcome& outcome) const {
     if (outcome.idle) return "nothing ran, as no step has a work group";
-    if (!outcome.comparable) return "no step writes to a buffer or image";
+    if (!outcome.comparable) return "no shader writes to a buffer or image";
     if (outcomes_.size() < 2) return "only one backend gave a result, so there is none to compare";
     const bool numbers = std::ranges::any_of(outcome.snapshots, [&](const Snapshot& snapshot) {
-      return holds_a_number(test_.storage[snapshot.storage], snapshot);
+      return snapshot.computed && holds_a_number(test_.storage[snapshot.storage], snapshot);
     });
     return numbers ? "" : "every result is NaN, so agreement shows nothing";
   }

@@ -69,6 +69,15 @@ bool holds(Relation relation, Scalar scalar, const std::byte* actual, const std:
   return false;
 }
 
+/// For a float that may be an integer: the integer's type, if its bits are those of a small one.
+/// As floats those are denormals or odd NaNs, which no shader computes and which all agree.
+std::optional<Scalar> small_integer(Scalar real, const std::byte* number) {
+  if (real != Scalar::f32 && real != Scalar::f64) return std::nullopt;
+  const Scalar integer = real == Scalar::f32 ? Scalar::i32 : Scalar::i64;
+  const double limit = real == Scalar::f32 ? 0x1p22 : 0x1p51;
+  return std::abs(load_double(integer, number)) < limit ? std::optional(integer) : std::nullopt;
+}
+
 /// The first of the failing numbers, and how many there are.
 struct Tally {
   std::uint64_t first = 0;
@@ -101,7 +110,7 @@ class Verifier {
     }
     const Bytes& actual = contents_(index_);
     const std::size_t size = size_of(selection.scalar);
-    const std::vector<bool> exact = integers_among_floats(selection.scalar);
+    const std::vector<bool> exact = integers_among_floats(selection.scalar, actual);
     const auto tolerance_of = [&](std::uint64_t i) -> Tolerance {
       if (!exact.empty() && exact[selection.position(i) / size]) return {};
       const std::uint64_t component = selection.run == 1 ? 0 : i % selection.run;
@@ -190,13 +199,19 @@ class Verifier {
  private:
   /// Which stored floats hold a struct's integers. As floats, those are all within any tolerance
   /// of zero.
-  [[nodiscard]] std::vector<bool> integers_among_floats(Scalar scalar) const {
-    if (test_.imported || !is_float(scalar) || !types_.has_floats() || !types_.has_integers())
-      return {};
+  [[nodiscard]] std::vector<bool> integers_among_floats(Scalar scalar, const Bytes& actual) const {
+    if (test_.imported || !is_float(scalar) || !types_.has_integers()) return {};
+    const bool packed = !types_.has_floats();  // As in disagreement().
     std::vector<bool> integers(storage_.count);
     types_.for_each(storage_.size_bytes(), scalar, [&](const WrittenTypes::Number& number) {
-      if (!is_float(number.scalar) && !number.is_padding)
-        integers[number.offset / size_of(scalar)] = true;
+      const bool declared = !is_float(number.scalar) && !number.is_padding;
+      if (!declared && !number.was_integer) return;
+      const std::uint64_t index = number.offset / size_of(scalar);
+      const std::byte* stored = &actual[index * size_of(scalar)];
+      // A zero may be either, and keeps the tolerance.
+      const auto small = small_integer(scalar, stored);
+      if ((declared && !packed) || (small && load_double(*small, stored) != 0))
+        integers[index] = true;
     });
     return integers;
   }
@@ -268,7 +283,8 @@ std::optional<std::string> disagreement(const Storage& storage, std::string_view
   using Number = WrittenTypes::Number;
   // A case that gives a float type and a tolerance to a block of integers says that they hold
   // floats, as packHalf2x16 makes them.
-  const bool packed = a.tolerance && is_float(storage.scalar) && !a.types.has_floats();
+  const bool packed =
+      a.tolerance && is_float(storage.scalar) && a.types.has_integers() && !a.types.has_floats();
   const WrittenTypes types = packed ? WrittenTypes{} : a.types;
   support::Magnitudes magnitudes;
   types.for_each(a.bytes.size(), storage.scalar, [&](const Number& number) {
@@ -291,11 +307,13 @@ std::optional<std::string> disagreement(const Storage& storage, std::string_view
   std::uint64_t compared = 0;
   types.for_each(a.bytes.size(), storage.scalar, [&](const Number& number) {
     ++compared;
-    if (holds(Relation::equal, number.scalar, &b.bytes[number.offset], &a.bytes[number.offset],
-              tolerance_of(number.scalar))) {
-      return;
-    }
-    if (wrong.count == 0) scalar = number.scalar;
+    const std::byte* x = &a.bytes[number.offset];
+    const std::byte* y = &b.bytes[number.offset];
+    Scalar read_as = number.scalar;
+    if ((packed || number.was_integer) && small_integer(number.scalar, x))
+      read_as = small_integer(number.scalar, y).value_or(number.scalar);
+    if (holds(Relation::equal, read_as, y, x, tolerance_of(read_as))) return;
+    if (wrong.count == 0) scalar = read_as;
     wrong.add(number.offset);
   });
   if (wrong.count == 0) return std::nullopt;

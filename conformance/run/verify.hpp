@@ -27,6 +27,7 @@ struct Snapshot {
   std::optional<Tolerance> tolerance;  ///< As the case states it.
   Bytes bytes;
   WrittenTypes types;
+  bool computed = false;  ///< It is a shader's result, or its case has no shader.
 };
 
 /// Nothing if the two agree in every number, read as the shaders declared it. The names say whose

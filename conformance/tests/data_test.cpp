@@ -143,6 +143,23 @@ TEST(Pictures, EveryCutAndEveryFlippedBitOfAPngIsRefused) {
   EXPECT_THROW(decode_samples(jpeg.substr(0, jpeg.size() - 8), "a"), Error);
 }
 
+TEST(Pictures, HarmlessHabitsOfTheirWritersAreRead) {
+  const std::string jpeg = jpeg_with_a_corner(16, 8, 1);
+  const auto pixels = [](const std::string& file) { return decode_samples(file, "a").rgba; };
+  const std::size_t scan = jpeg.find("\xff\xda");
+  const std::size_t end = jpeg.size() - 2;
+  EXPECT_EQ(pixels(std::string(jpeg).insert(scan, 2, '\0')), pixels(jpeg));
+  EXPECT_EQ(pixels(std::string(jpeg).insert(end, 16, '\0')), pixels(jpeg));
+  // The scan's range of coefficients, which some phones leave at zero.
+  EXPECT_EQ(pixels(std::string(jpeg).replace(scan + 8, 1, 1, '\0')), pixels(jpeg));
+  EXPECT_THROW(pixels(std::string(jpeg).insert(end, 16, 'x')), Error);
+
+  // A transparent colour in a picture that has alpha, after the 33 bytes of the header.
+  const std::string chunk("\0\0\0\6tRNS\0\0\0\0\0\0\x6e\xa6\x07\x91", 18);
+  const std::string png = encode_png({1, 1, {1, 2, 3, 4}});
+  EXPECT_EQ(pixels(std::string(png).insert(33, chunk)), pixels(png));
+}
+
 TEST(Formats, AreToldByContent) {
   EXPECT_EQ(detect_format("#!amber\n"), CaseFormat::amber);
   EXPECT_EQ(detect_format("# x\n[require]\nGLSL >= 4.30\n[test]\n"), CaseFormat::piglit);
@@ -161,9 +178,11 @@ TEST(Patterns, MatchAnywhere) {
 TEST(Patterns, OfKnownFailuresNameWholeParts) {
   for (const char* pattern : {"blur", "blur.toml", "t/blur.toml", "t/", "bl*r", "[N=8]", "N=8"})
     EXPECT_TRUE(names_case(pattern, "t/blur.toml[N=8]")) << pattern;
-  for (const char* name : {"motion_blur.toml", "blur2.toml", "t/blur_more.toml"})
+  for (const char* name : {"motion_blur.toml", "blur2.toml", "t/blur_more.toml", "blur.fast.toml"})
     EXPECT_FALSE(names_case("blur", name)) << name;
   EXPECT_FALSE(names_case("N=8", "a.toml[N=80]"));
+  EXPECT_FALSE(names_case("N=8", "a.toml[N=8.5]"));
+  EXPECT_TRUE(names_case("a", "a.toml[N=8.5]"));
   EXPECT_TRUE(names_case("ldexp/*_i8vec", "cts/ldexp/ldexp_f32vec2_i8vec2.amber"));
 }
 
