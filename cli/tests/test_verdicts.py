@@ -154,6 +154,17 @@ class Bench(CliTest):
             rows = self.report("bench", "a.toml", "--sweep", "STEP=" + values, *QUICK)["cases"]
             self.assertEqual(sum("best" in cell for row in rows for cell in row["backends"]), best)
 
+    def test_an_expectation_vouches_only_for_its_result_and_its_scratch(self) -> None:
+        text = case("if (i % STEP == 0) v[i] = 9u;", step="defines.STEP = 1")
+        text += '[buffers.w]\ntype = "u32"\ncount = 1\n[expect.w]\nfill = 9\n[[steps]]\n'
+        for last, best in (
+            ('fill = { target = "w", value = 9 }', 0),
+            ('copy = { from = { buffer = "v", size = 4 }, to = "w" }', 2),
+        ):
+            self.write("a.toml", text + last)
+            rows = self.report("bench", "a.toml", "--sweep", "STEP=1,2", *QUICK)["cases"]
+            self.assertEqual(sum("best" in cell for row in rows for cell in row["backends"]), best)
+
     def test_results_say_that_checks_were_on(self) -> None:
         self.write("a.toml", PASSING)
         report = self.report("bench", "a.toml", *QUICK, env={"CROSSKERN_CHECK": "bounds"})
@@ -193,7 +204,12 @@ class Compare(CliTest):
         ):
             with self.subTest(text):
                 new = self.saved("new.json", cases, **more)
-                self.assertIn(text, self.call("compare", "old.json", new, status=status).stdout)
+                done = self.call("compare", "old.json", new, "--junit", "r.xml", status=status)
+                self.assertIn(text, done.stdout)
+                root = ET.parse(self.folder / "r.xml").getroot()
+                self.assertEqual(
+                    root.get("failures") == root.get("errors") == "0", status == "pass"
+                )
 
     def test_the_gate_needs_a_whole_run(self) -> None:
         old = HERE / "stored/bench-1.json"

@@ -31,6 +31,7 @@ Execution::Execution(const Case& test, Device device)
       access_(test.storage.size(), Access::none),
       unjudged_(test.storage.size()),
       computed_(test.storage.size(), test.programs.empty()),
+      consumed_(test.storage.size()),
       types_(test.storage.size()) {
   for (const Requirement& requirement : test.requirements) {
     if (requirement.met(device_.info())) continue;
@@ -122,6 +123,7 @@ void Execution::touch(const Range& range, Access access) {
   Access& total = access_[range.storage];
   total = static_cast<Access>(static_cast<unsigned>(total) | static_cast<unsigned>(access));
   if (writes(access)) unjudged_[range.storage] = true;
+  if (access != Access::none) consumed_[range.storage] = !writes(access);
 }
 
 std::uint64_t Execution::end_of(const Range& range) const {
@@ -272,6 +274,7 @@ void Execution::link(const Step& step, Outcome& outcome) {
 void Execution::snapshot(Snapshot wanted, bool take, Outcome& outcome) {
   if (test_.storage[wanted.storage].count == 0) return;
   wanted.computed = computed_[wanted.storage];
+  wanted.consumed = consumed_[wanted.storage];
   outcome.comparable = outcome.comparable || wanted.computed;
   if (!take) return;
   wanted.bytes = contents(wanted.storage);

@@ -74,6 +74,7 @@ class Execution {
   std::vector<Access> access_;
   std::vector<bool> unjudged_;  ///< Written since an expectation last looked at it.
   std::vector<bool> computed_;  ///< Written by a shader, or copied from what was.
+  std::vector<bool> consumed_;  ///< Read since it was last written.
   std::vector<WrittenTypes> types_;
   std::map<std::size_t, Bytes> read_;
   double kernel_seconds_ = 0;

@@ -68,6 +68,18 @@ std::string describe_divergence(const Finding& finding, const std::string& a,
       d.differing, d.compared, fmt::join(bars, ", "));
 }
 
+/// Of the results that no expectation checked, or empty if there is none. Where one did check
+/// something, scratch memory is left out: variants may fill that as they like.
+std::string digest_of_results(const Outcome& outcome) {
+  std::string digests;
+  for (const Snapshot& snapshot : outcome.snapshots) {
+    if (snapshot.consumed && outcome.expectations != 0) continue;
+    digests +=
+        digest({reinterpret_cast<const char*>(snapshot.bytes.data()), snapshot.bytes.size()});
+  }
+  return digests.empty() ? "" : digest(digests);
+}
+
 class Judge {
  public:
   Judge(const Case& test, Attempt& attempt, const RunOptions& options)
@@ -97,19 +109,12 @@ class Judge {
  private:
   /// Says what the verdict rests on. A pass that rests on nothing becomes `unchecked`.
   void settle_checked(const Outcome& outcome) {
+    if (options_.keep) row_.digest = digest_of_results(outcome);
     const bool only_links = test_.imported && test_.storage.empty();
     if (outcome.expectations != 0 || only_links || (!outcome.idle && has_assertions(test_))) {
       row_.checked = "expectation";
-      if (outcome.expectations != 0) return;
+      return;
     }
-    if (options_.keep) {
-      std::string digests;
-      for (const Snapshot& snapshot : outcome.snapshots)
-        digests +=
-            digest({reinterpret_cast<const char*>(snapshot.bytes.data()), snapshot.bytes.size()});
-      row_.digest = digest(digests);
-    }
-    if (row_.checked == "expectation") return;
     const std::string cause = row_.disagree ? "" : why_unchecked(outcome);
     if (cause.empty()) {
       row_.checked = "agreement";

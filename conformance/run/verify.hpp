@@ -28,6 +28,7 @@ struct Snapshot {
   Bytes bytes;
   WrittenTypes types;
   bool computed = false;  ///< It is a shader's result, or its case has no shader.
+  bool consumed = false;  ///< A later step read it, as it does scratch memory.
 };
 
 /// Nothing if the two agree in every number, read as the shaders declared it. The names say whose
