@@ -52,6 +52,11 @@ void refuse_gaps(const Module& module, const DeviceInfo& info) {
   if (!info.extensions.contains("GL_KHR_shader_subgroup"))
     refuse_missing_subgroup_parts(module, info);
   module.for_each_instruction([&](const Instruction& in) {
+    if (in.op == spv::OpAtomicExchange && module[in.type].op == spv::OpTypeFloat &&
+        !info.extensions.contains("GL_NV_shader_atomic_float")) {
+      support::fail(Errc::unsupported, "{}: needs float_atomics, which {} (gl) lacks",
+                    module.locate(in.place), info.name);
+    }
     if (const char* what = spirv::is_atomic(in.op) ? missing_atomic(module, in) : nullptr)
       support::fail(Errc::unsupported, "{}: crosskern lacks {} on OpenGL", module.locate(in.place),
                     what);

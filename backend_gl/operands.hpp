@@ -14,9 +14,6 @@ void define_undefined_constants(spirv::Module& module);
 /// A block is no type in GLSL. Values of one get a plain struct, and move member by member.
 void split_whole_blocks(spirv::Module& module);
 
-/// NVIDIA's asinh loses a large negative argument to cancellation. It gets the magnitude instead.
-void fold_asinh(spirv::Module& module);
-
 /// NVIDIA gives a block that is only measured a size of zero. Such a block gets a read that the
 /// compiler cannot drop and that never happens.
 void keep_measured_blocks(spirv::Module& module);

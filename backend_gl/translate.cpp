@@ -72,7 +72,6 @@ class Translator {
         {"expand_extended_multiplications", expand_extended_multiplications},
         {"define_undefined_constants", define_undefined_constants},
         {"split_whole_blocks", split_whole_blocks},
-        {"fold_asinh", fold_asinh, has_quirk(info_, Quirk::negative_asinh)},
         {"regroup_bitcasts", regroup_bitcasts},
         {"mask_ballots", mask_ballots, !has_subgroups},
         {"shuffle_variable_broadcasts", shuffle_variable_broadcasts, has_subgroups},

@@ -150,6 +150,9 @@ class Recorder {
   void operator()(const backend::Timestamp&) {
     vk_.CmdWriteTimestamp(to_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, batch_.queries_,
                           next_query_++);
+    // A timestamp does not hold back later commands, whose time would count for the earlier ones.
+    if (next_query_ > 1)
+      memory_barrier(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0);
   }
 
   void memory_barrier(VkPipelineStageFlags before, VkAccessFlags written,

@@ -98,12 +98,15 @@ void Adapter::find_core_features(bool robust) {
     allow(derivatives.computeDerivativeGroupQuads, {CapabilityComputeDerivativeGroupQuadsNV});
     allow(derivatives.computeDerivativeGroupLinear, {CapabilityComputeDerivativeGroupLinearNV});
   }
-#ifdef VK_EXT_shader_replicated_composites
+#ifdef VK_KHR_shader_expect_assume
   allow(extensions
-            .features<VkPhysicalDeviceShaderExpectAssumeFeatures>(
-                DEVICE_STRUCTURE(SHADER_EXPECT_ASSUME_FEATURES), "VK_KHR_shader_expect_assume", 276)
+            .features<VkPhysicalDeviceShaderExpectAssumeFeaturesKHR>(
+                DEVICE_STRUCTURE(SHADER_EXPECT_ASSUME_FEATURES_KHR), "VK_KHR_shader_expect_assume",
+                276)
             .shaderExpectAssume,
         {CapabilityExpectAssumeKHR});
+#endif
+#ifdef VK_EXT_shader_replicated_composites
   allow(extensions
             .features<VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT>(
                 DEVICE_STRUCTURE(SHADER_REPLICATED_COMPOSITES_FEATURES_EXT),
@@ -178,19 +181,26 @@ void Adapter::find_number_features() {
 }
 
 void Adapter::find_atomic_features() {
+  // A feature promises both kinds of memory. With one, `rules` refuses the other.
+  const auto allow_in = [&](bool buffers, bool shared_memory, Capability capability) {
+    allow(buffers && shared_memory, {capability});
+    if (buffers != shared_memory) traits.partial_capabilities.insert(capability);
+  };
   const auto& wide = extensions.features<VkPhysicalDeviceShaderAtomicInt64Features>(
       DEVICE_STRUCTURE(SHADER_ATOMIC_INT64_FEATURES), "VK_KHR_shader_atomic_int64");
-  allow(wide.shaderBufferInt64Atomics && wide.shaderSharedInt64Atomics, {CapabilityInt64Atomics});
+  allow_in(wide.shaderBufferInt64Atomics, wide.shaderSharedInt64Atomics, CapabilityInt64Atomics);
+  if (wide.shaderBufferInt64Atomics) rules.int64_atomics.insert(AtomicMemory::buffer);
+  if (wide.shaderSharedInt64Atomics) rules.int64_atomics.insert(AtomicMemory::shared);
   const auto& one = extensions.features<VkPhysicalDeviceShaderAtomicFloatFeaturesEXT>(
       DEVICE_STRUCTURE(SHADER_ATOMIC_FLOAT_FEATURES_EXT), "VK_EXT_shader_atomic_float");
-  allow(one.shaderBufferFloat32AtomicAdd && one.shaderSharedFloat32AtomicAdd,
-        {CapabilityAtomicFloat32AddEXT});
-  allow(one.shaderBufferFloat64AtomicAdd && one.shaderSharedFloat64AtomicAdd,
-        {CapabilityAtomicFloat64AddEXT});
+  allow_in(one.shaderBufferFloat32AtomicAdd, one.shaderSharedFloat32AtomicAdd,
+           CapabilityAtomicFloat32AddEXT);
+  allow_in(one.shaderBufferFloat64AtomicAdd, one.shaderSharedFloat64AtomicAdd,
+           CapabilityAtomicFloat64AddEXT);
   const auto& two = extensions.features<VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT>(
       DEVICE_STRUCTURE(SHADER_ATOMIC_FLOAT_2_FEATURES_EXT), "VK_EXT_shader_atomic_float2");
-  allow(two.shaderBufferFloat32AtomicMinMax && two.shaderSharedFloat32AtomicMinMax,
-        {CapabilityAtomicFloat32MinMaxEXT});
+  allow_in(two.shaderBufferFloat32AtomicMinMax, two.shaderSharedFloat32AtomicMinMax,
+           CapabilityAtomicFloat32MinMaxEXT);
 
   const auto note = [&](AtomicMemory where, std::uint32_t width, std::array<VkBool32, 3> by_kind) {
     for (std::size_t i = 0; i < by_kind.size(); ++i) {

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <array>
+#include <functional>
 #include <utility>
 
 #include "support/fail.hpp"
@@ -40,6 +40,14 @@ std::uint32_t layer_revision() {
   }
   fail(Errc::unsupported, "validation needs the layer {}, which is not installed",
        validation_layer);
+}
+
+// Of the loader and the drivers, or of a layer.
+bool has_instance_extension(std::string_view name, const char* layer = nullptr) {
+  const auto list =
+      global<PFN_vkEnumerateInstanceExtensionProperties>("vkEnumerateInstanceExtensionProperties");
+  return std::ranges::any_of(enumerate<VkExtensionProperties>(std::bind_front(list, layer)),
+                             [&](const auto& each) { return each.extensionName == name; });
 }
 
 }  // namespace
@@ -82,6 +90,12 @@ Instance::Instance(bool validate) {
   VkValidationFeaturesEXT features{.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
                                    .enabledValidationFeatureCount = 1,
                                    .pEnabledValidationFeatures = &synchronization};
+  std::vector<const char*> extensions;
+  // Without this, the loader hides the drivers that are not fully conformant.
+  if (has_instance_extension(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME)) {
+    extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
+    info.flags |= VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+  }
 #ifdef VK_EXT_layer_settings
   // Newer layers follow a shader's reads and writes only on request.
   const VkBool32 on = VK_TRUE;
@@ -89,18 +103,22 @@ Instance::Instance(bool validate) {
                                   VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1, &on};
   const VkLayerSettingsCreateInfoEXT settings{VK_STRUCTURE_TYPE_LAYER_SETTINGS_CREATE_INFO_EXT,
                                               nullptr, 1, &setting};
-  if (validate && layer_revision() >= 300) features.pNext = &settings;
+  if (validate && layer_revision() >= 300 &&
+      has_instance_extension(VK_EXT_LAYER_SETTINGS_EXTENSION_NAME, validation_layer)) {
+    extensions.push_back(VK_EXT_LAYER_SETTINGS_EXTENSION_NAME);
+    features.pNext = &settings;
+  }
 #endif
-  const std::array extensions{VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
-                              VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
   if (validate) {
     known_revision = layer_revision();
     info.pNext = &features;
     info.enabledLayerCount = 1;
     info.ppEnabledLayerNames = &validation_layer;
-    info.enabledExtensionCount = extensions.size();
-    info.ppEnabledExtensionNames = extensions.data();
+    extensions.push_back(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+    extensions.push_back(VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME);
   }
+  info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
+  info.ppEnabledExtensionNames = extensions.data();
   check(global<PFN_vkCreateInstance>("vkCreateInstance")(&info, nullptr, &handle),
         "vkCreateInstance");
 #define CROSSKERN_VK_LOAD(name) name = reinterpret_cast<PFN_vk##name>(function("vk" #name));

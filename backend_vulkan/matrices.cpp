@@ -92,7 +92,7 @@ std::optional<std::string> missing_matrix(std::span<const MatrixProduct> product
 }
 
 void Adapter::find_matrix_features([[maybe_unused]] const Instance& instance) {
-#ifdef VK_NV_cooperative_matrix2
+#ifdef VK_KHR_cooperative_matrix
   namespace newer = spirv::newer;
   // Kernels with matrices are given full subgroups.
   if (!has_full_subgroups_) return;
@@ -129,6 +129,7 @@ void Adapter::find_matrix_features([[maybe_unused]] const Instance& instance) {
     }
   }
 
+#ifdef VK_NV_cooperative_matrix2
   const auto& second = extensions.features<VkPhysicalDeviceCooperativeMatrix2FeaturesNV>(
       DEVICE_STRUCTURE(COOPERATIVE_MATRIX_2_FEATURES_NV), "VK_NV_cooperative_matrix2", 300);
   allow(second.cooperativeMatrixTensorAddressing && second.cooperativeMatrixWorkgroupScope,
@@ -146,6 +147,7 @@ void Adapter::find_matrix_features([[maybe_unused]] const Instance& instance) {
            {.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV})) {
     add(each, {each.MGranularity, each.NGranularity, each.KGranularity}, true);
   }
+#endif
 #endif
 }
 

@@ -68,25 +68,29 @@ class Inspector {
     }
   }
 
-  // VUID-RuntimeSpirv-None-06284 to -06286. RADV, for one, adds in buffers but not in images.
-  void float_atomic(const Instruction& in) const {
+  // VUID-RuntimeSpirv-None-06278, -06279 and -06284 to -06286. RADV, for one, adds floats in
+  // buffers but not in images.
+  void atomic(const Instruction& in) const {
     if (!spirv::is_atomic(in.op)) return;
     const Instruction& type = module_[module_.pointee(in[0])];
-    if (type.op != spv::OpTypeFloat) return;
     const spv::StorageClass storage = module_.storage(in[0]);
-    const AtomicMemory memory = storage == spv::StorageClassWorkgroup ? AtomicMemory::shared
-                                : storage == spv::StorageClassImage   ? AtomicMemory::image
-                                                                      : AtomicMemory::buffer;
+    const auto [memory, where] =
+        storage == spv::StorageClassWorkgroup ? std::pair(AtomicMemory::shared, "shared memory")
+        : storage == spv::StorageClassImage   ? std::pair(AtomicMemory::image, "images")
+                                              : std::pair(AtomicMemory::buffer, "buffers");
+    if (type.op != spv::OpTypeFloat) {
+      if (type[0] == 64 && !rules_.int64_atomics.contains(memory))
+        refuse(in.place, fmt::format("int64_atomics in {}", where));
+      return;
+    }
     const FloatAtomic kind = in.op == spv::OpAtomicFAddEXT ? FloatAtomic::add
                              : in.op == spv::OpAtomicFMinEXT || in.op == spv::OpAtomicFMaxEXT
                                  ? FloatAtomic::min_max
                                  : FloatAtomic::exchange;
     if (rules_.float_atomics.contains({memory, type[0], kind})) return;
     constexpr std::array kinds{"loads, stores and exchanges", "sums", "minima and maxima"};
-    constexpr std::array memories{"buffers", "shared memory", "images"};
-    refuse(in.place,
-           fmt::format("atomic {} of {}-bit floats in {}", kinds.at(static_cast<std::size_t>(kind)),
-                       type[0], memories.at(static_cast<std::size_t>(memory))));
+    refuse(in.place, fmt::format("atomic {} of {}-bit floats in {}",
+                                 kinds.at(static_cast<std::size_t>(kind)), type[0], where));
   }
 
   // VUID-RuntimeSpirv-None-06275 and -shaderSubgroupRotateClustered-09566
@@ -147,7 +151,7 @@ void require_rules(const Rules& rules, const DeviceInfo& info,
                    const backend::KernelDescription& description, spirv::Module& module) {
   const Inspector inspect(rules, info, module);
   module.for_each_instruction([&](const Instruction& in) {
-    inspect.float_atomic(in);
+    inspect.atomic(in);
     inspect.subgroup_operation(in);
     inspect.matrix_operation(in);
   });

@@ -18,6 +18,7 @@ enum class Independence : std::uint8_t { only_32_bits, all, none };
 
 struct Rules {
   std::set<std::tuple<AtomicMemory, std::uint32_t, FloatAtomic>> float_atomics;  ///< By width.
+  std::set<AtomicMemory> int64_atomics;
   Independence denormals = Independence::all;
   Independence rounding = Independence::all;
   bool subgroup_extended_types = false;

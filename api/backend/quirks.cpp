@@ -38,6 +38,10 @@ bool binds_textures_to_units(const DeviceInfo& info) {
   return is_old_llvmpipe(info) || (is_llvmpipe(info) && is_gl(info));
 }
 
+bool has_naive_asinh(const DeviceInfo& info) {
+  return is_nvidia_gl(info) || info.name.starts_with("SwiftShader");
+}
+
 constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::loop_cap, "loop_cap", is_old_llvmpipe,
      "It silently ends an invocation's loops after 65535 iterations in all.",
@@ -57,7 +61,7 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::reordered_aliases, "reordered_aliases", is_gl,
      "It moves a read of one variable past a write to the same memory through another.",
      "the Aliasing tests", "order_aliased_accesses"},
-    {Quirk::negative_asinh, "negative_asinh", is_nvidia_gl,
+    {Quirk::negative_asinh, "negative_asinh", has_naive_asinh,
      "asinh loses a large negative argument to cancellation.", "types/asinh", "fold_asinh"},
     {Quirk::measured_blocks, "measured_blocks", is_nvidia_gl,
      "A block that is only measured has a length of zero.", "buffers/measured_only",

@@ -90,7 +90,7 @@ TEST(Passes, Arithmetic) {
        in_main("b.wide = int64_t(ldexp(float16_t(b.f), int16_t(2)));"));
   removes(fold_constants, "OpSpecConstantOp",
           from_assembly("", "%four = OpSpecConstantOp %int IAdd %two %two", "OpStore %p %four"));
-  adds(gl::fold_asinh, "FSign", in_main("b.f = asinh(b.f);"));
+  adds(spirv::fold_asinh, "FSign", in_main("b.f = asinh(b.f);"));
   adds(gl::regroup_bitcasts, "OpShiftLeft", in_main("b.wide = packInt2x32(ivec2(b.i, 1));"));
   removes(gl::expand_extended_multiplications, "OpSMulExtended",
           from_assembly("", "%uint = OpTypeInt 32 0 %pair = OpTypeStruct %uint %uint",
@@ -202,7 +202,7 @@ TEST(Pipeline, DumpsWhatEachPassChanged) {
   const TemporaryFolder folder;
   Module module = in_main("b.i %= 3;");
   const ScopedVariable dump("CROSSKERN_DUMP", folder.path);
-  spirv::run_passes(module, {{"idle", gl::fold_asinh}, {"busy", spirv::expand_remainders}});
+  spirv::run_passes(module, {{"idle", spirv::fold_asinh}, {"busy", spirv::expand_remainders}});
   std::vector<std::string> names;
   for (const auto& file : std::filesystem::directory_iterator(folder.path))
     names.push_back(file.path().filename());

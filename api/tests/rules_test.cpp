@@ -131,6 +131,17 @@ std::string verdict(const Rules& rules, spirv::Module module,
   });
 }
 
+TEST(VulkanRules, WideAtomicsGoByMemory) {
+  const spirv::Module module = module_of(with({"EXT_shader_atomic_int64", "ARB_gpu_shader_int64"},
+                                              R"(buffer B { uint64_t b; }; shared uint64_t s;
+    void main() { atomicAdd(b, 1ul);
+    atomicAdd(s, 1ul); })"));
+  Rules rules{.int64_atomics = {AtomicMemory::buffer}};
+  EXPECT_THAT(verdict(rules, module), refused(Errc::unsupported, ":3:", "in shared memory"));
+  rules.int64_atomics.insert(AtomicMemory::shared);
+  EXPECT_EQ(verdict(rules, module), "no error");
+}
+
 TEST(VulkanRules, FloatAtomicsGoByMemoryAndKind) {
   const spirv::Module module =
       module_of(with({"EXT_shader_atomic_float"}, R"(buffer B { float b; }; shared float s;

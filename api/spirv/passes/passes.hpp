@@ -35,6 +35,8 @@ void resize_exponents(Module& module);
 void resize_shift_counts(Module& module);
 /// A texture or sampler that a variable picks becomes a choice between those that constants pick.
 void spell_out_texture_indices(Module& module);
+/// asinh gets its argument's magnitude, and the sign is put back.
+void fold_asinh(Module& module);
 /// GLSL's `%` on signed numbers takes the dividend's sign, as in C.
 void use_truncated_remainder(Module& module);
 /// Signed remainders become divisions, since drivers disagree on negative operands.

@@ -161,10 +161,6 @@ std::optional<Feature> feature_for(const Module& module, const Instruction& in) 
     return module.integer(in[0]) == spv::ScopeDevice ? Feature::device_clock
                                                      : Feature::subgroup_clock;
   }
-  if (spirv::is_atomic(in.op) && in.op != spv::OpAtomicFMinEXT && in.op != spv::OpAtomicFMaxEXT &&
-      module[module.pointee(in[0])].op == spv::OpTypeFloat) {
-    return Feature::float_atomics;
-  }
   return std::nullopt;
 }
 
