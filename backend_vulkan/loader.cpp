@@ -42,11 +42,10 @@ std::uint32_t layer_revision() {
        validation_layer);
 }
 
-// Of the loader and the drivers, or of a layer.
-bool has_instance_extension(std::string_view name, const char* layer = nullptr) {
+bool has_instance_extension(std::string_view name) {
   const auto list =
       global<PFN_vkEnumerateInstanceExtensionProperties>("vkEnumerateInstanceExtensionProperties");
-  return std::ranges::any_of(enumerate<VkExtensionProperties>(std::bind_front(list, layer)),
+  return std::ranges::any_of(enumerate<VkExtensionProperties>(std::bind_front(list, nullptr)),
                              [&](const auto& each) { return each.extensionName == name; });
 }
 
@@ -77,8 +76,9 @@ Instance::Instance(bool validate) {
   const auto version = global<PFN_vkEnumerateInstanceVersion>("vkEnumerateInstanceVersion");
   if (version == nullptr)
     fail(Errc::no_device, "the Vulkan loader is version 1.0, and 1.1 is needed");
-  check(version(&api_version), "vkEnumerateInstanceVersion");
-  api_version = std::min(api_version, VK_API_VERSION_1_3);
+  std::uint32_t loader_version = 0;
+  check(version(&loader_version), "vkEnumerateInstanceVersion");
+  api_version = std::min(loader_version, VK_API_VERSION_1_3);
 
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .pEngineName = "crosskern",
@@ -103,10 +103,11 @@ Instance::Instance(bool validate) {
                                   VK_LAYER_SETTING_TYPE_BOOL32_EXT, 1, &on};
   const VkLayerSettingsCreateInfoEXT settings{VK_STRUCTURE_TYPE_LAYER_SETTINGS_CREATE_INFO_EXT,
                                               nullptr, 1, &setting};
-  if (validate && layer_revision() >= 300 &&
-      has_instance_extension(VK_EXT_LAYER_SETTINGS_EXTENSION_NAME, validation_layer)) {
-    extensions.push_back(VK_EXT_LAYER_SETTINGS_EXTENSION_NAME);
+  if (validate && layer_revision() >= 300) {
     features.pNext = &settings;
+    // An older loader refuses an extension that it does not know, but still passes the settings on.
+    if (loader_version >= VK_MAKE_API_VERSION(0, 1, 3, 272))
+      extensions.push_back(VK_EXT_LAYER_SETTINGS_EXTENSION_NAME);
   }
 #endif
   if (validate) {
