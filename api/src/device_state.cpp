@@ -78,10 +78,14 @@ std::shared_ptr<Storage> DeviceState::import(DeviceState& owner,
 }
 
 std::shared_ptr<Program> DeviceState::create_program(const Shader& shader,
-                                                     const KernelOptions& options) const {
+                                                     const KernelOptions& options) {
   support::require_own_drivers();
   auto program =
       support::make_driver_owner<Program>(queue.driver(), shader, options, checks_, robust_);
+  if (const auto bytes = std::as_bytes(program->table_words()); !bytes.empty()) {
+    program->tables = queue.scratch(bytes.size());
+    queue.write(program->tables, bytes);
+  }
   if (comparison_) program->twin = comparison_->second().create_program(shader, options);
   return program;
 }

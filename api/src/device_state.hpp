@@ -25,7 +25,7 @@ class DeviceState {
                                         const ImageOptions& options);
   std::shared_ptr<Storage> import(DeviceState& owner, const std::shared_ptr<Storage>& shareable);
   /// Not yet compiled by the driver.
-  std::shared_ptr<Program> create_program(const Shader& shader, const KernelOptions& options) const;
+  std::shared_ptr<Program> create_program(const Shader& shader, const KernelOptions& options);
 
   void submit(CommandsState& commands, const std::shared_ptr<SubmissionState>& submission);
   void wait();

@@ -84,6 +84,11 @@ Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const Ker
   require_subgroups(name(), options, reflection_.interface, traits.info);
   const spirv::Words plain = module_.write();
   checks_ = instrument(module_, checks, reflection_.interface, traits, robust);
+  std::uint32_t descriptors = 3;  // The tables, the log and the push constants may each need one.
+  for (const backend::Slot& slot : default_.slots) descriptors += slot.count;
+  apply_passes(module_, {{"move_tables_to_buffer",
+                          [&](spirv::Module& module) { move_tables_to_buffer(module, tables_); },
+                          descriptors <= traits.info.limits.storage_buffers}});
   if (module_.write() != plain) default_ = describe(defaults_);
 }
 
@@ -140,8 +145,9 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
     }
     description.slots.push_back({resource(i).kind, std::max(resource(i).count, choice.count)});
   }
-  if (checks_) {
-    module.decorate(checks_->log_variable, spv::DecorationBinding,
+  for (const spirv::Id own : {checks_ ? checks_->log_variable : 0, tables_.variable}) {
+    if (own == 0) continue;
+    module.decorate(own, spv::DecorationBinding,
                     {static_cast<std::uint32_t>(description.slots.size())});
     description.slots.push_back({ResourceKind::storage_buffer});
   }

@@ -9,6 +9,7 @@
 #include "check/instrument.hpp"
 #include "record/step.hpp"
 #include "shader/reflect.hpp"
+#include "spirv/passes/passes.hpp"
 
 namespace crosskern::detail {
 
@@ -31,11 +32,16 @@ class Program {
   [[nodiscard]] const Resource& resource(std::size_t index) const {
     return reflection_.interface.resources[index];
   }
-  /// Null unless checks are compiled in. Their log is then the last slot.
+  /// Null unless checks are compiled in. Their log's slot then follows the resources.
   [[nodiscard]] const LogLayout* log_layout() const { return checks_ ? &checks_->layout : nullptr; }
   /// Bytes of push constants that a dispatch carries.
   [[nodiscard]] std::uint32_t push_size() const;
 
+  /// The shader's large constant arrays. If there are any, `tables` must hold them, in the last
+  /// slot.
+  [[nodiscard]] std::span<const std::uint32_t> table_words() const { return tables_.words; }
+
+  Region tables;
   std::shared_ptr<Program> twin;  ///< On a comparing device's second device.
 
  private:
@@ -58,6 +64,7 @@ class Program {
   Reflection reflection_;
   spirv::Module module_;
   std::optional<Instrumentation> checks_;
+  spirv::Tables tables_;
   std::vector<Access> aliasing_;  // What each resource does to memory that another may reach.
   Choices defaults_;
   backend::KernelDescription default_;

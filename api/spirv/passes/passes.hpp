@@ -56,6 +56,13 @@ enum class Alias : std::uint8_t { same_descriptor, other_descriptor };
 /// Makes the driver keep the order of accesses to variables that share written memory, unless they
 /// are restricted.
 void declare_aliases(Module& module, const std::map<Id, Alias>& aliases);
+/// A storage buffer that a pass has added, and what it must hold.
+struct Tables {
+  Id variable = 0;
+  Words words;
+};
+/// Large constant arrays that are read by an index are read from such a buffer instead.
+void move_tables_to_buffer(Module& module, Tables& tables);
 /// Gives format-less image variables a format.
 void declare_formats(Module& module, const std::map<Id, spv::ImageFormat>& formats);
 /// Gives unsized arrays of resources a length.

@@ -189,6 +189,10 @@ class Lowering {
       touch(step.log, true, backend::use_storage_buffer);
       command.descriptors.push_back({range_of(step.log)});
     }
+    if (const Region& tables = step.program->tables; tables.storage) {
+      touch(tables, false, backend::use_storage_buffer);
+      command.descriptors.push_back({range_of(tables)});
+    }
     if (step.indirect.storage) touch(step.indirect, false, backend::use_indirect);
     emit(std::move(command));
   }

@@ -149,8 +149,9 @@ Region Queue::staging(std::uint64_t size, Memory memory) {
       if (storage->size == rounded && is_free(storage)) return {storage, 0, size};
     }
     if (!has_room()) std::erase_if(pool, is_free);
-    // A large transfer waits for its own earlier chunks, instead of staging all of them at once.
-    if (waited || has_room() || rounded != transfer_chunk) break;
+    // Past the pool, transfers wait for the earlier ones, instead of all being staged at once.
+    if (waited || has_room() || (staged_outside_pool_ += rounded) < transfer_chunk) break;
+    staged_outside_pool_ = 0;
     lock.unlock();
     wait(submitted_);
     lock.lock();

@@ -78,6 +78,7 @@ class Queue {
   std::mutex mutex_;
   std::vector<InFlight> in_flight_;
   std::map<backend::Memory, std::vector<std::shared_ptr<Storage>>> staging_;
+  std::uint64_t staged_outside_pool_ = 0;  ///< Bytes, since the last wait for them.
   std::atomic<backend::Ticket> submitted_ = 0;
   std::atomic<backend::Ticket> ended_ = 0;
   std::atomic<bool> interrupted_ = false;  ///< The latest wait was ended from outside.

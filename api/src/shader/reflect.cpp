@@ -169,9 +169,13 @@ Reflection reflect(const Specialized& shader) {
     if (variable.op != spv::OpVariable) continue;
     const Id id = variable.result;
     const Usage* use = usage.contains(id) ? &usage.at(id) : nullptr;
-    if (use == nullptr) result.unused_variables.insert(id);
     const Id type = module.pointee(id);
-    if (variable[0] == spv::StorageClassWorkgroup && use != nullptr) {
+    // Shared blocks overlap, so one that nothing uses still clears the others.
+    const bool is_used = use != nullptr || (variable[0] == spv::StorageClassWorkgroup &&
+                                            variable.operands.size() > 1 &&
+                                            module.decoration(type, spv::DecorationBlock));
+    if (!is_used) result.unused_variables.insert(id);
+    if (variable[0] == spv::StorageClassWorkgroup && is_used) {
       const std::uint64_t size = spirv::shared_size(module, type);
       interface.shared_memory = module.decoration(type, spv::DecorationBlock)  // Blocks overlap.
                                     ? std::max(interface.shared_memory, size)
