@@ -20,6 +20,7 @@
 #include "conformance/run/jobs.hpp"
 #include "conformance/run/run_case.hpp"
 #include "conformance/suite/suite.hpp"
+#include "support/backends.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
 
@@ -272,7 +273,7 @@ int compare_command(const Options& options) {
   for (auto& [path, report] : runs) {
     std::erase_if(report.rows,
                   [&](const Row& row) { return !selected(options.filters, row.name()); });
-    if (parse_backend(options.backend)) keep_backend(report, options.backend);
+    if (support::find_backend(options.backend)) keep_backend(report, options.backend);
   }
   if (runs[0].report.rows.empty())
     refuse(runs[0].name + " holds no results, or none that --filter and --backend keep");

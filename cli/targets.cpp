@@ -6,6 +6,7 @@
 #include <set>
 
 #include "conformance/readers/script.hpp"
+#include "support/backends.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::cli {
@@ -18,7 +19,7 @@ std::set<Backend> required_backends() {
   std::set<Backend> backends;
   const std::string given = environment("CROSSKERN_REQUIRE");
   for (const std::string_view part : support::split(given, ',')) {
-    const auto backend = parse_backend(conformance::trim(part));
+    const auto backend = support::find_backend(conformance::trim(part));
     if (!backend) {
       throw Error(Errc::invalid_argument,
                   fmt::format("CROSSKERN_REQUIRE has '{}', not vulkan or gl", part));
@@ -29,13 +30,13 @@ std::set<Backend> required_backends() {
 }
 
 std::optional<Backend> only_backend(const Options& options) {
-  if (!options.backend.empty()) return parse_backend(options.backend);
+  if (!options.backend.empty()) return support::find_backend(options.backend);
   const std::string given = environment("CROSSKERN_BACKEND");
-  if (!given.empty() && given != "both" && given != "all" && !parse_backend(given)) {
+  if (!given.empty() && given != "both" && given != "all" && !support::find_backend(given)) {
     throw Error(Errc::invalid_argument,
                 fmt::format("CROSSKERN_BACKEND is '{}', not vulkan, gl or both", given));
   }
-  return parse_backend(given);
+  return support::find_backend(given);
 }
 
 /// The APIs number their devices differently, and two GPUs may share a name. So a device that is
@@ -70,7 +71,7 @@ std::vector<conformance::Target> choose_targets(const Options& options) {
          options.devices.empty() ? std::vector<std::string>{""} : options.devices) {
       const std::size_t colon = given.find(':');
       const auto named =
-          colon == std::string::npos ? std::nullopt : parse_backend(given.substr(0, colon));
+          colon == std::string::npos ? std::nullopt : support::find_backend(given.substr(0, colon));
       if (named && only && named != only) {
         throw Error(Errc::invalid_argument,
                     fmt::format("--device {} is not of backend {}", given, name(*only)));

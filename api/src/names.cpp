@@ -4,6 +4,10 @@
 #include <crosskern/error.hpp>
 #include <crosskern/interface.hpp>
 
+#include "support/backends.hpp"
+#include "support/fail.hpp"
+#include "support/suggest.hpp"
+
 namespace crosskern {
 
 std::string_view name(Errc code) {
@@ -121,10 +125,10 @@ std::vector<Feature> all_features() {
 std::string_view name(Backend backend) { return backend == Backend::vulkan ? "vulkan" : "gl"; }
 
 std::optional<Backend> parse_backend(std::string_view text) {
-  for (const Backend backend : all_backends) {
-    if (name(backend) == text) return backend;
-  }
-  return std::nullopt;
+  const auto backend = support::find_backend(text);
+  if (backend || text.empty()) return backend;
+  support::fail(Errc::invalid_argument, "no backend '{}'{}", text,
+                support::suggest(text, {"vulkan", "gl"}));
 }
 
 std::string_view version() { return CROSSKERN_VERSION; }

@@ -8,6 +8,7 @@
 #include "preference.hpp"
 #include "registry.hpp"
 #include "shader/requirements.hpp"
+#include "support/backends.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
 #include "support/suggest.hpp"
@@ -83,7 +84,7 @@ void add_checks(Checks& checks, std::string_view list) {
 DeviceOptions with_environment(DeviceOptions options) {
   if (const std::string text = environment("CROSSKERN_BACKEND");
       !options.backend && !text.empty() && text != "both") {
-    options.backend = parse_backend(text);
+    options.backend = support::find_backend(text);
     if (!options.backend) {
       fail(Errc::invalid_argument, "CROSSKERN_BACKEND: no backend '{}'{}", text,
            support::suggest(text, {"vulkan", "gl", "both"}));

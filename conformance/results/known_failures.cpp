@@ -7,6 +7,7 @@
 
 #include "conformance/limits.hpp"
 #include "conformance/readers/document.hpp"
+#include "support/backends.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
 
@@ -62,7 +63,8 @@ std::vector<KnownFailure> read_known_failures(const std::filesystem::path& path)
     }
     if (const Node* backend = node.find("backend")) {
       entry.backend = backend->text("'backend'");
-      if (!parse_backend(entry.backend)) backend->place.fail("'backend' must be vulkan or gl");
+      if (!support::find_backend(entry.backend))
+        backend->place.fail("'backend' must be vulkan or gl");
     }
     if (const Node* driver = node.find("driver")) entry.driver = driver->text("'driver'");
     const Node& status = node.require("status", "a failure");

@@ -14,6 +14,7 @@ enum class Backend : std::uint8_t { vulkan, gl };
 
 inline constexpr std::array<Backend, 2> all_backends{Backend::vulkan, Backend::gl};
 std::string_view name(Backend backend);
+/// For DeviceOptions::backend: empty text makes no choice, and an unknown name throws.
 std::optional<Backend> parse_backend(std::string_view text);
 
 /// What a shader may use on a device. Kernel creation names the missing one and the source line.
