@@ -2,6 +2,7 @@
 
 #include "device_state.hpp"
 #include "handles.hpp"
+#include "record/host_types.hpp"
 #include "record/named.hpp"
 #include "shader/requirements.hpp"
 #include "support/fail.hpp"
@@ -55,6 +56,13 @@ void add_copy(CommandsState& state, const From& source, const To& target) {
   if (from.size > 0) append(state, detail::CopyStep{from, to});
 }
 
+void require_texels(const AnyBuffer& buffer, const Image& image) {
+  if (const auto fault = texel_fault(detail::Handles::element(buffer), image.format())) {
+    fail(Errc::invalid_argument, "cannot copy between '{}' and '{}': the image is {}",
+         buffer.label(), image.label(), *fault);
+  }
+}
+
 void add_fill(CommandsState& state, const Region& target, std::span<const std::byte> pattern) {
   if (pattern.empty() || target.size % pattern.size() != 0) {
     fail(Errc::invalid_argument, "cannot fill {} bytes of '{}' with a pattern of {} bytes",
@@ -85,11 +93,13 @@ Commands& Commands::copy(const AnyBuffer& from, const AnyBuffer& to) {
 }
 
 Commands& Commands::copy(const AnyBuffer& from, const Image& to) {
+  require_texels(from, to);
   add_copy(*state_, from, to);
   return *this;
 }
 
 Commands& Commands::copy(const Image& from, const AnyBuffer& to) {
+  require_texels(to, from);
   add_copy(*state_, from, to);
   return *this;
 }

@@ -56,7 +56,7 @@ AnyBuffer Device::allocate(std::size_t count, const detail::Element& element,
   const auto storage = state_->create_buffer(count * element_size, options);
   const auto& leaves = element.leaves;
   if (!leaves.empty() && std::ranges::all_of(leaves, [&](const detail::Leaf& leaf) {
-        return leaf.scalar == leaves[0].scalar;
+        return leaf.unknown_bytes == 0 && leaf.scalar == leaves[0].scalar;
       })) {
     storage->scalar = leaves[0].scalar;
   }

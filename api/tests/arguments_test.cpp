@@ -87,15 +87,54 @@ TEST_P(Misread, NamesCountAtAnyDepthAndInTheirOwnCase) {
 }
 
 // Boost.PFR cannot look into these, but a buffer may hold them.
+// NOLINTBEGIN(modernize-avoid-c-arrays)
 struct WithArray {
-  float both[2];  // NOLINT(modernize-avoid-c-arrays)
+  float both[2];
 };
+struct ArraysInOrder {
+  float position[1];
+  float velocity[1];
+};
+struct ArraysBackwards {
+  float velocity[1];
+  float position[1];
+};
+struct LongArrays {
+  float second[2000];
+  float first[2000];
+};
+// NOLINTEND(modernize-avoid-c-arrays)
 struct WithBits {
   u32 low : 16;
   u32 word;
 };
 struct WithBase : Body {
   u32 id;
+};
+struct WithAnonymousParts {
+  struct {
+    float position;
+  };
+  union {
+    float velocity;
+    u32 bits;
+  };
+};
+// Like the vectors of a mathematics library.
+class Closed {
+ public:
+  [[nodiscard]] float get() const { return value_; }
+
+ private:
+  float value_ = 0;
+};
+struct ClosedInOrder {
+  Closed position;
+  Closed velocity;
+};
+struct ClosedBackwards {
+  Closed velocity;
+  Closed position;
 };
 
 TEST_P(Misread, ABufferThatIsBoundByNameMustHoldTheShadersNumbers) {
@@ -112,22 +151,74 @@ TEST_P(Misread, ABufferThatIsBoundByNameMustHoldTheShadersNumbers) {
   EXPECT_THAT(bind("uint n; float v[];", doubles.slice(0, 4)), refused(invalid, "f64"));
   EXPECT_THAT(bind("float v[];", doubles.as<int>()), refused(invalid, "i32", "f32"));
   EXPECT_THAT(bind("Body v[];", doubles.as<Backwards>()), refused(invalid, "'position'"));
+  EXPECT_THAT(bind("Body v[];", doubles.as<ArraysBackwards>()), refused(invalid, "'position'"));
+  EXPECT_THAT(bind("Body v[];", doubles.as<ClosedBackwards>()), refused(invalid, "'position'"));
+  EXPECT_THAT(bind("float first[2000], second[2000], v[2];", device().buffer<LongArrays>(2)),
+              refused(invalid, "'first' at byte 8000"));
   EXPECT_THAT(bind("vec3 v[];", device().buffer<std::array<float, 3>>(4)),
               refused(invalid, "12 bytes", "16"));
 
   EXPECT_EQ(bind("float v[];", doubles.as<std::byte>()), "no error");
   EXPECT_EQ(bind("uint n; vec4 v[];", doubles.as<float>()), "no error");
-  for (const AnyBuffer& fitting :
-       std::vector<AnyBuffer>{doubles.as<Body>(), doubles.as<float>(), doubles.as<WithArray>(),
-                              doubles.as<WithBits>(), device().buffer<WithBase>(2)}) {
+  for (const AnyBuffer& fitting : std::vector<AnyBuffer>{
+           doubles.as<Body>(), doubles.as<float>(), doubles.as<WithArray>(), doubles.as<WithBits>(),
+           doubles.as<ArraysInOrder>(), doubles.as<ClosedInOrder>(),
+           doubles.as<WithAnonymousParts>(), device().buffer<WithBase>(2)}) {
     EXPECT_EQ(bind("Body v[];", fitting), "no error");
   }
+}
+
+template <class B>
+struct Scene {
+  u32 count;
+  float dt;
+  std::array<B, 3> bodies;
+};
+struct SwappedHead {
+  float drag;
+  float dt;
+};
+struct LongBody {
+  float position;
+  float velocity;
+  std::array<float, 2> more;
+};
+
+TEST_P(Misread, AStructMayBeSeveralElementsOrTheWholeBlock) {
+  const auto bind = [&]<class T>(const std::string& head, T) {
+    return error_of([&] {
+      const Shader shader = glsl("struct Body { float position, velocity; }; buffer B { " + head +
+                                 " Body bodies[]; }; void main() { bodies[0] = bodies[1]; }");
+      device().commands().dispatch(device().kernel(shader), Groups{},
+                                   Arguments().bind("B", device().buffer<T>(4)));
+    });
+  };
+  EXPECT_EQ(bind("", std::array<Body, 3>{}), "no error");
+  EXPECT_EQ(bind("uint count; float dt;", Scene<Body>{}), "no error");
+  EXPECT_EQ(bind("uint count; float dt;", Body{}), "no error");
+  EXPECT_THAT(bind("", std::array<Backwards, 3>{}), refused(invalid, "'position'"));
+  EXPECT_THAT(bind("", LongBody{}), refused(invalid, "16 bytes"));
+  EXPECT_THAT(bind("uint count; float dt;", Scene<Backwards>{}), refused(invalid, "'position'"));
+  EXPECT_THAT(bind("uint count;", Scene<Body>{}), refused(invalid, "'bodies'"));
+  EXPECT_THAT(bind("float dt; float drag; vec4 gravity;", SwappedHead{}), refused(invalid, "byte"));
+}
+
+TEST_P(Misread, ATypedKernelLooksIntoCArrays) {
+  EXPECT_EQ(mismatch<Step<ArraysInOrder>>(device(), step()), "no error");
+  EXPECT_THAT(mismatch<Step<ArraysBackwards>>(device(), step()),
+              refused(Errc::interface_mismatch, "'position' at byte 4"));
 }
 
 TEST_P(Misread, TexelsMustHaveTheStoredType) {
   const Image image = device().image(Format::r32f, {2});
   EXPECT_THAT(error_of([&] { image.write(std::vector{1, 2}); }), refused(invalid, "f32, not i32"));
   EXPECT_THAT(error_of([&] { (void)image.read<u32>(); }), refused(invalid, "f32, not u32"));
+  const auto integers = device().buffer<int>(2);
+  EXPECT_THAT(error_of([&] { device().commands().copy(integers, image); }),
+              refused(invalid, "f32, not i32"));
+  EXPECT_THAT(error_of([&] { device().commands().copy(image, integers); }),
+              refused(invalid, "f32, not i32"));
+  device().commands().copy(integers.as<float>(), image).copy(image, integers.as<std::byte>());
   const Image words = device().image(Format::rg32ui, {1});
   EXPECT_THAT(error_of([&] { words.write(std::vector<Body>(1)); }), refused(invalid, "not f32"));
   EXPECT_THAT(error_of([&] {
@@ -168,6 +259,13 @@ TEST_P(Misread, AnElementThatAConstantIndexReadsMustBeSet) {
 }
 
 CROSSKERN_TEST_ON_EVERY_BACKEND(Misread);
+
+TEST(BackendNames, AnUnknownOneDoesNotOpenAnotherBackend) {
+  EXPECT_EQ(parse_backend("gl"), Backend::gl);
+  EXPECT_EQ(parse_backend(""), std::nullopt);
+  EXPECT_THAT(error_of([] { (void)open_device({.backend = parse_backend("opengl")}); }),
+              refused(invalid, "'opengl'", "gl"));
+}
 
 }  // namespace
 }  // namespace crosskern::test

@@ -61,7 +61,8 @@ class Commands {
     }
   }
 
-  /// Both sides have the same size in bytes and do not overlap. Images are tightly packed.
+  /// Both sides have the same size in bytes and do not overlap. Images are tightly packed, and a
+  /// buffer on their other side holds a type that Image::write() takes.
   Commands& copy(const AnyBuffer& from, const AnyBuffer& to);
   Commands& copy(const AnyBuffer& from, const Image& to);
   Commands& copy(const Image& from, const AnyBuffer& to);

@@ -32,11 +32,14 @@ std::optional<Name> only_in(const std::map<std::uint64_t, Name>& one,
 }
 
 // The same names with the byte offset of each as its place.
-std::vector<Name> by_offset(std::vector<Name> names, const std::vector<Leaf>& leaves) {
-  std::erase_if(names, [&](const Name& name) { return name.leaf >= leaves.size(); });
-  for (Name& name : names) name.leaf = leaves[name.leaf].offset;
+std::vector<Name> by_offset(const Element& element) {
+  std::vector<Name> names = element.names;
+  std::erase_if(names, [&](const Name& name) { return name.leaf >= element.leaves.size(); });
+  for (Name& name : names) name.leaf = element.leaves[name.leaf].offset;
   return names;
 }
+
+bool is_unknown(const Leaf& leaf) { return leaf.unknown_bytes != 0; }
 
 // Why the host's type is not `element`, which repeats every `stride` bytes.
 std::optional<std::string> element_fault(const Element& host, const Member& element,
@@ -45,17 +48,19 @@ std::optional<std::string> element_fault(const Element& host, const Member& elem
     return fmt::format("elements of {} bytes, but {} takes {}", host.size, element.type,
                        stride != 0 ? stride : element.size);
   }
-  const std::vector<Leaf> leaves = leaves_of(element);
-  for (const Leaf& leaf : leaves) {
-    const auto found = std::ranges::lower_bound(host.leaves, leaf.offset, {}, &Leaf::offset);
-    const bool there = found != host.leaves.end() && found->offset == leaf.offset;
+  const bool all_known = std::ranges::none_of(host.leaves, is_unknown);
+  const Element shader = outline_of(element, all_known ? all_items : most_compared_items);
+  for (const Leaf& leaf : shader.leaves) {
+    const auto after = std::ranges::upper_bound(host.leaves, leaf.offset, {}, &Leaf::offset);
+    const Leaf* found = after == host.leaves.begin() ? nullptr : &*std::prev(after);
+    if (found != nullptr && leaf.offset - found->offset < found->unknown_bytes) continue;
+    const bool there = found != nullptr && found->offset == leaf.offset;
     if (there && found->scalar == leaf.scalar) continue;
     return fmt::format("{} at byte {} of each element, but {} has {} there",
                        there ? name(found->scalar) : "no number", leaf.offset, element.type,
                        name(leaf.scalar));
   }
-  const auto misplaced =
-      find_misplaced(by_offset(host.names, host.leaves), by_offset(names_of(element), leaves));
+  const auto misplaced = find_misplaced(by_offset(host), by_offset(shader));
   if (!misplaced) return std::nullopt;
   return fmt::format("'{}' at byte {} of each element, but {} has '{}' at byte {}",
                      misplaced->host.text, misplaced->host.leaf, element.type,
@@ -66,6 +71,29 @@ std::optional<std::string> element_fault(const Element& host, const Member& elem
 const Member* array_of(const Member& block) {
   const bool is_only = block.members.size() == 1 && block.members[0].shape == Member::Shape::array;
   return is_only ? block.members.data() : spirv::unsized_array(block);
+}
+
+// Why the host's type is not the start of the block. A buffer may end after the last member in use.
+std::optional<std::string> start_fault(const Element& host, const Member& block) {
+  Member start = block;
+  start.size = std::min<std::uint64_t>(block.size, host.size);
+  if (const Member* array = array_of(block); array != nullptr && array->offset < host.size) {
+    const auto room = static_cast<std::uint32_t>((host.size - array->offset) / array->stride);
+    start.members.back().count = array->count != 0 ? std::min(array->count, room) : room;
+  }
+  std::erase_if(start.members, [&](const Member& each) { return each.offset >= host.size; });
+  return element_fault(host, start, 0);
+}
+
+// How often the host's type has a name of one of these members, for the name that it has most.
+std::size_t most_repeats(const Element& host, const Member& structure) {
+  std::map<std::string, std::size_t> counts;
+  for (const Name& name : host.names) ++counts[folded(name.text)];
+  std::size_t most = 0;
+  for (const Member& member : structure.members) {
+    if (!member.name.empty()) most = std::max(most, counts[folded(member.name)]);
+  }
+  return most;
 }
 
 }  // namespace
@@ -111,8 +139,9 @@ std::optional<std::string> exact_fault(const Element& host, const Member& block)
 std::optional<std::string> loose_fault(const Element& host, const Member& block) {
   const std::set<Scalar> scalars = scalars_of(block);
   if (host.leaves.empty() || scalars.empty()) return std::nullopt;
-  if (std::ranges::none_of(host.leaves,
-                           [&](const Leaf& leaf) { return scalars.contains(leaf.scalar); })) {
+  const bool all_known = std::ranges::none_of(host.leaves, is_unknown);
+  const auto is_in_block = [&](const Leaf& leaf) { return scalars.contains(leaf.scalar); };
+  if (all_known && std::ranges::none_of(host.leaves, is_in_block)) {
     std::vector<std::string_view> names;
     for (const Scalar scalar : scalars) names.push_back(name(scalar));
     return fmt::format("{}, but the block holds {}", name(host.leaves[0].scalar),
@@ -120,29 +149,28 @@ std::optional<std::string> loose_fault(const Element& host, const Member& block)
   }
   if (host.leaves.size() == 1) return std::nullopt;
 
-  // A type with as many numbers as an element, or with its names, is meant to be one.
+  // Its names, or the count of its numbers, tell whether a type is meant to be an element.
   const Member* array = array_of(block);
   const Member& element = array != nullptr ? array->members[0] : block;
-  const bool shares_a_name = std::ranges::any_of(element.members, [&](const Member& member) {
-    return !member.name.empty() && std::ranges::any_of(host.names, [&](const Name& name) {
-      return folded(name.text) == folded(member.name);
-    });
-  });
-  if (count_numbers(element) != host.leaves.size() && !shares_a_name) return std::nullopt;
-  if (array == nullptr) {
-    // The buffer may end after the last member in use.
-    Member covered = block;
-    std::erase_if(covered.members, [&](const Member& each) { return each.offset >= host.size; });
-    covered.size = std::min<std::uint64_t>(block.size, host.size);
-    return element_fault(host, covered, 0);
-  }
-  return exact_fault(host, block);
+  const std::size_t repeats = most_repeats(host, element);
+  const bool like_element =
+      repeats > 0 || (all_known && count_numbers(element) == host.leaves.size());
+  if (array == nullptr) return like_element ? start_fault(host, block) : std::nullopt;
+  auto fault = like_element ? exact_fault(host, block) : std::nullopt;
+  if (like_element && !fault) return std::nullopt;
+
+  // It may also be the block's other members and some elements, or just several elements.
+  const bool has_head = block.members.size() > 1;
+  const bool like_block = has_head ? most_repeats(host, block) > 0 || repeats > 1
+                                   : repeats > 1 && host.size % array->stride == 0;
+  return like_block ? start_fault(host, block) : fault;
 }
 
 std::optional<std::string> texel_fault(const Element& host, Format format) {
   const FormatInfo& info = describe(format);
-  const auto other = std::ranges::find_if(
-      host.leaves, [&](const Leaf& leaf) { return leaf.scalar != info.stored; });
+  const auto other = std::ranges::find_if(host.leaves, [&](const Leaf& leaf) {
+    return !is_unknown(leaf) && leaf.scalar != info.stored;
+  });
   if (other == host.leaves.end()) return std::nullopt;
   const bool packs_a_texel = host.leaves.size() == 1 && info.channels > 1 &&
                              !is_signed(other->scalar) && host.size == info.size;

@@ -1,19 +1,21 @@
 #include "record/members.hpp"
 
+#include <algorithm>
+
 namespace crosskern::detail {
 namespace {
 
-void collect(const Member& member, std::uint64_t base, Element& found) {
+void collect(const Member& member, std::uint64_t base, std::uint64_t most_items, Element& found) {
   if (member.shape == Member::Shape::scalar) {
     found.leaves.push_back({member.scalar, base});
   } else if (member.shape == Member::Shape::structure) {
     for (const Member& part : member.members) {
       found.names.push_back({part.name, found.leaves.size()});
-      collect(part, base + part.offset, found);
+      collect(part, base + part.offset, most_items, found);
     }
   } else {
-    for (std::uint64_t i = 0; i < member.count; ++i)
-      collect(member.members[0], base + i * member.stride, found);
+    for (std::uint64_t i = 0; i < std::min<std::uint64_t>(member.count, most_items); ++i)
+      collect(member.members[0], base + i * member.stride, most_items, found);
   }
 }
 
@@ -28,14 +30,14 @@ std::uint64_t count_numbers(const Member& member) {
 
 std::vector<Leaf> leaves_of(const Member& member, std::uint64_t base) {
   Element found;
-  collect(member, base, found);
+  collect(member, base, all_items, found);
   return std::move(found.leaves);
 }
 
-std::vector<Name> names_of(const Member& member) {
+Element outline_of(const Member& member, std::uint64_t most_items) {
   Element found;
-  collect(member, 0, found);
-  return std::move(found.names);
+  collect(member, 0, most_items, found);
+  return found;
 }
 
 std::set<Scalar> scalars_of(const Member& member) {

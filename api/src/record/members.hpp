@@ -12,8 +12,12 @@ namespace crosskern::detail {
 std::uint64_t count_numbers(const Member& member);
 /// Each number in order, with its offset from `base`, which is where `member` starts.
 std::vector<Leaf> leaves_of(const Member& member, std::uint64_t base = 0);
-/// The fields of the structs in `member`, at any depth. They refer to its strings.
-std::vector<Name> names_of(const Member& member);
+
+inline constexpr std::uint64_t all_items = ~std::uint64_t{0};
+/// Its numbers and the fields of its structs, as far as the first `most_items` of each array. The
+/// names refer to its strings.
+Element outline_of(const Member& member, std::uint64_t most_items = all_items);
+
 /// The types of its numbers, those of an unsized array included.
 std::set<Scalar> scalars_of(const Member& member);
 

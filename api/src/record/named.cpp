@@ -31,9 +31,11 @@ std::size_t find_resource(const Program& program, const std::string& name) {
   }
   // A member of a block without an instance name is a variable of the shader too.
   for (std::size_t i = 0; i < resources.size() && found.empty(); ++i) {
-    const auto& members = resources[i].block.members;
-    if (resources[i].aliases.empty() && members.size() == 1 && members[0].name == name)
-      found.push_back(i);
+    const auto is_named = [&](const Declaration& each) {
+      const auto& members = each.block.members;
+      return each.instance.empty() && members.size() == 1 && members[0].name == name;
+    };
+    if (std::ranges::any_of(resources[i].declarations, is_named)) found.push_back(i);
   }
   if (found.size() == 1) return found[0];
   for (const Resource& each : resources) {
@@ -126,8 +128,8 @@ class Packer {
     }
     const std::vector<Leaf> leaves = leaves_of(member, offset);
     for (std::size_t i = 0; i < items.size(); ++i) {
-      const auto [scalar, at] = leaves[i];
-      if (!support::store_number(items[i], scalar, target_.bytes->data() + at))
+      const std::uint64_t at = leaves[i].offset;
+      if (!support::store_number(items[i], leaves[i].scalar, target_.bytes->data() + at))
         refuse(fmt::format("{} cannot hold {}", member.type, to_string(items[i])));
       target_.is_set[at] = true;
     }

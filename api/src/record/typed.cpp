@@ -121,7 +121,7 @@ class Planner {
       for (const Name& each : inner) all.push_back({each.text, plan_.moves.size() + each.leaf});
     };
     note(host_names_, field.name, field.element.names);
-    note(shader_names_, member.name, names_of(member));
+    note(shader_names_, member.name, outline_of(member).names);
     const std::vector<Leaf> leaves = leaves_of(member, member.offset);
     const std::vector<Leaf>& given = field.element.leaves;
     if (!std::ranges::equal(leaves, given, {}, &Leaf::scalar, &Leaf::scalar)) {

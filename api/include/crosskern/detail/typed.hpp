@@ -53,7 +53,8 @@ template <class T, Access A>
 struct ResourceField<BufferField<T, A>> : std::true_type {
   static Field describe() {
     Field field{.kind = Field::Kind::buffer, .access = A};
-    if constexpr (!std::is_same_v<T, std::byte>) field.element = describe_element<T>(false);
+    if constexpr (!std::is_same_v<T, std::byte>)
+      field.element = describe_element<Purpose::typed_buffer, T>();
     return field;
   }
   static Binding binding(const BufferField<T, A>& field) { return field.buffer; }
@@ -97,7 +98,7 @@ Field describe_field() {
     field.count = std::tuple_size_v<T>;
     return field;
   } else if constexpr (Number<T> || is_array<T> || Nested) {
-    return {.element = describe_element<T>(true)};
+    return {.element = describe_element<Purpose::value, T>()};
   } else {
     static_assert(std::is_aggregate_v<T>,
                   "a field is a resource field such as In<T>, a number, a std::array or a struct");
@@ -120,20 +121,20 @@ template <class T>
 void collect_field(const T& field, FieldValues& out) {
   if constexpr (ResourceField<T>::value) {
     out.bindings.push_back(ResourceField<T>::binding(field));
-  } else if constexpr (is_resource_array<T>) {
-    for (const auto& element : field) collect_field(element, out);
+  } else if constexpr (Number<T>) {
+    const std::conditional_t<std::is_same_v<T, bool>, std::uint32_t, T> packed = field;
+    for (const std::byte byte : std::as_bytes(std::span(&packed, 1))) out.numbers.push_back(byte);
+  } else if constexpr (is_array<T> || std::is_array_v<T>) {
+    for (const auto& item : field) collect_field(item, out);
   } else {
-    for_each_number(field, [&]<class N>(const N& number) {
-      const std::conditional_t<std::is_same_v<N, bool>, std::uint32_t, N> packed = number;
-      for (const std::byte byte : std::as_bytes(std::span(&packed, 1))) out.numbers.push_back(byte);
-    });
+    for_each_field(field, [&](const auto& each) { collect_field(each, out); });
   }
 }
 
 template <class Struct>
 FieldValues collect_fields(const Struct& arguments) {
   FieldValues out;
-  boost::pfr::for_each_field(arguments, [&](const auto& field) { collect_field(field, out); });
+  collect_field(arguments, out);
   return out;
 }
 
