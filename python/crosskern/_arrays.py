@@ -34,7 +34,9 @@ def _rounded_integers(data: ArrayLike, floats: Array) -> Array:
     large = np.abs(floats) >= 2 << np.finfo(floats.dtype).nmant
     if large.any():
         pairs = zip(np.array(data, object)[large], floats[large].tolist(), strict=True)
-        lost[large] = [isinstance(given, int) and given != stored for given, stored in pairs]
+        lost[large] = [
+            isinstance(given, int | np.integer) and int(given) != stored for given, stored in pairs
+        ]
     return lost
 
 
@@ -53,9 +55,10 @@ def to_array(data: ArrayLike, name: str) -> Array:
 def convert(data: ArrayLike, dtype: DTypeLike, name: str) -> Array:
     """A contiguous array of the same numbers. Only a float may round, and never to infinity."""
     array, target = to_array(data, name), np.dtype(dtype)
-    if array.dtype == target:
+    may_hide_integers = array.dtype.kind == target.kind == "f" and isinstance(data, list | tuple)
+    if array.dtype == target and not may_hide_integers:
         return np.asarray(array, order="C")
-    if array.dtype.newbyteorder("=") == target:
+    if not array.dtype.isnative and array.dtype.newbyteorder("=") == target:
         return array.astype(target, order="C")
     if array.dtype.kind not in "biuf":
         raise ArgumentError(f"'{name}' holds {array.dtype}, which does not convert to {target}")
@@ -63,14 +66,18 @@ def convert(data: ArrayLike, dtype: DTypeLike, name: str) -> Array:
         result = array.astype(target, order="C")
         if target.kind == "f":
             lost = np.isinf(result) & ~np.isinf(array)
-            if array.dtype.kind != "f" and (np.abs(result) >= 2 << np.finfo(target).nmant).any():
+            if (
+                array.dtype.kind != "f"
+                and (np.abs(result) >= 2 << np.finfo(result.dtype.str).nmant).any()
+            ):
                 lost |= result.astype(np.longdouble) != array.astype(np.longdouble)
         else:
             lost = (result.astype(array.dtype) != array) | ((result < 0) != (array < 0))
-        if target.kind == "f" and array.dtype.kind == "f" and isinstance(data, list | tuple):
+        if may_hide_integers:
             lost = lost | _rounded_integers(data, result)
     if lost.any():
-        raise ArgumentError(f"'{name}' holds {array[lost].flat[0]}, which {target} cannot")
+        given = np.array(data, object) if may_hide_integers else array
+        raise ArgumentError(f"'{name}' holds {given[lost].flat[0]}, which {target} cannot")
     return result
 
 

@@ -39,6 +39,10 @@ def _is_one_handle(argument: object) -> bool:
     return len(argument) == 1 and isinstance(argument[0], _HANDLES)
 
 
+def _stored_in(format: str) -> np.dtype[Any]:
+    return to_dtype(_core.describe_format(format)[0])
+
+
 def _check_buffer(resource: Resource, buffer: Buffer, format: str, name: str) -> None:
     """Refuses a buffer that the shader would misread, as any of its blocks or as texels."""
     if resource["declarations"]:
@@ -83,7 +87,7 @@ class Bound:
                 self.bindings[name] = [argument._handle]  # The library knows more names, or a hint.
             elif resource is None:
                 self.values[name] = plain(argument, name)
-                interface.check_value(name, self.values[name])
+                interface.check_value(name, argument, self.values[name])
             elif not resource["is_array"] and not _is_one_handle(argument):
                 self.bindings[name] = [self._bind(resource, name, argument)]
             elif isinstance(argument, list | tuple):
@@ -131,13 +135,15 @@ class Bound:
             format = resource["format"] or guess_format(
                 array, resource["dimensions"], resource["sampled"], name
             )
+            array = convert(argument, _stored_in(format), name)
             if array.shape[resource["dimensions"] :] == (1,):
                 array = array[..., 0]
             image = device.image(array, format, label=name)
             return image._handle, image.read
         if resource["block"]["members"]:
             layout = BlockLayout(resource["block"])
-            if layout.is_dense and layout.dtype is not None and not array.dtype.names:
+            layout.check_names(argument, name)
+            if layout.dtype is not None and not array.dtype.names:
                 array = convert(argument, layout.dtype, name)  # A list knows its integers.
             buffer = device.buffer(layout.pack(array, name), label=name)
             return buffer._handle, lambda: layout.unpack(buffer.read(), array, name)
@@ -145,6 +151,5 @@ class Bound:
             raise ArgumentError(
                 f"'{name}' takes {'a Sampler' if resource['kind'] == 'sampler' else 'Texels'}"
             )
-        stored = to_dtype(_core.describe_format(resource["format"])[0])
-        texels = device.buffer(convert(array, stored, name), label=name)
+        texels = device.buffer(convert(argument, _stored_in(resource["format"]), name), label=name)
         return texels._handle, texels.read

@@ -110,7 +110,7 @@ class Device:
         """A copy of the array, with its shape."""
         array = to_array(data, label or "data")
         buffer = self.zeros(array.shape, array.dtype if dtype is None else dtype, label=label)
-        buffer.write(array)
+        buffer.write(data)
         return buffer
 
     def zeros(

@@ -70,7 +70,9 @@ class CheckError(Error):
 def from_code(code: str, message: bytes, findings: Sequence[dict[str, Any]]) -> Error:
     if findings:
         return CheckError([Finding(**fields) for fields in findings])
-    kinds = {kind.code: kind for kind in (ArgumentError, ShaderError, FileError, UnsupportedError)}
+    kinds: dict[str, type[Error]] = {
+        kind.code: kind for kind in (ArgumentError, ShaderError, FileError, UnsupportedError)
+    }
     kinds |= {"no_device": UnsupportedError, "limit_exceeded": UnsupportedError, "internal": Error}
     error = kinds.get(code, DeviceError)(message.decode(errors="replace"))
     error.code = code

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import convert
-from ._layout import Member, numbers_of
+from ._members import Member, check_order, numbers_of, value_names
 
 Resource = dict[str, Any]
 
@@ -54,26 +54,33 @@ class Interface:
                     members[block["members"][0]["name"]] = declared
         self.resources = members | self.resources
 
-    def check_value(self, path: str, value: object) -> None:
-        """Refuses an integer that would round to a float. The library checks the rest."""
-        numbers = list(_flatten(value))
-        always_exact = 2048
-        if not any(isinstance(each, int) and abs(each) > always_exact for each in numbers):
-            return
+    def _part_at(self, path: str) -> Member | None:
         steps = re.findall(r"\w+", path)
         # The path may start with the name of its block or instance.
         for rest in (steps, steps[1:]):
             parts = [part for block in self._value_blocks if (part := _follow(block, rest))]
-            types = [[dtype for _, dtype in numbers_of(part)] for part in parts]
-            if len(types) > 1:  # The first name tells which block is meant.
+            if len(parts) > 1 and steps:  # The first name tells which block is meant.
                 named = self.resources.get(steps[0], {"block": self._value_blocks[0]})["block"]
-                part = _follow(named, rest)
-                types = [[dtype for _, dtype in numbers_of(part)]] if part else []
-            if types:
-                for number, dtype in zip(numbers, types[0], strict=False):
-                    if isinstance(number, int) and dtype.kind == "f":
-                        convert(number, dtype, path)
-                return
+                parts = [part] if (part := _follow(named, rest)) else []
+            if parts:
+                return parts[0]
+        return None
+
+    def check_value(self, path: str, given: object, value: object) -> None:
+        """Refuses fields in another order, and an integer that would round to a float.
+
+        `value` is `given` in plain numbers and lists. The library checks the rest.
+        """
+        numbers = list(_flatten(value))
+        always_exact = 2048
+        may_round = any(isinstance(each, int) and abs(each) > always_exact for each in numbers)
+        has_names = len(numbers) > 1 and any(value_names(given))
+        if not (may_round or has_names) or not (part := self._part_at(path)):
+            return
+        check_order(part, value_names(given), path)
+        for number, (_, dtype) in zip(numbers, numbers_of(part), strict=False):
+            if isinstance(number, int) and dtype.kind == "f":
+                convert(number, dtype, path)
 
     def check_constants(self, values: dict[str, object]) -> None:
         """The same for specialization constants."""

@@ -6,57 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, convert, to_dtype
+from ._arrays import Array, convert
 from ._errors import ArgumentError
-
-Member = dict[str, Any]
-
-
-def numbers_of(member: Member, base: int = 0) -> Iterator[tuple[int, np.dtype[Any]]]:
-    if not member["members"]:
-        yield base, to_dtype(member["scalar"])
-    elif member["is_struct"]:
-        for part in member["members"]:
-            yield from numbers_of(part, base + part["offset"])
-    else:
-        for i in range(member["count"]):
-            yield from numbers_of(member["members"][0], base + i * member["stride"])
-
-
-def _member_names(member: Member) -> Iterator[str | None]:
-    """The name of each field at any depth, in order, with None for each number between them."""
-    if not member["members"]:
-        yield None
-    elif member["is_struct"]:
-        for part in member["members"]:
-            yield part["name"]
-            yield from _member_names(part)
-    else:
-        for _ in range(member["count"]):
-            yield from _member_names(member["members"][0])
-
-
-def _field_names(dtype: np.dtype[Any]) -> Iterator[str | None]:
-    """The same for a structured type."""
-    for _ in range(math.prod(dtype.shape)):
-        if not dtype.base.names:
-            yield None
-        for name in dtype.base.names or ():
-            yield name
-            yield from _field_names(dtype.base[name])
-
-
-def _places(names: Iterator[str | None], offsets: list[int]) -> dict[str, set[int]]:
-    """Where each name's first number lies, given the offset of every number."""
-    places: dict[str, set[int]] = {}
-    count = 0
-    for name in names:
-        if name is None:
-            count += 1
-        elif name and count < len(offsets):
-            for spelling in (name, "~" + name.replace("_", "").lower()):
-                places.setdefault(spelling, set()).add(offsets[count])
-    return places
+from ._members import (
+    Member,
+    Number,
+    check_order,
+    field_names,
+    numbers_of,
+    shares_a_name,
+    value_names,
+)
 
 
 def _columns(array: Array) -> Iterator[Array]:
@@ -79,13 +39,18 @@ def _spans(shape: tuple[int, ...]) -> list[int]:
     return [math.prod(shape[i:]) for i in range(len(shape) + 1)]
 
 
+def _starts_with(numbers: list[Number], member: Member, size: int) -> bool:
+    """Whether `numbers` has all that `member` has in its first `size` bytes."""
+    return {number for number in numbers_of(member) if number[0] < size} <= set(numbers)
+
+
 class BlockLayout:
     """A block as some leading numbers and then equal elements, each with its padding."""
 
     def __init__(self, block: Member) -> None:
         members = block["members"]
         last = members[-1]
-        self._head: list[tuple[int, np.dtype[Any]]] = []
+        self._head: list[Number] = []
         if last["is_array"] and (last["count"] == 0 or len(members) == 1):
             self._head = (
                 list(numbers_of({**block, "members": members[:-1]})) if members[:-1] else []
@@ -95,7 +60,7 @@ class BlockLayout:
         else:
             self._start, self._stride, self._repeats, element = 0, block["size"], False, block
         self._element = list(numbers_of(element))
-        self._member = element
+        self._block, self._member = block, element
 
         numbers = self._head + [(self._start + at, dtype) for at, dtype in self._element]
         first = numbers[0][1]
@@ -113,17 +78,32 @@ class BlockLayout:
             for at, dtype in self._element
         ]
 
-    def _check_order(self, dtype: np.dtype[Any], offsets: list[int], name: str) -> None:
-        """Refuses a field with a member's name elsewhere. `offsets` say where its numbers go."""
-        declared = _places(_member_names(self._member), [at for at, _ in self._element])
-        for field, places in _places(_field_names(dtype), offsets).items():
-            if field in declared and places - declared[field] and declared[field] - places:
-                members = [each for each in _member_names(self._member) if each]
-                given = [each for each in _field_names(dtype) if each]
-                raise ArgumentError(
-                    f"'{name}' has the members {members[:16]}, but is given them in the order"
-                    f" {given[:16]}"
-                )
+    def check_names(self, value: object, name: str) -> None:
+        """Refuses named tuples that have the members in another order."""
+        if isinstance(value, list | tuple) and not self._head:
+            check_order(self._member, value_names(value), name)
+
+    def _record_fits(self, dtype: np.dtype[Any], numbers: list[Number], name: str) -> bool:
+        """Its names, or the count of its numbers, tell what a record is meant to be."""
+        offsets = [at for at, _ in numbers]
+        like_element = shares_a_name(self._member, dtype) or (
+            not self._head and len(numbers) == len(self._element)
+        )
+        like_block = self._head and shares_a_name(self._block, dtype)
+        if not self._head or dtype.itemsize == self._stride:
+            check_order(self._member, field_names(dtype), name, offsets)
+        if like_element and not self._repeats:  # A buffer may end after the last member in use.
+            return _starts_with(numbers, self._member, dtype.itemsize)
+        in_step = dtype.itemsize == self._stride and self._start % self._stride == 0
+        if like_element and in_step and set(self._element) <= set(numbers):
+            return True
+        if not like_block:
+            return not like_element  # It may be a part of an element, or several.
+        *head, array = self._block["members"]
+        room = max(dtype.itemsize - self._start, 0) // self._stride
+        whole = self._block | {"members": [*head, array | {"count": room}]}
+        check_order(whole, field_names(dtype), name, offsets)
+        return _starts_with(numbers, whole, dtype.itemsize)
 
     def check(self, shape: tuple[int, ...], dtype: np.dtype[Any], name: str) -> None:
         """Refuses device memory that the shader would not read as the array that it holds."""
@@ -135,19 +115,12 @@ class BlockLayout:
         if not any(kind in self._types for _, kind in numbers):
             held = " and ".join(sorted(map(str, self._types)))
             raise ArgumentError(f"'{name}' holds {held}, but its buffer holds {dtype}")
-        if dtype.names and (not self._head or dtype.itemsize == self._stride):
-            self._check_order(dtype, [at for at, _ in numbers], name)
-        if self._head:
-            return
         if dtype.names:
-            # A record with other numbers than an element has may be a part of one, or several.
-            misplaced = len(numbers) == len(self._element) and (
-                numbers != self._element or (self._repeats and dtype.itemsize != self._stride)
-            )
+            misplaced = not self._record_fits(dtype, numbers, name)
         else:
             width = len(self._element)
-            padded = self._stride != width * dtype.itemsize
-            misplaced = self._repeats and padded and width > 1 and width in _spans(shape)[1:]
+            padded = self._repeats and not self._head and self._stride != width * dtype.itemsize
+            misplaced = padded and width > 1 and width in _spans(shape)[1:]
         if misplaced:
             places = ", ".join(f"{kind} at {at}" for at, kind in self._element[:8])
             raise ArgumentError(
@@ -158,7 +131,7 @@ class BlockLayout:
     def _columns_of(self, array: Array, name: str) -> list[Array]:
         width = len(self._element)
         if array.dtype.names:
-            self._check_order(array.dtype, [at for at, _ in self._element], name)
+            check_order(self._member, field_names(array.dtype), name)
             columns = list(_columns(array.reshape(-1)))
             if len(columns) == width:
                 return columns

@@ -30,7 +30,7 @@ class _Memory:
         array = to_array(data, "data")
         if array.shape != self.shape:
             raise ArgumentError(f"cannot write an array of shape {array.shape} to {self.shape}")
-        self._handle.write(as_bytes(convert(array, self.dtype, "data")))
+        self._handle.write(as_bytes(convert(data, self.dtype, "data")))
 
 
 class Buffer(_Memory):

@@ -1,5 +1,7 @@
 """What a shader would misread is refused."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 
@@ -19,14 +21,31 @@ def first(device: ck.Device, declaration: str, value: str, **arguments: object) 
     [
         ("layout(binding = 0) buffer X { float x[]; };", lambda n: np.array([n])),
         ("layout(binding = 0) buffer X { float x[]; };", lambda n: [n, 0.5]),
+        ("layout(binding = 0) buffer X { float x[]; };", lambda n: [np.int64(n), 0.5]),
+        ("layout(binding = 0) buffer X { vec3 x[]; };", lambda n: [[n, 0.5, 0]]),
         ("layout(push_constant) uniform P { vec2 x; };", lambda n: [n, 0]),
         ("layout(binding = 0) uniform U { float x[1]; };", lambda n: np.array([n])),
     ],
 )
 def test_an_integer_may_not_round_to_a_float(device: ck.Device, declaration: str, wrap) -> None:
-    assert first(device, declaration, "x[0]", x=wrap(2**24 + 2)) == 2**24 + 2
+    assert first(device, declaration, "x[0].x", x=wrap(2**24 + 2)) == 2**24 + 2
     with pytest.raises(ck.ArgumentError, match="16777217"):
-        first(device, declaration, "x[0]", x=wrap(2**24 + 1))
+        first(device, declaration, "x[0].x", x=wrap(2**24 + 1))
+
+
+def test_nor_in_a_list_with_floats(device: ck.Device) -> None:
+    mixed = [2**24 + 1, 0.5]
+    for call in (
+        lambda: device.buffer(mixed, np.float32),
+        lambda: device.zeros(2).write(mixed),
+        lambda: first(device, "layout(r32f) uniform image1D x;", "imageLoad(x, 0).x", x=mixed),
+        lambda: first(device, "layout(r32f) uniform imageBuffer x;", "imageLoad(x, 0).x", x=mixed),
+    ):
+        with pytest.raises(ck.ArgumentError, match="16777217"):
+            call()
+    with pytest.raises(ck.ArgumentError, match="9007199254740993"):
+        device.buffer([2**53 + 1, 0.5])
+    assert device.buffer([2.0**24 + 1, 1], np.float32).read().tolist() == [2**24, 1]
 
 
 def test_nor_as_a_constant(device: ck.Device) -> None:
@@ -64,6 +83,64 @@ def test_nested_fields_must_be_in_the_shaders_order(device: ck.Device) -> None:
         assert first(device, declaration, "x[0].range.high", x=wrap(right)) == 2
         with pytest.raises(ck.ArgumentError, match="order"):
             first(device, declaration, "x[0].range.high", x=wrap(wrong))
+
+
+class Range(NamedTuple):
+    low: float
+    high: float
+
+
+class Backwards(NamedTuple):
+    high: float
+    low: float
+
+
+def as_record(fields: Range | Backwards) -> np.ndarray:
+    return np.array(tuple(fields), [(name, "f4") for name in fields._fields])
+
+
+@pytest.mark.parametrize(
+    ("block", "wrap"),
+    [
+        ("layout(push_constant) uniform P { Range x[1]; };", lambda fields: [fields]),
+        ("layout(push_constant) uniform P { Range x[1]; };", as_record),
+        ("layout(binding = 0) buffer X { Range x[]; };", lambda fields: [fields]),
+    ],
+)
+def test_named_tuples_and_values_must_be_in_order_too(device: ck.Device, block: str, wrap) -> None:
+    declaration = "struct Range { float low, high; };" + block
+    assert first(device, declaration, "x[0].high", x=wrap(Range(low=1, high=2))) == 2
+    with pytest.raises(ck.ArgumentError, match=r"order \['high', 'low'\]"):
+        first(device, declaration, "x[0].high", x=wrap(Backwards(low=1, high=2)))
+
+
+@pytest.mark.parametrize(
+    ("head", "right", "wrong"),
+    [
+        (
+            "",
+            [("low", "f4", 3), ("high", "f4")],
+            [("low", "f4", 3), ("high", "f8"), ("padding", "f4")],
+        ),
+        (
+            "vec4 all;",
+            [("low", "f4", 3), ("high", "f4")],
+            [("low", "f4", 3), ("high", "f4"), ("more", "f4", 4)],
+        ),
+        (
+            "float a, b;",
+            [("a", "f4"), ("b", "f4"), ("padding", "u4", 2), ("x", "f4", 8)],
+            [("b", "f4"), ("a", "f4"), ("padding", "u4", 2), ("x", "f4", 8)],
+        ),
+    ],
+)
+def test_a_buffers_records_must_be_what_their_names_say(
+    device: ck.Device, head: str, right: list, wrong: list
+) -> None:
+    declaration = f"struct Box {{ vec3 low; float high; }}; buffer X {{ {head} Box x[]; }};"
+    assert first(device, declaration, "x[0].high", X=device.buffer(np.ones(2, right))) == 1
+    with pytest.raises(ck.ArgumentError):
+        first(device, declaration, "x[0].high", X=device.buffer(np.ones(2, wrong)))
 
 
 @pytest.mark.parametrize("name", ["Floats", "floats"])
