@@ -4,7 +4,7 @@
 #include <future>
 
 #include "support/fail.hpp"
-#include "support/process.hpp"
+#include "support/interrupt.hpp"
 
 namespace crosskern::gl {
 

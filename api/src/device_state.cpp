@@ -91,8 +91,9 @@ std::shared_ptr<Program> DeviceState::create_program(const Shader& shader,
 }
 
 // A second device and a capture must get writes and submissions in the order that the queue does.
-std::unique_lock<std::mutex> DeviceState::keep_order() {
-  return comparison_ || capture_ ? std::unique_lock(order_mutex_) : std::unique_lock<std::mutex>();
+std::unique_lock<support::InterruptibleMutex> DeviceState::keep_order() {
+  if (!comparison_ && !capture_) return {};
+  return std::unique_lock(order_mutex_);
 }
 
 void DeviceState::submit(CommandsState& commands,

@@ -41,7 +41,7 @@ class DeviceState {
 
  private:
   void run_step_by_step(std::span<const Step> steps, Outcome& outcome);
-  std::unique_lock<std::mutex> keep_order();
+  std::unique_lock<support::InterruptibleMutex> keep_order();
   void collect_findings(Findings& keeper);
   void deliver_findings(const Waited& waited);
 
@@ -50,7 +50,7 @@ class DeviceState {
   std::optional<Comparison> comparison_;
   std::optional<Capture> capture_;
   std::atomic<std::uint64_t> steps_ = 0;
-  std::mutex order_mutex_;
+  support::InterruptibleMutex order_mutex_;
   std::mutex delivery_mutex_;
   std::mutex import_mutex_;
   std::map<const Sharing*, std::weak_ptr<Storage>> imports_;

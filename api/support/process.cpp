@@ -10,7 +10,6 @@ namespace crosskern::support {
 namespace {
 
 std::atomic<bool> inherited = false;
-std::atomic<void (*)()> interrupt_check = nullptr;
 
 }  // namespace
 
@@ -25,11 +24,5 @@ void require_own_drivers() {
 }
 
 bool has_inherited_drivers() { return inherited; }
-
-void set_interrupt_check(void (*check)()) { interrupt_check = check; }
-
-void check_interrupt() {
-  if (const auto check = interrupt_check.load()) check();
-}
 
 }  // namespace crosskern::support

@@ -1,6 +1,7 @@
 """The library shares its process with threads, forks, signals and the interpreter's exit."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -19,7 +20,7 @@ FILL = ck.Shader.from_source("""
     void main() { x[gl_GlobalInvocationID.x] = 1.0; }""")
 
 PRELUDE = """
-import os, signal, sys, threading
+import os, signal, subprocess, sys, threading, time
 import crosskern as ck
 device = ck.open_device(sys.argv[1])
 kernel = device.kernel(ck.Shader.from_source('''
@@ -35,11 +36,11 @@ device.run(kernel, ck.Groups(), y=y)
 """
 
 
-def output_of(device: ck.Device, program: str) -> str:
+def output_of(device: ck.Device, program: str, status: int = 0) -> str:
     """The time-out only keeps a hang from stopping the other tests."""
     command = [sys.executable, "-c", PRELUDE + program, device.info.backend]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == status, done.stderr
     return done.stdout
 
 
@@ -64,6 +65,18 @@ print(os.wait()[1], y.read().size)
     assert output_of(device, program).split() == ["True"] * 4 + ["0", "64"]
 
 
+def test_a_forked_child_keeps_its_exit_status(device: ck.Device) -> None:
+    program = """
+both = ck.open_device("both")
+both.zeros(1).read()
+if os.fork() == 0:
+    print("child")
+    sys.exit(3)
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert output_of(device, program).split() == ["child", "3"]
+
+
 def test_ctrl_c_ends_a_wait_and_the_process(device: ck.Device) -> None:
     if not device.info.software:
         pytest.skip("the work would hold a GPU for hours")
@@ -78,6 +91,43 @@ for call in (device.wait, y.read):
         print("interrupted")
 """
     assert output_of(device, program).split() == ["interrupted"] * 2
+
+
+LONG_WORK = """
+signal.signal(signal.SIGINT, signal.default_int_handler)
+device.submit(device.commands().dispatch(kernel, ck.Groups(60000, 60000), y=y))
+def interrupt_soon():
+    subprocess.Popen(["sh", "-c", f"sleep 0.3; kill -INT {os.getpid()}"])
+"""
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        "device.zeros(1000).read()",
+        "del device, kernel, y; time.sleep(60)",
+        "threading.Thread(target=lambda: device.zeros(1).read(), daemon=True).start();"
+        " time.sleep(0.1); device.zeros(1).read()",
+    ],
+    ids=["allocating", "closing", "behind_another_thread"],
+)
+def test_ctrl_c_ends_other_waits_too(device: ck.Device, action: str) -> None:
+    if not device.info.software:
+        pytest.skip("the work would hold a GPU for hours")
+    program = f"""
+try:
+    interrupt_soon()
+    {action}
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    assert output_of(device, LONG_WORK + program) == "interrupted\n"
+
+
+def test_ctrl_c_between_waits_ends_the_process(device: ck.Device) -> None:
+    if not device.info.software:
+        pytest.skip("the work would hold a GPU for hours")
+    assert output_of(device, LONG_WORK + "interrupt_soon(); time.sleep(60)", -signal.SIGINT) == ""
 
 
 def test_the_process_may_end_under_a_daemon_thread(device: ck.Device) -> None:

@@ -57,7 +57,10 @@ Queue::Queue(std::unique_ptr<backend::Device> device, std::optional<Seconds> tim
 Queue::~Queue() {
   try {
     // Whoever has interrupted a wait does not want to wait for the same work here.
-    if (wait_for(submitted_, interrupted_ ? Seconds::zero() : timeout_.value_or(forever))) return;
+    const bool interrupted =
+        !in_flight_.empty() && in_flight_[0].interrupts != support::interrupt_count();
+    if (wait_for(submitted_, interrupted ? support::wait_slice : timeout_.value_or(forever)))
+      return;
   } catch (const Error& error) {
     if (error.code() == Errc::device_lost) return;
   } catch (const std::exception&) {
@@ -211,7 +214,7 @@ Ticket Queue::submit(const std::shared_ptr<Batch>& batch, const std::weak_ptr<Ou
       sharing->ticket = ticket;
     }
   }
-  in_flight_.push_back({ticket, batch, outcome, this_thread()});
+  in_flight_.push_back({ticket, batch, outcome, this_thread(), support::interrupt_count()});
   return submitted_ = batch->last = ticket;
 }
 
@@ -233,16 +236,7 @@ void Queue::retire(Ticket ended) {
 bool Queue::wait_for(Ticket ticket, Seconds timeout) {
   support::require_own_drivers();
   if (ticket <= ended_) return true;
-  Ticket ended = 0;
-  try {
-    ended = wait_on(*driver_->device, ticket, timeout);
-  } catch (const Error&) {
-    throw;
-  } catch (const std::exception&) {
-    interrupted_ = true;
-    throw;
-  }
-  if (ended >= ticket) interrupted_ = false;
+  const Ticket ended = wait_on(*driver_->device, ticket, timeout);
   const std::scoped_lock lock(mutex_);
   retire(ended);
   return ended >= ticket;

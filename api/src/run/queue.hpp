@@ -8,6 +8,7 @@
 
 #include "run/lower.hpp"
 #include "run/origin.hpp"
+#include "support/interrupt.hpp"
 
 namespace crosskern::detail {
 
@@ -64,6 +65,7 @@ class Queue {
     std::shared_ptr<Batch> batch;
     std::weak_ptr<Outcome> outcome;
     ThreadToken thread;
+    std::uint64_t interrupts = 0;  ///< The count when it was submitted.
   };
 
   std::shared_ptr<Storage> allocate(std::uint64_t size,
@@ -75,13 +77,12 @@ class Queue {
 
   std::shared_ptr<Driver> driver_;
   std::optional<Seconds> timeout_;
-  std::mutex mutex_;
+  support::InterruptibleMutex mutex_;
   std::vector<InFlight> in_flight_;
   std::map<backend::Memory, std::vector<std::shared_ptr<Storage>>> staging_;
   std::uint64_t staged_outside_pool_ = 0;  ///< Bytes, since the last wait for them.
   std::atomic<backend::Ticket> submitted_ = 0;
   std::atomic<backend::Ticket> ended_ = 0;
-  std::atomic<bool> interrupted_ = false;  ///< The latest wait was ended from outside.
   std::vector<Refusal> refusals_;
   std::mutex indirect_mutex_;
   std::shared_ptr<Program> indirect_program_;
