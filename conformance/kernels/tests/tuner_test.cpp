@@ -148,6 +148,18 @@ TEST(Plans, ExistWithinTheSmallestLimits) {
   }
 }
 
+TEST(Plans, LeaveWinogradOutWhereItsBuffersCannotBeBound) {
+  const Problem problem{{{32, 28, 28, 128}, 128, same3x3}, false};
+  const auto has_winograd = [&](std::uint32_t storage_buffers) {
+    DeviceInfo device = example_gpu();
+    device.limits.storage_buffers = storage_buffers;
+    return std::ranges::any_of(plans_for(device, problem),
+                               [](const Plan& plan) { return plan.winograd_unit() != 0; });
+  };
+  EXPECT_TRUE(has_winograd(8));
+  EXPECT_FALSE(has_winograd(6));
+}
+
 TEST(Plans, NameTheMissingFeature) {
   const Error error = refusal([] {
     plans_for(example_gpu(), {small.shape, true, {.algorithm = Algorithm::cooperative}});
