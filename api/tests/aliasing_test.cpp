@@ -159,7 +159,7 @@ TEST_P(Aliasing, ViewsOfOneBinding) {
 TEST_P(Aliasing, OneBufferAtSeveralBindings) {
   const auto memory = device().buffer<u32>(word_count);
   Arguments arguments;
-  for (const char* name : {"A", "B", "C", "D"}) arguments.bind(name, memory);
+  for (const char* name : {"A", "B", "C", "D"}) arguments.bind(name, memory.as<std::byte>());
   compare_with_model(blocks_at(1), block_views, arguments, memory);
 }
 
@@ -208,7 +208,7 @@ TEST_P(Aliasing, ABufferImportedTwiceIsOneBuffer) {
     GTEST_SKIP() << "needs external memory";
   const auto original = owner.buffer<u32>(word_count, {.shareable = true});
   const auto first = device().import(original);
-  const auto second = device().import(original);
+  const auto second = device().import(original).as<std::byte>();
   EXPECT_TRUE(first.overlaps(second));
   compare_with_model(
       blocks_at(1), block_views,

@@ -66,17 +66,17 @@ TEST_P(CommandsTest, EveryFormatKeepsItsBytesThroughCopies) {
     for (const Extent extent : {Extent{5}, Extent{3, 3}, Extent{3, 2, 2}}) {
       const Image first = device().image(format, extent);
       const Image second = device().image(format, extent);
-      std::vector<std::uint8_t> bytes(first.size_bytes());
-      for (std::size_t at = 0; at < bytes.size(); ++at) bytes[at] = at * 7 % 97 + 1;
+      Bytes bytes(first.size_bytes());
+      for (std::size_t at = 0; at < bytes.size(); ++at) bytes[at] = std::byte(at * 7 % 97 + 1);
       first.write(bytes);
-      const auto odd = device().buffer<std::uint8_t>(bytes.size() + 1).slice(1, bytes.size());
+      const auto odd = device().buffer<std::byte>(bytes.size() + 1).slice(1, bytes.size());
       device().submit(device()
                           .commands()
                           .copy(first, second)
                           .copy(second, odd)
                           .fill_bytes(first, Bytes(describe(format).size))
                           .copy(odd, first));
-      EXPECT_EQ(first.read<std::uint8_t>(), bytes) << name(format) << " " << extent.dimensions;
+      EXPECT_EQ(first.read<std::byte>(), bytes) << name(format) << " " << extent.dimensions;
     }
   }
 }
@@ -88,7 +88,10 @@ TEST_P(CommandsTest, TransfersKeepNansDenormalsAndTheLowestSnorm) {
     const auto format = static_cast<Format>(i);
     const Image image = device().image(format, {16 / describe(format).size, 2});
     const auto back = device().buffer<u32>(words.size());
-    device().submit(device().commands().copy(device().buffer<u32>(words), image).copy(image, back));
+    device().submit(device()
+                        .commands()
+                        .copy(device().buffer<u32>(words).as<std::byte>(), image)
+                        .copy(image, back.as<std::byte>()));
     EXPECT_EQ(back.read(), words) << name(format);
   }
 }

@@ -91,7 +91,7 @@ class BlockLayout:
         )
         like_block = self._head and shares_a_name(self._block, dtype)
         if not self._head or dtype.itemsize == self._stride:
-            check_order(self._member, field_names(dtype), name, offsets)
+            check_order(self._member | {"size": self._stride}, field_names(dtype), name, offsets)
         if like_element and not self._repeats:  # A buffer may end after the last member in use.
             return _starts_with(numbers, self._member, dtype.itemsize)
         in_step = dtype.itemsize == self._stride and self._start % self._stride == 0

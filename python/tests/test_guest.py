@@ -105,7 +105,7 @@ def interrupt_soon():
     "action",
     [
         "device.zeros(1000).read()",
-        "del device, kernel, y; time.sleep(60)",
+        "del device, kernel, y; [time.sleep(0.1) for _ in range(600)]",
         "threading.Thread(target=lambda: device.zeros(1).read(), daemon=True).start();"
         " time.sleep(0.1); device.zeros(1).read()",
     ],

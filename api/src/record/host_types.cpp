@@ -153,17 +153,17 @@ std::optional<std::string> loose_fault(const Element& host, const Member& block)
   const Member* array = array_of(block);
   const Member& element = array != nullptr ? array->members[0] : block;
   const std::size_t repeats = most_repeats(host, element);
-  const bool like_element =
-      repeats > 0 || (all_known && count_numbers(element) == host.leaves.size());
+  const bool has_head = array != nullptr && block.members.size() > 1;
+  const bool has_blocks_names = has_head && most_repeats(host, block) > 0;
+  const bool as_many = all_known && count_numbers(element) == host.leaves.size();
+  const bool like_element = repeats > 0 || (as_many && !has_blocks_names);
   if (array == nullptr) return like_element ? start_fault(host, block) : std::nullopt;
   auto fault = like_element ? exact_fault(host, block) : std::nullopt;
   if (like_element && !fault) return std::nullopt;
 
   // It may also be the block's other members and some elements, or just several elements.
-  const bool has_head = block.members.size() > 1;
-  const bool like_block = has_head ? most_repeats(host, block) > 0 || repeats > 1
-                                   : repeats > 1 && host.size % array->stride == 0;
-  return like_block ? start_fault(host, block) : fault;
+  const bool like_several = repeats > 1 && (has_head || host.size % array->stride == 0);
+  return has_blocks_names || like_several ? start_fault(host, block) : fault;
 }
 
 std::optional<std::string> texel_fault(const Element& host, Format format) {
