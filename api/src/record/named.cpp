@@ -177,7 +177,7 @@ std::optional<std::string> find_unset_read(const Member& member, std::uint64_t o
   for (std::uint64_t i = path[0].value_or(0); i < count && i == path[0].value_or(i); ++i) {
     const Member& part = member.members[is_struct ? i : 0];
     const std::uint64_t at = offset + (is_struct ? part.offset : i * member.stride);
-    const std::string step = is_struct ? "." + part.name : fmt::format("[{}]", i);
+    std::string step = is_struct ? "." + part.name : fmt::format("[{}]", i);
     if (!is_struct && find_unset(part, at, is_set) == "") {
       if (path[0]) return step;
     } else if (const auto rest = find_unset_read(part, at, path.subspan(1), is_set)) {
