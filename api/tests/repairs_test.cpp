@@ -43,6 +43,34 @@ TEST_P(Repairs, ArgumentsAreReadFromLeftToRight) {
          {0, 12, 143, 26, 155, 55, 665, 1, 2, 10, 6});
 }
 
+TEST_P(Repairs, OverloadsOfBuiltInsTakeOnlyTheirOwnCalls) {
+  const std::string code = R"(
+    struct Hit { float distance; int id; };
+    int g = 1;
+    int next() { return ++g; }
+    Hit min(Hit a, Hit b) { return a.distance < b.distance ? a : b; }
+    int max(int a, int b, int c) { return max(a, max(b, c)); }
+    int dot(ivec2 a, ivec2 b) { return a.x * b.x + a.y * b.y; }
+    double pow(double a, double b) { return 1.0lf; }
+    ivec3 three(int a, int b) { return ivec3(a); }
+    void main() {
+      o[0] = max(g, next(), 0); o[1] = min(9, next()); o[2] = min(Hit(2.0, 1), Hit(1.0, next())).id;
+      o[3] = dot(ivec2(g, 0), ivec2(1, next())); o[4] = int(round(pow(2.0, float(next()))));
+      o[5] = int(pow(2.0lf, next())); o[6] = three(g, next()).length();
+    })";
+  expect(code, {2, 3, 4, 4, 64, 1, 3});
+  // glslang takes this one only under another name.
+  expect(code + "float max3(float a, float b, float c) { return a; }", {2, 3, 4, 4, 64, 1, 3});
+}
+
+TEST_P(Repairs, MistakesAreReportedAsTheyWereWritten) {
+  const auto error_in = [](const std::string& body) {
+    return error_of([&] { glsl("int i; int f(int a, int b);\nvoid main() {" + body + "}"); });
+  };
+  EXPECT_THAT(error_in("f(i, f(i, i++);"), refused(Errc::invalid_shader, "unexpected SEMICOLON"));
+  EXPECT_THAT(error_in("f(i, i++);"), refused(Errc::invalid_shader, "(body) found: f"));
+}
+
 TEST_P(Repairs, ConstructorsAndBuiltInsReadInOrderToo) {
   expect(R"(
     struct S { int a, b; };
@@ -77,6 +105,23 @@ TEST_P(Repairs, WideConstantsFoldAsTheyRun) {
       o[13] = int(abs(v[0u] * 2)); o[14] = int(sign(k >> 1u));
     })",
          {1, 3, -1, 1, 2, 2, 7, -2, -9, -3, -5, 6, 4, 6, -1});
+}
+
+TEST_P(Repairs, WideConstantsMayComeFromAnyConstantExpression) {
+  if (!device().has(Feature::int64)) GTEST_SKIP() << "needs int64";
+  expect(R"(#extension GL_ARB_gpu_shader_int64 : require
+    int64_t other(const int64_t i) { return i; }
+    void main() {
+      int a[2], i = zero - 3;
+      o[0] = int(abs(int64_t(floor(-2.5)))); o[1] = int(abs(int64_t(gl_WorkGroupSize.y) - 100l));
+      o[2] = int(abs(a.length() - 5l)); o[3] = int(sign(int64_t(pow(2.0, 40.0))));
+      o[4] = abs(i++); o[5] = i;
+    })",
+         {3, 99, 3, 1, 3, -2});
+  expect(R"(#extension GL_ARB_gpu_shader_int64 : require
+    int sign(int64_t x, int y) { return y; }
+    void main() { o[0] = sign(-3l, 9); })",
+         {9});
 }
 
 TEST_P(Repairs, WideIntegersCountTheirBits) {

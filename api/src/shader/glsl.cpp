@@ -67,8 +67,17 @@ class Compilation {
     written_ = units_ = std::move(units);
     // Where that fails, compiling says why.
     preprocessed_ = preprocess(units_, includes_).value_or(std::vector<std::string>{});
-    is_repaired_ = repair_source(preprocessed_, facts_, own_functions);
+    is_repaired_ = repair_source(preprocessed_, facts_, own_functions,
+                                 [this](const auto& texts) { return parse(texts); });
     if (is_repaired_) units_ = as_units(preprocessed_, name_);
+  }
+
+  std::vector<std::string> parse(const std::vector<std::string>& texts) {
+    try {
+      return run_glslang(as_units(texts, name_), spirv::version_1_6, includes_, Goal::trees).trees;
+    } catch (const Error&) {
+      return {};  // Compiling says why, and with the right lines.
+    }
   }
 
   // A function keeps its name if the shader also calls a built-in that has it.
@@ -80,6 +89,25 @@ class Compilation {
     for (bool again = !names.empty(); again; again = std::erase_if(names, is_unmatched) != 0) {
       prepare(written_, names);
       attempt(spirv::version_1_3);
+    }
+    if (!module_) return;
+    // With a new name, a function would also take the calls that a built-in matches better.
+    give_names_back(names, std::vector(names.begin(), names.end()));
+    module_.reset();
+    prepare(written_, names);
+    attempt(spirv::version_1_3);
+  }
+
+  // Takes each of `some` out of `renamed`, unless glslang needs it renamed.
+  void give_names_back(std::set<std::string>& renamed, std::span<const std::string> some) {
+    std::set<std::string> rest = renamed;
+    for (const std::string& name : some) rest.erase(name);
+    prepare(written_, rest);
+    if (!parse(preprocessed_).empty()) {
+      renamed = std::move(rest);
+    } else if (some.size() > 1) {
+      give_names_back(renamed, some.first(some.size() / 2));
+      give_names_back(renamed, some.subspan(some.size() / 2));
     }
   }
 

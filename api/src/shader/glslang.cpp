@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <list>
 #include <mutex>
+#include <utility>
 
 #include "shader/glsl.hpp"
 #include "shader/repairs/repairs.hpp"
@@ -112,7 +113,7 @@ struct UnitCompiler {
 };
 
 GlslangResult compile_and_link(const std::vector<Unit>& units, std::uint32_t target,
-                               Includes& includes, bool relaxed) {
+                               Includes& includes, Goal goal, bool relaxed) {
   GlslangResult attempt;
   std::list<UnitCompiler> compilers;
   glslang::TProgram program;
@@ -120,14 +121,16 @@ GlslangResult compile_and_link(const std::vector<Unit>& units, std::uint32_t tar
     UnitCompiler& compiler = compilers.emplace_back(unit, target, relaxed);
     glslang::TShader& shader = compiler.shader;
     Includer includer(includes, unit);
-    const bool parsed = compiler.parse(includer);
+    const bool parsed = compiler.parse(includer, goal == Goal::trees ? EShMsgAST : EShMsgDefault);
     attempt.log += shader.getInfoLog();
-    if (!parsed) return attempt;
+    if (!parsed) return {{}, attempt.log};
+    if (goal == Goal::trees) attempt.trees.emplace_back(shader.getInfoDebugLog());
     for (int kind = 0; kind < glslang::EResCount; ++kind) {
       shader.setShiftBinding(static_cast<glslang::TResourceType>(kind), 1);
     }
     program.addShader(&shader);
   }
+  if (goal == Goal::trees) return attempt;
   const bool linked = program.link(rules) && program.mapIO();
   attempt.log += program.getInfoLog();
   if (!linked) return attempt;
@@ -163,13 +166,13 @@ void refuse_taken_names(const std::vector<Unit>& units, std::uint32_t target, In
 
 }  // namespace
 
-GlslangResult run_glslang(const std::vector<Unit>& units, std::uint32_t target,
-                          Includes& includes) {
+GlslangResult run_glslang(const std::vector<Unit>& units, std::uint32_t target, Includes& includes,
+                          Goal goal) {
   // OpenGL's dialect needs the relaxed rules, but they garble some samplers as arguments.
-  GlslangResult result = compile_and_link(units, target, includes, false);
-  if (!result.words.empty()) return result;
+  GlslangResult result = compile_and_link(units, target, includes, goal, false);
+  if (!result.words.empty() || !result.trees.empty()) return result;
   if (GLSLANG_VERSION_MAJOR < 16) refuse_taken_names(units, target, includes);
-  result = compile_and_link(units, target, includes, true);
+  result = compile_and_link(units, target, includes, goal, true);
   if (GLSLANG_VERSION_MAJOR >= 16 && !result.words.empty())
     refuse_taken_names(units, target, includes);
   return result;
@@ -200,7 +203,11 @@ std::optional<std::vector<std::string>> preprocess(const std::vector<Unit>& unit
 void report_errors(const std::string& log, const std::string& name) {
   std::string text;
   std::size_t count = 0;
+  bool wants_function = false;
   for (std::string_view line : support::split(log, '\n')) {
+    // The linker names a function on a line of its own, with its parameters in code.
+    if (std::exchange(wants_function, false) && line.starts_with("    "))
+      text += line.substr(3, line.find('(') - 3);
     // An unknown extension that is only enabled is a warning, but it explains the errors.
     const bool explains =
         line.starts_with("WARNING: ") && contains(line, "extension not supported");
@@ -209,6 +216,7 @@ void report_errors(const std::string& log, const std::string& name) {
       continue;
     }
     line.remove_prefix(line.find(' ') + 1);
+    wants_function = line.starts_with("Linking");
     const bool generated = line.starts_with("<defines>") || line.starts_with("<preamble>") ||
                            line.starts_with("<entry>");
     const bool placed = !generated && !line.starts_with("Linking") && contains(line, ":");

@@ -100,6 +100,14 @@ std::string TokenList::text() const {
   return result.append(copied, text_.data() + text_.size());
 }
 
+bool is_assignment(const TokenList& tokens, std::size_t at) {
+  const std::string_view token = tokens[at];
+  if (token == "+" || token == "-") return tokens[at + 1] == token && tokens.touches_next(at);
+  const std::string_view before = tokens[at - 1];
+  const bool orders = (before == "<" || before == ">") && tokens[at - 2] != before;
+  return token == "=" && tokens[at + 1] != "=" && before != "=" && before != "!" && !orders;
+}
+
 std::set<std::size_t> find_function_declarations(const TokenList& tokens) {
   std::set<std::size_t> found;
   bool is_function = true;  // As far as the statement has shown.

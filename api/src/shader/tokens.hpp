@@ -59,6 +59,8 @@ class TokenList {
   std::map<std::size_t, std::string> edits_;
 };
 
+/// Whether this token starts `++` or `--`, or is the `=` of any assignment.
+bool is_assignment(const TokenList& tokens, std::size_t at);
 /// The index of the name in each prototype and definition.
 std::set<std::size_t> find_function_declarations(const TokenList& tokens);
 

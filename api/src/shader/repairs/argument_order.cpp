@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "shader/repairs/repairs.hpp"
 #include "support/text.hpp"
@@ -34,12 +35,7 @@ std::vector<std::size_t> argument_ends(const TokenList& tokens, std::size_t call
 
 bool may_write(const TokenList& tokens, std::size_t at, const Names& functions) {
   const std::string_view token = tokens[at];
-  if (token == "+" || token == "-") return tokens[at + 1] == token && tokens.touches_next(at);
-  if (token == "=") {
-    const std::string_view before = tokens[at - 1];
-    const bool orders = (before == "<" || before == ">") && tokens[at - 2] != before;
-    return tokens[at + 1] != "=" && before != "=" && before != "!" && !orders;
-  }
+  if (is_assignment(tokens, at)) return true;
   static const std::array parts{"tomic",     "arrier",     "Store", "Load", "Extended",
                                 "uaddCarry", "usubBorrow", "modf",  "frexp"};
   return tokens[at + 1] == "(" &&
@@ -52,12 +48,39 @@ bool is_call_of(const Names& names, const TokenList& tokens, std::size_t at) {
   return names.contains(tokens[at]) && tokens[at + 1] == "(" && tokens[at - 1] != ".";
 }
 
-void add_marks(TokenList& tokens, const Names& wanted) {
+// Gives each call a line whose number is the index of its name, plus one.
+std::string number_calls(TokenList tokens, const Names& functions) {
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    if (!is_call_of(functions, tokens, at)) continue;
+    for (const std::size_t end : {at, tokens.after(at + 1) - 1})
+      tokens.insert_before(end, fmt::format("\n#line {}\n", at + 1));
+  }
+  return tokens.text();
+}
+
+// A shader may overload a built-in, and only the types tell which of the two a call means. The tree
+// of number_calls() has a line such as "0:17  Function Call: min(" for each that is no built-in.
+std::set<std::size_t> find_own_calls(std::string_view tree) {
+  std::set<std::size_t> calls;
+  for (const std::string_view line : support::split(tree, '\n')) {
+    if (!support::contains(line, " Function Call: ")) continue;
+    std::size_t number = 0;
+    std::from_chars(line.data() + line.find(':') + 1, line.data() + line.size(), number);
+    calls.insert(number - 1);
+  }
+  return calls;
+}
+
+void add_marks(TokenList& tokens, const Names& wanted, std::string_view tree) {
   const std::set<std::size_t> declarations = find_function_declarations(tokens);
+  const std::set<std::size_t> own_calls = find_own_calls(tree);
   bool used = false;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     if (!is_call_of(wanted, tokens, at) || tokens[at + 2] == ")" || tokens[at + 2] == "void")
       continue;
+    // Of f(x).length(), only the number is in the tree.
+    const bool is_measured = tokens[tokens.after(at + 1) + 1] == "length";
+    if (!declarations.contains(at) && !own_calls.contains(at) && !is_measured) continue;
     used = true;
     for (const std::size_t end : argument_ends(tokens, at)) {
       tokens.insert_before(end, declarations.contains(at)
@@ -131,7 +154,7 @@ class ReadMover {
 
 }  // namespace
 
-void mark_argument_ends(std::span<TokenList> units) {
+void mark_argument_ends(std::span<TokenList> units, const Parser& parse) {
   Names functions;
   for (const TokenList& tokens : units) {
     for (const std::size_t at : find_function_declarations(tokens)) functions.insert(tokens[at]);
@@ -146,7 +169,12 @@ void mark_argument_ends(std::span<TokenList> units) {
       }
     }
   }
-  for (TokenList& tokens : units) add_marks(tokens, wanted);
+  if (wanted.empty()) return;
+  std::vector<std::string> numbered;
+  for (const TokenList& tokens : units) numbered.push_back(number_calls(tokens, functions));
+  // If that fails, the units do not compile without marks either, and the errors are the shader's.
+  const std::vector<std::string> trees = parse(numbered);
+  for (std::size_t i = 0; i < trees.size(); ++i) add_marks(units[i], wanted, trees[i]);
 }
 
 void read_arguments_in_order(Module& module) {

@@ -53,6 +53,11 @@ unsigned kind_of_literal(std::string_view text) {
 class Declarations {
  public:
   explicit Declarations(const TokenList& tokens) : tokens_(tokens) {
+    for (const std::size_t name : find_function_declarations(tokens)) {
+      unsigned& kinds = functions_[tokens[name]];
+      for (std::size_t at = name; at < tokens.after(name + 1); ++at)
+        kinds |= kind_of_type(tokens[at]).value_or(0);
+    }
     for (std::size_t at = 0; at < tokens.size(); ++at) {
       const bool is_const =
           tokens[at - 1] == "const" || (tokens[at - 2] == "const" && tokens[at - 1].ends_with('p'));
@@ -61,23 +66,36 @@ class Declarations {
     }
   }
 
+  [[nodiscard]] bool is_overloaded_for_odd_widths(std::string_view function) const {
+    return functions_.contains(function) && (functions_.at(function) & odd_signed) != 0;
+  }
+
   [[nodiscard]] unsigned kinds_in(std::size_t first, std::size_t end) const {
     unsigned kinds = 0;
     for (std::size_t at = first; at < end; ++at) {
       const std::string_view token = tokens_[at];
-      if (!is_name(token)) {
+      if (is_assignment(tokens_, at)) {
+        kinds |= variable;
+      } else if (const std::size_t after = after_length(at)) {
+        at = after - 1;
+      } else if (!is_name(token)) {
         if (is_word(token.back()) || token.size() > 1) kinds |= kind_of_literal(token);
       } else if (const auto made = kind_of_type(token)) {
-        const std::size_t after = tokens_.after(++at);  // A constructor decides its own type.
-        kinds |= *made | (kinds_in(at, after) & variable);
-        at = after - 1;
+        const std::size_t past = tokens_.after(++at);  // A constructor decides its own type.
+        kinds |= *made | (kinds_in(at, past) & variable);
+        at = past - 1;
       } else if (tokens_[at + 1] == "(") {
         static const std::set<std::string_view> keep_type{"abs", "sign",  "min",
                                                           "max", "clamp", "mix"};
-        if (!keep_type.contains(token)) kinds |= variable;
+        // Other built-ins that fold give floats or bools. One without arguments may be a clock.
+        if (!keep_type.contains(token)) kinds |= floating;
+        if (!keep_type.contains(token) && (functions_.contains(token) || tokens_[at + 2] == ")"))
+          kinds |= variable;
       } else {
         if (const auto found = kinds_.find(token); found != kinds_.end()) kinds |= found->second;
-        const bool is_constant = constants_.contains(token) || token == "true" || token == "false";
+        const bool is_constant = constants_.contains(token) || token == "true" ||
+                                 token == "false" || token == "gl_WorkGroupSize" ||
+                                 token.starts_with("gl_Max");
         if (tokens_[at - 1] != "." && !is_constant) kinds |= variable;
       }
     }
@@ -85,6 +103,16 @@ class Declarations {
   }
 
  private:
+  // The index after a.b[c].length(), if that starts here, or 0.
+  [[nodiscard]] std::size_t after_length(std::size_t at) const {
+    if (!is_name(tokens_[at])) return 0;
+    for (++at; tokens_[at] == "[" || tokens_[at] == ".";
+         at = tokens_[at] == "." ? at + 2 : tokens_.after(at)) {
+      if (tokens_[at + 1] == "length" && tokens_[at + 2] == "(") return tokens_.after(at + 2);
+    }
+    return 0;
+  }
+
   void declare(std::size_t at, unsigned kind, bool is_const) {
     while (tokens_[at] == "[") at = tokens_.after(at);
     while (is_name(tokens_[at]) && !is_name(tokens_[at + 1]) && tokens_[at + 1] != "(") {
@@ -98,6 +126,7 @@ class Declarations {
   const TokenList& tokens_;
   std::map<std::string_view, unsigned> kinds_;
   std::set<std::string_view> constants_;
+  std::map<std::string_view, unsigned> functions_;  // With the kinds of their parameters.
 };
 
 }  // namespace
@@ -107,6 +136,7 @@ void repair_constant_functions(TokenList& tokens) {
   for (std::size_t at = tokens.size(); at-- > 0;) {  // Inner calls first, since they are copied.
     if ((tokens[at] != "abs" && tokens[at] != "sign") || tokens[at + 1] != "(") continue;
     const std::size_t last = tokens.after(at + 1) - 1;
+    if (declarations.is_overloaded_for_odd_widths(tokens[at])) continue;
     const unsigned kinds = declarations.kinds_in(at + 2, last);
     const bool is_abs = tokens[at] == "abs";
     // What abs() becomes is right for every type, and what sign() becomes for every integer.

@@ -5,7 +5,7 @@
 namespace crosskern::detail {
 
 bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
-                   const std::set<std::string>& own_functions) {
+                   const std::set<std::string>& own_functions, const Parser& parse) {
   std::vector<TokenList> lists(units.begin(), units.end());
   rename_length_members(lists);
   for (TokenList& tokens : lists) {
@@ -14,7 +14,7 @@ bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
     repair_constant_functions(tokens);
     rename_functions(tokens, own_functions);
   }
-  mark_argument_ends(lists);
+  mark_argument_ends(lists, parse);
   if (std::ranges::none_of(lists, &TokenList::is_edited)) return false;
   for (std::size_t i = 0; i < units.size(); ++i) units[i] = lists[i].text();
   return true;

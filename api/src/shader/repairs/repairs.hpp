@@ -2,6 +2,7 @@
 // Each has a file of its own, which starts with the symptom.
 #pragma once
 
+#include <functional>
 #include <set>
 #include <span>
 #include <string>
@@ -19,10 +20,13 @@ struct SourceFacts {
   std::set<std::string> boolean_members;
 };
 
+/// Gives glslang's syntax tree for each unit, or none if one does not compile.
+using Parser = std::function<std::vector<std::string>(const std::vector<std::string>& units)>;
+
 /// Edits the preprocessed units where that is needed. Returns whether it was. Each of
 /// `own_functions` gets a name that no built-in has.
 bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
-                   const std::set<std::string>& own_functions);
+                   const std::set<std::string>& own_functions, const Parser& parse);
 std::set<std::string> find_own_functions(const std::vector<std::string>& units);
 /// Puts the user's names back into a message or a name from a repaired source.
 void restore_names(std::string& text);
@@ -32,7 +36,7 @@ std::vector<spirv::Pass> module_repairs(const SourceFacts& facts);
 // In the tokens.
 void rename_length_members(std::span<TokenList> units);
 void rename_functions(TokenList& tokens, const std::set<std::string>& names);
-void mark_argument_ends(std::span<TokenList> units);
+void mark_argument_ends(std::span<TokenList> units, const Parser& parse);
 void repair_constant_functions(TokenList& tokens);
 void find_precise_names(const TokenList& tokens, std::set<std::string>& names);
 void find_boolean_members(const TokenList& tokens, std::set<std::string>& members);
