@@ -15,7 +15,8 @@ using spirv_cross::SPIRVariable;
 
 Compiler::Compiler(const spirv::Module& module, const DeviceInfo& info, bool with_places)
     : CompilerGLSL(module.write(with_places)),
-      has_subgroups_(info.extensions.contains("GL_KHR_shader_subgroup")) {
+      has_subgroups_(info.extensions.contains("GL_KHR_shader_subgroup")),
+      counters_(find_counters(module)) {
   options.emit_line_directives = with_places;
   options.enable_row_major_load_workaround = false;
   backend.int16_t_literal_suffix = backend.uint16_t_literal_suffix = "";  // NVIDIA has none.
@@ -33,11 +34,18 @@ void Compiler::emit_header() {
 
 // In a narrower scope, a variable can lose its value between two iterations of a loop.
 void Compiler::declare_at_top(SPIRFunction& function) {
+  std::set<Id> kept;
   for (const Id label : function.blocks) {
-    get<SPIRBlock>(label).dominated_variables.clear();
-    get<SPIRBlock>(label).loop_variables.clear();
+    SPIRBlock& block = get<SPIRBlock>(label);
+    block.dominated_variables.clear();
+    for (const Id id : std::exchange(block.loop_variables, {})) {
+      if (!counters_.contains(id) || counters_.at(id) != label) continue;
+      block.loop_variables.push_back(id);
+      kept.insert(id);
+    }
   }
   for (const Id id : function.local_variables) {
+    if (kept.contains(id)) continue;
     SPIRVariable& variable = get<SPIRVariable>(id);
     variable.loop_variable = false;
     variable.dominator = function.entry_block;
@@ -88,6 +96,9 @@ void Compiler::emit_instruction(const spirv_cross::Instruction& instruction) {
   } else if (op >= spv::OpAtomicSMin && op <= spv::OpAtomicUMax &&
              is_signed(operands[0]) != (op == spv::OpAtomicSMin || op == spv::OpAtomicSMax)) {
     emit_swap_loop(op, operands[0], operands[1], operands[2], operands[5]);
+  } else if (op >= spv::OpShiftRightLogical && op <= spv::OpShiftLeftLogical &&
+             expression_type(operands[2]).width != expression_type(operands[3]).width) {
+    emit_shift(op, operands[0], operands[1], operands[2], operands[3]);
   } else if (op == spv::OpReadClockKHR) {
     emit_clock(operands[0], operands[1], evaluate_constant_u32(operands[2]));
   } else {
@@ -129,6 +140,21 @@ void Compiler::emit_swap_loop(spv::Op op, Id type, Id result, Id pointer, Id val
       "{0} = crosskern_seen; }}",
       old, own, swap, to_expression(pointer), pick, other, to_unpacked_expression(value)));
   flush_all_atomic_capable_variables();
+}
+
+// SPIRV-Cross would cast the count's bits to the value's type, which packs or unpacks them.
+void Compiler::emit_shift(spv::Op op, Id type, Id result, Id value, Id count) {
+  spirv_cross::SPIRType shifted = get_type(type);
+  shifted.basetype = op == spv::OpShiftRightArithmetic
+                         ? spirv_cross::to_signed_basetype(shifted.width)
+                         : spirv_cross::to_unsigned_basetype(shifted.width);
+  const std::string text =
+      fmt::format("{}({}({}) {} {})", type_to_glsl(get_type(type)), type_to_glsl(shifted),
+                  to_unpacked_expression(value), op == spv::OpShiftLeftLogical ? "<<" : ">>",
+                  to_enclosed_unpacked_expression(count));
+  emit_op(type, result, text, should_forward(value) && should_forward(count));
+  inherit_expression_dependencies(result, value);
+  inherit_expression_dependencies(result, count);
 }
 
 // Older versions of SPIRV-Cross have no clocks.

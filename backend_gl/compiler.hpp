@@ -31,9 +31,11 @@ class Compiler : public spirv_cross::CompilerGLSL {
   [[nodiscard]] bool is_signed(spirv::Id type) const;
   void emit_swap_loop(spv::Op op, spirv::Id type, spirv::Id result, spirv::Id pointer,
                       spirv::Id value);
+  void emit_shift(spv::Op op, spirv::Id type, spirv::Id result, spirv::Id value, spirv::Id count);
   void emit_clock(spirv::Id type, spirv::Id result, std::uint32_t scope);
 
   bool has_subgroups_;
+  std::map<spirv::Id, spirv::Id> counters_;
 };
 
 }  // namespace crosskern::gl

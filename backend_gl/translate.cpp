@@ -69,6 +69,7 @@ class Translator {
         {"inline_resource_parameters", spirv::inline_resource_parameters},
         {"fence_ordered_atomics", fence_ordered_atomics},
         {"resize_exponents", spirv::resize_exponents},
+        {"resize_shift_counts", spirv::resize_shift_counts},
         {"expand_extended_multiplications", expand_extended_multiplications},
         {"define_undefined_constants", define_undefined_constants},
         {"split_whole_blocks", split_whole_blocks},

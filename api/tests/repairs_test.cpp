@@ -110,6 +110,7 @@ TEST_P(Repairs, WideConstantsFoldAsTheyRun) {
 TEST_P(Repairs, WideConstantsMayComeFromAnyConstantExpression) {
   if (!device().has(Feature::int64)) GTEST_SKIP() << "needs int64";
   expect(R"(#extension GL_ARB_gpu_shader_int64 : require
+    layout(local_size_x = 1) in;
     int64_t other(const int64_t i) { return i; }
     void main() {
       int a[2], i = zero - 3;
@@ -134,6 +135,18 @@ TEST_P(Repairs, WideIntegersCountTheirBits) {
       o[6] = int(findLSB(none)); o[7] = int(findMSB(i64vec2(~none, 5)).x); o[8] = int(findMSB(none + 5));
     })",
          {4, 9, 42, 40, 42, 63, -1, -1, 2});
+}
+
+TEST_P(Repairs, AShiftCountMayHaveAnotherWidth) {
+  if (!device().has(Feature::int64)) GTEST_SKIP() << "needs int64";
+  expect(R"(#extension GL_ARB_gpu_shader_int64 : require
+    void main() {
+      u64vec2 wide = u64vec2(2, 3) + uint(zero); ivec2 plain = ivec2(2, 3) + zero;
+      o[0] = int((uvec2(16) >> wide).y); o[1] = (ivec2(-16) >> i64vec2(wide)).y; o[2] = 1 << wide.x;
+      o[3] = int((i64vec2(-16) >> plain).y); o[4] = int((wide << uvec2(plain)).y);
+      o[5] = int((~wide >> uvec2(plain + 58)).y);
+    })",
+         {2, -2, 4, -2, 24, 7});
 }
 
 TEST_P(Repairs, SpecializationConstantsMakeAnyConstantExpression) {

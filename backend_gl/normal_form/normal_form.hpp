@@ -9,7 +9,8 @@
 //  4. A switch has a 32-bit selector and no fall-through, and is left only by `break` or `return`.
 //  5. Arrays and structs of buffers that hold row-major matrices move one matrix at a time.
 //  6. No expression moves past a side effect, and each call and subgroup operation is a statement.
-//  7. Variables are declared at the top of their function, and no parameter is only `out`.
+//  7. Variables are declared at the top of their function, but for counters that only one loop
+//     uses. No parameter is only `out`.
 //
 // The passes below establish 1 and 5, and spirv::plain_control_flow() 2 to 4. Compiler, in
 // compiler.hpp, imposes 6 and 7.
@@ -24,5 +25,7 @@ void split_row_major_copies(spirv::Module& module);
 
 /// The values that need a statement of their own to keep rule 6.
 std::set<spirv::Id> find_statements(const spirv::Module& module);
+/// The variables that are set just before a loop and used only inside it, each with its header.
+std::map<spirv::Id, spirv::Id> find_counters(const spirv::Module& module);
 
 }  // namespace crosskern::gl

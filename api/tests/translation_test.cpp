@@ -1,0 +1,46 @@
+// The GLSL for OpenGL drivers that have more than Mesa has. No driver is involved.
+#include "backend_gl/translate.hpp"
+#include "helpers.hpp"
+
+namespace crosskern::test {
+namespace {
+
+using ::testing::ContainsRegex;
+using ::testing::Not;
+
+/// The shader may use one storage buffer, at binding 0.
+std::string translated(const std::string& code) {
+  const Shader shader =
+      glsl("#extension GL_EXT_shader_explicit_arithmetic_types : enable\n" + code);
+  const auto words = shader.spirv();
+  backend::Traits traits;
+  traits.info.extensions = {"GL_KHR_shader_subgroup", "GL_NV_gpu_shader5"};
+  traits.info.limits.storage_buffers = 1;
+  return gl::translate({"test.comp", {words.begin(), words.end()}, {backend::Slot{}}}, traits).glsl;
+}
+
+TEST(Translation, ShiftsNarrowIntegersByTheCountItself) {
+  const std::string text = translated(R"(
+    layout(binding = 0) buffer B { int8_t a; uint16_t b; i16vec2 v; uint n; };
+    void main() { a = a >> 1; b = b >> n; v = v >> ivec2(n); n = n >> b; n = (uvec2(n) >> v).y; })");
+  EXPECT_THAT(text, Not(ContainsRegex("pack")));
+  EXPECT_THAT(text, ContainsRegex(R"(int8_t\(_[0-9]+\.a_0\) >> 1)"));
+}
+
+TEST(Translation, DeclaresOnlyALoopsOwnCounterInIt) {
+  const std::string text = translated(R"(
+    layout(binding = 0) buffer B { int n; int x[]; };
+    void main() {
+      for (int own = 0; own < 4; ++own) x[own] = 1;
+      int kept = 0;
+      for (int outer = n; outer < 9; ++outer) {
+        for (; kept < outer; ++kept) x[kept] += 2;
+      }
+    })");
+  EXPECT_THAT(text, ContainsRegex(R"(for \(int own_[0-9]+ = 0;)"));
+  EXPECT_THAT(text, ContainsRegex(R"(for \(int outer_[0-9]+ = )"));
+  EXPECT_THAT(text, ContainsRegex("\n    int kept_"));
+}
+
+}  // namespace
+}  // namespace crosskern::test

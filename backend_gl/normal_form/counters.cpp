@@ -1,0 +1,52 @@
+// Drivers unroll `for (int i = 0; i < 4; i++)` most readily, and an array stays in registers only
+// if its loops are unrolled. So a counter is declared in its loop where that cannot be wrong.
+#include <algorithm>
+#include <unordered_map>
+
+#include "normal_form/normal_form.hpp"
+#include "spirv/flow.hpp"
+
+namespace crosskern::gl {
+namespace {
+
+using spirv::Block;
+using spirv::Id;
+using spirv::Instruction;
+
+void add_counters(const spirv::Module& module, const spirv::Function& function,
+                  std::map<Id, Id>& counters) {
+  std::unordered_map<Id, spirv::Words> users;  // For each local variable, a block for each use.
+  std::unordered_map<Id, Id> merges;           // By the loops' headers.
+  for (const Block& block : function.blocks) {
+    if (is_loop_header(block)) merges[block.label] = (*merge_of(block))[0];
+    for (const Instruction& in : block.code) {
+      if (in.op == spv::OpVariable && in.operands.size() == 1) users.try_emplace(in.result);
+      for (const std::uint16_t at : in.ids) {
+        if (users.contains(in[at])) users[in[at]].push_back(block.label);
+      }
+    }
+  }
+  for (const Block& block : function.blocks) {
+    const Instruction& end = block.code.back();
+    if (end.op != spv::OpBranch || !merges.contains(end[0])) continue;
+    const std::set<Id> loop = reachable_blocks(function, end[0], {merges[end[0]]});
+    if (loop.contains(block.label)) continue;
+    const auto is_outside = [&](Id label) { return !loop.contains(label); };
+    for (const Instruction& in : block.code) {
+      if (in.op != spv::OpStore || !users.contains(in[0])) continue;
+      // The first value is written in the loop's head, so nothing may change it on the way there.
+      const bool stays = module.integer(in[1]) || &in + 1 == &end;
+      if (stays && std::ranges::count_if(users[in[0]], is_outside) == 1) counters[in[0]] = end[0];
+    }
+  }
+}
+
+}  // namespace
+
+std::map<Id, Id> find_counters(const spirv::Module& module) {
+  std::map<Id, Id> counters;
+  for (const spirv::Function& function : module.functions) add_counters(module, function, counters);
+  return counters;
+}
+
+}  // namespace crosskern::gl
