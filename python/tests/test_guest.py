@@ -28,7 +28,7 @@ kernel = device.kernel(ck.Shader.from_source('''
     buffer Y { uint y[]; };
     void main() {
       uint h = y[0];
-      for (int i = 0; i < 10000; ++i) h = h * h + 7u;
+      h = h * h + 7u;  // No loop: a driver that caps loops would run the work inside submit().
       y[gl_LocalInvocationIndex] = h;
     }'''))
 y = device.zeros(64, "u4")
