@@ -26,6 +26,18 @@ Allocator::Piece::Piece(Allocator& owner, Block& block, VkDeviceSize offset, VkD
       owner_(owner),
       block_(block) {}
 
+void Allocator::Block::add_hole(VkDeviceSize offset, VkDeviceSize bytes) {
+  if (bytes == 0) return;
+  holes.emplace(offset, bytes);
+  by_size.emplace(bytes, offset);
+}
+
+VkDeviceSize Allocator::Block::take_hole(VkDeviceSize offset) {
+  const VkDeviceSize bytes = holes.extract(offset).mapped();
+  by_size.erase({bytes, offset});
+  return bytes;
+}
+
 std::uint32_t Allocator::choose_type(std::uint32_t allowed, Memory memory,
                                      VkDeviceSize size) const {
   const bool staging = memory == Memory::upload || memory == Memory::readback;
@@ -49,14 +61,15 @@ std::uint32_t Allocator::choose_type(std::uint32_t allowed, Memory memory,
 
 std::unique_ptr<Allocator::Piece> Allocator::carve(Block& block,
                                                    const VkMemoryRequirements& needs) {
-  for (const auto& hole : block.holes) {
-    const auto [start, size] = hole;
+  for (auto hole = block.by_size.lower_bound({needs.size, 0}); hole != block.by_size.end();
+       ++hole) {
+    const auto [size, start] = *hole;
     const VkDeviceSize offset = round_up(start, needs.alignment);
     const VkDeviceSize end = offset + needs.size;
     if (end > start + size) continue;
-    block.holes.erase(start);
-    if (end < start + size) block.holes[end] = start + size - end;
-    if (offset > start) block.holes[start] = offset - start;
+    block.take_hole(start);
+    block.add_hole(end, start + size - end);
+    block.add_hole(start, offset - start);
     return std::make_unique<Piece>(*this, block, offset, needs.size);
   }
   return nullptr;
@@ -90,18 +103,19 @@ std::unique_ptr<Allocator::Piece> Allocator::allocate(const VkMemoryRequirements
                         reinterpret_cast<void**>(&block.mapped)),
           "vkMapMemory");
   }
-  block.holes[0] = block.size;
+  block.add_hole(0, block.size);
   return carve(blocks_.emplace_front(std::move(block)), needs);
 }
 
 void Allocator::release(Block& block, VkDeviceSize offset, VkDeviceSize size) {
   const std::scoped_lock lock(mutex_);
-  auto hole = block.holes.emplace(offset, size).first;
-  if (const auto next = block.holes.extract(offset + size)) hole->second += next.mapped();
-  if (hole != block.holes.begin() && std::prev(hole)->first + std::prev(hole)->second == offset) {
-    std::prev(hole)->second += hole->second;
-    block.holes.erase(hole);
+  if (block.holes.contains(offset + size)) size += block.take_hole(offset + size);
+  if (const auto before = std::make_reverse_iterator(block.holes.lower_bound(offset));
+      before != block.holes.rend() && before->first + before->second == offset) {
+    offset = before->first;
+    size += block.take_hole(offset);
   }
+  block.add_hole(offset, size);
   const auto is_spare = [&](const Block& each) {
     return each.pool == block.pool && !each.holes.empty() &&
            each.holes.begin()->second == each.size;

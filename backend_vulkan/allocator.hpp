@@ -3,6 +3,7 @@
 
 #include <list>
 #include <map>
+#include <set>
 
 #include "context.hpp"
 
@@ -45,7 +46,12 @@ class Allocator {
     VkDeviceSize size = 0;
     bool dedicated = false;
     std::byte* mapped = nullptr;
-    std::map<VkDeviceSize, VkDeviceSize> holes;  ///< Sizes by offset.
+    std::map<VkDeviceSize, VkDeviceSize> holes;               ///< Sizes by offset.
+    std::set<std::pair<VkDeviceSize, VkDeviceSize>> by_size;  ///< The same, as size and offset.
+
+    void add_hole(VkDeviceSize offset, VkDeviceSize bytes);
+    /// Returns its size.
+    VkDeviceSize take_hole(VkDeviceSize offset);
   };
 
   [[nodiscard]] std::uint32_t choose_type(std::uint32_t allowed, backend::Memory memory,

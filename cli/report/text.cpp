@@ -128,17 +128,24 @@ Table best_table(const Report& report) {
 
 /// What a cell has to say: its message, the lines of source that findings name, and its notes.
 std::string cell_details(const Cell& cell) {
-  std::string text = cell.message;
-  if (!cell.known_failure.empty()) text += "\nknown failure: " + cell.known_failure;
+  std::string text;
+  std::string others;
+  std::string_view rest = cell.message;  // It holds the failures' messages, in their order.
   for (const Note& note : cell.notes) {
     const Finding& finding = note.finding;
-    if (!finding.failure) text += "\n" + finding.message;
     std::string quoted;
     for (const Excerpt& excerpt : note.source)
       quoted += fmt::format("\n{:>5} | {}", excerpt.line, excerpt.text);
-    const std::size_t at = text.rfind(finding.message);
-    if (at != std::string::npos) text.insert(at + finding.message.size(), quoted);
+    if (!finding.failure) {
+      others += "\n" + finding.message + quoted;
+    } else if (const std::size_t at = rest.find(finding.message); at != std::string::npos) {
+      text.append(rest.substr(0, at + finding.message.size())).append(quoted);
+      rest.remove_prefix(at + finding.message.size());
+    }
   }
+  text += rest;
+  if (!cell.known_failure.empty()) text += "\nknown failure: " + cell.known_failure;
+  text += others;
   return text.substr(text.starts_with('\n') ? 1 : 0);
 }
 

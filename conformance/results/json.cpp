@@ -279,13 +279,15 @@ std::string to_json(const std::vector<std::string>& names) {
 }
 
 Report parse_report(std::string_view text, std::string_view file) {
-  const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
+  // With a callback, the parser searches a list each time that it adds to it. So this keeps nothing.
+  const auto limit_depth = [](int depth, Json::parse_event_t event, Json&) {
     if (depth > static_cast<int>(limits::nesting))
       throw std::runtime_error("it is nested more than 64 deep");
-    return true;
+    return event != Json::parse_event_t::object_end && event != Json::parse_event_t::value;
   };
   try {
-    const Json json = Json::parse(text, limit_depth);
+    std::ignore = Json::parse(text, limit_depth);
+    const Json json = Json::parse(text);
     if (!json.is_object() || !json.contains("format"))
       throw std::runtime_error("\"format\" is missing");
     if (json["format"] != format_version) {

@@ -15,6 +15,8 @@
 namespace crosskern::conformance {
 namespace {
 
+constexpr std::uint64_t most_printed_lines = 10'000;
+
 /// Runs `work`, and turns what it throws into a status and a message.
 void guarded(Status& status, std::string& message, const std::function<void()>& work) {
   const auto fail = [&](Status kind, std::string text) {
@@ -219,7 +221,8 @@ DeviceOptions Devices::options(std::size_t target) const {
 Device Devices::open(DeviceOptions options) {
   options.on_finding = [this](const Finding& finding) {
     const std::scoped_lock lock(mutex_);
-    findings_.push_back(finding);
+    if (finding.kind != Finding::Kind::print || ++printed_ <= most_printed_lines)
+      findings_.push_back(finding);
   };
   return open_device(options);
 }
@@ -231,6 +234,15 @@ const Device& Devices::get(std::size_t target) {
 
 std::vector<Finding> Devices::take_findings() {
   const std::scoped_lock lock(mutex_);
+  if (const std::uint64_t printed = std::exchange(printed_, 0); printed > most_printed_lines) {
+    const std::uint64_t count = printed - most_printed_lines;
+    findings_.push_back(
+        {.kind = Finding::Kind::dropped,
+         .failure = false,
+         .message = fmt::format("{} more printed lines were dropped: a report keeps {}", count,
+                                most_printed_lines),
+         .count = count});
+  }
   return std::exchange(findings_, {});
 }
 

@@ -51,6 +51,7 @@ class Devices {
   const SessionOptions& options_;
   std::mutex mutex_;
   std::vector<Finding> findings_;
+  std::uint64_t printed_ = 0;  ///< Lines, since the findings were last taken.
   std::map<std::size_t, Device> open_;
 };
 

@@ -24,8 +24,18 @@ std::string ContextState::key_of(const Variant& variant) {
 
 std::any ContextState::find_kernel(const std::string& key) {
   const std::lock_guard lock(mutex_);
-  const auto found = kernels_.find(key);
-  return found == kernels_.end() ? std::any() : found->second;
+  const auto found = std::ranges::find(kernels_, key, &std::pair<std::string, std::any>::first);
+  if (found == kernels_.end()) return {};
+  kernels_.splice(kernels_.begin(), kernels_, found);
+  return found->second;
+}
+
+// Each shape has kernels of its own. A launcher keeps those that it uses.
+void ContextState::keep_kernel(const std::string& key, std::any kernel) {
+  constexpr std::size_t most_kernels = 128;
+  const std::lock_guard lock(mutex_);
+  kernels_.emplace_front(key, std::move(kernel));
+  if (kernels_.size() > most_kernels) kernels_.pop_back();
 }
 
 Shader ContextState::shader(const Variant& variant) {

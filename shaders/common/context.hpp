@@ -4,6 +4,7 @@
 #include <any>
 #include <array>
 #include <crosskern/kernels/context.hpp>
+#include <list>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -37,8 +38,7 @@ class ContextState {
       return std::any_cast<Kernel<Args>>(known);
     }
     Kernel<Args> made = device_.kernel<Args>(shader(variant), variant.options);
-    const std::lock_guard lock(mutex_);
-    kernels_.emplace(key, made);
+    keep_kernel(key, made);
     return made;
   }
 
@@ -55,6 +55,7 @@ class ContextState {
 
   static std::string key_of(const Variant& variant);
   std::any find_kernel(const std::string& key);
+  void keep_kernel(const std::string& key, std::any kernel);
   Shader shader(const Variant& variant);
 
   Device device_;
@@ -62,7 +63,7 @@ class ContextState {
   TuningFile tuning_;
   std::mutex mutex_;
   std::map<std::string, Shader> shaders_;
-  std::map<std::string, std::any> kernels_;
+  std::list<std::pair<std::string, std::any>> kernels_;  ///< The latest in use comes first.
   std::array<Scratch, 2> scratch_;
 };
 
