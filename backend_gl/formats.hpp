@@ -10,7 +10,7 @@ namespace crosskern::gl {
 
 inline GLenum native(Format format) {
   // In the order of the enumeration.
-  static constexpr std::array<GLenum, backend::format_count> formats{
+  static constexpr auto formats = std::to_array<GLenum>({
       GL_R32F,           GL_RG32F,        GL_RGBA32F,     GL_R16F,
       GL_RG16F,          GL_RGBA16F,      GL_R8,          GL_RG8,
       GL_RGBA8,          GL_R16,          GL_RG16,        GL_RGBA16,
@@ -21,7 +21,7 @@ inline GLenum native(Format format) {
       GL_RG8I,           GL_RGBA8I,       GL_R16I,        GL_RG16I,
       GL_RGBA16I,        GL_R32I,         GL_RG32I,       GL_RGBA32I,
       GL_R11F_G11F_B10F, GL_RGB10_A2,     GL_RGB10_A2UI,
-  };
+  });
   return formats.at(static_cast<std::size_t>(format));
 }
 

@@ -7,6 +7,7 @@
 #include "backend/quirks.hpp"
 #include "formats.hpp"
 #include "spirv/module.hpp"
+#include "support/names.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::gl {
@@ -85,7 +86,7 @@ std::uint8_t format_support(Format format) {
   const std::string_view spelled = name(format);
   std::uint8_t support = backend::can_sample | backend::can_store;
   if (describe(format).sampled == Scalar::f32) support |= backend::can_filter;
-  if (!spelled.ends_with("snorm") && format < Format::r11f_g11f_b10f) {
+  if (!spelled.ends_with("snorm") && !describe(format).packed) {
     support |= backend::can_sample_texels | backend::can_store_texels;
   }
   return support;
@@ -167,8 +168,8 @@ backend::Traits find_traits(const GladGLContext& gl) {
   traits.info.limits = find_limits(gl);
   if (gl.EXT_memory_object != 0)
     gl.GetUnsignedBytevEXT(GL_DRIVER_UUID_EXT, traits.driver_uuid.data());
-  for (std::size_t i = 0; i < backend::format_count; ++i)
-    traits.formats[i] = format_support(static_cast<Format>(i));
+  for (const Format format : support::enumerators<Format>())
+    traits.formats[format] = format_support(format);
   find_features(traits);
   find_subgroups(gl, traits);
   if (timestamp_mask(gl) != 0) traits.info.features.insert(Feature::timestamps);

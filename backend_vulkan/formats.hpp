@@ -8,7 +8,7 @@ namespace crosskern::vulkan {
 
 inline VkFormat native(Format format) {
   // In the order of the enumeration.
-  static constexpr std::array<VkFormat, backend::format_count> formats{
+  static constexpr auto formats = std::to_array<VkFormat>({
       VK_FORMAT_R32_SFLOAT,
       VK_FORMAT_R32G32_SFLOAT,
       VK_FORMAT_R32G32B32A32_SFLOAT,
@@ -48,7 +48,7 @@ inline VkFormat native(Format format) {
       VK_FORMAT_B10G11R11_UFLOAT_PACK32,
       VK_FORMAT_A2B10G10R10_UNORM_PACK32,
       VK_FORMAT_A2B10G10R10_UINT_PACK32,
-  };
+  });
   return formats.at(static_cast<std::size_t>(format));
 }
 

@@ -45,7 +45,7 @@ Buffer::Buffer(const Context& vk, Allocator& allocator, std::uint64_t size, back
 
 Image::Image(const Context& vk, Allocator& allocator, Format format, Extent size)
     : extent{size.width, size.height, size.depth} {
-  const std::uint8_t support = vk.adapter.traits.formats[static_cast<std::size_t>(format)];
+  const std::uint8_t support = vk.adapter.traits.formats.at(format);
   VkImageCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
       .imageType = static_cast<VkImageType>(size.dimensions - 1),

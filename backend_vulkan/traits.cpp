@@ -9,6 +9,7 @@
 #include "formats.hpp"
 #include "spirv/module.hpp"
 #include "support/fail.hpp"
+#include "support/names.hpp"
 
 namespace crosskern::vulkan {
 
@@ -139,12 +140,13 @@ void Adapter::find_queue(const Instance& instance) {
 }
 
 void Adapter::find_formats(const Instance& instance) {
-  for (std::size_t i = 0; i < backend::format_count; ++i) {
+  for (const Format each : support::enumerators<Format>()) {
+    std::uint8_t& supported = traits.formats[each];
     VkFormatProperties format{};
-    instance.GetPhysicalDeviceFormatProperties(handle, native(static_cast<Format>(i)), &format);
+    instance.GetPhysicalDeviceFormatProperties(handle, native(each), &format);
     const auto add = [&](VkFormatFeatureFlags flags, VkFormatFeatureFlags bits,
                          std::uint8_t support) {
-      if ((flags & bits) == bits) traits.formats[i] |= support;
+      if ((flags & bits) == bits) supported |= support;
     };
     add(format.optimalTilingFeatures, VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT, backend::can_sample);
     add(format.optimalTilingFeatures, VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT,

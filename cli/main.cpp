@@ -9,6 +9,7 @@
 #include "cli/options.hpp"
 #include "cli/terminal.hpp"
 #include "conformance/results/report.hpp"
+#include "support/names.hpp"
 
 namespace crosskern::cli {
 namespace {
@@ -39,9 +40,15 @@ void add_repeatable(CLI::App& app, const std::string& name, std::vector<std::str
   app.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
 }
 
+CLI::Validator is_backend() {
+  std::vector<std::string> names = support::names_of<Backend>();
+  names.insert(names.end(), {"all", "both"});
+  return CLI::IsMember(names);
+}
+
 void add_device_flags(CLI::App& app, Options& o) {
   app.add_option("--backend", o.backend, "The API to use; all that are available by default")
-      ->check(CLI::IsMember({"vulkan", "gl", "all"}));
+      ->check(is_backend());
   add_repeatable(app, "--device", o.devices, "[BACKEND:]INDEX|NAME",
                  "A device, by index or part of its name; may be repeated");
   app.add_option("--timeout", o.timeout, "For one case on one device; 60 unless the case says")
@@ -137,8 +144,7 @@ int run(int argc, char** argv) {
       command("compare", "Set saved results side by side, or join shards", compare_command);
   compare.add_option("results", o.paths, "Files that --json wrote; the first is the baseline")
       ->required();
-  compare.add_option("--backend", o.backend, "Only the results of this API")
-      ->check(CLI::IsMember({"vulkan", "gl", "all"}));
+  compare.add_option("--backend", o.backend, "Only the results of this API")->check(is_backend());
   compare.add_flag("--json", o.json, "Print JSON on standard output");
   add_report_flags(compare, o);
   double percent = 0;

@@ -20,8 +20,9 @@
 #include "conformance/run/jobs.hpp"
 #include "conformance/run/run_case.hpp"
 #include "conformance/suite/suite.hpp"
-#include "support/backends.hpp"
+#include "support/choices.hpp"
 #include "support/file.hpp"
+#include "support/names.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::cli {
@@ -83,24 +84,6 @@ void check_outputs(const Options& options, const Inputs& inputs) {
 /// The search for inputs reads every file once more, so it is left out if nothing is written.
 Inputs* if_needed(Inputs& inputs, const Options& options) {
   return options.out.empty() && options.html.empty() && options.junit.empty() ? nullptr : &inputs;
-}
-
-/// Those of the flags, and those that CROSSKERN_CHECK adds to every device.
-std::vector<std::string> check_names(const Checks& checks) {
-  std::vector<std::string> names;
-  const std::string added = support::environment("CROSSKERN_CHECK");
-  const std::vector<std::string_view> words = support::split(added, ',');
-  for (const auto& [name, member] : {std::pair("bounds", &Checks::bounds),
-                                     {"loops", &Checks::loops},
-                                     {"races", &Checks::races},
-                                     {"non_finite", &Checks::non_finite},
-                                     {"print", &Checks::print}}) {
-    if (checks.*member || std::ranges::count(words, name) != 0 ||
-        (Checks::standard().*member && std::ranges::count(words, "1") != 0)) {
-      names.emplace_back(name);
-    }
-  }
-  return names;
 }
 
 SessionOptions session_options(const Options& options) {
@@ -190,7 +173,7 @@ int carry_out(Plan plan, const Options& options, Inputs& inputs) {
   }
   report.command = plan.command;
   report.shard = shard;
-  report.checks = check_names(plan.session.device.checks);
+  report.checks = support::check_names(support::with_environment(plan.session.device.checks));
   if (has_timings(report) && !report.checks.empty()) {
     report.notices.push_back(fmt::format("the times include the checks of CROSSKERN_CHECK: {}",
                                          fmt::join(report.checks, ", ")));
@@ -273,7 +256,7 @@ int compare_command(const Options& options) {
   for (auto& [path, report] : runs) {
     std::erase_if(report.rows,
                   [&](const Row& row) { return !selected(options.filters, row.name()); });
-    if (support::find_backend(options.backend)) keep_backend(report, options.backend);
+    if (support::find_named<Backend>(options.backend)) keep_backend(report, options.backend);
   }
   if (runs[0].report.rows.empty())
     refuse(runs[0].name + " holds no results, or none that --filter and --backend keep");

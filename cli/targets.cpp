@@ -6,7 +6,8 @@
 #include <set>
 
 #include "conformance/readers/script.hpp"
-#include "support/backends.hpp"
+#include "support/choices.hpp"
+#include "support/names.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::cli {
@@ -19,10 +20,11 @@ std::set<Backend> required_backends() {
   std::set<Backend> backends;
   const std::string given = environment("CROSSKERN_REQUIRE");
   for (const std::string_view part : support::split(given, ',')) {
-    const auto backend = support::find_backend(conformance::trim(part));
+    const auto backend = support::find_named<Backend>(conformance::trim(part));
     if (!backend) {
       throw Error(Errc::invalid_argument,
-                  fmt::format("CROSSKERN_REQUIRE has '{}', not vulkan or gl", part));
+                  fmt::format("CROSSKERN_REQUIRE has '{}', not {}", part,
+                              fmt::join(support::names_of<Backend>(), " or ")));
     }
     backends.insert(*backend);
   }
@@ -30,13 +32,9 @@ std::set<Backend> required_backends() {
 }
 
 std::optional<Backend> only_backend(const Options& options) {
-  if (!options.backend.empty()) return support::find_backend(options.backend);
-  const std::string given = environment("CROSSKERN_BACKEND");
-  if (!given.empty() && given != "both" && given != "all" && !support::find_backend(given)) {
-    throw Error(Errc::invalid_argument,
-                fmt::format("CROSSKERN_BACKEND is '{}', not vulkan, gl or both", given));
-  }
-  return support::find_backend(given);
+  return options.backend.empty()
+             ? support::backend_choice(environment("CROSSKERN_BACKEND"), "CROSSKERN_BACKEND")
+             : support::backend_choice(options.backend, "--backend");
 }
 
 /// The APIs number their devices differently, and two GPUs may share a name. So a device that is
@@ -64,14 +62,12 @@ std::vector<conformance::Target> choose_targets(const Options& options) {
   const std::optional<Backend> only = only_backend(options);
   std::vector<conformance::Target> targets;
   std::map<std::string, std::size_t> firsts;  // The first target of each name.
-  for (const Backend backend : all_backends) {
+  for (const Backend backend : support::backends_to_try(only)) {
     const bool required = required_backends().contains(backend) || only;
     std::size_t count = 0;
     for (const std::string& given :
          options.devices.empty() ? std::vector<std::string>{""} : options.devices) {
-      const std::size_t colon = given.find(':');
-      const auto named =
-          colon == std::string::npos ? std::nullopt : support::find_backend(given.substr(0, colon));
+      const auto [named, device] = support::device_choice(given);
       if (named && only && named != only) {
         throw Error(Errc::invalid_argument,
                     fmt::format("--device {} is not of backend {}", given, name(*only)));
@@ -79,8 +75,7 @@ std::vector<conformance::Target> choose_targets(const Options& options) {
       if (named.value_or(only.value_or(backend)) != backend) continue;
       std::string label(name(backend));
       if (++count > 1) label += fmt::format("-{}", count);
-      targets.push_back(
-          {label, backend, named ? given.substr(colon + 1) : given, required || named});
+      targets.push_back({label, backend, device, required || named});
       const auto [first, is_new] = firsts.emplace(given, targets.size() - 1);
       const bool chosen = !given.empty() || !environment("CROSSKERN_DEVICE").empty();
       if (chosen && !is_new && targets[first->second].backend != backend)

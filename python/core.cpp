@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "bindings.hpp"
+#include "support/choices.hpp"
 
 namespace crosskern::python {
 namespace {
@@ -43,8 +44,6 @@ Format to_format(const std::string& text) {
   throw Error(Errc::invalid_argument, "'" + text + "' is not an image format");
 }
 
-Backend to_backend(const std::string& text) { return choose<Backend>(text, {"vulkan", "gl"}); }
-
 Device open(const std::optional<std::string>& backend, const std::string& device,
             const std::vector<std::string>& checks, bool validate, std::optional<double> timeout,
             const std::optional<std::array<double, 3>>& tolerance,
@@ -56,18 +55,13 @@ Device open(const std::optional<std::string>& backend, const std::string& device
       }};
   options.always_throw = true;
   if (timeout) options.timeout = Seconds(*timeout);
-  for (const std::string& check : checks) {
-    constexpr std::array members{&Checks::bounds, &Checks::loops, &Checks::races,
-                                 &Checks::non_finite, &Checks::print};
-    options.checks.*members.at(choose<std::size_t>(
-                        check, {"bounds", "loops", "races", "non_finite", "print"})) = true;
-  }
-  if (backend && backend != "both") options.backend = to_backend(*backend);
+  for (const std::string& check : checks) support::add_checks(options.checks, check, "check");
+  options.backend = support::backend_choice(backend.value_or(""), "backend");
   const WithoutLock unlocked;
-  if (backend != "both") return open_device(options);
+  if (!support::means_both(backend.value_or(""))) return open_device(options);
   DeviceOptions second = options;
-  options.backend = Backend::vulkan;
-  second.backend = Backend::gl;
+  options.backend = all_backends[0];
+  second.backend = all_backends[1];
   CompareOptions how;
   if (tolerance)
     how.tolerance = {static_cast<std::uint64_t>((*tolerance)[0]), (*tolerance)[1], (*tolerance)[2]};
@@ -220,7 +214,8 @@ void bind_devices(nb::module_& module) {
              nb::arg("inbox"));
   module.def("list_devices", [](const std::string& backend) {
     nb::list result;
-    for (const DeviceInfo& info : list_devices(to_backend(backend))) result.append(to_dict(info));
+    for (const DeviceInfo& info : list_devices(parse_backend(backend).value()))
+      result.append(to_dict(info));
     return result;
   });
 }

@@ -141,7 +141,6 @@ enum FormatSupport : std::uint8_t {
   can_sample_texels = 1U << 3U,
   can_store_texels = 1U << 4U,
 };
-inline constexpr std::size_t format_count = static_cast<std::size_t>(Format::rgb10_a2ui) + 1;
 
 struct Traits {
   void allow(bool supported, std::initializer_list<std::uint32_t> list) {
@@ -166,8 +165,8 @@ struct Traits {
   std::uint32_t spirv_version = 0;
   /// Memory can be shared only where this and the UUID in `info` are the same on both sides.
   std::array<std::uint8_t, 16> driver_uuid{};
-  std::array<std::uint8_t, format_count> formats{};
-  bool zeroes_shared_memory = false;  ///< It follows a shared variable's initializer.
+  std::map<Format, std::uint8_t> formats;  ///< Every format is in it.
+  bool zeroes_shared_memory = false;       ///< It follows a shared variable's initializer.
   bool discrete = false;
 };
 

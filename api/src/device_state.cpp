@@ -19,23 +19,19 @@ bool is_instrumented(const Step& step) {
 }  // namespace
 
 DeviceState::DeviceState(std::unique_ptr<backend::Device> device, const DeviceOptions& options)
-    : info(complete_info(device->traits())),
+    : Recipient{.info = complete_info(device->traits()), .formats = device->traits().formats},
       queue(std::move(device), options.timeout),
       findings(options),
       checker(queue, findings),
       checks_(options.checks),
       robust_(options.robust) {
+  driver = queue.driver().get();
   if (!options.capture.empty()) capture_.emplace(options.capture, queue);
 }
 
 void DeviceState::compare_with(std::shared_ptr<DeviceState> second, const CompareOptions& options) {
   second->findings.pass_failures_to(findings);
   comparison_.emplace(*this, std::move(second), options);
-}
-
-std::uint8_t DeviceState::format_support(Format format) const {
-  const std::uint8_t own = queue.traits().formats.at(static_cast<std::size_t>(format));
-  return comparison_ ? own & comparison_->second().format_support(format) : own;
 }
 
 std::shared_ptr<Storage> DeviceState::create_buffer(std::uint64_t size,

@@ -11,14 +11,12 @@
 
 namespace crosskern::detail {
 
-class DeviceState {
+class DeviceState : public Recipient {
  public:
   DeviceState(std::unique_ptr<backend::Device> device, const DeviceOptions& options);
 
   /// Makes this a comparing device. It must come before anything is made.
   void compare_with(std::shared_ptr<DeviceState> second, const CompareOptions& options);
-
-  [[nodiscard]] std::uint8_t format_support(Format format) const;
 
   std::shared_ptr<Storage> create_buffer(std::uint64_t size, const BufferOptions& options);
   std::shared_ptr<Storage> create_image(Format format, Extent extent, std::uint64_t size,
@@ -34,7 +32,6 @@ class DeviceState {
   void read(const Region& source, std::span<std::byte> out);
   void write(const Region& target, std::span<const std::byte> data);
 
-  DeviceInfo info;
   Queue queue;
   Findings findings;
   Checker checker;

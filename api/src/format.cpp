@@ -1,13 +1,15 @@
 #include <array>
 #include <crosskern/format.hpp>
 
+#include "support/names.hpp"
+
 namespace crosskern {
 namespace {
 
 using enum Scalar;
 
 // In the order of the enumeration.
-constexpr std::array<FormatInfo, 39> formats{{
+constexpr auto formats = std::to_array<FormatInfo>({
     {"r32f", f32, 1, f32, 4},
     {"rg32f", f32, 2, f32, 8},
     {"rgba32f", f32, 4, f32, 16},
@@ -44,22 +46,21 @@ constexpr std::array<FormatInfo, 39> formats{{
     {"r32i", i32, 1, i32, 4},
     {"rg32i", i32, 2, i32, 8},
     {"rgba32i", i32, 4, i32, 16},
-    {"r11f_g11f_b10f", u32, 1, f32, 4},
-    {"rgb10_a2", u32, 1, f32, 4},
-    {"rgb10_a2ui", u32, 1, u32, 4},
-}};
+    {"r11f_g11f_b10f", u32, 1, f32, 4, true},
+    {"rgb10_a2", u32, 1, f32, 4, true},
+    {"rgb10_a2ui", u32, 1, u32, 4, true},
+});
 
 }  // namespace
 
 const FormatInfo& describe(Format format) { return formats.at(static_cast<std::size_t>(format)); }
 
-std::string_view name(Format format) { return describe(format).name; }
+std::string_view name(Format format) {
+  return static_cast<std::size_t>(format) < formats.size() ? describe(format).name : "unknown";
+}
 
 std::optional<Format> parse_format(std::string_view text) {
-  for (std::size_t i = 0; i < formats.size(); ++i) {
-    if (formats[i].name == text) return static_cast<Format>(i);
-  }
-  return std::nullopt;
+  return support::find_named<Format>(text);
 }
 
 }  // namespace crosskern

@@ -102,7 +102,7 @@ Image Device::image(Format format, Extent extent, const ImageOptions& options) c
     fail(Errc::limit_exceeded, "{}: {} bytes are over the limit of {} on {}", what, size,
          info().limits.buffer_size, device_label(info()));
   }
-  if (state_->format_support(format) == 0)
+  if (state_->formats.at(format) == 0)
     fail(Errc::unsupported, "{}: {} lacks that format", what, device_label(info()));
   return Handles::make<Image>(std::make_shared<detail::ImageState>(
       state_, Region::all(state_->create_image(format, extent, size, options))));

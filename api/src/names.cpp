@@ -4,8 +4,8 @@
 #include <crosskern/error.hpp>
 #include <crosskern/interface.hpp>
 
-#include "support/backends.hpp"
 #include "support/fail.hpp"
+#include "support/names.hpp"
 #include "support/suggest.hpp"
 
 namespace crosskern {
@@ -114,21 +114,13 @@ std::string_view name(Feature feature) {
   return "unknown";
 }
 
-std::vector<Feature> all_features() {
-  std::vector<Feature> features;
-  for (int i = 0; name(static_cast<Feature>(i)) != "unknown"; ++i) {
-    features.push_back(static_cast<Feature>(i));
-  }
-  return features;
-}
-
-std::string_view name(Backend backend) { return backend == Backend::vulkan ? "vulkan" : "gl"; }
+std::vector<Feature> all_features() { return support::enumerators<Feature>(); }
 
 std::optional<Backend> parse_backend(std::string_view text) {
-  const auto backend = support::find_backend(text);
+  const auto backend = support::find_named<Backend>(text);
   if (backend || text.empty()) return backend;
   support::fail(Errc::invalid_argument, "no backend '{}'{}", text,
-                support::suggest(text, {"vulkan", "gl"}));
+                support::suggest(text, support::names_of<Backend>()));
 }
 
 std::string_view version() { return CROSSKERN_VERSION; }

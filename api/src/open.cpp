@@ -8,7 +8,7 @@
 #include "preference.hpp"
 #include "registry.hpp"
 #include "shader/requirements.hpp"
-#include "support/backends.hpp"
+#include "support/choices.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
 #include "support/suggest.hpp"
@@ -60,39 +60,22 @@ bool matches(const DeviceInfo& info, const std::string& wanted) {
                   : support::contains(lower(info.name), lower(wanted));
 }
 
-void add_checks(Checks& checks, std::string_view list) {
-  const std::map<std::string, bool Checks::*> names{{"bounds", &Checks::bounds},
-                                                    {"loops", &Checks::loops},
-                                                    {"races", &Checks::races},
-                                                    {"non_finite", &Checks::non_finite},
-                                                    {"print", &Checks::print}};
-  for (const std::string_view word : support::split(list, ',')) {
-    if (word == "0") continue;
-    std::vector<std::string> known{"1"};
-    bool found = word == "1";
-    for (const auto& [name, member] : names) {
-      if (word == name || (word == "1" && Checks::standard().*member))
-        found = checks.*member = true;
-      known.push_back(name);
-    }
-    if (!found)
-      fail(Errc::invalid_argument, "CROSSKERN_CHECK: no check '{}'{}", word,
-           support::suggest(word, known));
-  }
-}
-
 DeviceOptions with_environment(DeviceOptions options) {
-  if (const std::string text = environment("CROSSKERN_BACKEND");
-      !options.backend && !text.empty() && text != "both") {
-    options.backend = support::find_backend(text);
-    if (!options.backend) {
-      fail(Errc::invalid_argument, "CROSSKERN_BACKEND: no backend '{}'{}", text,
-           support::suggest(text, {"vulkan", "gl", "both"}));
-    }
+  const bool is_given = !options.device.empty();
+  const auto [named, device] =
+      support::device_choice(is_given ? options.device : environment("CROSSKERN_DEVICE"));
+  if (!options.backend)
+    options.backend =
+        support::backend_choice(environment("CROSSKERN_BACKEND"), "CROSSKERN_BACKEND");
+  if (!options.backend) options.backend = named;
+  const bool is_of_another = named && named != options.backend;
+  if (is_given && is_of_another) {
+    fail(Errc::invalid_argument, "device '{}' is not of backend {}", options.device,
+         name(*options.backend));
   }
-  if (options.device.empty()) options.device = environment("CROSSKERN_DEVICE");
+  options.device = is_of_another ? "" : device;
   if (options.capture.empty()) options.capture = environment("CROSSKERN_CAPTURE");
-  add_checks(options.checks, environment("CROSSKERN_CHECK"));
+  options.checks = support::with_environment(options.checks);
   if (options.timeout && !(options.timeout->count() >= 0)) {
     fail(Errc::invalid_argument, "the time-out of {} s is not a length of time",
          options.timeout->count());
@@ -109,8 +92,7 @@ class Chooser {
   std::unique_ptr<backend::Device> open() {
     support::require_own_drivers();
     // A second API is started only when the first has no hardware that opens.
-    for (const Backend backend : all_backends) {
-      if (options_.backend.value_or(backend) != backend) continue;
+    for (const Backend backend : support::backends_to_try(options_.backend)) {
       add_candidates(backend);
       if (auto device = open_first(hardware_)) return device;
     }
@@ -174,7 +156,7 @@ std::vector<DeviceInfo> list_devices(Backend backend) {
 }
 
 Device open_device(const DeviceOptions& options) {
-  if (!options.backend && environment("CROSSKERN_BACKEND") == "both") {
+  if (!options.backend && support::means_both(environment("CROSSKERN_BACKEND"))) {
     DeviceOptions first = options;
     DeviceOptions second = options;
     first.backend = all_backends[0];

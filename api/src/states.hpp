@@ -4,22 +4,11 @@
 #include <mutex>
 
 #include "record/reads.hpp"
+#include "record/recipient.hpp"
 #include "record/typed.hpp"
 #include "run/queue.hpp"
 
 namespace crosskern::detail {
-
-class DeviceState;
-
-struct BufferView {
-  std::shared_ptr<DeviceState> device;
-  Region region;
-};
-
-struct ImageState {
-  std::shared_ptr<DeviceState> device;
-  Region region;
-};
 
 struct KernelState {
   std::shared_ptr<DeviceState> device;

@@ -8,6 +8,7 @@
 #include "backend/contract.hpp"
 #include "device_state.hpp"
 #include "handles.hpp"
+#include "support/names.hpp"
 
 namespace crosskern::test {
 
@@ -47,7 +48,7 @@ class FakeBackend : public backend::Device {
     for (std::uint32_t capability = 0; capability < 70; ++capability)
       traits_.capabilities.insert(capability);
     traits_.spirv_version = spirv::version_1_6;
-    traits_.formats.fill(0xff);
+    for (const Format format : support::enumerators<Format>()) traits_.formats[format] = 0xff;
     traits_.driver_uuid.fill(driver.uuid);
   }
 

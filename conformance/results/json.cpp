@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "conformance/limits.hpp"
+#include "support/names.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -152,13 +153,9 @@ struct Reader {
   template <class T>
   void read(const Json& json, T& value) const {
     if constexpr (std::is_enum_v<T>) {
-      const int last = std::same_as<T, Status> ? static_cast<int>(Status::unchecked)
-                                               : static_cast<int>(Finding::Kind::validation);
-      for (int i = 0; i <= last; ++i) {
-        value = static_cast<T>(i);
-        if (name(value) == json.get<std::string>()) return;
-      }
-      throw std::runtime_error(fmt::format("unknown word {:.40}", json.dump()));
+      const auto found = support::find_named<T>(json.get<std::string>());
+      if (!found) throw std::runtime_error(fmt::format("unknown word {:.40}", json.dump()));
+      value = *found;
     } else if constexpr (std::is_arithmetic_v<T> || std::same_as<T, std::string>) {
       value = json.get<T>();
     } else if constexpr (Optional<T>) {
@@ -279,7 +276,8 @@ std::string to_json(const std::vector<std::string>& names) {
 }
 
 Report parse_report(std::string_view text, std::string_view file) {
-  // With a callback, the parser searches a list each time that it adds to it. So this keeps nothing.
+  // With a callback, the parser searches a list each time that it adds to it. So this keeps
+  // nothing.
   const auto limit_depth = [](int depth, Json::parse_event_t event, Json&) {
     if (depth > static_cast<int>(limits::nesting))
       throw std::runtime_error("it is nested more than 64 deep");

@@ -7,8 +7,8 @@
 
 #include "conformance/limits.hpp"
 #include "conformance/readers/document.hpp"
-#include "support/backends.hpp"
 #include "support/file.hpp"
+#include "support/names.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::conformance {
@@ -63,7 +63,7 @@ std::vector<KnownFailure> read_known_failures(const std::filesystem::path& path)
     }
     if (const Node* backend = node.find("backend")) {
       entry.backend = backend->text("'backend'");
-      if (!support::find_backend(entry.backend))
+      if (!support::find_named<Backend>(entry.backend))
         backend->place.fail("'backend' must be vulkan or gl");
     }
     if (const Node* driver = node.find("driver")) entry.driver = driver->text("'driver'");

@@ -12,7 +12,8 @@ namespace crosskern::conformance {
 std::string_view name(Status status) {
   constexpr std::array<std::string_view, 6> names{"pass",        "wrong",   "invalid",
                                                   "unsupported", "crashed", "unchecked"};
-  return names.at(static_cast<std::size_t>(status));
+  const auto index = static_cast<std::size_t>(status);
+  return index < names.size() ? names[index] : "unknown";
 }
 
 Status status_of(Errc code) {

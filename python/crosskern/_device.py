@@ -194,11 +194,11 @@ def open_device(
     turns on every check but "non_finite".
     """
     if isinstance(check, bool):
-        checks = ["bounds", "loops", "races", "print"] if check else []
+        checks = ["1"] if check else []
     else:
         checks = [check] if isinstance(check, str) else list(check)
     if tolerance is not None and (
-        backend != "both" or not all(0 <= x < 2**63 for x in astuple(tolerance))
+        backend not in ("both", "all") or not all(0 <= x < 2**63 for x in astuple(tolerance))
     ):
         raise ArgumentError('a tolerance needs the backend "both", and numbers from 0 up')
     inbox = _core.Inbox()

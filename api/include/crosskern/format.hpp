@@ -25,6 +25,7 @@ struct FormatInfo {
   std::uint32_t channels;  ///< Stored numbers in a texel: 1 for packed formats.
   Scalar sampled;          ///< What a shader sees: f32, i32 or u32.
   std::uint32_t size;      ///< Bytes in a texel.
+  bool packed = false;     ///< Its channels share one stored number.
 };
 
 const FormatInfo& describe(Format format);

@@ -26,7 +26,7 @@ class FiniteChecker {
       const auto format = from_spirv_format(image[6]);
       site.variable = values_.image_name(in[0]);
       site.dimensions = image[1] <= spv::Dim3D ? image[1] + 1 : 1;
-      const bool is_packed = !format || *format >= Format::r11f_g11f_b10f;
+      const bool is_packed = !format || describe(*format).packed;
       check(b, in[2], {site, in.place, in[1]}, is_packed ? 4 : describe(*format).channels);
     } else if (in.op == spv::OpStore && (module_.storage(in[0]) == spv::StorageClassStorageBuffer ||
                                          module_.storage(in[0]) == spv::StorageClassUniform)) {

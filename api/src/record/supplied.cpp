@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "device_state.hpp"
 #include "handles.hpp"
 #include "record/host_types.hpp"
 #include "shader/requirements.hpp"
@@ -14,11 +13,11 @@ namespace {
 using support::fail;
 
 template <class Handle>
-const Region& owned_region(const Handle& handle, const DeviceState& device) {
+const Region& owned_region(const Handle& handle, const Recipient& device) {
   const auto& state = Handles::state(handle);
-  if (state->device.get() != &device) {
+  if (const Driver* owner = state->region.storage->driver.get(); owner != device.driver) {
     fail(Errc::invalid_argument, "'{}' belongs to another device, {}, and cannot be used on {}",
-         handle.label(), device_label(state->device->info), device_label(device.info));
+         handle.label(), device_label(owner->device->traits().info), device_label(device.info));
   }
   return state->region;
 }
@@ -26,7 +25,7 @@ const Region& owned_region(const Handle& handle, const DeviceState& device) {
 // Checks what is bound to one resource.
 class Binder {
  public:
-  Binder(const DeviceState& device, const Program& program, std::size_t index, bool runs)
+  Binder(const Recipient& device, const Program& program, std::size_t index, bool runs)
       : device_(device),
         index_(index),
         resource_(program.resource(index)),
@@ -162,7 +161,7 @@ class Binder {
              fmt::format("holds {} values, but '{}' is {}, which gives {}", name(resource_.sampled),
                          label, name(format), name(describe(format).sampled)));
     }
-    if ((device_.format_support(format) & support) == 0) {
+    if ((device_.formats.at(format) & support) == 0) {
       refuse(Errc::unsupported,
              fmt::format("is bound to '{}', but {} cannot {} {} that way", label,
                          device_label(device_.info),
@@ -170,7 +169,7 @@ class Binder {
     }
   }
 
-  const DeviceState& device_;
+  const Recipient& device_;
   std::size_t index_;
   const Resource& resource_;
   const ResourceDetails& details_;
@@ -178,12 +177,12 @@ class Binder {
 };
 
 // Which sampler meets which texture is the shader's affair, but a filter needs at least one.
-void require_filterable(const DeviceState& device, const DispatchStep& step) {
+void require_filterable(const Recipient& device, const DispatchStep& step) {
   const auto kind = [&](const Bound& bound) { return step.program->resource(bound.resource).kind; };
   bool has_texture = false;
   for (const Bound& bound : step.bindings) {
     if (kind(bound) != ResourceKind::texture) continue;
-    if ((device.format_support(bound.format) & backend::can_filter) != 0) return;
+    if ((device.formats.at(bound.format) & backend::can_filter) != 0) return;
     has_texture = true;
   }
   for (const Bound& bound : step.bindings) {
@@ -197,7 +196,7 @@ void require_filterable(const DeviceState& device, const DispatchStep& step) {
 }
 
 // False if there is nothing to run.
-bool set_grid(DispatchStep& step, const DeviceState& device, const Grid& grid) {
+bool set_grid(DispatchStep& step, const Recipient& device, const Grid& grid) {
   const std::string& name = step.program->name();
   if (const auto* indirect = std::get_if<Indirect>(&grid)) {
     const Region& counts = region_of(indirect->counts, device);
@@ -240,14 +239,14 @@ Supplied::Supplied(const Program& program)
     push.resize(round_up(block->size, 4));
 }
 
-const Region& region_of(const AnyBuffer& buffer, const DeviceState& device) {
+const Region& region_of(const AnyBuffer& buffer, const Recipient& device) {
   return owned_region(buffer, device);
 }
-const Region& region_of(const Image& image, const DeviceState& device) {
+const Region& region_of(const Image& image, const Recipient& device) {
   return owned_region(image, device);
 }
 
-std::optional<DispatchStep> make_dispatch(const DeviceState& device,
+std::optional<DispatchStep> make_dispatch(const Recipient& device,
                                           const std::shared_ptr<Program>& program, const Grid& grid,
                                           Supplied supplied) {
   DispatchStep step{.program = program, .push = std::move(supplied.push)};

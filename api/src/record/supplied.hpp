@@ -5,10 +5,9 @@
 #include <crosskern/commands.hpp>
 
 #include "program.hpp"
+#include "record/recipient.hpp"
 
 namespace crosskern::detail {
-
-class DeviceState;
 
 struct Supplied {
   explicit Supplied(const Program& program);
@@ -20,11 +19,11 @@ struct Supplied {
 };
 
 /// The region behind a handle. Throws if it belongs to another device.
-const Region& region_of(const AnyBuffer& buffer, const DeviceState& device);
-const Region& region_of(const Image& image, const DeviceState& device);
+const Region& region_of(const AnyBuffer& buffer, const Recipient& device);
+const Region& region_of(const Image& image, const Recipient& device);
 
 /// Nothing for a grid without work groups.
-std::optional<DispatchStep> make_dispatch(const DeviceState& device,
+std::optional<DispatchStep> make_dispatch(const Recipient& device,
                                           const std::shared_ptr<Program>& program, const Grid& grid,
                                           Supplied supplied);
 

@@ -1,4 +1,5 @@
-// Decides where barriers go. It knows no driver, so that tests can hold it against an oracle.
+// Decides where barriers go within a list. It knows no driver, so that tests can hold it against an
+// oracle.
 #pragma once
 
 #include <cstdint>
@@ -36,20 +37,6 @@ class BarrierPlanner {
     Ranges written;
   };
   std::unordered_map<const void*, History> since_barrier_;
-};
-
-/// Between submissions, by resource. An epoch ends at each barrier that leads a submission.
-struct Stamps {
-  std::uint64_t touched = 0;
-  std::uint64_t written = 0;
-
-  [[nodiscard]] bool conflicts(bool writes, std::uint64_t epoch) const {
-    return (writes ? touched : written) == epoch;
-  }
-  void note(bool writes, std::uint64_t epoch) {
-    touched = epoch;
-    if (writes) written = epoch;
-  }
 };
 
 }  // namespace crosskern::detail

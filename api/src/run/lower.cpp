@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "program.hpp"
+#include "run/barriers.hpp"
 #include "run/queue.hpp"
 #include "spirv/layout.hpp"
 

@@ -6,7 +6,6 @@
 #include <string>
 
 #include "backend/contract.hpp"
-#include "run/barriers.hpp"
 #include "support/round.hpp"
 
 namespace crosskern::detail {
@@ -24,6 +23,20 @@ struct Sharing {
   std::mutex mutex;
   std::weak_ptr<Driver> user;
   backend::Ticket ticket = 0;
+};
+
+/// Finds hazards between submissions. An epoch ends at each barrier that leads a submission.
+struct Stamps {
+  std::uint64_t touched = 0;
+  std::uint64_t written = 0;
+
+  [[nodiscard]] bool conflicts(bool writes, std::uint64_t epoch) const {
+    return (writes ? touched : written) == epoch;
+  }
+  void note(bool writes, std::uint64_t epoch) {
+    touched = epoch;
+    if (writes) written = epoch;
+  }
 };
 
 /// A buffer's or an image's memory. Work in flight holds this and not the user's handle, so that

@@ -63,6 +63,7 @@ Comparison::Comparison(DeviceState& first, std::shared_ptr<DeviceState> second,
                        CompareOptions options)
     : first_(first), second_(std::move(second)), options_(std::move(options)) {
   narrow(first.info, second_->info);
+  for (auto& [format, support] : first.formats) support &= second_->formats.at(format);
 }
 
 Region Comparison::twin(const Region& region) {
