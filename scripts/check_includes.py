@@ -1,44 +1,84 @@
 """Fails if a part of the project includes a header from a part that it must not know."""
 
+import posixpath
 import re
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TOOLS = r"(cli|bench|conformance)/"
-KERNELS = r"crosskern/kernels"
-DRIVERS = r"(vulkan|glad|EGL|GL|spirv_cross|backend_\w+)/"
-CORE = r"(shader|record|check|watch)/|(handles|program|device_state|states)\.hpp"
+# Each of these folders of api/src includes only those before it.
+CORE = ["frontend", "program", "instrument", "record", "execute", "layers", "handles"]
+SHARED = ["api/include", "api/support"]
+FOR_BACKENDS = [*SHARED, "api/spirv", "api/backend"]
+LIBRARIES = [*SHARED, "shaders/include", "testing"]
 
-# The first folder that matches decides.
-FORBIDDEN = {
-    "api/include": r"(?!crosskern/|boost/)\w+/",
-    "api/backend": r"(?!crosskern/|backend/|support/)\w+/",
-    "api": f"{DRIVERS}|{TOOLS}|{KERNELS}",
-    "backend_vulkan": f"{CORE}|{TOOLS}|{KERNELS}|(glad|EGL|backend_gl)/",
-    "backend_gl": f"{CORE}|{TOOLS}|{KERNELS}|(vulkan|backend_vulkan)/",
-    "shaders": f"{DRIVERS}|{TOOLS}|backend/",
-    "conformance": f"{DRIVERS}|(cli|bench|backend)/",
-    "bench/peers": "cli/",
-    "bench": f"{DRIVERS}|(cli|backend)/",
-    "cli": f"{DRIVERS}|backend/",
-    "python": f"{DRIVERS}|(cli|backend)/",
+# What each part may include besides itself. A file belongs to the longest folder that holds it.
+ALLOWED = {
+    "api/include": [],
+    "api/support": ["api/include"],
+    "api/spirv": SHARED,
+    "api/backend": SHARED,
+    **{
+        f"api/src/{folder}": FOR_BACKENDS + [f"api/src/{above}" for above in CORE[:index]]
+        for index, folder in enumerate(CORE)
+    },
+    "api/tools": [*SHARED, "api/src"],
+    "backend_vulkan": FOR_BACKENDS,
+    "backend_gl": FOR_BACKENDS,
+    "testing": ["api/include"],
+    "shaders": SHARED,
+    "conformance": [*LIBRARIES, "api/spirv", "shaders"],
+    "bench": [*LIBRARIES, "shaders", "conformance"],
+    "bench/peers": [*LIBRARIES, "shaders", "conformance", "bench", "examples"],
+    "cli": [*LIBRARIES, "api/spirv", "conformance", "bench"],
+    "python": LIBRARIES,
+}
+# Where the compiler looks, after the folder of the file itself and that of its part.
+SEARCHED = ["api/include", "api", "api/src", "shaders/include", "shaders", "testing/include", ""]
+DRIVERS = {
+    "vulkan": ["backend_vulkan", "bench/peers"],
+    "glad": ["backend_gl", "bench/peers"],
+    "EGL": ["backend_gl", "bench/peers"],
+    "GL": ["backend_gl", "bench/peers"],
+    "spirv_cross": ["backend_gl"],
 }
 
 
-def faults(path: Path) -> list[str]:
-    rule = next((rule for folder, rule in FORBIDDEN.items() if path.is_relative_to(folder)), None)
-    if rule is None or "tests" in path.parts:
-        return []
-    text = (ROOT / path).read_text(encoding="utf-8")
-    headers = re.findall(r'^#include [<"](?:\.\./)*(.+)[>"]', text, re.MULTILINE)
-    return [f"{path}: must not include {header}" for header in headers if re.match(rule, header)]
+def is_in(path: str, folders: list[str]) -> bool:
+    return any(path.startswith(folder + "/") for folder in folders)
+
+
+def faults(root: Path, path: str) -> list[str]:
+    part = max((part for part in ALLOWED if is_in(path, [part])), key=len, default=None)
+    if part is None:
+        return [f"{path}: it is in no known folder"] if is_in(path, ["api/src"]) else []
+    found = []
+    text = (root / path).read_text(encoding="utf-8")
+    for header in re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', text, re.MULTILINE):
+        places = (
+            posixpath.normpath(posixpath.join(folder, header))
+            for folder in (posixpath.dirname(path), part, *SEARCHED)
+        )
+        own = next((place for place in places if (root / place).is_file()), None)
+        if own is None:
+            allowed = part in DRIVERS.get(header.split("/")[0], [part])
+        else:
+            allowed = is_in(own, [part, *ALLOWED[part]])
+        if not allowed:
+            found.append(f"{path}: must not include {header}")
+    return found
 
 
 def main() -> int:
-    folders = {folder.split("/")[0] for folder in FORBIDDEN}
-    paths = [path for folder in folders for path in (ROOT / folder).rglob("*.[ch]pp")]
-    found = [fault for path in sorted(paths) for fault in faults(path.relative_to(ROOT))]
+    root = Path(sys.argv[1]) if sys.argv[1:] else ROOT
+    tops = {part.split("/")[0] for part in ALLOWED}
+    paths = [path.relative_to(root) for top in tops for path in (root / top).rglob("*.[ch]pp")]
+    found = [
+        fault
+        for path in sorted(paths)
+        if "tests" not in path.parts
+        for fault in faults(root, path.as_posix())
+    ]
     for fault in found:
         print(fault, file=sys.stderr)
     return 1 if found else 0

@@ -1,6 +1,7 @@
 """Each installed form, used from outside the checkout. It needs a finished build/."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,7 @@ BACKENDS = ("vulkan", "gl")
 QUICK = "-DCMAKE_BUILD_TYPE=None"
 
 
-def run(*command, cwd=None, **variables):
+def run(*command, cwd=None, status=0, **variables):
     # scripts/software-gpu lends Mesa 26 a C++ runtime, which would hide a missing one of ours.
     clean = {
         key: value
@@ -35,7 +36,7 @@ def run(*command, cwd=None, **variables):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )
-    assert done.returncode == 0, done.stdout
+    assert done.returncode == status, done.stdout
     return done.stdout
 
 
@@ -86,6 +87,28 @@ def test_installed_prefix(tmp_path, project):
         (project / "scale.glsl").write_text(f"#define SCALE {scale}\n")
         run("cmake", "--build", "build", "--target", "saxpy", cwd=project)
         assert expected in run(project / "build/saxpy")
+
+
+def test_the_docs_tell_the_truth(tmp_path, project):
+    run("cmake", "--install", ROOT / "build", "--prefix", tmp_path / "prefix")
+    build_and_run(project, f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix", target="saxpy")
+    tutorial = (ROOT / "docs/tutorial.md").read_text()
+
+    def run_edited(file, text, **how):
+        (project / file).write_text(text)
+        run("cmake", "--build", "build", "--target", "saxpy", cwd=project)
+        return run(project / "build/saxpy", **how)
+
+    shader = (project / "saxpy.comp").read_text().replace("i < count", "i <= count")
+    (promised,) = re.findall(r"^saxpy\.comp:9: .*", tutorial, re.MULTILINE)
+    assert promised in run_edited("saxpy.comp", shader, status=1, CROSSKERN_CHECK="1")
+    header = (project / "saxpy.hpp").read_text().replace("float alpha", "double alpha")
+    assert "'alpha'" in run_edited("saxpy.hpp", header, status=1)
+
+    library = (ROOT / "docs/library.md").read_text()
+    program, output = re.findall(r"```(?:cpp|text)\n(.*?)```", library, re.DOTALL)[:2]
+    assert run_edited("saxpy.cpp", program, CROSSKERN_BACKEND="vulkan") == output
+    assert run(project / "build/saxpy", CROSSKERN_BACKEND="gl") == output
 
 
 def test_debian_package(tmp_path, project):
