@@ -28,6 +28,15 @@ TEST_P(Quirks, ALongLoopRunsWholeOrFails) {
   }
 }
 
+TEST_P(Quirks, AShortLoopThatWaitsForAValueIsNotCut) {
+  for (const std::string wait : {"", "barrier();"}) {
+    const Shader shader =
+        glsl("buffer Out { uint o[]; }; void main() { while (o[0] == 0u) { o[0] = 3u;" + wait +
+             "} while (o[1] != 2u) ++o[1]; }");
+    EXPECT_THAT(results(shader, 2), ElementsAre(3, 2));
+  }
+}
+
 // A GPU keeps such an index inside its own memory, and may answer with anything there.
 TEST_P(Quirks, AnIndexPastALocalArrayGivesZero) {
   if (!device().info().software) GTEST_SKIP() << "only a software driver shares the host's memory";

@@ -80,6 +80,8 @@ void start_and_finish(Runtime& runtime, const std::optional<std::string>& condit
     if (layout.cells != 0) start_shadow(runtime, b, invocation, traits);
     if (first_loop)
       runtime.call(b, "start_loops", {runtime.number(loop_budget), runtime.number(*first_loop)});
+    if (first_loop && has_quirk(traits.info, Quirk::loop_cap))
+      runtime.call(b, "stop_spare_lanes", {});
     const auto run = [&] {
       return b.op(spv::OpFunctionCall, runtime.module.type_of(inner), {inner});
     };

@@ -5,7 +5,7 @@
 // log.hpp describes the first three for the host.
 buffer CrosskernLog { uint crosskern_log[]; };
 
-const uint PRINT_CURSOR = 0u, DROPPED = 1u, REPORTS = 2u, STOP = 3u, ZERO = 4u, HEADER = 8u;
+const uint PRINT_CURSOR = 0u, DROPPED = 1u, REPORTS = 2u, STOP = 3u, ZERO = 4u, ALIVE = 5u, HEADER = 8u;
 const uint RECORD = 12u, LINE_HEADER = 5u;
 
 uvec3 crosskern_group;
@@ -111,6 +111,15 @@ void start_loops(const uint budget, const uint first_site) {
   crosskern_budget = min(budget, 0xffff0000u);  // The counts must be able to pass it.
   crosskern_iterations = crosskern_barrier_iterations = 0u;
   crosskern_last_repeated = first_site;
+}
+
+// A driver that caps loops also runs them in the spare lanes of a small group. Those read only
+// zeros, and could use up its allowance while they wait for another value.
+void stop_spare_lanes() {
+  atomicOr(crosskern_log[ALIVE], 1u);
+  if (atomicOr(crosskern_log[ALIVE], 0u) != 0u) return;
+  crosskern_stopped = true;
+  crosskern_barrier_iterations = crosskern_budget + 1u;
 }
 
 // Once one invocation has run away, the rest of the dispatch need not spend its budget too.
@@ -245,6 +254,7 @@ void main() {
   start_printing(0u, 0u);
   put_word(begin_line(0u, 0u), 0u, 0u);
   start_loops(0u, 0u);
+  stop_spare_lanes();
   group_may_start();
   keep_looping(0u, 0u);
   keep_looping_together(0u, 0u);
