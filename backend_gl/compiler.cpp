@@ -1,6 +1,6 @@
 #include "compiler.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "layout_guard.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

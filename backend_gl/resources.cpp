@@ -1,6 +1,6 @@
 #include "resources.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "formats.hpp"

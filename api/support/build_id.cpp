@@ -1,6 +1,7 @@
 #include "support/build_id.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <link.h>
 
 #include <algorithm>

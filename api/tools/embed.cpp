@@ -2,6 +2,7 @@
 //   SHADER HEADER NAMESPACE FUNCTION [-DNAME[=VALUE] | -IDIR | -O]...
 // It also writes HEADER.d, which lists the files that the header depends on.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <crosskern/shader.hpp>
 #include <iostream>

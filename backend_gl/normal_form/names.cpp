@@ -1,6 +1,6 @@
 // Symptom: a function called max3, or a member called row_major, is fine for glslang, but a
 // driver's compiler has its own keywords and built-ins.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "normal_form/normal_form.hpp"
 

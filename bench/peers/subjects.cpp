@@ -1,6 +1,6 @@
 #include "subjects.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/workloads/stopwatch.hpp"
 #include "conformance/kernels/checks.hpp"

@@ -1,6 +1,7 @@
 #include "workloads.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "baselines.hpp"
 

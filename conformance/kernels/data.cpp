@@ -1,5 +1,5 @@
 // Test data, and the comparison of results.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "conformance/readers/toml_data.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "conformance/run/jobs.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

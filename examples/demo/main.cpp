@@ -1,6 +1,6 @@
 // Runs the kernels on a photograph through every API that has a device, checks each result against
 // the CPU, writes it as a picture, and prints the times side by side.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <optional>

@@ -1,5 +1,6 @@
 // Classifies a photograph with a pretrained ResNet, recorded once and replayed.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>

@@ -1,7 +1,7 @@
 // The file is a little-endian u64, a JSON index of that many bytes, and then the tensors' bytes.
 #include "safetensors.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <crosskern/error.hpp>
 #include <crosskern/scalar.hpp>

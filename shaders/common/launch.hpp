@@ -1,7 +1,7 @@
 // Pieces that every launcher needs: sizes, grids and checks of its arguments.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <crosskern/device.hpp>

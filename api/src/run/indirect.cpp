@@ -1,6 +1,6 @@
 #include "run/indirect.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <map>

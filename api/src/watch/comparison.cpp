@@ -1,6 +1,6 @@
 #include "watch/comparison.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 // The module does not show where one argument ends and the next begins. So a function that has
 // such a call gets a constant parameter after each of its own, which glslang does evaluate in its
 // turn. In the module, each late read then moves up to its mark, and the marks are removed.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 // Symptom: glslang folds abs() of an 8-, 16- or 64-bit constant to that constant, and sign() of one
 // to rubbish. They become functions that it folds rightly, so they stay constant expressions.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
