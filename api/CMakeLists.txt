@@ -1,21 +1,21 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS backend/*.cpp src/*.cpp spirv/*.cpp support/*.cpp)
 add_library(crosskern SHARED ${sources})
 crosskern_embed_files(crosskern NAME crosskern::detail::embedded_files
-                      BASE "${CMAKE_CURRENT_SOURCE_DIR}/src/check" FILES runtime.glsl)
+                      BASE "${CMAKE_CURRENT_SOURCE_DIR}/src/instrument" FILES runtime.glsl)
 crosskern_embed_files(crosskern NAME crosskern::detail::embedded_run_files
-                      BASE "${CMAKE_CURRENT_SOURCE_DIR}/src/run" FILES indirect.comp)
+                      BASE "${CMAKE_CURRENT_SOURCE_DIR}/src/execute" FILES indirect.comp)
 add_library(crosskern::crosskern ALIAS crosskern)
 set_target_properties(crosskern PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${CROSSKERN_SOVERSION})
 target_compile_features(crosskern PUBLIC cxx_std_20)
-set_source_files_properties(src/names.cpp PROPERTIES
+set_source_files_properties(src/handles/names.cpp PROPERTIES
                             COMPILE_DEFINITIONS CROSSKERN_VERSION="${PROJECT_VERSION}")
 target_include_directories(crosskern PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
                            PRIVATE . src)
 target_link_libraries(crosskern PUBLIC "$<BUILD_INTERFACE:crosskern_headers>"
                       PRIVATE crosskern_glslang fmt::fmt Threads::Threads)
 # Debian's glslang has no type information for this check to use.
-set_source_files_properties(src/shader/glslang.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
+set_source_files_properties(src/frontend/glslang.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
 # A host may link another glslang or SPIRV-Cross.
 target_link_options(crosskern PRIVATE "LINKER:--exclude-libs,ALL")
 # A hash of the linked code, which is part of every cache key.

@@ -1,6 +1,6 @@
-#include "device_state.hpp"
-#include "handles.hpp"
 #include "helpers.hpp"
+#include "layers/device_state.hpp"
+#include "support/handles.hpp"
 
 namespace crosskern::test {
 namespace {

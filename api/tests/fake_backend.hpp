@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "backend/contract.hpp"
-#include "device_state.hpp"
-#include "handles.hpp"
+#include "layers/device_state.hpp"
+#include "support/handles.hpp"
 #include "support/names.hpp"
 
 namespace crosskern::test {

@@ -6,11 +6,11 @@
 #include <csignal>
 
 #include "helpers.hpp"
+#include "layers/folders.hpp"
 #include "support/build_id.hpp"
 #include "support/cache.hpp"
 #include "support/file.hpp"
 #include "support/growing_file.hpp"
-#include "watch/folders.hpp"
 
 namespace crosskern::test {
 namespace {

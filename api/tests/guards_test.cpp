@@ -1,7 +1,7 @@
 // What the core keeps from the drivers, and which GPU it picks.
 #include "fake_backend.hpp"
+#include "handles/preference.hpp"
 #include "helpers.hpp"
-#include "preference.hpp"
 
 namespace crosskern::test {
 namespace {

@@ -3,9 +3,9 @@
 #include <clocale>
 #include <thread>
 
-#include "device_state.hpp"
-#include "handles.hpp"
 #include "helpers.hpp"
+#include "layers/device_state.hpp"
+#include "support/handles.hpp"
 
 namespace crosskern::test {
 namespace {

@@ -1,11 +1,11 @@
 // What a Vulkan driver asks beyond capabilities: on real devices, and against made-up rules.
 #include "backend_vulkan/rules.hpp"
 
-#include "handles.hpp"
+#include "frontend/glsl.hpp"
+#include "frontend/shader_state.hpp"
 #include "helpers.hpp"
-#include "shader/glsl.hpp"
-#include "shader/shader_state.hpp"
-#include "shader/specialize.hpp"
+#include "program/specialize.hpp"
+#include "support/handles.hpp"
 
 namespace crosskern::test {
 namespace {

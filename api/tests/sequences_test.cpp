@@ -1,9 +1,9 @@
 // Random commands against a model on the CPU, and the barrier planner against brute force.
 #include <random>
 
-#include "device_state.hpp"
-#include "handles.hpp"
 #include "helpers.hpp"
+#include "layers/device_state.hpp"
+#include "support/handles.hpp"
 
 namespace crosskern::test {
 namespace {

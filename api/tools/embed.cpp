@@ -7,10 +7,10 @@
 #include <crosskern/shader.hpp>
 #include <iostream>
 
-#include "shader/glsl.hpp"
+#include "frontend/glsl.hpp"
+#include "layers/folders.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
-#include "watch/folders.hpp"
 
 namespace {
 

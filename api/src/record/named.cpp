@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <charconv>
 
-#include "handles.hpp"
 #include "record/host_types.hpp"
 #include "record/members.hpp"
 #include "support/fail.hpp"
+#include "support/handles.hpp"
 #include "support/number.hpp"
 #include "support/round.hpp"
 #include "support/suggest.hpp"

@@ -1,7 +1,7 @@
 #include "record/reads.hpp"
 
-#include "handles.hpp"
-#include "shader/shader_state.hpp"
+#include "frontend/shader_state.hpp"
+#include "support/handles.hpp"
 
 namespace crosskern::detail {
 

@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "program.hpp"
+#include "record/program.hpp"
 
 namespace crosskern::detail {
 

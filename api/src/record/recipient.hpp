@@ -1,7 +1,7 @@
 // A device and its memory, as far as recording must know them.
 #pragma once
 
-#include "run/storage.hpp"
+#include "record/storage.hpp"
 
 namespace crosskern::detail {
 

@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "run/storage.hpp"
+#include "record/storage.hpp"
 
 namespace crosskern::detail {
 

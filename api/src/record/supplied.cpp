@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "handles.hpp"
+#include "program/requirements.hpp"
 #include "record/host_types.hpp"
-#include "shader/requirements.hpp"
 #include "support/fail.hpp"
+#include "support/handles.hpp"
 
 namespace crosskern::detail {
 namespace {

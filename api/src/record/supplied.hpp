@@ -4,7 +4,7 @@
 #include <crosskern/arguments.hpp>
 #include <crosskern/commands.hpp>
 
-#include "program.hpp"
+#include "record/program.hpp"
 #include "record/recipient.hpp"
 
 namespace crosskern::detail {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "frontend/notes.hpp"
+#include "program/usage.hpp"
 #include "record/host_types.hpp"
 #include "record/members.hpp"
-#include "shader/notes.hpp"
-#include "shader/usage.hpp"
 #include "support/fail.hpp"
 
 namespace crosskern::detail {

@@ -5,7 +5,7 @@
 
 #include "../fake_backend.hpp"
 #include "backend_gl/translate.hpp"
-#include "shader/dialect.hpp"
+#include "frontend/dialect.hpp"
 #include "spirv/tools.hpp"
 #include "support/file.hpp"
 

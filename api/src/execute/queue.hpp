@@ -1,0 +1,93 @@
+// One backend's device as the rest of the core uses it: memory, submission, waiting and transfers.
+// Any thread may call it. No lock is held while it waits for the GPU.
+#pragma once
+
+#include <crosskern/commands.hpp>
+#include <functional>
+#include <mutex>
+
+#include "execute/lower.hpp"
+#include "execute/origin.hpp"
+#include "support/interrupt.hpp"
+
+namespace crosskern::detail {
+
+/// What a submission gave, once it has ended.
+struct Outcome {
+  backend::Ticket ticket = 0;
+  std::vector<double> seconds;  ///< Of its timestamps.
+};
+
+class Queue {
+ public:
+  Queue(std::unique_ptr<backend::Device> device, std::optional<Seconds> timeout);
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue();
+
+  [[nodiscard]] const backend::Traits& traits() const { return driver_->device->traits(); }
+  [[nodiscard]] const std::shared_ptr<Driver>& driver() const { return driver_; }
+
+  /// These hold zeros.
+  std::shared_ptr<Storage> create_buffer(std::uint64_t size, bool shareable);
+  std::shared_ptr<Storage> create_image(Format format, Extent extent, std::uint64_t size);
+  std::shared_ptr<Storage> import(Queue& owner, const Storage& shareable);
+  /// These hold anything. Staging memory is reused once nothing else refers to it.
+  Region scratch(std::uint64_t size);
+  Region staging(std::uint64_t size, backend::Memory memory);
+
+  std::shared_ptr<Batch> prepare(std::span<const Step> steps);
+  /// Allocates nothing once warm. `outcome`, if it still lives, is filled when the work has ended.
+  backend::Ticket submit(const std::shared_ptr<Batch>& batch,
+                         const std::weak_ptr<Outcome>& outcome = {});
+  backend::Ticket run(const Step& step) { return submit(prepare({&step, 1})); }
+
+  [[nodiscard]] backend::Ticket last_submitted() const { return submitted_; }
+  bool wait_for(backend::Ticket ticket, Seconds timeout);
+  /// Throws Errc::timeout after the device's own time-out.
+  void wait(backend::Ticket ticket);
+
+  void write(const Region& target, std::span<const std::byte> data);
+  void read(const Region& source, std::span<std::byte> out);
+
+  std::vector<std::string> take_messages();
+  /// Those of the work that has been seen to end.
+  std::vector<Refusal> take_refusals();
+  /// The kernel of every IndirectGuard, which is made at the first call.
+  std::shared_ptr<Program> indirect_program();
+
+  /// Tests turn this off, to show that their work needs the barriers.
+  bool places_barriers = true;
+
+ private:
+  struct InFlight {
+    backend::Ticket ticket = 0;
+    std::shared_ptr<Batch> batch;
+    std::weak_ptr<Outcome> outcome;
+    ThreadToken thread;
+    std::uint64_t interrupts = 0;  ///< The count when it was submitted.
+  };
+
+  std::shared_ptr<Storage> allocate(std::uint64_t size,
+                                    const std::function<void(Storage&)>& create);
+  std::shared_ptr<Storage> allocate_buffer(std::uint64_t size, backend::Memory memory);
+  void wait_for_other_devices(const Batch& batch);
+  void retire(backend::Ticket ended);
+  [[noreturn]] void time_out() const;
+
+  std::shared_ptr<Driver> driver_;
+  std::optional<Seconds> timeout_;
+  support::InterruptibleMutex mutex_;
+  std::vector<InFlight> in_flight_;
+  std::map<backend::Memory, std::vector<std::shared_ptr<Storage>>> staging_;
+  std::uint64_t staged_outside_pool_ = 0;  ///< Bytes, since the last wait for them.
+  std::atomic<backend::Ticket> submitted_ = 0;
+  std::atomic<backend::Ticket> ended_ = 0;
+  std::vector<Refusal> refusals_;
+  std::mutex indirect_mutex_;
+  std::shared_ptr<Program> indirect_program_;
+  std::uint64_t epoch_ = 1;
+  std::uint64_t serial_ = 0;
+};
+
+}  // namespace crosskern::detail

@@ -1,0 +1,40 @@
+#include "frontend/repairs/repairs.hpp"
+
+#include <algorithm>
+
+namespace crosskern::detail {
+
+bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
+                   const std::set<std::string>& own_functions, const Parser& parse) {
+  std::vector<TokenList> lists(units.begin(), units.end());
+  rename_length_members(lists);
+  for (TokenList& tokens : lists) {
+    find_precise_names(tokens, facts.precise_names);
+    find_boolean_members(tokens, facts.boolean_members);
+    repair_constant_functions(tokens);
+    rename_functions(tokens, own_functions);
+  }
+  mark_argument_ends(lists, parse);
+  if (std::ranges::none_of(lists, &TokenList::is_edited)) return false;
+  for (std::size_t i = 0; i < units.size(); ++i) units[i] = lists[i].text();
+  return true;
+}
+
+std::vector<spirv::Pass> module_repairs(const SourceFacts& facts) {
+  using spirv::Module;
+  const auto restore_all_names = [](Module& module) {
+    for (auto& entry : module.names) restore_names(entry.second);
+  };
+  return {
+      {"restore_names", restore_all_names},
+      {"complete_constant_expressions", complete_constant_expressions},
+      {"read_arguments_in_order", read_arguments_in_order},
+      {"count_bits_in_words", count_bits_in_words},
+      {"convert_stored_booleans",
+       [&](Module& m) { convert_stored_booleans(m, facts.boolean_members); }},
+      {"spread_precise", [&](Module& m) { spread_precise(m, facts.precise_names); },
+       !facts.precise_names.empty()},
+  };
+}
+
+}  // namespace crosskern::detail

@@ -1,0 +1,123 @@
+#include "frontend/tokens.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "support/text.hpp"
+
+namespace crosskern::detail {
+namespace {
+
+constexpr auto npos = std::string::npos;
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+std::size_t token_length(std::string_view text) {
+  std::size_t end = 1;
+  if (text[0] == '"') {
+    while (end < text.size() && text[end] != '"' && text[end] != '\n')
+      end += text[end] == '\\' ? 2 : 1;
+    return end + 1;
+  }
+  const bool is_number =
+      is_digit(text[0]) || (text[0] == '.' && text.size() > 1 && is_digit(text[1]));
+  if (!is_number && !is_word(text[0])) return 1;
+  while (end < text.size() && (is_word(text[end]) || (is_number && text[end] == '.'))) ++end;
+  return end;
+}
+
+}  // namespace
+
+bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+bool is_name(std::string_view token) {
+  return !token.empty() && !is_digit(token[0]) && std::ranges::all_of(token, is_word);
+}
+
+std::string_view Tokens::next() {
+  while (!text_.empty()) {
+    if (text_.starts_with("//")) {
+      skip_line();
+    } else if (text_.starts_with("/*")) {
+      const std::size_t end = text_.find("*/", 2);
+      take(end == npos ? npos : end + 2);
+    } else if (std::isspace(static_cast<unsigned char>(text_[0])) != 0) {
+      take(1);
+    } else {
+      return take(token_length(text_));
+    }
+  }
+  return text_;
+}
+
+std::string_view Tokens::take(std::size_t size) {
+  const std::string_view taken = text_.substr(0, size);
+  text_.remove_prefix(taken.size());
+  return taken;
+}
+
+TokenList::TokenList(std::string_view text) : text_(text) {
+  Tokens tokens(text);
+  std::vector<std::size_t> open;
+  for (auto token = tokens.next(); !token.empty(); token = tokens.next()) {
+    if (token == "#") {
+      tokens.skip_line();
+      continue;
+    }
+    if (support::contains("([{", token)) open.push_back(size());
+    tokens_.push_back(token);
+    after_.push_back(size());
+    if (support::contains(")]}", token) && !open.empty()) {
+      after_[open.back()] = size();
+      open.pop_back();
+    }
+  }
+}
+
+bool TokenList::touches_next(std::size_t at) const {
+  return at < size() && at + 1 < size() && tokens_[at].end() == tokens_[at + 1].begin();
+}
+
+std::string TokenList::spelling(std::size_t at) const {
+  const auto edit = edits_.find(at);
+  return edit == edits_.end() ? std::string((*this)[at]) : edit->second;
+}
+
+std::string TokenList::join(std::size_t first, std::size_t end) const {
+  std::string line;
+  for (std::size_t at = first; at < end; ++at) line += spelling(at) + (touches_next(at) ? "" : " ");
+  return line;
+}
+
+std::string TokenList::text() const {
+  std::string result;
+  const char* copied = text_.data();
+  for (const auto& [at, text] : edits_) {
+    if (at >= size()) break;
+    result.append(copied, tokens_[at].data()).append(text);
+    copied = tokens_[at].data() + tokens_[at].size();
+  }
+  return result.append(copied, text_.data() + text_.size());
+}
+
+bool is_assignment(const TokenList& tokens, std::size_t at) {
+  const std::string_view token = tokens[at];
+  if (token == "+" || token == "-") return tokens[at + 1] == token && tokens.touches_next(at);
+  const std::string_view before = tokens[at - 1];
+  const bool orders = (before == "<" || before == ">") && tokens[at - 2] != before;
+  return token == "=" && tokens[at + 1] != "=" && before != "=" && before != "!" && !orders;
+}
+
+std::set<std::size_t> find_function_declarations(const TokenList& tokens) {
+  std::set<std::size_t> found;
+  bool is_function = true;  // As far as the statement has shown.
+  for (std::size_t at = 0; at < tokens.size(); at = tokens.after(at)) {
+    if (tokens[at] == ";" || tokens[at] == "{") is_function = true;
+    if (tokens[at] == "=" || tokens[at].starts_with("spirv_")) is_function = false;
+    if (is_function && is_name(tokens[at]) && tokens[at] != "layout" && tokens[at + 1] == "(")
+      found.insert(at);
+  }
+  return found;
+}
+
+}  // namespace crosskern::detail

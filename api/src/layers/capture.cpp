@@ -1,0 +1,296 @@
+#include "layers/capture.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+#include "layers/folders.hpp"
+#include "program/requirements.hpp"
+#include "record/members.hpp"
+#include "record/program.hpp"
+#include "support/cache.hpp"
+#include "support/fail.hpp"
+#include "support/file.hpp"
+
+namespace crosskern::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Well under the most that a case file may have, in bytes and in steps.
+constexpr std::size_t longest_case = std::size_t{8} << 20U;
+
+std::string toml_string(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    const bool is_plain =
+        static_cast<unsigned char>(c) >= ' ' && c != '"' && c != '\\' && c != '\x7f';
+    result += is_plain ? std::string(1, c) : fmt::format("\\u{:04x}", static_cast<int>(c));
+  }
+  return result + '"';
+}
+
+std::string byte_list(const Bytes& bytes) {
+  return fmt::format(
+      "[{}]",
+      fmt::join(std::span(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()),
+                ", "));
+}
+
+std::string npy(Scalar type, const std::vector<std::uint64_t>& shape,
+                std::span<const std::byte> data) {
+  std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({},), }}",
+                                   name(type)[0], size_of(type), fmt::join(shape, ", "));
+  header.resize(round_up(header.size() + 11, 64) - 11, ' ');
+  header += '\n';
+  return std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header.size()) + '\0' + header +
+         std::string(reinterpret_cast<const char*>(data.data()), data.size());
+}
+
+bool is_zero(std::span<const std::byte> data) {
+  return std::ranges::all_of(data, [](std::byte byte) { return byte == std::byte{0}; });
+}
+
+std::string sampler_keys(Sampler sampler) {
+  constexpr std::array addresses{"clamp_to_edge", "clamp_to_border", "repeat", "mirrored_repeat"};
+  return fmt::format(R"(filter = "{}", address = "{}")",
+                     sampler.filter == Filter::linear ? "linear" : "nearest",
+                     addresses.at(static_cast<std::size_t>(sampler.address)));
+}
+
+// The one type of a block's numbers, or else of those in its last member. A buffer of mixed types
+// is stored as words.
+Scalar type_of_block(const Member& block) {
+  std::set<Scalar> scalars = scalars_of(block);
+  if (scalars.size() > 1 && block.members.back().shape == Member::Shape::array)
+    scalars = scalars_of(block.members.back());
+  return scalars.size() == 1 ? *scalars.begin() : Scalar::u32;
+}
+
+}  // namespace
+
+// An earlier capture in the folder stays: this one takes the next free name.
+void Capture::start() {
+  stem_.clear();
+  taken_.clear();
+  names_.clear();
+  shaders_.clear();
+  value_blocks_.clear();
+  std::error_code error;
+  fs::create_directories(folder_, error);
+  for (int number = 1; stem_.empty(); ++number) {
+    const std::string stem = number == 1 ? "capture" : fmt::format("capture_{}", number);
+    if (!fs::exists(folder_ / (stem + ".toml"), error) &&
+        fs::create_directory(folder_ / (stem + "_data"), error))
+      stem_ = stem;
+    if (error)
+      support::fail(Errc::io, "{}: cannot write a capture: {}", folder_.string(), error.message());
+  }
+  const DeviceInfo& info = queue_.traits().info;
+  file_.emplace(folder_ / (stem_ + ".toml"), folder_ / (stem_ + "_data") / "case.spare");
+  pending_ = fmt::format("# Captured by crosskern {} on {}, driver {}.\nformat = 1\n", version(),
+                         toml_string(device_label(info)), toml_string(info.driver));
+}
+
+void Capture::append(const std::function<void()>& describe_work) {
+  try {
+    describe_work();
+    file_->append(std::exchange(pending_, {}));
+  } catch (const std::exception&) {
+    file_.reset();  // The case is whole but lacks what was just declared, so it ends here.
+    throw;
+  }
+  if (file_->size() > longest_case) file_.reset();
+}
+
+std::string Capture::save(const std::string& name, std::string_view bytes) {
+  const std::string path = stem_ + "_data/" + name;
+  support::write_file(folder_ / path, bytes);
+  return toml_string(path);
+}
+
+std::string Capture::unique_name(const std::string& label) {
+  std::string base = label.substr(0, 100);
+  std::ranges::replace_if(
+      base, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  std::string name = base;
+  for (std::size_t number = taken_.size(); !taken_.insert(name).second; ++number)
+    name = fmt::format("{}_{}", base, number);
+  return name;
+}
+
+std::string Capture::add_buffer(const std::string& label, Scalar type,
+                                std::span<const std::byte> data) {
+  if (data.size() % size_of(type) != 0) type = Scalar::u8;
+  const std::string name = unique_name(label);
+  const std::uint64_t count = data.size() / size_of(type);
+  pending_ += fmt::format("\n[buffers.{}]\n", name);
+  pending_ += is_zero(data)
+                  ? fmt::format("type = \"{}\"\ncount = {}\n", crosskern::name(type), count)
+                  : fmt::format("file = {}\n", save(name + ".npy", npy(type, {count}, data)));
+  return name;
+}
+
+// A resource enters the case at its first use, with what it holds then.
+void Capture::declare(const std::shared_ptr<Storage>& storage) {
+  if (names_.contains(storage->serial)) return;
+  Bytes data(storage->size);
+  queue_.read(Region::all(storage), data);
+  if (!storage->image) {
+    names_[storage->serial] = add_buffer(storage->label, type_of(*storage), data);
+    return;
+  }
+  const std::string name = names_[storage->serial] = unique_name(storage->label);
+  const FormatInfo& format = crosskern::describe(storage->format);
+  std::vector<std::uint64_t> sides{storage->extent.width, storage->extent.height,
+                                   storage->extent.depth};
+  sides.resize(storage->extent.dimensions);
+  pending_ += fmt::format("\n[images.{}]\nformat = \"{}\"\nsize = [{}]\n", name, format.name,
+                          fmt::join(sides, ", "));
+  std::ranges::reverse(sides);
+  if (format.channels > 1) sides.push_back(format.channels);
+  if (!is_zero(data))
+    pending_ += fmt::format("file = {}\n", save(name + ".npy", npy(format.stored, sides, data)));
+}
+
+std::string Capture::place(const Region& region) {
+  declare(region.storage);
+  std::string name = toml_string(names_.at(region.storage->serial));
+  if (region.size == region.storage->size) return name;
+  return fmt::format("{{ buffer = {}, offset = {}, size = {} }}", name, region.offset, region.size);
+}
+
+void Capture::add_upload(const Region& target, std::span<const std::byte> data) {
+  const std::string source = add_buffer("upload", type_of(*target.storage), data);
+  pending_ +=
+      fmt::format("\n[[steps]]\nlabel = \"host write\"\ncopy = {{ from = \"{}\", to = {} }}\n",
+                  source, place(target));
+}
+
+std::string Capture::binding(const Resource& resource, const Bound& bound) {
+  if (!bound.values.empty()) {
+    std::string& name = value_blocks_[bound.values];
+    if (name.empty()) name = add_buffer("values", Scalar::u32, bound.values);
+    return toml_string(name);
+  }
+  if (!bound.region.storage) return "{ " + sampler_keys(bound.sampler) + " }";
+  std::string whole = place(bound.region);
+  const std::string name = toml_string(names_.at(bound.region.storage->serial));
+  if (resource.kind == ResourceKind::sampled_image)
+    return fmt::format("{{ image = {}, {} }}", name, sampler_keys(bound.sampler));
+  if (resource.kind != ResourceKind::storage_texel_buffer &&
+      resource.kind != ResourceKind::sampled_texel_buffer)
+    return whole;
+  return fmt::format("{{ buffer = {}, offset = {}, size = {}, format = \"{}\" }}", name,
+                     bound.region.offset, bound.region.size, crosskern::name(bound.format));
+}
+
+std::string Capture::describe(const DispatchStep& step) {
+  const Program& program = *step.program;
+  const std::string_view spirv = support::as_text(program.shader().spirv());
+  std::string& file = shaders_[std::string(spirv)];
+  if (file.empty()) {
+    spirv::Module module = spirv::Module::parse(program.shader().spirv(), program.name());
+    hide_folders(module);
+    file = save(unique_name(fs::path(program.name()).stem().string()) + ".spv",
+                support::as_text(module.write()));
+  }
+  std::string text = fmt::format("shader = {}\n", file);
+
+  for (const auto& [key, value] : program.options().constants) {
+    const bool is_wide = std::holds_alternative<std::uint64_t>(value.get()) &&
+                         std::get<std::uint64_t>(value.get()) >> 63U != 0;
+    text += fmt::format("constants.{} = {}\n", toml_string(key),
+                        is_wide ? toml_string(to_string(value)) : to_string(value));
+  }
+  if (program.options().subgroup_size != 0)
+    text += fmt::format("subgroup_size = {}\n", program.options().subgroup_size);
+  if (program.options().full_subgroups) text += "full_subgroups = true\n";
+  std::map<std::size_t, std::vector<std::string>> bindings;
+  for (const Bound& bound : step.bindings)
+    bindings[bound.resource].push_back(binding(program.resource(bound.resource), bound));
+  for (const auto& [index, elements] : bindings) {
+    const Resource& resource = program.resource(index);
+    const bool is_unique = std::ranges::count(program.reflection().interface.resources,
+                                              resource.name, &Resource::name) == 1;
+    text += fmt::format(
+        "bind.{} = {}\n",
+        toml_string(is_unique ? resource.name
+                              : fmt::format("{}.{}", resource.set, resource.binding.value_or(0))),
+        resource.count == 1 ? elements[0] : fmt::format("[{}]", fmt::join(elements, ", ")));
+  }
+  if (!step.push.empty()) text += fmt::format("push_constants = {}\n", byte_list(step.push));
+  if (!step.indirect.storage)
+    return text + fmt::format("groups = [{}]\n", fmt::join(step.groups, ", "));
+  declare(step.indirect.storage);
+  return text + fmt::format("indirect = {{ buffer = \"{}\", offset = {} }}\n",
+                            names_.at(step.indirect.storage->serial), step.indirect.offset);
+}
+
+// A buffer takes its type from the first shader that uses it, or from one that it is copied to or
+// from. Without either, the host's type counts.
+Scalar Capture::type_of(const Storage& storage) const {
+  if (storage.image) return crosskern::describe(storage.format).stored;
+  const auto known = types_.find(storage.serial);
+  return known != types_.end() ? known->second : storage.scalar.value_or(Scalar::u32);
+}
+
+void Capture::note_types(std::span<const Step> steps) {
+  for (const Step& step : steps) {
+    const auto* dispatch = std::get_if<DispatchStep>(&step.work);
+    if (dispatch == nullptr) continue;
+    for (const Bound& bound : dispatch->bindings) {
+      if (!bound.region.storage) continue;
+      const Member& block = dispatch->program->resource(bound.resource).block;
+      types_.try_emplace(
+          bound.region.storage->serial,
+          block.members.empty() ? crosskern::describe(bound.format).stored : type_of_block(block));
+    }
+  }
+  for (const Step& step : steps) {
+    const auto* copy = std::get_if<CopyStep>(&step.work);
+    if (copy == nullptr) continue;
+    const auto pass_on = [&](const Storage& from, const Storage& to) {
+      if (types_.contains(from.serial) && !to.scalar) types_.try_emplace(to.serial, type_of(from));
+    };
+    pass_on(*copy->from.storage, *copy->to.storage);
+    pass_on(*copy->to.storage, *copy->from.storage);
+  }
+}
+
+// Empty for a step that a case does not hold.
+std::string Capture::describe(const Step& step) {
+  if (const auto* dispatch = std::get_if<DispatchStep>(&step.work)) return describe(*dispatch);
+  if (const auto* copy = std::get_if<CopyStep>(&step.work))
+    return fmt::format("copy = {{ from = {}, to = {} }}\n", place(copy->from), place(copy->to));
+  const auto* fill = std::get_if<FillStep>(&step.work);
+  if (fill == nullptr) return "";
+  return fmt::format("fill = {{ target = {}, bytes = {} }}\n", place(fill->target),
+                     byte_list(fill->pattern));
+}
+
+void Capture::add(std::span<const Step> steps) {
+  if (std::ranges::all_of(
+          steps, [](const Step& step) { return std::holds_alternative<TimestampStep>(step.work); }))
+    return;
+  if (!file_) start();
+  note_types(steps);
+  append([&] {
+    for (const Step& step : steps) {
+      const std::string text = describe(step);
+      if (text.empty()) continue;
+      pending_ += "\n[[steps]]\n" +
+                  (step.label.empty() ? "" : "label = " + toml_string(step.label) + "\n") + text;
+    }
+  });
+}
+
+void Capture::add_write(const Region& target, std::span<const std::byte> data) {
+  if (!file_ || !names_.contains(target.storage->serial) || data.empty()) return;
+  append([&] { add_upload(target, data); });
+}
+
+}  // namespace crosskern::detail

@@ -1,0 +1,56 @@
+// A device as the user sees it: a queue, and what watches the work that passes through it.
+#pragma once
+
+#include <crosskern/device.hpp>
+
+#include "layers/capture.hpp"
+#include "layers/checker.hpp"
+#include "layers/comparison.hpp"
+#include "layers/findings.hpp"
+#include "layers/states.hpp"
+
+namespace crosskern::detail {
+
+class DeviceState : public Recipient {
+ public:
+  DeviceState(std::unique_ptr<backend::Device> device, const DeviceOptions& options);
+
+  /// Makes this a comparing device. It must come before anything is made.
+  void compare_with(std::shared_ptr<DeviceState> second, const CompareOptions& options);
+
+  std::shared_ptr<Storage> create_buffer(std::uint64_t size, const BufferOptions& options);
+  std::shared_ptr<Storage> create_image(Format format, Extent extent, std::uint64_t size,
+                                        const ImageOptions& options);
+  std::shared_ptr<Storage> import(DeviceState& owner, const std::shared_ptr<Storage>& shareable);
+  /// Not yet compiled by the driver.
+  std::shared_ptr<Program> create_program(const Shader& shader, const KernelOptions& options);
+
+  void submit(CommandsState& commands, const std::shared_ptr<SubmissionState>& submission);
+  void wait();
+  void wait(backend::Ticket ticket);
+  bool wait_for(backend::Ticket ticket, Seconds timeout);
+  void read(const Region& source, std::span<std::byte> out);
+  void write(const Region& target, std::span<const std::byte> data);
+
+  Queue queue;
+  Findings findings;
+  Checker checker;
+
+ private:
+  void run_step_by_step(std::span<const Step> steps, Outcome& outcome);
+  std::unique_lock<support::InterruptibleMutex> keep_order();
+  void collect_findings(Findings& keeper);
+  void deliver_findings(const Waited& waited);
+
+  Checks checks_;
+  bool robust_;
+  std::optional<Comparison> comparison_;
+  std::optional<Capture> capture_;
+  std::atomic<std::uint64_t> steps_ = 0;
+  support::InterruptibleMutex order_mutex_;
+  std::mutex delivery_mutex_;
+  std::mutex import_mutex_;
+  std::map<const Sharing*, std::weak_ptr<Storage>> imports_;
+};
+
+}  // namespace crosskern::detail

@@ -1,0 +1,216 @@
+#include "record/program.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "backend/quirks.hpp"
+#include "frontend/shader_state.hpp"
+#include "program/requirements.hpp"
+#include "record/overlaps.hpp"
+#include "spirv/passes/passes.hpp"
+#include "spirv/pipeline.hpp"
+#include "support/fail.hpp"
+#include "support/handles.hpp"
+
+namespace crosskern::detail {
+namespace {
+
+using spirv::Alias;
+using support::fail;
+
+void require_subgroups(const std::string& name, const KernelOptions& options,
+                       const Interface& interface, const DeviceInfo& info) {
+  if (options.subgroup_size == 0 && !options.full_subgroups) return;
+  if (!info.features.contains(Feature::subgroup_size_control)) {
+    fail(Errc::unsupported, "{}: needs subgroup_size_control, which {} lacks", name,
+         device_label(info));
+  }
+  const std::uint32_t size =
+      options.subgroup_size != 0 ? options.subgroup_size : info.subgroup_size;
+  if (!std::has_single_bit(size) || size < info.min_subgroup_size ||
+      size > info.max_subgroup_size) {
+    fail(Errc::unsupported, "{}: subgroup size {} is not a power of two from {} to {}, as {} needs",
+         name, size, info.min_subgroup_size, info.max_subgroup_size, device_label(info));
+  }
+  if (options.full_subgroups && interface.group_size[0] % size != 0) {
+    fail(Errc::unsupported, "{}: full subgroups of {} need a multiple of that along x, not {}",
+         name, size, interface.group_size[0]);
+  }
+}
+
+bool is_storage_image(const Resource& resource) {
+  return resource.kind == ResourceKind::storage_image ||
+         resource.kind == ResourceKind::storage_texel_buffer;
+}
+
+// What makes a module mean the same on every driver, whatever is bound to it.
+std::vector<spirv::Pass> common_passes(std::array<std::uint32_t, 3> group_size,
+                                       const backend::Traits& traits) {
+  using namespace spirv;
+  using backend::Quirk;
+  const std::uint32_t invocations = group_size[0] * group_size[1] * group_size[2];
+  const bool needs_32_bits = has_quirk(traits.info, Quirk::odd_width_operands);
+  return {
+      {"drop_relaxed_precision", drop_relaxed_precision},
+      {"hide_constant_overruns", hide_constant_overruns},
+      {"expand_remainders", expand_remainders},
+      {"expand_trinary_min_max", expand_trinary_min_max},
+      {"zero_shared_memory", [=](Module& module) { zero_shared_memory(module, invocations); },
+       !traits.zeroes_shared_memory},
+      {"fold_asinh", fold_asinh, has_quirk(traits.info, Quirk::negative_asinh)},
+      {"resize_exponents", resize_exponents, needs_32_bits},
+      {"resize_shift_counts", resize_shift_counts, needs_32_bits},
+  };
+}
+
+}  // namespace
+
+Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const KernelOptions& options,
+                 const Checks& checks, bool robust)
+    : driver_(std::move(driver)), shader_(shader), options_(options) {
+  const backend::Traits& traits = driver_->device->traits();
+  Specialized specialized = specialize(Handles::state(shader)->module, options.constants);
+  reflection_ = reflect(specialized);
+  module_ = std::move(specialized.module);
+  module_.notes.clear();
+  module_.remove_globals(reflection_.unused_variables);
+  run_passes(module_, common_passes(specialized.group_size, traits));
+  find_open_choices();
+
+  // The shader is judged as written, so that a refusal names its line and not a check's. A missing
+  // feature is a better reason than a limit that follows from it.
+  default_ = describe(defaults_);
+  require_limits(name(), reflection_, traits.info);
+  require_subgroups(name(), options, reflection_.interface, traits.info);
+  const spirv::Words plain = module_.write();
+  checks_ = instrument(module_, checks, reflection_.interface, traits, robust);
+  std::uint32_t descriptors = 3;  // The tables, the log and the push constants may each need one.
+  for (const backend::Slot& slot : default_.slots) descriptors += slot.count;
+  apply_passes(module_, {{"move_tables_to_buffer",
+                          [&](spirv::Module& module) { move_tables_to_buffer(module, tables_); },
+                          descriptors <= traits.info.limits.storage_buffers}});
+  if (module_.write() != plain) default_ = describe(defaults_);
+}
+
+void Program::find_open_choices() {
+  const auto& supported = driver_->device->traits().capabilities;
+  bool needs_formats = false;
+  for (const std::uint32_t capability : {spv::CapabilityStorageImageReadWithoutFormat,
+                                         spv::CapabilityStorageImageWriteWithoutFormat}) {
+    needs_formats = needs_formats ||
+                    (module_.capabilities.contains(capability) && !supported.contains(capability));
+  }
+  for (std::size_t i = 0; i < reflection_.details.size(); ++i) {
+    const Resource& each = resource(i);
+    const auto restricted = [&](spirv::Id variable) { return is_restricted(module_, variable); };
+    const bool may_alias = (each.kind == ResourceKind::storage_buffer || is_storage_image(each)) &&
+                           !std::ranges::all_of(reflection_.details[i].variables, restricted);
+    aliasing_.push_back(may_alias ? each.access : Access::none);
+    if (!each.used) continue;
+    if (each.count == 0) defaults_[i].count = 1;
+    if (needs_formats && is_storage_image(each) && !each.format) {
+      defaults_[i].format = each.sampled == Scalar::f32   ? Format::r32f
+                            : each.sampled == Scalar::i32 ? Format::r32i
+                                                          : Format::r32ui;
+    }
+  }
+}
+
+backend::KernelDescription Program::describe(const Choices& choices) const {
+  const backend::Traits& traits = driver_->device->traits();
+  backend::KernelDescription description{.name = name(),
+                                         .push_size = push_size(),
+                                         .subgroup_size = options_.subgroup_size,
+                                         .full_subgroups = options_.full_subgroups};
+  spirv::Module module = module_;
+  std::map<spirv::Id, spv::ImageFormat> formats;
+  std::map<spirv::Id, std::uint32_t> lengths;
+  std::map<spirv::Id, Alias> aliases;
+  for (std::size_t i = 0; i < reflection_.details.size(); ++i) {
+    if (!resource(i).used) continue;
+    const Choice choice = choices.contains(i) ? choices.at(i) : Choice{};
+    const std::vector<spirv::Id>& variables = reflection_.details[i].variables;
+    for (const spirv::Id variable : variables) {
+      if (variables.size() > 1 && writes(aliasing_[i])) aliases[variable] = Alias::same_descriptor;
+      if (choice.overlaps) aliases[variable] = Alias::other_descriptor;
+      module.decorate(variable, spv::DecorationDescriptorSet, {0});
+      module.decorate(variable, spv::DecorationBinding,
+                      {static_cast<std::uint32_t>(description.slots.size())});
+      // The validation layer takes a buffer that is only measured for one that is written.
+      if (resource(i).kind == ResourceKind::storage_buffer && resource(i).access == Access::none) {
+        module.decorate(variable, spv::DecorationNonWritable);
+      }
+      if (choice.format) formats[variable] = to_spirv_format(*choice.format);
+      if (choice.count != 0) lengths[variable] = choice.count;
+    }
+    description.slots.push_back({resource(i).kind, std::max(resource(i).count, choice.count)});
+  }
+  for (const spirv::Id own : {checks_ ? checks_->log_variable : 0, tables_.variable}) {
+    if (own == 0) continue;
+    module.decorate(own, spv::DecorationBinding,
+                    {static_cast<std::uint32_t>(description.slots.size())});
+    description.slots.push_back({ResourceKind::storage_buffer});
+  }
+  using spirv::Module;
+  run_passes(module,
+             {{"drop_printf", spirv::drop_printf},
+              {"declare_aliases", [&](Module& m) { declare_aliases(m, aliases); }},
+              {"size_resource_arrays", [&](Module& m) { size_resource_arrays(m, lengths); }},
+              {"declare_formats", [&](Module& m) { declare_formats(m, formats); }},
+              {"spell_out_texture_indices", spirv::spell_out_texture_indices,
+               has_quirk(traits.info, backend::Quirk::mixed_texture_indices)}});
+  if (has_quirk(traits.info, backend::Quirk::lost_continue) &&
+      may_continue_in_nested_switch(module)) {
+    run_passes(module, spirv::plain_control_flow());
+  }
+  if (!formats.empty() &&
+      !traits.capabilities.contains(spv::CapabilityStorageImageExtendedFormats)) {
+    module.capabilities.erase(spv::CapabilityStorageImageExtendedFormats);
+  }
+  require_features(module, traits);
+  require_slots(checks_ ? name() + ", with the log of its checks" : name(), description.slots,
+                traits.info);
+  description.spirv = module.write();
+  return description;
+}
+
+backend::Kernel* Program::kernel_for(const Choices& choices) {
+  const std::scoped_lock lock(mutex_);
+  std::unique_ptr<backend::Kernel>& kernel = variants_[choices];
+  if (!kernel)
+    kernel = driver_->device->create_kernel(choices == defaults_ ? default_ : describe(choices));
+  return kernel.get();
+}
+
+void Program::compile() {
+  if (defaults_.empty()) kernel_for(defaults_);
+  if (twin) twin->compile();
+}
+
+backend::Kernel* Program::variant(std::span<const Bound> bindings) {
+  Choices choices;
+  for (const Bound& bound : bindings) {
+    const auto open = defaults_.find(bound.resource);
+    if (open == defaults_.end()) continue;
+    Choice& choice = choices[bound.resource];
+    if (open->second.count != 0) ++choice.count;
+    if (!open->second.format) continue;
+    if (choice.format.value_or(bound.format) != bound.format) {
+      fail(Errc::unsupported,
+           "{}: '{}' holds images of several formats, which needs formatless_read", name(),
+           resource(bound.resource).name);
+    }
+    choice.format = bound.format;
+  }
+  for (const std::size_t index : find_overlaps(bindings, aliasing_)) choices[index].overlaps = true;
+  return kernel_for(choices);
+}
+
+std::string Program::translate() const { return driver_->device->translate(default_); }
+
+std::uint32_t Program::push_size() const {
+  if (reflection_.push_variable == 0) return 0;
+  return static_cast<std::uint32_t>(round_up(reflection_.interface.push_constants->size, 4));
+}
+
+}  // namespace crosskern::detail

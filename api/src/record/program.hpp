@@ -1,0 +1,75 @@
+// A shader with its constants applied, made ready for one device.
+#pragma once
+
+#include <crosskern/checks.hpp>
+#include <crosskern/kernel.hpp>
+#include <crosskern/shader.hpp>
+#include <mutex>
+
+#include "instrument/instrument.hpp"
+#include "program/reflect.hpp"
+#include "record/step.hpp"
+#include "spirv/passes/passes.hpp"
+
+namespace crosskern::detail {
+
+class Program {
+ public:
+  /// Throws if the device cannot run the shader, but does not yet call the driver.
+  Program(std::shared_ptr<Driver> driver, const Shader& shader, const KernelOptions& options,
+          const Checks& checks, bool robust);
+
+  /// Has the driver compile it now, unless that depends on what is bound.
+  void compile();
+  /// The driver's kernel for these bindings.
+  backend::Kernel* variant(std::span<const Bound> bindings);
+  [[nodiscard]] std::string translate() const;
+
+  [[nodiscard]] const std::string& name() const { return shader_.name(); }
+  [[nodiscard]] const Shader& shader() const { return shader_; }
+  [[nodiscard]] const KernelOptions& options() const { return options_; }
+  [[nodiscard]] const Reflection& reflection() const { return reflection_; }
+  [[nodiscard]] const Resource& resource(std::size_t index) const {
+    return reflection_.interface.resources[index];
+  }
+  /// Null unless checks are compiled in. Their log's slot then follows the resources.
+  [[nodiscard]] const LogLayout* log_layout() const { return checks_ ? &checks_->layout : nullptr; }
+  /// Bytes of push constants that a dispatch carries.
+  [[nodiscard]] std::uint32_t push_size() const;
+
+  /// The shader's large constant arrays. If there are any, `tables` must hold them, in the last
+  /// slot.
+  [[nodiscard]] std::span<const std::uint32_t> table_words() const { return tables_.words; }
+
+  Region tables;
+  std::shared_ptr<Program> twin;  ///< On a comparing device's second device.
+
+ private:
+  /// What the shader left open about a resource.
+  struct Choice {
+    std::optional<Format> format;
+    std::uint32_t count = 0;
+    bool overlaps = false;
+    auto operator<=>(const Choice&) const = default;
+  };
+  using Choices = std::map<std::size_t, Choice>;
+
+  void find_open_choices();
+  [[nodiscard]] backend::KernelDescription describe(const Choices& choices) const;
+  backend::Kernel* kernel_for(const Choices& choices);
+
+  std::shared_ptr<Driver> driver_;
+  Shader shader_;
+  KernelOptions options_;
+  Reflection reflection_;
+  spirv::Module module_;
+  std::optional<Instrumentation> checks_;
+  spirv::Tables tables_;
+  std::vector<Access> aliasing_;  // What each resource does to memory that another may reach.
+  Choices defaults_;
+  backend::KernelDescription default_;
+  std::mutex mutex_;
+  std::map<Choices, std::unique_ptr<backend::Kernel>> variants_;
+};
+
+}  // namespace crosskern::detail
