@@ -171,8 +171,9 @@ struct Requirement {
 
 struct Case {
   std::string file;
-  bool imported = false;  ///< Judged only on what it probes.
-  bool compare = true;    ///< False if it means to check nothing but its expectations.
+  bool imported = false;       ///< Judged only on what it probes.
+  bool compare = true;         ///< False if it means to check nothing but its expectations.
+  bool may_run_alone = false;  ///< It needs no second backend to compare with.
   std::optional<double> timeout;
   std::vector<Requirement> requirements;
   std::vector<Storage> storage;

@@ -139,8 +139,7 @@ class Capture(CliTest):
         )
         logits = [float(word) for word in (self.folder / "logits.txt").read_text().split()]
         self.assertEqual(len(logits), 1000)
-        self.call("run", "capture", "--backend", "vulkan", "--timeout", "600", "--out", "out",
-                  status="unchecked")  # fmt: skip
+        self.call("run", "capture", "--backend", "vulkan", "--timeout", "600", "--out", "out")
         results = [path.read_bytes() for path in self.folder.glob("out/vulkan/*.npy")]
         self.assertTrue(any(struct.pack("<1000f", *logits) in data for data in results))
 
@@ -148,7 +147,9 @@ class Capture(CliTest):
         self.write("a.toml", PASSING)
         self.call("run", "a.toml", "--backend", "vulkan", env={"CROSSKERN_CAPTURE": "capture"})
         (row,) = self.report("run", "capture", "--out", "out")["cases"]
-        self.assertEqual(row["status"], "pass")
+        self.assertEqual((row["status"], row["checked"]), ("pass", "agreement"))
+        (row,) = self.report("run", "capture", "--backend", "gl")["cases"]
+        self.assertEqual((row["status"], row["checked"]), ("pass", "nothing"))
         doubled = b"".join(n.to_bytes(4, "little") for n in (2, 4, 6, 8))
         self.assertTrue(
             any(f.read_bytes().endswith(doubled) for f in self.folder.glob("out/gl/*.npy"))

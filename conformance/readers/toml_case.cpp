@@ -84,7 +84,12 @@ class TomlReader {
     check_format_version(root);
     root.allow("the case", {"format", "timeout", "buffers", "images", "samplers", "steps", "expect",
                             "sweep", "bytes", "flops", "compare"});
-    if (const Node* compare = root.find("compare")) test_.compare = compare->flag("'compare'");
+    if (const Node* compare = root.find("compare")) {
+      const auto* word = std::get_if<std::string>(&compare->content);
+      test_.may_run_alone = word != nullptr && *word == "if_possible";
+      test_.compare =
+          test_.may_run_alone || compare->flag("'compare', unless it is \"if_possible\",");
+    }
     if (const Node* timeout = root.find("timeout")) {
       test_.timeout = data_.non_negative(*timeout, "'timeout'");
       if (test_.timeout == 0) timeout->place.fail("'timeout' must be more than 0 seconds");

@@ -123,6 +123,7 @@ class Judge {
     }
     // A script without a probe tests that its shader runs, and has no way to say so.
     if (test_.imported || !test_.compare || (outcome.exempt && !outcome.comparable)) return;
+    if (test_.may_run_alone && outcomes_.size() < 2) return;
     if (!outcome.comparable && printed())
       return;  // Its lines are its result, for a person to read.
     kept_.clear();

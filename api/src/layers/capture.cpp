@@ -91,8 +91,10 @@ void Capture::start() {
   }
   const DeviceInfo& info = queue_.traits().info;
   file_.emplace(folder_ / (stem_ + ".toml"), folder_ / (stem_ + "_data") / "case.spare");
-  pending_ = fmt::format("# Captured by crosskern {} on {}, driver {}.\nformat = 1\n", version(),
-                         toml_string(device_label(info)), toml_string(info.driver));
+  pending_ = fmt::format(
+      "# Captured by crosskern {} on {}, driver {}.\nformat = 1\n"
+      "compare = \"if_possible\"\n",
+      version(), toml_string(device_label(info)), toml_string(info.driver));
 }
 
 void Capture::append(const std::function<void()>& describe_work) {
