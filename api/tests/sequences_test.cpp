@@ -1,6 +1,7 @@
 // Random commands against a model on the CPU, and the barrier planner against brute force.
 #include <random>
 
+#include "execute/barriers.hpp"
 #include "helpers.hpp"
 #include "layers/device_state.hpp"
 #include "support/handles.hpp"
