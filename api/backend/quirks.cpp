@@ -51,7 +51,7 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "Quirks.AnIndexPastALocalArrayGivesZero", "guard_local_arrays"},
     {Quirk::odd_width_operands, "odd_width_operands", is_old_llvmpipe,
      "Its compiler crashes on a shift count or an exponent that is not 32 bits wide.",
-     "compilers/shift_by_a_64_bit_count", "resize_shift_counts and resize_exponents"},
+     "Operands.AWideExponentIsNotCut", "resize_shift_counts and resize_exponents"},
     {Quirk::mixed_texture_indices, "mixed_texture_indices", binds_textures_to_units,
      "Once one texture is picked by a variable index, those picked by a constant read wrongly.",
      "compilers/texture_after_array", "spell_out_texture_indices"},
@@ -72,8 +72,6 @@ constexpr std::array table = std::to_array<QuirkRow>({
 });
 
 }  // namespace
-
-std::span<const QuirkRow> quirk_table() { return table; }
 
 void find_quirks(DeviceInfo& info) {
   std::vector<std::string> names;

@@ -3,7 +3,6 @@
 
 #include <crosskern/device_info.hpp>
 #include <cstdint>
-#include <span>
 #include <string_view>
 
 namespace crosskern::backend {
@@ -28,8 +27,6 @@ struct QuirkRow {
   std::string_view shown_by;  ///< What fails on such a driver when the quirk is forced off.
   std::string_view cure;      ///< The pass, or what else is done.
 };
-
-std::span<const QuirkRow> quirk_table();
 
 /// Fills `info.quirks` from the driver's identity and `CROSSKERN_QUIRKS`.
 void find_quirks(DeviceInfo& info);

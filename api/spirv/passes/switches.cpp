@@ -4,9 +4,11 @@
 // Such a switch becomes a row of plain ones over a variable that names what is to run next:
 //
 //   next = the number of the chosen case;
-//   switch (next) { the cases that nothing falls into }    // A fall-through sets `next` and
-//   breaks. switch (next) { the cases that those fall into }       // And so on. if (next == a
-//   number for `continue`) continue;         // And the same for the loop's `break`.
+//   switch (next) { the cases that nothing falls into }
+//   switch (next) { the cases that those fall into, and so on }
+//   if (next == a number for `continue`) continue;
+//
+// A fall-through sets `next` and breaks. The loop's `break` is treated like its `continue`.
 #include <algorithm>
 
 #include "spirv/flow.hpp"
