@@ -6,8 +6,8 @@
 
 #include "bench/workloads/workloads.hpp"
 #include "conformance/kernels/checks.hpp"
-#include "conformance/run/notes.hpp"
-#include "conformance/run/run_case.hpp"
+#include "conformance/session/notes.hpp"
+#include "conformance/session/run_case.hpp"
 
 namespace crosskern::bench {
 namespace {

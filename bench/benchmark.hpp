@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "bench/sampler.hpp"
-#include "conformance/case.hpp"
+#include "conformance/case/case.hpp"
 
 namespace crosskern::bench {
 

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "conformance/results/report.hpp"
+#include "conformance/report/report.hpp"
 
 namespace crosskern::bench {
 

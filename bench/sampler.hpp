@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "conformance/run/session.hpp"
+#include "conformance/session/session.hpp"
 
 namespace crosskern::bench {
 

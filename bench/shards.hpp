@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "conformance/results/report.hpp"
+#include "conformance/report/report.hpp"
 
 namespace crosskern::bench {
 

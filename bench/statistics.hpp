@@ -6,7 +6,7 @@
 
 #include <span>
 
-#include "conformance/results/report.hpp"
+#include "conformance/report/report.hpp"
 
 namespace crosskern::bench {
 

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp report/*.cpp starter/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp report/*.cpp starter/*.cpp)
 add_executable(crosskern_cli ${sources})
 set_target_properties(crosskern_cli PROPERTIES OUTPUT_NAME crosskern)
 target_link_libraries(crosskern_cli PRIVATE crosskern_bench CLI11::CLI11 nlohmann_json::nlohmann_json)
@@ -9,7 +9,8 @@ target_include_directories(crosskern_cli SYSTEM PRIVATE "${CROSSKERN_SPIRV_HEADE
 crosskern_embed_files(crosskern_cli NAME crosskern::cli::page_files
                       BASE "${CMAKE_CURRENT_SOURCE_DIR}/report" FILES page.css page.js)
 # These run once, and take far longer to optimize than to run.
-set_source_files_properties(main.cpp devices.cpp inspect.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cpp commands/devices.cpp commands/inspect.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0)
 
 if(CROSSKERN_BUILD_TESTS)
   add_subdirectory(tests)

@@ -8,7 +8,7 @@
 
 #include "cli/options.hpp"
 #include "cli/terminal.hpp"
-#include "conformance/results/report.hpp"
+#include "conformance/report/report.hpp"
 #include "support/names.hpp"
 
 namespace crosskern::cli {

@@ -1,4 +1,5 @@
-// The commands that make a report: run, conformance, bench and compare.
+#include "cli/sessions.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -7,31 +8,23 @@
 #include <set>
 #include <thread>
 
-#include "bench/benchmark.hpp"
-#include "bench/comparison.hpp"
-#include "bench/ranking.hpp"
 #include "cli/report/formats.hpp"
 #include "cli/targets.hpp"
 #include "cli/terminal.hpp"
-#include "conformance/limits.hpp"
-#include "conformance/readers/script.hpp"
-#include "conformance/results/json.hpp"
-#include "conformance/results/known_failures.hpp"
-#include "conformance/run/jobs.hpp"
-#include "conformance/run/run_case.hpp"
-#include "conformance/suite/suite.hpp"
+#include "conformance/import/script.hpp"
+#include "conformance/report/json.hpp"
+#include "conformance/report/known_failures.hpp"
+#include "conformance/session/jobs.hpp"
 #include "support/choices.hpp"
 #include "support/file.hpp"
-#include "support/names.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::cli {
-namespace {
 
 using namespace conformance;
 namespace fs = std::filesystem;
 
-[[noreturn]] void refuse(const std::string& cause) { throw Error(Errc::invalid_argument, cause); }
+namespace {
 
 std::optional<Shard> parse_shard(const std::string& text) {
   if (text.empty()) return std::nullopt;
@@ -44,6 +37,8 @@ std::optional<Shard> parse_shard(const std::string& text) {
   }
   return shard;
 }
+
+}  // namespace
 
 Sweep parse_sweeps(const std::vector<std::string>& flags) {
   Sweep sweep;
@@ -62,7 +57,6 @@ Sweep parse_sweeps(const std::vector<std::string>& flags) {
   return sweep;
 }
 
-/// Catches `--html a.toml b.toml` before it costs a file, and a bad path before it costs a run.
 void check_outputs(const Options& options, const Inputs& inputs) {
   static const std::set<fs::path> other_inputs{".json", ".comp", ".glsl", ".spv", ".npy", ".png"};
   if (!options.html.empty() && !options.junit.empty() &&
@@ -81,7 +75,6 @@ void check_outputs(const Options& options, const Inputs& inputs) {
   }
 }
 
-/// The search for inputs reads every file once more, so it is left out if nothing is written.
 Inputs* if_needed(Inputs& inputs, const Options& options) {
   return options.out.empty() && options.html.empty() && options.junit.empty() ? nullptr : &inputs;
 }
@@ -101,7 +94,6 @@ SessionOptions session_options(const Options& options) {
   return session;
 }
 
-/// Writes every output that it can, so that one bad path does not lose the others.
 void publish(const Report& report, const Options& options) {
   std::optional<Error> failure;
   const auto attempt = [&](const std::function<void()>& write) {
@@ -118,25 +110,6 @@ void publish(const Report& report, const Options& options) {
   attempt([&] { options.json ? print(to_json(report)) : print_report(report); });
   if (failure) throw Error(Errc::io, failure->what());
 }
-
-void keep_backend(Report& report, const std::string& backend) {
-  std::erase_if(report.columns, [&](const Column& column) { return column.backend != backend; });
-  for (Row& row : report.rows) {
-    std::erase_if(row.cells, [&](const Cell& cell) {
-      return std::ranges::count(report.columns, cell.column, &Column::label) == 0;
-    });
-    row.settle();
-  }
-  std::erase_if(report.rows, [](const Row& row) { return row.cells.empty(); });
-}
-
-struct Plan {
-  std::string command;
-  std::vector<Task> jobs;
-  SessionOptions session;
-  bool allow_unsupported = false;
-  std::function<void(Report&, const Progress&)> complete;
-};
 
 int carry_out(Plan plan, const Options& options, Inputs& inputs) {
   if (!options.known_failures.empty()) inputs.add_file(options.known_failures);
@@ -182,94 +155,6 @@ int carry_out(Plan plan, const Options& options, Inputs& inputs) {
   publish(report, options);
   if (report.interrupted) return 128 + interruption();
   return static_cast<int>(overall_status(report, plan.allow_unsupported));
-}
-
-}  // namespace
-
-int run_command(const Options& options) {
-  catch_interrupts();
-  const auto run = [&](const Case& test, Attempt& attempt, const std::optional<OutFolder>& out) {
-    run_case(test, attempt, {.out = out, .pictures = !options.html.empty()});
-  };
-  Inputs inputs;
-  const CaseJobOptions how{.sweep = parse_sweeps(options.sweeps), .out = options.out, .run = run};
-  return carry_out({"run", case_jobs(options.paths, how, if_needed(inputs, options)),
-                    session_options(options), options.allow_unsupported},
-                   options, inputs);
-}
-
-int conformance_command(const Options& options) {
-  catch_interrupts();
-  Inputs inputs;
-  // The suite also covers features that a conforming driver need not have.
-  return carry_out(
-      {"conformance", builtin_suite(!options.html.empty()), session_options(options), true},
-      options, inputs);
-}
-
-int bench_command(const Options& options) {
-  catch_interrupts();
-  Inputs inputs;
-  const bench::SampleOptions sampling{.seconds = options.time, .cold_cache = options.cold_cache};
-  Plan plan{.command = "bench",
-            .session = session_options(options),
-            .allow_unsupported = options.allow_unsupported || options.paths.empty()};
-  plan.session.jobs = 1;
-  plan.session.device.checks = {};
-  if (options.paths.empty()) {
-    if (!options.sweeps.empty())
-      refuse("--sweep needs a case: the built-in workloads have nothing to sweep");
-    plan.jobs = bench::workload_jobs(sampling);
-  } else {
-    bench::disable_driver_caches();
-    plan.session.device.cache = false;
-    const auto run = [&](const Case& test, Attempt& attempt, const std::optional<OutFolder>&) {
-      bench::bench_case(test, attempt, sampling, !options.html.empty());
-    };
-    plan.jobs = case_jobs(options.paths,
-                          {.sweep = parse_sweeps(options.sweeps), .cache = false, .run = run},
-                          if_needed(inputs, options));
-  }
-  plan.complete = [&, session = plan.session](Report& report, const Progress& progress) {
-    bench::add_ceilings(report, session, sampling, progress);
-    bench::rank(report);
-  };
-  return carry_out(std::move(plan), options, inputs);
-}
-
-int compare_command(const Options& options) {
-  Inputs inputs;
-  for (const std::string& path : options.paths) inputs.add_file(path);
-  check_outputs(options, inputs);
-  std::vector<bench::NamedReport> runs;
-  std::vector<std::string> names;
-  for (const std::string& path : options.paths) {
-    Report report = parse_report(
-        support::decode_text(support::read_file(path, limits::results_file), path), path);
-    if (report.command == "compare")
-      refuse(path + ": this is itself a comparison; give the files that it came from");
-    for (const Row& row : report.rows) names.push_back(row.name());
-    runs.push_back({path, std::move(report)});
-  }
-  check_filters(options.filters, names);
-  runs = bench::join_shards(std::move(runs));
-  for (auto& [path, report] : runs) {
-    std::erase_if(report.rows,
-                  [&](const Row& row) { return !selected(options.filters, row.name()); });
-    if (support::find_named<Backend>(options.backend)) keep_backend(report, options.backend);
-  }
-  if (runs[0].report.rows.empty())
-    refuse(runs[0].name + " holds no results, or none that --filter and --backend keep");
-  const Report report = bench::compare_runs(std::move(runs), options.fail_if_slower);
-  publish(report, options);
-
-  Status status = report.regressions.empty() ? Status::pass : Status::wrong;
-  if (report.command != "compare") {
-    // Joined shards are judged as the whole run would have been.
-    const bool built_in = report.command == "conformance" || !report.rows[0].size.empty();
-    status = worst(status, overall_status(report, options.allow_unsupported || built_in));
-  }
-  return static_cast<int>(report.interrupted ? worst(status, Status::invalid) : status);
 }
 
 }  // namespace crosskern::cli

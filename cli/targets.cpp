@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "conformance/readers/script.hpp"
+#include "conformance/import/script.hpp"
 #include "support/choices.hpp"
 #include "support/names.hpp"
 #include "support/text.hpp"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/options.hpp"
-#include "conformance/run/session.hpp"
+#include "conformance/session/session.hpp"
 
 namespace crosskern::cli {
 

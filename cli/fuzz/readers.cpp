@@ -5,10 +5,10 @@
 #include <string_view>
 
 #include "bench/comparison.hpp"
-#include "conformance/data/npy.hpp"
-#include "conformance/readers/read.hpp"
-#include "conformance/results/json.hpp"
-#include "conformance/run/verify.hpp"
+#include "conformance/case/data/npy.hpp"
+#include "conformance/case/read.hpp"
+#include "conformance/judge/verify.hpp"
+#include "conformance/report/json.hpp"
 #include "support/file.hpp"
 
 namespace crosskern::conformance {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "conformance/results/report.hpp"
+#include "conformance/report/report.hpp"
 
 namespace crosskern::cli {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "conformance/results/report.hpp"
+#include "conformance/report/report.hpp"
 
 namespace crosskern::cli {
 

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "cli/starter/sizes.hpp"
-#include "conformance/data/layout.hpp"
-#include "conformance/readers/inputs.hpp"
-#include "conformance/readers/script.hpp"
+#include "conformance/case/data/layout.hpp"
+#include "conformance/case/inputs.hpp"
+#include "conformance/import/script.hpp"
 #include "support/number.hpp"
 
 namespace crosskern::cli {

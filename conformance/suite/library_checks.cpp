@@ -4,7 +4,7 @@
 #include <cmath>
 #include <crosskern/crosskern.hpp>
 
-#include "conformance/data/contents.hpp"
+#include "conformance/case/data/contents.hpp"
 #include "conformance/suite/suite.hpp"
 #include "support/number.hpp"
 

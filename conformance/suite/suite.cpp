@@ -1,6 +1,6 @@
 #include "conformance/suite/suite.hpp"
 
-#include "conformance/run/run_case.hpp"
+#include "conformance/session/run_case.hpp"
 
 namespace crosskern::conformance {
 

@@ -7,11 +7,11 @@
 // It needs <cstdio> first.
 #include <jpeglib.h>
 
-#include "conformance/data/npy.hpp"
-#include "conformance/data/picture.hpp"
-#include "conformance/readers/expression.hpp"
-#include "conformance/readers/read.hpp"
-#include "conformance/results/known_failures.hpp"
+#include "conformance/case/data/npy.hpp"
+#include "conformance/case/data/picture.hpp"
+#include "conformance/case/read.hpp"
+#include "conformance/case/toml/expression.hpp"
+#include "conformance/report/known_failures.hpp"
 
 namespace crosskern::conformance {
 namespace {

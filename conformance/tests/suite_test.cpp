@@ -5,7 +5,7 @@
 #include <crosskern/gtest.hpp>
 
 #include "conformance/kernels/jobs.hpp"
-#include "conformance/run/execution.hpp"
+#include "conformance/session/execution.hpp"
 #include "conformance/suite/suite.hpp"
 
 namespace crosskern::conformance {

@@ -1,0 +1,28 @@
+// Pictures as the contents of images, and pictures of results.
+#pragma once
+
+#include <crosskern/image.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "conformance/case/data/codecs.hpp"
+#include "conformance/case/data/contents.hpp"
+
+namespace crosskern::conformance {
+
+/// The stored values of an image of `format`, shaped [h][w][channels]. Normalized and float formats
+/// get 0 to 1; integer formats get the file's own numbers. Without a format it is RGBA of
+/// those numbers, as u8 or u16. Errors start with `name`.
+Array decode_picture(std::string_view bytes, std::optional<Format> wanted, std::string_view name);
+
+/// Slices go one below the other. Values outside 0 to 1 stretch the scale to their range.
+Bitmap render_image(Format format, Extent extent, std::span<const std::byte> stored);
+/// Black where `heat` is zero, and red through yellow to white as it rises.
+Bitmap render_heat(Extent extent, std::span<const float> heat);
+/// At most `side` pixels each way. It keeps each block's brightest pixel, or else its first.
+Bitmap shrink(const Bitmap& bitmap, std::uint32_t side, bool keep_brightest);
+
+}  // namespace crosskern::conformance

@@ -1,0 +1,391 @@
+// The steps of a TOML case. docs/cases.md describes the format.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "conformance/case/data/layout.hpp"
+#include "conformance/case/toml/expression.hpp"
+#include "conformance/case/toml/toml_data.hpp"
+#include "conformance/import/script.hpp"
+
+namespace crosskern::conformance {
+namespace {
+
+/// A macro's or a swept value's text. A float keeps its point, as GLSL needs.
+std::string spell(const Node& node, std::string_view what) {
+  if (const auto* integer = node.as<std::int64_t>()) return std::to_string(*integer);
+  if (const auto* flag = node.as<bool>()) return *flag ? "true" : "false";
+  if (const auto* real = node.as<double>()) {
+    const std::string text = fmt::format("{}", *real);
+    return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+  }
+  if (node.as<std::string>() == nullptr) {
+    node.place.fail(fmt::format("{} must be a string, a number or a bool", what));
+  }
+  return node.text(what);
+}
+
+/// Whether `name` is a whole word of the expression.
+bool mentions(const std::string& expression, const std::string& name) {
+  Lines lines(expression, "");
+  while (auto words = lines.next(" \t+-*/%()")) {
+    while (!words->done()) {
+      if (words->word("") == name && !parse_number(name)) return true;
+    }
+  }
+  return false;
+}
+
+/// Longer texts go first, so that "$size" cannot spoil "$size_x".
+void replace_text(const Node& node, std::vector<Source>& units) {
+  Node::Table entries = node.table("'replace'");
+  std::ranges::stable_sort(entries, std::greater{}, [](const auto& e) { return e.key.size(); });
+  for (const auto& [from, line, given] : entries) {
+    const std::string to = spell(given, "a replacement");
+    bool found = false;
+    for (Source& unit : units) {
+      if (from.empty() || is_spirv(unit.text)) continue;
+      std::string out;
+      std::size_t done = 0;
+      for (std::size_t at = 0; (at = unit.text.find(from, done)) != std::string::npos;) {
+        out.append(unit.text, done, at - done).append(to);
+        done = at + from.size();
+        found = true;
+        if (out.size() > std::size_t{64} << 20U) given.place.fail("the shader grows past 64 MiB");
+      }
+      unit.text = out.append(unit.text, done);
+    }
+    if (!found) given.place.fail(fmt::format("the shader has no \"{}\" to replace", from));
+  }
+}
+
+/// The entries of a step's `bind`.
+std::vector<std::pair<std::string, const Node*>> binds_in(const Node& node) {
+  std::vector<std::pair<std::string, const Node*>> binds;
+  for (const auto& [key, line, given] : node.table("'bind'")) {
+    // Without quotes, TOML reads the key 0.1 as a table.
+    const auto* set = given.as<Node::Table>();
+    if (set == nullptr || set->empty() || !parse_number(key) || !parse_number(set->front().key)) {
+      binds.emplace_back(key, &given);
+      continue;
+    }
+    for (const Node::Entry& entry : *set) binds.emplace_back(key + "." + entry.key, &entry.node);
+  }
+  return binds;
+}
+
+class TomlReader {
+ public:
+  TomlReader(const std::string& file, const ReadOptions& options)
+      : test_{.file = file}, options_(options), data_(test_, options.variant) {}
+
+  Case read(const Node& root) {
+    check_format_version(root);
+    root.allow("the case", {"format", "timeout", "buffers", "images", "samplers", "steps", "expect",
+                            "sweep", "bytes", "flops", "compare"});
+    if (const Node* compare = root.find("compare")) {
+      const auto* word = std::get_if<std::string>(&compare->content);
+      test_.may_run_alone = word != nullptr && *word == "if_possible";
+      test_.compare =
+          test_.may_run_alone || compare->flag("'compare', unless it is \"if_possible\",");
+    }
+    if (const Node* timeout = root.find("timeout")) {
+      test_.timeout = data_.non_negative(*timeout, "'timeout'");
+      if (test_.timeout == 0) timeout->place.fail("'timeout' must be more than 0 seconds");
+    }
+    data_.read_resources(root);
+    const Node* steps = root.find("steps");
+    if (steps == nullptr || steps->items().empty()) root.place.fail("the case has no [[steps]]");
+    for (const Node& step : steps->items()) conform_files(step);
+    conform_copies(*steps);
+    for (const Node& step : steps->items()) test_.steps.push_back(read_step(step));
+    if (const Node* expect = root.find("expect")) test_.expect = data_.expectations(*expect);
+    for (const Step& step : test_.steps) {
+      test_.work.bytes += step.work.bytes;
+      test_.work.flops += step.work.flops;
+    }
+    read_work(root, test_.work);
+    for (const auto& [name, value] : options_.variant) {
+      if (data_.used().contains(name)) continue;
+      const Node* sweep = root.find("sweep");
+      (sweep != nullptr ? *sweep : root)
+          .place.fail(fmt::format("nothing uses the swept name '{}': it must be a specialization "
+                                  "constant, a key of a step's "
+                                  "'defines' or 'params', or part of a number such as \"2 * {}\"",
+                                  name, name));
+    }
+    return std::move(test_);
+  }
+
+ private:
+  void read_work(const Node& node, Work& work) {
+    if (const Node* bytes = node.find("bytes")) work.bytes = data_.non_negative(*bytes, "'bytes'");
+    if (const Node* flops = node.find("flops")) work.flops = data_.non_negative(*flops, "'flops'");
+  }
+
+  /// Comes before the steps are read, as it changes the types and sizes that they refer to.
+  void conform_files(const Node& step) {
+    if (!data_.has_untyped() || step.one_of({"shader", "source"}).empty()) return;
+    if (const Node* counts = step.find("indirect"))
+      data_.conform_bound(*counts, {.name = "indirect", .block = array_block(Scalar::u32)});
+    const Node* bind = step.find("bind");
+    if (bind == nullptr) return;
+    const Program& program = test_.programs[read_program(step)];
+    const Interface interface = program.shader.reflect(program.options.constants);
+    for (const auto& [name, given] : binds_in(*bind)) {
+      const Resource* resource = find_resource(interface, name);
+      if (resource == nullptr || !resource->used) continue;
+      for (const Node& element : given->items()) data_.conform_bound(element, *resource);
+    }
+  }
+
+  /// A layout goes back along copies to their sources, and then forward to their targets.
+  void conform_copies(const Node& steps) {
+    if (!data_.has_untyped()) return;
+    std::vector<std::pair<const Node*, const Node*>> copies;
+    for (const Node& step : steps.items()) {
+      const Node* copy = step.find("copy");
+      if (copy != nullptr && copy->find("from") != nullptr && copy->find("to") != nullptr)
+        copies.emplace_back(copy->find("from"), copy->find("to"));
+    }
+    for (auto it = copies.rbegin(); it != copies.rend(); ++it)
+      data_.conform_copied(*it->first, *it->second);
+    for (const auto& [from, to] : copies) data_.conform_copied(*to, *from);
+  }
+
+  Step read_step(const Node& node) {
+    node.allow("a step",
+               {"shader",         "source",       "entry",    "defines",        "replace",
+                "preamble",       "include_dirs", "optimize", "constants",      "subgroup_size",
+                "full_subgroups", "bind",         "params",   "push_constants", "groups",
+                "threads",        "indirect",     "repeat",   "copy",           "fill",
+                "expect",         "label",        "bytes",    "flops"});
+    Step step{.line = node.place.line};
+    if (const Node* label = node.find("label")) step.label = label->text("'label'");
+    const Node* repeat = node.find("repeat");
+    if (repeat != nullptr) step.repeat = data_.whole(*repeat, "'repeat'");
+    count_commands(commands_, step.repeat, (repeat != nullptr ? *repeat : node).place);
+    read_work(node, step.work);
+
+    const std::string_view kind = node.one_of({"shader", "source", "copy", "fill"});
+    if (kind.empty()) node.place.fail("a step needs 'shader', 'source', 'copy' or 'fill'");
+    const Node& given = *node.find(kind);
+    if (kind == "copy" || kind == "fill") {
+      node.allow("a step without a shader", {kind, "repeat", "expect", "label", "bytes", "flops"});
+    }
+    if (kind == "copy") {
+      given.allow("'copy'", {"from", "to"});
+      step.action = Copy{data_.range(given.require("from", "'copy'"), "'from'"),
+                         data_.range(given.require("to", "'copy'"), "'to'")};
+    } else if (kind == "fill") {
+      step.action = read_fill(given);
+    } else {
+      step.action = read_dispatch(node);
+    }
+    if (const Node* expect = node.find("expect")) step.expect = data_.expectations(*expect);
+    return step;
+  }
+
+  Fill read_fill(const Node& node) {
+    node.allow("'fill'", {"target", "value", "bytes"});
+    Fill fill{.target = data_.range(node.require("target", "'fill'"), "'target'")};
+    const Storage& target = test_.storage[fill.target.storage];
+    const std::uint64_t size = fill.target.size.value_or(target.size_bytes() - fill.target.offset);
+    fill.pattern = node.one_of({"value", "bytes"}) == "bytes"
+                       ? data_.pattern(*node.find("bytes"), Scalar::u8, size, "'bytes'")
+                       : data_.pattern(node.require("value", "'fill'"), target.scalar,
+                                       size / size_of(target.scalar), "'value'");
+    return fill;
+  }
+
+  Dispatch read_dispatch(const Node& node) {
+    Dispatch dispatch{.program = read_program(node)};
+    if (const Node* binds = node.find("bind")) {
+      for (const auto& [name, given] : binds_in(*binds)) {
+        Bind& bind = dispatch.binds.emplace_back(Bind{.name = name});
+        for (const Node& element : given->items()) bind.elements.push_back(data_.bound(element));
+      }
+    }
+    if (const Node* params = node.find("params")) read_params(*params, "", dispatch);
+    if (const Node* bytes = node.find("push_constants")) {
+      dispatch.push_constants = data_.numbers(*bytes, Scalar::u8, "'push_constants'");
+    }
+    const std::string_view kind = node.one_of({"groups", "threads", "indirect"});
+    if (kind.empty())
+      node.place.fail("a step with a shader needs 'groups', 'threads' or 'indirect'");
+    const Node& grid = *node.find(kind);
+    const std::string what = fmt::format("'{}'", kind);
+    if (kind == "indirect") {
+      dispatch.grid = data_.range(grid, what);
+      return dispatch;
+    }
+    if (grid.items().empty() || grid.items().size() > 3) {
+      grid.place.fail(what + " must be [x], [x, y] or [x, y, z]");
+    }
+    std::array<std::uint64_t, 3> n{1, 1, 1};
+    for (std::size_t i = 0; i < grid.items().size(); ++i) n[i] = data_.whole(grid.items()[i], what);
+    if (kind == "groups") {
+      dispatch.grid = Groups{n[0], n[1], n[2]};
+    } else {
+      dispatch.grid = Threads{n[0], n[1], n[2]};
+    }
+    return dispatch;
+  }
+
+  static bool holds_table(const Node& node) {
+    const auto* list = node.as<Node::List>();
+    return list != nullptr ? std::ranges::any_of(*list, holds_table)
+                           : node.as<Node::Table>() != nullptr;
+  }
+
+  /// Tables give members by name, and lists of tables the elements of an array of structs.
+  void read_params(const Node& node, const std::string& path, Dispatch& dispatch) {
+    if (path.empty() || node.as<Node::Table>() != nullptr) {
+      for (const auto& [key, line, given] : node.table("'params'")) {
+        read_params(given, path.empty() ? key : fmt::format("{}.{}", path, key), dispatch);
+      }
+    } else if (holds_table(node)) {
+      for (std::size_t i = 0; i < node.items().size(); ++i) {
+        read_params(node.items()[i], fmt::format("{}[{}]", path, i), dispatch);
+      }
+    } else {
+      dispatch.params.emplace_back(path, value_or_swept(path, node));
+    }
+  }
+
+  Value value_or_swept(const std::string& name, const Node& node) {
+    const std::string what = fmt::format("'{}'", name);
+    const std::string* swept = data_.swept(name);
+    if (swept == nullptr) return data_.value(node, what);
+    // An expression such as N = "N / 4" speaks for itself.
+    if (const auto* text = node.as<std::string>(); text != nullptr && mentions(*text, name))
+      return data_.value(node, what);
+    if (*swept == "true" || *swept == "false") return *swept == "true";
+    return data_.value({node.place, *swept}, what);
+  }
+
+  CompileOptions read_compile_options(const Node& node) {
+    CompileOptions options{.cache = options_.cache};
+    if (const Node* entry = node.find("entry")) options.entry = entry->text("'entry'");
+    if (const Node* text = node.find("preamble")) options.preamble = text->text("'preamble'");
+    if (const Node* flag = node.find("optimize")) options.optimize = flag->flag("'optimize'");
+    if (const Node* folders = node.find("include_dirs")) {
+      for (const Node& folder : folders->items()) {
+        options.include_dirs.push_back(data_.path(folder, "'include_dirs'"));
+      }
+    }
+    if (const Node* defines = node.find("defines")) {
+      for (const auto& [name, line, given] : defines->table("'defines'")) {
+        const std::string* swept = data_.swept(name);
+        options.defines[name] = swept != nullptr ? *swept : spell(given, "a macro");
+      }
+    }
+    return options;
+  }
+
+  std::vector<Source> read_units(const Node& node, const Node& given) {
+    std::vector<Source> units;
+    for (const Node& unit : given.items()) {
+      if (node.find("source") != nullptr) {
+        units.push_back({unit.text("'source'"), test_.file, unit.place.line});
+        continue;
+      }
+      const std::filesystem::path path = data_.path(unit, "'shader'");
+      if (!files_.contains(path)) files_[path] = load_shader(path);
+      units.push_back(files_[path]);
+    }
+    if (units.empty()) given.place.fail("the list of shaders is empty");
+    if (const Node* replace = node.find("replace")) replace_text(*replace, units);
+    return units;
+  }
+
+  /// Steps that use one shader in one way share a program.
+  std::size_t read_program(const Node& node) {
+    const Node& given = *node.find(node.one_of({"shader", "source"}));
+    try {
+      const CompileOptions options = read_compile_options(node);
+      const std::vector<Source> units = read_units(node, given);
+      std::string key =
+          fmt::format("{:?}{:?}{}", options.entry, options.preamble, options.optimize);
+      for (const auto& [name, text] : options.defines) key += fmt::format("D{:?}{:?}", name, text);
+      for (const auto& folder : options.include_dirs) key += fmt::format("I{:?}", folder.string());
+      for (const Source& unit : units) {
+        key +=
+            fmt::format("U{:?}{}:{}:{}", unit.name, unit.first_line, unit.text.size(), unit.text);
+      }
+      if (!shaders_.contains(key)) shaders_.emplace(key, compile_shader(test_, units, options));
+
+      Program program{.shader = shaders_.at(key), .line = node.place.line};
+      program.options = read_kernel_options(node, program.shader);
+      key = fmt::format("{} {} {}", fmt::ptr(&shaders_.at(key)), program.options.subgroup_size,
+                        program.options.full_subgroups);
+      for (const auto& [name, value] : program.options.constants) {
+        key += fmt::format("{:?}{}", name, to_string(value));
+      }
+      const auto [found, added] = programs_.emplace(key, test_.programs.size());
+      if (added) test_.programs.push_back(std::move(program));
+      return found->second;
+    } catch (const Error& error) {
+      const bool in_this_file = std::string_view(error.what()).starts_with(test_.file + ":");
+      if (error.code() == Errc::invalid_shader && !in_this_file) throw;  // It names its own file.
+      given.place.rethrow(error);
+    }
+  }
+
+  KernelOptions read_kernel_options(const Node& node, const Shader& shader) {
+    KernelOptions options;
+    if (const Node* constants = node.find("constants")) {
+      for (const auto& [name, line, given] : constants->table("'constants'")) {
+        options.constants.emplace(name, value_or_swept(name, given));
+      }
+    }
+    if (!options_.variant.empty()) {
+      for (const SpecializationConstant& constant : shader.reflect().constants) {
+        const std::string id = std::to_string(constant.id);
+        for (const std::string& name : {constant.name, id}) {
+          if (options.constants.contains(name) || data_.swept(name) == nullptr) continue;
+          options.constants.erase(name == id ? constant.name : id);
+          options.constants.emplace(name, value_or_swept(name, {node.place, false}));
+        }
+      }
+    }
+    if (const Node* size = node.find("subgroup_size")) {
+      options.subgroup_size =
+          static_cast<std::uint32_t>(data_.whole(*size, "'subgroup_size'", UINT32_MAX));
+    }
+    if (const Node* full = node.find("full_subgroups")) {
+      options.full_subgroups = full->flag("'full_subgroups'");
+    }
+    return options;
+  }
+
+  Case test_;
+  const ReadOptions& options_;
+  TomlData data_;
+  std::uint64_t commands_ = 0;
+  std::map<std::filesystem::path, Source> files_;
+  std::map<std::string, Shader> shaders_;
+  std::map<std::string, std::size_t> programs_;
+};
+
+}  // namespace
+
+Case read_toml(std::string_view text, const std::string& file, const ReadOptions& options) {
+  return TomlReader(file, options).read(parse_document(text, file));
+}
+
+Sweep read_toml_sweep(std::string_view text, const std::string& file) {
+  Sweep sweep;
+  const Node root = parse_document(text, file);
+  if (const Node* table = root.find("sweep")) {
+    for (const auto& [name, line, given] : table->table("'sweep'")) {
+      if (given.items().empty()) given.place.fail(fmt::format("'{}' has no values to sweep", name));
+      auto& values = sweep.emplace_back(name, std::vector<std::string>{}).second;
+      for (const Node& item : given.items()) values.push_back(spell(item, "a swept value"));
+    }
+  }
+  return sweep;
+}
+
+}  // namespace crosskern::conformance

@@ -1,0 +1,339 @@
+#include "conformance/case/toml/toml_data.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "conformance/case/limits.hpp"
+#include "conformance/case/toml/expression.hpp"
+#include "support/number.hpp"
+#include "support/suggest.hpp"
+
+namespace crosskern::conformance {
+namespace {
+
+/// The enumerator, up to `last`, that `node` names.
+template <class Enum>
+Enum choose(const Node& node, std::string_view what, Enum last) {
+  std::vector<std::string> names;
+  for (int i = 0; i <= static_cast<int>(last); ++i) {
+    names.emplace_back(name(static_cast<Enum>(i)));
+    if (names.back() == node.text(what)) return static_cast<Enum>(i);
+  }
+  node.place.fail(fmt::format("unknown {} '{}'{}", what, node.text(what),
+                              support::suggest(node.text(what), names)));
+}
+
+Sampler read_sampler(const Node& node, Sampler sampler = {}) {
+  const auto pick = [&]<class Enum>(const char* key, Enum& out, std::vector<std::string> names) {
+    const Node* given = node.find(key);
+    if (given == nullptr) return;
+    std::string text = given->text(key);
+    std::ranges::replace(text, '-', '_');
+    const auto found = std::ranges::find(names, text);
+    if (found == names.end()) {
+      given->place.fail(fmt::format("unknown {} '{}'{}", key, text, support::suggest(text, names)));
+    }
+    out = static_cast<Enum>(found - names.begin());
+  };
+  pick("filter", sampler.filter, {"nearest", "linear"});
+  pick("address", sampler.address,
+       {"clamp_to_edge", "clamp_to_border", "repeat", "mirrored_repeat"});
+  return sampler;
+}
+
+Extent make_extent(const std::vector<std::uint32_t>& sides) {
+  if (sides.size() == 1) return {sides[0]};
+  if (sides.size() == 2) return {sides[0], sides[1]};
+  return {sides[0], sides[1], sides[2]};
+}
+
+Extent extent_of(std::vector<std::uint64_t> shape, Format format, const Place& place) {
+  const std::uint32_t channels = describe(format).channels;
+  const std::string text = fmt::format("({})", fmt::join(shape, ", "));
+  const bool has_channels = channels == 1 || (!shape.empty() && shape.back() == channels);
+  if (has_channels && (channels > 1 || (shape.size() == 4 && shape.back() == 1))) shape.pop_back();
+  const bool sized = std::ranges::all_of(shape, [](auto s) { return s > 0 && s <= UINT32_MAX; });
+  if (!has_channels || !sized || shape.empty() || shape.size() > 3) {
+    place.fail(fmt::format("the file's shape {} is not [d][h][w]{}, as {} needs", text,
+                           channels > 1 ? fmt::format("[{}]", channels) : "", name(format)));
+  }
+  return make_extent(std::vector<std::uint32_t>(shape.rbegin(), shape.rend()));
+}
+
+/// A flat array fits any resource of its length, but an image's sides must not be swapped.
+void check_fit(const Array& array, const Storage& storage, const Place& place) {
+  if (array.count() != storage.count) {
+    place.fail(fmt::format("the file holds {} numbers, but '{}' holds {}", array.count(),
+                           storage.name, storage.count));
+  }
+  if (!storage.extent) return;
+  std::vector<std::uint64_t> given = array.shape;
+  std::vector<std::uint64_t> needed{storage.extent->depth, storage.extent->height,
+                                    storage.extent->width, describe(*storage.format).channels};
+  std::erase(given, 1);
+  std::erase(needed, 1);
+  if (given.size() > 1 && given != needed) {
+    place.fail(fmt::format("the file's shape is ({}), but image '{}' is ({})",
+                           fmt::join(array.shape, ", "), storage.name, fmt::join(needed, ", ")));
+  }
+}
+
+void check_size(long double count, const Storage& storage, const Place& place) {
+  const auto bytes = static_cast<double>(count * size_of(storage.scalar));
+  if (bytes <= limits::resource_bytes) return;
+  place.fail(fmt::format("'{}' needs {:.0f} bytes, over the limit of {}", storage.name, bytes,
+                         limits::resource_bytes),
+             Errc::limit_exceeded);
+}
+
+}  // namespace
+
+Format TomlData::read_format(const Node& node) {
+  return choose(node, "format", Format::rgb10_a2ui);
+}
+
+void TomlData::read_contents(const Node& node, Storage& storage, const std::string& what) {
+  if (const Node* fill = node.find("fill")) {
+    storage.contents = Pattern{pattern(*fill, storage.scalar, storage.count, "'fill'")};
+  } else if (const Node* given = node.find("random")) {
+    given->allow("'random' of " + what, {"seed", "min", "max"});
+    Random random = default_random(storage.scalar);
+    if (const Node* seed = given->find("seed")) random.seed = whole(*seed, "'seed'");
+    if (const Node* min = given->find("min"))
+      random.min = pattern(*min, storage.scalar, 1, "'min'");
+    if (const Node* max = given->find("max"))
+      random.max = pattern(*max, storage.scalar, 1, "'max'");
+    const Value min = support::load_number(storage.scalar, random.min.data());
+    const Value max = support::load_number(storage.scalar, random.max.data());
+    if (!std::isfinite(to_double(min)) || !std::isfinite(to_double(max)) ||
+        std::is_gt(support::order(storage.scalar, random.min.data(), random.max.data()))) {
+      given->place.fail(fmt::format("'random' needs finite bounds in order, not {} to {}",
+                                    to_string(min), to_string(max)));
+    }
+    storage.contents = std::move(random);
+  }
+}
+
+void TomlData::read_buffer(const Node::Entry& entry) {
+  const Node& node = entry.node;
+  const std::string what = fmt::format("buffer '{}'", entry.key);
+  node.allow(what, {"type", "values", "file", "count", "fill", "random", "format"});
+  const std::string_view source = node.one_of({"values", "file", "fill", "random"});
+  Storage storage{.name = entry.key, .line = entry.line};
+  if (const Node* format = node.find("format")) storage.format = read_format(*format);
+  std::optional<Scalar> type;
+  if (source != "file" || node.find("type") != nullptr) {
+    type = storage.scalar = choose(node.require("type", what), "type", Scalar::f64);
+  }
+  if (source == "values" || source == "file") {
+    const Node& given = *node.find(source);
+    bool was_picture = false;
+    Array array = source == "file" ? load(given, type, std::nullopt, &was_picture)
+                                   : Array{*type, {}, numbers(given, *type, "'values'")};
+    if (!type && !keeps_bytes_) untyped_[entry.key] = {array, was_picture};
+    storage.scalar = array.scalar;
+    storage.count = array.count();
+    storage.shape = array.shape;
+    storage.contents = Pattern{std::move(array.bytes)};
+    const Node* count = node.find("count");
+    if (count != nullptr && whole(*count, "'count'") != storage.count) {
+      count->place.fail(fmt::format("'count' is {}, but '{}' holds {} numbers",
+                                    whole(*count, "'count'"), source, storage.count));
+    }
+  } else {
+    if (node.find("count") == nullptr) node.place.fail(what + " needs 'values', 'file' or 'count'");
+    storage.count = size(*node.find("count"), "'count'", UINT64_MAX);
+    check_size(storage.count, storage, node.find("count")->place);
+    read_contents(node, storage, what);
+  }
+  test_.storage.push_back(std::move(storage));
+}
+
+void TomlData::read_image(const Node::Entry& entry) {
+  const Node& node = entry.node;
+  const std::string what = fmt::format("image '{}'", entry.key);
+  node.allow(what, {"format", "size", "values", "file", "fill", "random", "filter", "address"});
+  const std::string_view source = node.one_of({"values", "file", "fill", "random"});
+  const Format format = read_format(node.require("format", what));
+  Storage storage{
+      .name = entry.key, .line = entry.line, .scalar = describe(format).stored, .format = format};
+  Array array;
+  if (source == "file") array = load(*node.find("file"), storage.scalar, format);
+  if (source == "file" && node.find("size") == nullptr) {
+    storage.extent = extent_of(array.shape, format, node.find("file")->place);
+  } else {
+    const Node& given = node.require("size", what);
+    std::vector<std::uint32_t> sides;
+    for (const Node& side : given.items()) {
+      sides.push_back(static_cast<std::uint32_t>(size(side, "'size'", UINT32_MAX)));
+    }
+    if (sides.empty() || sides.size() > 3 || std::ranges::count(sides, 0) != 0) {
+      given.place.fail("'size' must be [w], [w, h] or [w, h, d], with no side of 0");
+    }
+    storage.extent = make_extent(sides);
+  }
+  const long double count = static_cast<long double>(storage.extent->width) *
+                            storage.extent->height * storage.extent->depth *
+                            describe(format).channels;
+  check_size(count, storage, node.place);
+  storage.count = static_cast<std::uint64_t>(count);
+  if (source == "file") {
+    check_fit(array, storage, node.find("file")->place);
+    storage.contents = Pattern{std::move(array.bytes)};
+  } else if (source == "values") {
+    storage.contents = Pattern{expected_values(node, storage, what)};
+  } else {
+    read_contents(node, storage, what);
+  }
+  samplers_[entry.key] = read_sampler(node);
+  test_.storage.push_back(std::move(storage));
+}
+
+void TomlData::declare(const Node::Entry& entry) {
+  if (storage_.contains(entry.key) || samplers_.contains(entry.key)) {
+    entry.node.place.fail(fmt::format("the name '{}' is declared twice", entry.key));
+  }
+}
+
+void TomlData::read_resources(const Node& root) {
+  keeps_bytes_ = root.find("format") != nullptr;  // Captures state it, and hold raw memory.
+  for (const std::string_view kind : {"buffers", "images", "samplers"}) {
+    const Node* all = root.find(kind);
+    if (all == nullptr) continue;
+    for (const Node::Entry& entry : all->table(fmt::format("'{}'", kind))) {
+      declare(entry);
+      if (kind == "samplers") {
+        entry.node.allow(fmt::format("sampler '{}'", entry.key), {"filter", "address"});
+        samplers_[entry.key] = read_sampler(entry.node);
+        continue;
+      }
+      kind == "buffers" ? read_buffer(entry) : read_image(entry);
+      storage_[entry.key] = test_.storage.size() - 1;
+    }
+  }
+}
+
+Bytes TomlData::expected_values(const Node& node, const Storage& storage, const std::string& what) {
+  if (const Node* fill = node.find("fill")) {
+    return pattern(*fill, storage.scalar, storage.count, "'fill'");
+  }
+  if (const Node* file = node.find("file")) {
+    Array array = load(*file, storage.scalar, storage.extent ? storage.format : std::nullopt);
+    check_fit(array, storage, file->place);
+    return std::move(array.bytes);
+  }
+  const Node& values = node.require("values", what);
+  Bytes bytes = numbers(values, storage.scalar, "'values'");
+  if (bytes.size() != storage.size_bytes()) {
+    values.place.fail(fmt::format("'values' has {} numbers, but '{}' holds {}",
+                                  bytes.size() / size_of(storage.scalar), storage.name,
+                                  storage.count));
+  }
+  return bytes;
+}
+
+ExpectValues TomlData::expect_values(const Node& node, const Storage& storage,
+                                     const std::string& what) {
+  // Where padding was added to a file's numbers, their expectation leaves it out as well.
+  const Storage numbers{
+      .name = storage.name, .scalar = storage.scalar, .count = storage.places.size()};
+  const Storage& target = storage.places.empty() ? storage : numbers;
+  return {.selection = {.scalar = target.scalar,
+                        .count = target.count,
+                        .stride = size_of(target.scalar),
+                        .places = storage.places},
+          .values = expected_values(node, target, what)};
+}
+
+std::vector<Expectation> TomlData::expectations(const Node& node) {
+  std::vector<Expectation> all;
+  for (const auto& [name, line, given] : node.table("'expect'")) {
+    const std::string what = fmt::format("the expectation for '{}'", name);
+    Expectation expectation{.storage = storage(name, {node.place.file, line}), .line = line};
+    given.allow(what, {"values", "file", "fill", "ulp", "abs", "rel", "compare"});
+    std::optional<Tolerance> tolerance;
+    const auto edit = [&]() -> Tolerance& { return tolerance ? *tolerance : tolerance.emplace(); };
+    if (const Node* ulp = given.find("ulp")) edit().ulp = whole(*ulp, "'ulp'");
+    if (const Node* abs = given.find("abs")) edit().abs = non_negative(*abs, "'abs'");
+    if (const Node* rel = given.find("rel")) edit().rel = non_negative(*rel, "'rel'");
+    const Node* compare = given.find("compare");
+    const bool exempt = compare != nullptr && !compare->flag("'compare'");
+
+    const Storage& target = test_.storage[expectation.storage];
+    if (!given.one_of({"values", "file", "fill"}).empty()) {
+      ExpectValues values = expect_values(given, target, what);
+      values.tolerances = {tolerance.value_or(Tolerance{})};
+      expectation.test = std::move(values);
+    } else if (exempt || tolerance) {
+      expectation.test = ExpectAgreement{exempt ? std::nullopt : tolerance};
+    } else if (compare != nullptr) {
+      continue;
+    } else {
+      given.place.fail(what + " needs 'values', 'file', 'fill', a tolerance or 'compare'");
+    }
+    all.push_back(std::move(expectation));
+  }
+  return all;
+}
+
+std::size_t TomlData::storage(const std::string& name, const Place& place) const {
+  if (const auto found = storage_.find(name); found != storage_.end()) return found->second;
+  std::vector<std::string> names;
+  for (const auto& [known, index] : storage_) names.push_back(known);
+  place.fail(
+      fmt::format("no buffer or image is named '{}'{}", name, support::suggest(name, names)));
+}
+
+Range TomlData::buffer_range(const Node& node, std::string_view what) {
+  Range range{.storage = storage(node.require("buffer", what).text("'buffer'"), node.place)};
+  const Storage& buffer = test_.storage[range.storage];
+  if (buffer.extent) node.place.fail(fmt::format("'{}' is an image, not a buffer", buffer.name));
+  if (const Node* offset = node.find("offset")) range.offset = whole(*offset, "'offset'");
+  if (const Node* size = node.find("size")) range.size = whole(*size, "'size'");
+  if (range.offset > buffer.size_bytes() || range.size > buffer.size_bytes() - range.offset) {
+    node.place.fail(fmt::format("offset {} and size {} are outside the {} bytes of '{}'",
+                                range.offset, range.size.value_or(0), buffer.size_bytes(),
+                                buffer.name));
+  }
+  return range;
+}
+
+Range TomlData::range(const Node& node, std::string_view what) {
+  if (const auto* name = node.as<std::string>()) return {.storage = storage(*name, node.place)};
+  if (node.as<Node::Table>() == nullptr) {
+    node.place.fail(fmt::format("{} must be a name or {{buffer, offset, size}}", what));
+  }
+  node.allow(what, {"buffer", "offset", "size"});
+  return buffer_range(node, what);
+}
+
+Bound TomlData::bound(const Node& node) {
+  if (node.find("buffer") != nullptr) {
+    node.allow("a binding", {"buffer", "offset", "size", "format"});
+    const Range range = buffer_range(node, "a binding");
+    const Node* format = node.find("format");
+    return {
+        .range = range,
+        .texels = format != nullptr ? read_format(*format) : test_.storage[range.storage].format};
+  }
+  const Node* named = &node;
+  if (node.as<Node::Table>() != nullptr) {
+    node.allow("a binding", {"buffer", "image", "filter", "address"});
+    named = node.find("image");
+    if (named == nullptr) return {.sampler = read_sampler(node)};
+  }
+  const std::string& name = named->text("a binding");
+  if (named == &node && !storage_.contains(name) && samplers_.contains(name)) {
+    return {.sampler = samplers_.at(name)};
+  }
+  const Range range{.storage = storage(name, node.place)};
+  const Storage& target = test_.storage[range.storage];
+  if (target.extent) return {.range = range, .sampler = read_sampler(node, samplers_.at(name))};
+  if (named != &node) node.place.fail(fmt::format("'{}' is a buffer, not an image", name));
+  return {.range = range, .texels = target.format};
+}
+
+}  // namespace crosskern::conformance

@@ -1,0 +1,356 @@
+#include "conformance/judge/verify.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <compare>
+#include <cstring>
+#include <map>
+
+#include "conformance/import/script.hpp"
+#include "support/number.hpp"
+
+namespace crosskern::conformance {
+namespace {
+
+using support::format_number;
+using support::load_double;
+using support::order;
+using View = std::span<const std::byte>;
+
+std::uint64_t own_size(const Storage& storage) {
+  return (storage.count - storage.padding) * size_of(storage.scalar);
+}
+
+/// `out[12]`, `picture(3, 4).g`, or a byte offset where the numbers are not the resource's own.
+std::string locate(const Storage& storage, Scalar scalar, std::uint64_t position, bool by_byte) {
+  if (by_byte || scalar != storage.scalar)
+    return fmt::format("'{}' at byte {}", storage.name, position);
+  if (!storage.extent) return fmt::format("{}[{}]", storage.name, position / size_of(scalar));
+  const FormatInfo& format = describe(*storage.format);
+  const Extent& extent = *storage.extent;
+  const std::uint64_t texel = position / format.size;
+  const std::array at{texel % extent.width, texel / extent.width % extent.height,
+                      texel / extent.width / extent.height};
+  std::string text = fmt::format("{}({})", storage.name,
+                                 fmt::join(at.begin(), at.begin() + extent.dimensions, ", "));
+  if (format.channels > 1)
+    text += fmt::format(".{}", "rgba"[position % format.size / size_of(scalar)]);
+  return text;
+}
+
+std::string describe(const Tolerance& tolerance) {
+  std::vector<std::string> parts;
+  if (tolerance.ulp != 0) parts.push_back(fmt::format("{} ULP", tolerance.ulp));
+  if (tolerance.abs != 0) parts.push_back(fmt::format("abs {:g}", tolerance.abs));
+  if (tolerance.rel != 0) parts.push_back(fmt::format("rel {:g}", tolerance.rel));
+  return parts.empty() ? "" : fmt::format(" within {}", fmt::join(parts, " or "));
+}
+
+std::string distance(Scalar scalar, const std::byte* a, const std::byte* b) {
+  const std::uint64_t ulps = support::ulp_distance(scalar, a, b);
+  return is_float(scalar) && ulps != UINT64_MAX ? fmt::format(" ({} ULP apart)", ulps) : "";
+}
+
+bool holds(Relation relation, Scalar scalar, const std::byte* actual, const std::byte* expected,
+           const Tolerance& tolerance) {
+  switch (relation) {
+    case Relation::equal:
+      return std::memcmp(actual, expected, size_of(scalar)) == 0 ||
+             support::agree(scalar, expected, actual, tolerance);
+    case Relation::not_equal: return !support::agree(scalar, expected, actual, tolerance);
+    case Relation::less: return std::is_lt(order(scalar, actual, expected));
+    case Relation::less_equal: return std::is_lteq(order(scalar, actual, expected));
+    case Relation::greater: return std::is_gt(order(scalar, actual, expected));
+    case Relation::greater_equal: return std::is_gteq(order(scalar, actual, expected));
+  }
+  return false;
+}
+
+/// For a float that may be an integer: the integer's type, if its bits are those of a small one.
+/// As floats those are denormals or odd NaNs, which no shader computes and which all agree.
+std::optional<Scalar> small_integer(Scalar real, const std::byte* number) {
+  if (real != Scalar::f32 && real != Scalar::f64) return std::nullopt;
+  const Scalar integer = real == Scalar::f32 ? Scalar::i32 : Scalar::i64;
+  const double limit = real == Scalar::f32 ? 0x1p22 : 0x1p51;
+  return std::abs(load_double(integer, number)) < limit ? std::optional(integer) : std::nullopt;
+}
+
+/// The first of the failing numbers, and how many there are.
+struct Tally {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+
+  void add(std::uint64_t index) { first = count++ == 0 ? index : first; }
+  [[nodiscard]] std::string summary(std::uint64_t total, std::string_view things) const {
+    return total == 1 ? "" : fmt::format("; {} of {} {} differ", count, total, things);
+  }
+};
+
+class Verifier {
+ public:
+  Verifier(const Case& test, const Expectation& expectation, const ContentsOf& contents,
+           const WrittenTypes& types)
+      : test_(test),
+        storage_(test.storage[expectation.storage]),
+        index_(expectation.storage),
+        place_{test.file, expectation.line},
+        contents_(contents),
+        types_(types) {}
+
+  std::optional<std::string> operator()(const ExpectAgreement&) const { return std::nullopt; }
+
+  std::optional<std::string> operator()(const ExpectValues& expect) const {
+    const Selection& selection = expect.selection;
+    if (end_of(selection) > own_size(storage_)) {
+      place_.fail(fmt::format("the expectation ends at byte {}, but '{}' has {}", end_of(selection),
+                              storage_.name, own_size(storage_)));
+    }
+    const Bytes& actual = contents_(index_);
+    const std::size_t size = size_of(selection.scalar);
+    const std::vector<bool> exact = integers_among_floats(selection.scalar, actual);
+    const auto tolerance_of = [&](std::uint64_t i) -> Tolerance {
+      if (!exact.empty() && exact[selection.position(i) / size]) return {};
+      const std::uint64_t component = selection.run == 1 ? 0 : i % selection.run;
+      return expect.tolerances[component < expect.tolerances.size() ? component : 0];
+    };
+    Tally wrong;
+    for (std::uint64_t i = 0, at = 0; i < selection.count; ++i, at += size) {
+      if (at == expect.values.size()) at = 0;
+      if (!holds(expect.relation, selection.scalar, &actual[selection.position(i)],
+                 &expect.values[at], tolerance_of(i))) {
+        wrong.add(i);
+      }
+    }
+    if (wrong.count == 0) return std::nullopt;
+    constexpr std::array symbols{"", "!= ", "< ", "<= ", "> ", ">= "};
+    const std::byte* got = &actual[selection.position(wrong.first)];
+    const std::byte* wanted = &expect.values[wrong.first * size % expect.values.size()];
+    return fmt::format(
+        "{} is {}, expected {}{}{}{}{}",
+        locate(storage_, selection.scalar, selection.position(wrong.first), test_.imported),
+        format_number(selection.scalar, got), symbols.at(static_cast<std::size_t>(expect.relation)),
+        format_number(selection.scalar, wanted), describe(tolerance_of(wrong.first)),
+        distance(selection.scalar, got, wanted), wrong.summary(selection.count, "values"));
+  }
+
+  std::optional<std::string> operator()(const ExpectColour& expect) const {
+    const Extent& extent = *storage_.extent;
+    const FormatInfo& format = describe(*storage_.format);
+    if (is_packed(*storage_.format))
+      place_.unsupported(fmt::format("colours in {} cannot be probed", format.name));
+    if (expect.width == 0 || expect.height == 0 ||
+        std::uint64_t{expect.x} + expect.width > extent.width ||
+        std::uint64_t{expect.y} + expect.height > extent.height) {
+      place_.fail(fmt::format(
+          "the probe of {}x{} texels at ({}, {}) is not inside the {}x{} of '{}'", expect.width,
+          expect.height, expect.x, expect.y, extent.width, extent.height, storage_.name));
+    }
+    const Bytes& actual = contents_(index_);
+    const auto colour_at = [&](std::uint64_t texel) {
+      std::array<double, 4> colour{0, 0, 0, 1};
+      for (std::size_t c = 0; c < format.channels; ++c) {
+        const std::byte* stored = &actual[texel * format.size + c * size_of(format.stored)];
+        colour[c] = load_double(format.stored, stored) / unit_of(*storage_.format);
+      }
+      return colour;
+    };
+    Tally wrong;
+    for (std::uint64_t y = expect.y; y < expect.y + expect.height; ++y) {
+      for (std::uint64_t x = expect.x; x < expect.x + expect.width; ++x) {
+        const auto colour = colour_at(y * extent.width + x);
+        bool near = true;
+        for (std::size_t c = 0; c < expect.colour.size(); ++c) {
+          near = near && std::abs(colour[c] - expect.colour[c]) <=
+                             expect.tolerances[c % expect.tolerances.size()];
+        }
+        if (!near) wrong.add(y * extent.width + x);
+      }
+    }
+    if (wrong.count == 0) return std::nullopt;
+    const auto colour = colour_at(wrong.first);
+    return fmt::format("'{}' at ({}, {}) is ({:.4g}), expected ({:.4g}){}", storage_.name,
+                       wrong.first % extent.width, wrong.first / extent.width,
+                       fmt::join(colour.begin(), colour.begin() + expect.colour.size(), ", "),
+                       fmt::join(expect.colour, ", "),
+                       wrong.summary(std::uint64_t{expect.width} * expect.height, "texels"));
+  }
+
+  std::optional<std::string> operator()(const ExpectSame& expect) const {
+    const Storage& other = test_.storage[expect.other];
+    if (own_size(other) != own_size(storage_) || other.scalar != storage_.scalar) {
+      return fmt::format("'{}' holds {} {}, but '{}' holds {} {}", storage_.name,
+                         storage_.count - storage_.padding, name(storage_.scalar), other.name,
+                         other.count - other.padding, name(other.scalar));
+    }
+    const View a = View(contents_(index_)).first(own_size(storage_));
+    const View b = View(contents_(expect.other)).first(a.size());
+    if (expect.metric == ExpectSame::Metric::bytes) return same_bytes(a, b, other);
+    const bool rms = expect.metric == ExpectSame::Metric::rms_error;
+    const double measured = rms ? rms_error(expect.numbers, a, b) : histogram_distance(a, b);
+    if (measured <= expect.tolerance) return std::nullopt;
+    return fmt::format("the {} between '{}' and '{}' is {:g}, over {:g}",
+                       rms ? "root mean square error" : "histogram distance", storage_.name,
+                       other.name, measured, expect.tolerance);
+  }
+
+ private:
+  /// Which stored floats hold a struct's integers. As floats, those are all within any tolerance
+  /// of zero.
+  [[nodiscard]] std::vector<bool> integers_among_floats(Scalar scalar, const Bytes& actual) const {
+    if (test_.imported || !is_float(scalar) || !types_.has_integers()) return {};
+    const bool packed = !types_.has_floats();  // As in disagreement().
+    std::vector<bool> integers(storage_.count);
+    types_.for_each(storage_.size_bytes(), scalar, [&](const WrittenTypes::Number& number) {
+      const bool declared = !is_float(number.scalar) && !number.is_padding;
+      if (!declared && !number.was_integer) return;
+      const std::uint64_t index = number.offset / size_of(scalar);
+      const std::byte* stored = &actual[index * size_of(scalar)];
+      // A zero may be either, and keeps the tolerance.
+      const auto small = small_integer(scalar, stored);
+      if ((declared && !packed) || (small && load_double(*small, stored) != 0))
+        integers[index] = true;
+    });
+    return integers;
+  }
+
+  [[nodiscard]] std::optional<std::string> same_bytes(View a, View b, const Storage& other) const {
+    const Scalar scalar = storage_.scalar;
+    const std::size_t size = size_of(scalar);
+    Tally wrong;
+    for (std::size_t at = 0; at < a.size(); at += size) {
+      if (std::memcmp(&a[at], &b[at], size) != 0) wrong.add(at);
+    }
+    if (wrong.count == 0) return std::nullopt;
+    return fmt::format("{} is {}, but '{}' has {}{}", locate(storage_, scalar, wrong.first, true),
+                       format_number(scalar, &a[wrong.first]), other.name,
+                       format_number(scalar, &b[wrong.first]),
+                       wrong.summary(storage_.count, "values"));
+  }
+
+  [[nodiscard]] static double rms_error(const Selection& numbers, View a, View b) {
+    double sum = 0;
+    for (std::uint64_t i = 0; i < numbers.count; ++i) {
+      const std::uint64_t at = numbers.position(i);
+      sum += std::pow(load_double(numbers.scalar, &a[at]) - load_double(numbers.scalar, &b[at]), 2);
+    }
+    return std::sqrt(sum / static_cast<double>(std::max<std::uint64_t>(numbers.count, 1)));
+  }
+
+  /// The earth mover's distance of the channel where it is largest, from 0 to 1.
+  [[nodiscard]] double histogram_distance(View a, View b) const {
+    if (storage_.scalar != Scalar::u8 || a.empty() || a.size() % 4 != 0) {
+      place_.fail("histograms are compared only for four 8-bit channels");
+    }
+    double largest = 0;
+    for (std::size_t channel = 0; channel < 4; ++channel) {
+      std::array<double, 256> surplus{};
+      for (std::size_t at = channel; at < a.size(); at += 4) {
+        ++surplus.at(std::to_integer<std::size_t>(a[at]));
+        --surplus.at(std::to_integer<std::size_t>(b[at]));
+      }
+      double carried = 0;
+      double moved = 0;
+      for (const double amount : surplus) moved += std::abs(carried += amount);
+      largest = std::max(largest, moved * 4 / static_cast<double>(a.size()) / 256);
+    }
+    return largest;
+  }
+
+  const Case& test_;
+  const Storage& storage_;
+  std::size_t index_;
+  Place place_;
+  const ContentsOf& contents_;
+  const WrittenTypes& types_;
+};
+
+}  // namespace
+
+std::optional<std::string> verify(const Case& test, const Expectation& expectation,
+                                  const ContentsOf& contents, const WrittenTypes& types) {
+  const auto failure = std::visit(Verifier(test, expectation, contents, types), expectation.test);
+  if (!failure) return std::nullopt;
+  return fmt::format("{}:{}: {}", test.file, expectation.line, *failure);
+}
+
+std::optional<std::string> disagreement(const Storage& storage, std::string_view a_name,
+                                        const Snapshot& a, std::string_view b_name,
+                                        const Snapshot& b) {
+  if (a.bytes == b.bytes) return std::nullopt;
+  using Number = WrittenTypes::Number;
+  // A case that gives a float type and a tolerance to a block of integers says that they hold
+  // floats, as packHalf2x16 makes them.
+  const bool packed =
+      a.tolerance && is_float(storage.scalar) && a.types.has_integers() && !a.types.has_floats();
+  const WrittenTypes types = packed ? WrittenTypes{} : a.types;
+  support::Magnitudes magnitudes;
+  types.for_each(a.bytes.size(), storage.scalar, [&](const Number& number) {
+    magnitudes.add(number.scalar, &a.bytes[number.offset], &b.bytes[number.offset]);
+  });
+  // A shader's float may round either way to a normalized integer.
+  const bool normalized = storage.format && unit_of(*storage.format) != 1;
+  std::map<Scalar, Tolerance> tolerances;
+  const auto tolerance_of = [&](Scalar scalar) -> const Tolerance& {
+    const auto [entry, is_new] = tolerances.try_emplace(scalar);
+    if (!is_new) return entry->second;
+    if (a.tolerance && (is_float(scalar) || !is_float(storage.scalar)))
+      return entry->second = *a.tolerance;
+    if (normalized && describe(*storage.format).stored == scalar) return entry->second = {.ulp = 1};
+    return entry->second = magnitudes.tolerance(scalar);
+  };
+
+  Tally wrong;
+  Scalar scalar = storage.scalar;
+  std::uint64_t compared = 0;
+  types.for_each(a.bytes.size(), storage.scalar, [&](const Number& number) {
+    ++compared;
+    const std::byte* x = &a.bytes[number.offset];
+    const std::byte* y = &b.bytes[number.offset];
+    Scalar read_as = number.scalar;
+    if ((packed || number.was_integer) && small_integer(number.scalar, x))
+      read_as = small_integer(number.scalar, y).value_or(number.scalar);
+    if (holds(Relation::equal, read_as, y, x, tolerance_of(read_as))) return;
+    if (wrong.count == 0) scalar = read_as;
+    wrong.add(number.offset);
+  });
+  if (wrong.count == 0) return std::nullopt;
+  const std::byte* x = &a.bytes[wrong.first];
+  const std::byte* y = &b.bytes[wrong.first];
+  const std::string allowed = describe(tolerance_of(scalar));
+  return fmt::format("{} is {} on {} and {} on {}{}{}{}",
+                     locate(storage, scalar, wrong.first, false), format_number(scalar, x), a_name,
+                     format_number(scalar, y), b_name, distance(scalar, x, y),
+                     allowed.empty() ? "" : ", not" + allowed, wrong.summary(compared, "values"));
+}
+
+bool holds_a_number(const Storage& storage, const Snapshot& snapshot) {
+  bool found = false;
+  const auto look = [&](const WrittenTypes::Number& number) {
+    found = found || (!number.is_padding &&
+                      !std::isnan(load_double(number.scalar, &snapshot.bytes[number.offset])));
+  };
+  constexpr std::size_t start = 4096;  // It nearly always decides.
+  snapshot.types.for_each(std::min(start, snapshot.bytes.size()), storage.scalar, look);
+  if (!found) snapshot.types.for_each(snapshot.bytes.size(), storage.scalar, look);
+  return found;
+}
+
+std::vector<float> heat(const Storage& image, const Bytes& expected, const Bytes& actual) {
+  const std::size_t texel_size = describe(*image.format).size;
+  std::vector<float> largest(actual.size() / texel_size);
+  for (std::size_t at = 0; at < actual.size(); at += size_of(image.scalar)) {
+    const std::byte* wanted = &expected[at % expected.size()];
+    if (support::agree(image.scalar, wanted, &actual[at], {})) continue;
+    const double difference =
+        std::abs(load_double(image.scalar, wanted) - load_double(image.scalar, &actual[at]));
+    float& texel = largest[at / texel_size];
+    texel = std::isnan(difference) ? INFINITY : std::max(texel, static_cast<float>(difference));
+  }
+  return largest;
+}
+
+}  // namespace crosskern::conformance

@@ -1,0 +1,73 @@
+#include "conformance/session/notes.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "conformance/import/script.hpp"
+#include "support/cache.hpp"
+#include "support/file.hpp"
+#include "support/text.hpp"
+
+namespace crosskern::conformance {
+
+void quote_source(const Case& test, std::vector<Note>& notes) {
+  std::map<std::string, std::string> texts;
+  for (Note& note : notes) {
+    const Finding& finding = note.finding;
+    if (finding.kind == Finding::Kind::print) continue;
+    for (const auto& [file, line] :
+         {std::pair(finding.file, finding.line), {finding.other_file, finding.other_line}}) {
+      if (line == 0 || (!note.source.empty() && line == finding.line && file == finding.file))
+        continue;
+      if (!test.sources.contains(file)) continue;
+      try {
+        if (!texts.contains(file))
+          texts[file] = std::filesystem::is_regular_file(file) ? support::read_text(file) : "";
+      } catch (const std::exception&) {
+        continue;  // The file has changed since it was compiled.
+      }
+      for (Lines lines(texts[file], file); const auto text = lines.next_raw();) {
+        if (lines.place().line != line) continue;
+        note.source.push_back({file, line, std::string(trim(*text).substr(0, 400))});
+        break;
+      }
+    }
+  }
+}
+
+std::string explain_group_sizes(const Case& test) {
+  std::string text;
+  for (const Program& program : test.programs) {
+    const Interface interface = program.shader.reflect(program.options.constants);
+    for (const SpecializationConstant& constant : interface.constants) {
+      Constants constants = program.options.constants;
+      if (constant.name.empty() || !constants.emplace(constant.name, constant.value).second ||
+          constants.contains(std::to_string(constant.id))) {
+        continue;
+      }
+      try {
+        if (program.shader.reflect(constants).group_size == interface.group_size) continue;
+      } catch (const Error&) {
+        continue;  // The value is no size that a group can have.
+      }
+      text += fmt::format(
+          "\n{0}:{1}: note: the work group is {2}, although {3} is {4}. They share constant id {5} "
+          "but have different defaults; `constants = {{ {3} = {4} }}` sets both",
+          test.file, program.line, fmt::join(interface.group_size, " x "), constant.name,
+          to_string(constant.value), constant.id);
+    }
+  }
+  return text;
+}
+
+bool has_assertions(const Case& test) {
+  // An assertion is a debugPrintfEXT whose format starts with this, as a string of the module.
+  return std::ranges::any_of(test.programs, [](const Program& program) {
+    return support::contains(support::as_text(program.shader.spirv()), "crosskern_assert %u");
+  });
+}
+
+}  // namespace crosskern::conformance

@@ -1,0 +1,111 @@
+#include "conformance/session/outputs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "conformance/case/data/npy.hpp"
+#include "conformance/judge/verify.hpp"
+
+namespace crosskern::conformance {
+namespace {
+
+constexpr std::uint32_t thumbnail_side = 256;
+constexpr std::size_t thumbnails_per_cell = 6;
+
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view digits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t at = 0; at < bytes.size(); at += 3) {
+    const std::size_t count = std::min<std::size_t>(3, bytes.size() - at);
+    std::uint32_t bits = 0;
+    for (std::size_t i = 0; i < 3; ++i)
+      bits = bits << 8U | (i < count ? static_cast<unsigned char>(bytes[at + i]) : 0U);
+    for (std::size_t i = 0; i < 4; ++i)
+      text += i <= count ? digits[bits >> (18 - 6 * i) & 63U] : '=';
+  }
+  return text;
+}
+
+std::vector<std::uint64_t> shape_of(const Storage& storage) {
+  if (!storage.extent) return storage.shape.empty() ? std::vector{storage.count} : storage.shape;
+  const Extent& extent = *storage.extent;
+  std::vector<std::uint64_t> shape{extent.depth, extent.height, extent.width};
+  shape.erase(shape.begin(), shape.end() - extent.dimensions);
+  if (describe(*storage.format).channels > 1) shape.push_back(describe(*storage.format).channels);
+  return shape;
+}
+
+/// The numbers as the buffer's file had them.
+Bytes unpadded(const Storage& storage, const Bytes& contents) {
+  const std::size_t size = size_of(storage.scalar);
+  Bytes numbers(storage.places.size() * size);
+  for (std::size_t i = 0; i < storage.places.size(); ++i)
+    std::memcpy(&numbers[i * size], &contents[storage.places[i]], size);
+  return numbers;
+}
+
+}  // namespace
+
+void Outputs::claim_files(const std::string& column) const {
+  if (!options_.out) return;
+  const std::filesystem::path folder = file_name(column);
+  for (const Storage& storage : test_.storage) {
+    options_.out->claim(folder / (file_name(storage.name) + ".npy"));
+    if (storage.extent) options_.out->claim(folder / (file_name(storage.name) + ".png"));
+  }
+}
+
+void Outputs::add_picture(const Bitmap& bitmap, const std::filesystem::path& path,
+                          std::string title, bool is_heat, std::vector<Thumbnail>* pictures) const {
+  if (options_.out) options_.out->write(path, encode_png(bitmap));
+  if (options_.pictures && pictures != nullptr && pictures->size() < thumbnails_per_cell) {
+    pictures->push_back(
+        {std::move(title), base64(encode_png(shrink(bitmap, thumbnail_side, is_heat)))});
+  }
+}
+
+void Outputs::add_results(Execution& execution, Cell& cell) const {
+  const std::filesystem::path folder = file_name(cell.column);
+  for (std::size_t i = 0; i < test_.storage.size(); ++i) {
+    const Storage& storage = test_.storage[i];
+    const std::string stem = file_name(storage.name);
+    if (options_.out) {
+      const Bytes& contents = execution.contents(i);
+      options_.out->write(
+          folder / (stem + ".npy"),
+          encode_npy(storage.scalar, shape_of(storage),
+                     storage.places.empty() ? contents : unpadded(storage, contents)));
+    }
+    const bool shown =
+        writes(execution.access(i)) && (!test_.imported || cell.status != Status::pass);
+    if (!storage.extent || !(options_.out || (options_.pictures && shown))) continue;
+    add_picture(render_image(*storage.format, *storage.extent, execution.contents(i)),
+                folder / (stem + ".png"), storage.name, false, shown ? &cell.pictures : nullptr);
+    const ContentsOf contents = [&](std::size_t index) -> const Bytes& {
+      return execution.contents(index);
+    };
+    for (const Expectation& expectation : test_.expect) {
+      const auto* expected = std::get_if<ExpectValues>(&expectation.test);
+      if (cell.status == Status::pass || expectation.storage != i || expected == nullptr ||
+          !verify(test_, expectation, contents, {})) {
+        continue;
+      }
+      add_picture(
+          render_heat(*storage.extent, heat(storage, expected->values, execution.contents(i))),
+          folder / (stem + ".error.png"), storage.name + ": distance from the expectation", true,
+          &cell.pictures);
+    }
+  }
+}
+
+void Outputs::add_difference(const std::string& name, Extent extent, const std::vector<float>& heat,
+                             Row& row) const {
+  if (!options_.out && !options_.pictures) return;
+  add_picture(render_heat(extent, heat), std::filesystem::path("diff") / (file_name(name) + ".png"),
+              name + ": difference between the backends", true, &row.pictures);
+}
+
+}  // namespace crosskern::conformance

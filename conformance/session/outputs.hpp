@@ -1,0 +1,33 @@
+// A case's results as files for --out, and as small pictures for --html.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "conformance/case/data/picture.hpp"
+#include "conformance/session/run_case.hpp"
+
+namespace crosskern::conformance {
+
+class Outputs {
+ public:
+  Outputs(const Case& test, const RunOptions& options) : test_(test), options_(options) {}
+
+  /// Clears the way for this column's results. Throws if one would replace an input.
+  void claim_files(const std::string& column) const;
+  /// BACKEND/NAME.npy for every resource, NAME.png for images, and NAME.error.png for a wrong one.
+  void add_results(Execution& execution, Cell& cell) const;
+  /// diff/NAME.png
+  void add_difference(const std::string& name, Extent extent, const std::vector<float>& heat,
+                      Row& row) const;
+
+ private:
+  void add_picture(const Bitmap& bitmap, const std::filesystem::path& path, std::string title,
+                   bool is_heat, std::vector<Thumbnail>* pictures) const;
+
+  const Case& test_;
+  const RunOptions& options_;
+};
+
+}  // namespace crosskern::conformance

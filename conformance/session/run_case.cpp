@@ -1,0 +1,242 @@
+#include "conformance/session/run_case.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "conformance/judge/verify.hpp"
+#include "conformance/session/notes.hpp"
+#include "conformance/session/outputs.hpp"
+
+namespace crosskern::conformance {
+namespace {
+
+/// The comparing device allows each resource what the case does.
+CompareOptions compare_options(const Case& test) {
+  CompareOptions options;
+  const auto adopt = [&](const std::vector<Expectation>& expectations) {
+    for (const Expectation& expectation : expectations) {
+      const std::string& label = test.storage[expectation.storage].name;
+      if (const auto* agree = std::get_if<ExpectAgreement>(&expectation.test)) {
+        options.by_label[label] = agree->tolerance;
+      } else if (const auto* values = std::get_if<ExpectValues>(&expectation.test)) {
+        options.by_label[label] = values->tolerances[0];
+      }
+    }
+  };
+  for (const Step& step : test.steps) adopt(step.expect);
+  adopt(test.expect);
+  return options;
+}
+
+/// Runs the case again on both devices at once, and stops at the first step that sets them apart.
+std::optional<Finding> first_divergence(const Case& test, const Devices& devices, std::size_t a,
+                                        std::size_t b) {
+  std::optional<Finding> found;
+  DeviceOptions first = devices.options(a);
+  DeviceOptions second = devices.options(b);
+  first.on_finding = second.on_finding = [&](const Finding& finding) {
+    if (finding.divergence && !found) found = finding;
+  };
+  const Device both = open_comparing_device(first, second, compare_options(test));
+  Execution execution(test, both);
+  for (std::size_t step = 0; step < test.steps.size() && !found; ++step) {
+    Commands commands = both.commands();
+    execution.record(commands, step);
+    both.submit(commands).wait();
+    if (!found) continue;
+    found->step = step + 1;
+    found->file = test.file;
+    found->line = test.steps[step].line;
+  }
+  return found;
+}
+
+std::string describe_divergence(const Finding& finding, const std::string& a,
+                                const std::string& b) {
+  const Divergence& d = *finding.divergence;
+  constexpr std::array ranges{"1", "2-3", "4-15", "16-255", "256-65535", "more"};
+  std::vector<std::string> bars;
+  for (std::size_t i = 0; i < ranges.size(); ++i)
+    bars.push_back(fmt::format("{}: {}", ranges[i], d.histogram[i]));
+  return fmt::format(
+      "{}:{}: first divergence after {}, in '{}' at {}: {} on {} and {} on {}, {}\n"
+      "{} of {} values differ; by distance in ULPs, {}",
+      finding.file, finding.line, finding.label, finding.variable, d.member, d.values[0], a,
+      d.values[1], b, d.ulps == UINT64_MAX ? "one a NaN" : fmt::format("{} ULP apart", d.ulps),
+      d.differing, d.compared, fmt::join(bars, ", "));
+}
+
+/// Of the results that no expectation checked, or empty if there is none. Where one did check
+/// something, scratch memory is left out: variants may fill that as they like.
+std::string digest_of_results(const Outcome& outcome) {
+  std::string digests;
+  for (const Snapshot& snapshot : outcome.snapshots) {
+    if (snapshot.consumed && outcome.expectations != 0) continue;
+    digests +=
+        digest({reinterpret_cast<const char*>(snapshot.bytes.data()), snapshot.bytes.size()});
+  }
+  return digests.empty() ? "" : digest(digests);
+}
+
+class Judge {
+ public:
+  Judge(const Case& test, Attempt& attempt, const RunOptions& options)
+      : test_(test),
+        attempt_(attempt),
+        row_(attempt.row),
+        options_(options),
+        outputs_(test, options) {}
+
+  std::map<std::size_t, Execution> run() {
+    attempt_.set_case_timeout(test_.timeout);
+    row_.sizes = test_.sizes;
+    row_.bytes = test_.work.bytes;
+    row_.flops = test_.work.flops;
+    for (const std::size_t target : attempt_.targets())
+      outputs_.claim_files(attempt_.cell(target).column);
+    for (const std::size_t target : attempt_.targets()) run_on(target);
+    if (outcomes_.empty()) return {};
+    const auto& [first, outcome] = *outcomes_.begin();
+    for (const auto& entry : outcomes_) {
+      if (entry.first != first) compare(first, entry.first);
+    }
+    settle_checked(outcome);
+    return std::move(kept_);
+  }
+
+ private:
+  /// Says what the verdict rests on. A pass that rests on nothing becomes `unchecked`.
+  void settle_checked(const Outcome& outcome) {
+    if (options_.keep) row_.digest = digest_of_results(outcome);
+    const bool only_links = test_.imported && test_.storage.empty();
+    if (outcome.expectations != 0 || only_links || (!outcome.idle && has_assertions(test_))) {
+      row_.checked = "expectation";
+      return;
+    }
+    const std::string cause = row_.disagree ? "" : why_unchecked(outcome);
+    if (cause.empty()) {
+      row_.checked = "agreement";
+      return;
+    }
+    // A script without a probe tests that its shader runs, and has no way to say so.
+    if (test_.imported || !test_.compare || (outcome.exempt && !outcome.comparable)) return;
+    if (test_.may_run_alone && outcomes_.size() < 2) return;
+    if (!outcome.comparable && printed())
+      return;  // Its lines are its result, for a person to read.
+    kept_.clear();
+    for (const auto& entry : outcomes_) {
+      Cell& cell = attempt_.cell(entry.first);
+      if (cell.status != Status::pass) continue;
+      cell.status = Status::unchecked;
+      cell.message = fmt::format(
+          "{}: nothing was checked: {}. Add an [expect.NAME] with the right values, or "
+          "`compare = false` if the case means to check nothing",
+          test_.file, cause);
+    }
+  }
+
+  [[nodiscard]] bool printed() const {
+    return std::ranges::any_of(row_.cells, [](const Cell& cell) {
+      return std::ranges::any_of(
+          cell.notes, [](const Note& note) { return note.finding.kind == Finding::Kind::print; });
+    });
+  }
+
+  /// Empty if the backends' agreement shows something.
+  [[nodiscard]] std::string why_unchecked(const Outcome& outcome) const {
+    if (outcome.idle) return "nothing ran, as no step has a work group";
+    if (!outcome.comparable) return "no shader writes to a buffer or image";
+    if (outcomes_.size() < 2) return "only one backend gave a result, so there is none to compare";
+    const bool numbers = std::ranges::any_of(outcome.snapshots, [&](const Snapshot& snapshot) {
+      return snapshot.computed && holds_a_number(test_.storage[snapshot.storage], snapshot);
+    });
+    return numbers ? "" : "every result is NaN, so agreement shows nothing";
+  }
+
+  void run_on(std::size_t target) {
+    Cell& cell = attempt_.cell(target);
+    attempt_.on(target, [&](const Device& device) {
+      Execution execution(test_, device);
+      const Outcome& outcome = outcomes_[target] =
+          execution.run(attempt_.targets().size() > 1 || options_.keep);
+      if (outcome.failure_count != 0) {
+        cell.status = Status::wrong;
+        cell.message = fmt::format("{}", fmt::join(outcome.failures, "\n"));
+        const std::size_t more = outcome.failure_count - outcome.failures.size();
+        if (more != 0) cell.message += fmt::format("\n{} more expectations fail", more);
+        cell.message += explain_group_sizes(test_);
+      }
+      attempt_.watch(static_cast<int>(target), default_timeout);
+      outputs_.add_results(execution, cell);
+      if (options_.keep) kept_.emplace(target, std::move(execution));
+    });
+    quote_source(test_, cell.notes);
+    if (cell.status != Status::pass) kept_.erase(target);
+  }
+
+  void compare(std::size_t a, std::size_t b) {
+    const Outcome& first = outcomes_[a];
+    const Outcome& second = outcomes_[b];
+    const std::string& a_name = attempt_.cell(a).column;
+    const std::string& b_name = attempt_.cell(b).column;
+    for (std::size_t i = 0; i < first.snapshots.size() && !row_.disagree; ++i) {
+      const Snapshot& x = first.snapshots[i];
+      const Storage& storage = test_.storage[x.storage];
+      const Snapshot& y = second.snapshots[i];
+      const auto difference = disagreement(storage, a_name, x, b_name, y);
+      if (!difference) continue;
+      row_.disagree = true;
+      row_.message = fmt::format("{}:{}: the backends disagree{}: {}", test_.file, storage.line,
+                                 x.step ? " after " + step_label(test_, *x.step) : "", *difference);
+      if (storage.extent)
+        outputs_.add_difference(storage.name, *storage.extent, heat(storage, x.bytes, y.bytes),
+                                row_);
+    }
+    if ((row_.disagree || first.failures != second.failures) && !row_.divergence) explain(a, b);
+  }
+
+  void explain(std::size_t a, std::size_t b) {
+    std::string text = "the search for the first divergence crashed or timed out";
+    if (attempt_.may_explain()) {
+      attempt_.watch(Attempt::explaining, default_timeout);
+      try {
+        row_.divergence = first_divergence(test_, attempt_.devices(), a, b);
+        text = "a second run, compared after every step, shows no divergence: suspect a race";
+      } catch (const Error& error) {
+        text = fmt::format("the search for the first divergence failed: {}", error.what());
+      }
+    }
+    if (row_.divergence) {
+      Finding& finding = *row_.divergence;
+      text = finding.message =
+          describe_divergence(finding, attempt_.cell(a).column, attempt_.cell(b).column);
+      if (const auto& extent = finding.divergence->extent) {
+        outputs_.add_difference(fmt::format("{}.step{}", finding.variable, finding.step), *extent,
+                                finding.divergence->heat, row_);
+      }
+    } else if (!row_.disagree) {
+      return;  // The failed expectations say all that is known.
+    }
+    row_.message += (row_.message.empty() ? "" : "\n") + text;
+  }
+
+  const Case& test_;
+  Attempt& attempt_;
+  Row& row_;
+  const RunOptions& options_;
+  Outputs outputs_;
+  std::map<std::size_t, Outcome> outcomes_;
+  std::map<std::size_t, Execution> kept_;
+};
+
+}  // namespace
+
+std::map<std::size_t, Execution> run_case(const Case& test, Attempt& attempt,
+                                          const RunOptions& options) {
+  return Judge(test, attempt, options).run();
+}
+
+}  // namespace crosskern::conformance

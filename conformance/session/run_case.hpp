@@ -1,0 +1,23 @@
+// Runs one case on every target, and judges it.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "conformance/session/execution.hpp"
+#include "conformance/session/out_folder.hpp"
+#include "conformance/session/session.hpp"
+
+namespace crosskern::conformance {
+
+struct RunOptions {
+  std::optional<OutFolder> out;  ///< For this case's results.
+  bool pictures = false;         ///< Keep small ones in the row.
+  bool keep = false;             ///< Return the executions, not just the verdict.
+};
+
+/// Fills in `attempt.row`. The executions are those of the targets that passed, if asked for.
+std::map<std::size_t, Execution> run_case(const Case& test, Attempt& attempt,
+                                          const RunOptions& options);
+
+}  // namespace crosskern::conformance
