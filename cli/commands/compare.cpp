@@ -1,4 +1,6 @@
 // `crosskern compare`: sets saved results side by side, or joins shards.
+#include <algorithm>
+
 #include "bench/comparison.hpp"
 #include "cli/sessions.hpp"
 #include "conformance/case/limits.hpp"
