@@ -158,7 +158,7 @@ void add_ceilings(conformance::Report& report, const conformance::SessionOptions
     for (const conformance::Cell& cell : row.cells) {
       if (cell.status == Status::pass) continue;
       report.notices.push_back("the ceiling '" + row.file + "' was not measured on " + cell.column +
-                               ": " + cell.message);
+                               ": " + cell.full_message());
     }
   }
 }

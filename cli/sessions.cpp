@@ -145,6 +145,7 @@ int carry_out(Plan plan, const Options& options, Inputs& inputs) {
     if (plan.complete) plan.complete(report, progress);
   }
   report.command = plan.command;
+  report.built_in = plan.built_in;
   report.shard = shard;
   report.checks = support::check_names(support::with_environment(plan.session.device.checks));
   if (has_timings(report) && !report.checks.empty()) {
@@ -154,7 +155,7 @@ int carry_out(Plan plan, const Options& options, Inputs& inputs) {
   apply_known_failures(known, report);
   publish(report, options);
   if (report.interrupted) return 128 + interruption();
-  return static_cast<int>(overall_status(report, plan.allow_unsupported));
+  return static_cast<int>(overall_status(report, options.allow_unsupported || report.built_in));
 }
 
 }  // namespace crosskern::cli

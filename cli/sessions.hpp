@@ -26,7 +26,7 @@ struct Plan {
   std::string command;
   std::vector<conformance::Task> jobs;
   conformance::SessionOptions session;
-  bool allow_unsupported = false;
+  bool built_in = false;  ///< As in Report.
   std::function<void(conformance::Report&, const conformance::Progress&)> complete;
 };
 

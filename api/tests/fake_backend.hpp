@@ -19,6 +19,7 @@ struct FakeDriver {
   bool broken = false;  ///< A lost device stays lost, and a hung one hung.
   int objects = 0;
   std::uint8_t uuid = 0;
+  backend::Dispatch last_dispatch;
 };
 
 class FakeBackend : public backend::Device {
@@ -100,6 +101,8 @@ class FakeBackend : public backend::Device {
       } else if (const auto* fill = std::get_if<backend::Fill>(&command)) {
         std::fill_n(reinterpret_cast<std::uint32_t*>(start(fill->target)), fill->target.size / 4,
                     fill->word);
+      } else if (const auto* dispatch = std::get_if<backend::Dispatch>(&command)) {
+        driver_.last_dispatch = *dispatch;
       }
     }
     return ++submitted_;

@@ -73,14 +73,10 @@ TEST(WholeBlocks, ReachTheBackend) {
   const Commands commands = device.commands().dispatch(
       device.kernel(glsl(long_blocks)), Groups{},
       Arguments().bind("B", device.buffer<u32>(1)).bind("U", device.buffer<u32>(1)));
-  detail::Batch batch;
+  device.submit(commands);
   std::vector<std::uint64_t> sizes;
-  for (const backend::Command& command : lower(detail::Handles::state(commands)->steps,
-                                               detail::Handles::state(device)->queue, batch)) {
-    const auto* dispatch = std::get_if<backend::Dispatch>(&command);
-    if (dispatch == nullptr) continue;
-    for (const backend::Descriptor& each : dispatch->descriptors) sizes.push_back(each.range.size);
-  }
+  for (const backend::Descriptor& each : driver.last_dispatch.descriptors)
+    sizes.push_back(each.range.size);
   EXPECT_THAT(sizes, ElementsAre(256, 256));
 }
 

@@ -11,9 +11,8 @@ int bench_command(const Options& options) {
   catch_interrupts();
   Inputs inputs;
   const bench::SampleOptions sampling{.seconds = options.time, .cold_cache = options.cold_cache};
-  Plan plan{.command = "bench",
-            .session = session_options(options),
-            .allow_unsupported = options.allow_unsupported || options.paths.empty()};
+  Plan plan{
+      .command = "bench", .session = session_options(options), .built_in = options.paths.empty()};
   plan.session.jobs = 1;
   plan.session.device.checks = {};
   if (options.paths.empty()) {

@@ -57,8 +57,7 @@ int compare_command(const Options& options) {
   Status status = report.regressions.empty() ? Status::pass : Status::wrong;
   if (report.command != "compare") {
     // Joined shards are judged as the whole run would have been.
-    const bool built_in = report.command == "conformance" || !report.rows[0].size.empty();
-    status = worst(status, overall_status(report, options.allow_unsupported || built_in));
+    status = worst(status, overall_status(report, options.allow_unsupported || report.built_in));
   }
   return static_cast<int>(report.interrupted ? worst(status, Status::invalid) : status);
 }

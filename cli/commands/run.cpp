@@ -13,9 +13,9 @@ int run_command(const Options& options) {
   };
   Inputs inputs;
   const CaseJobOptions how{.sweep = parse_sweeps(options.sweeps), .out = options.out, .run = run};
-  return carry_out({"run", case_jobs(options.paths, how, if_needed(inputs, options)),
-                    session_options(options), options.allow_unsupported},
-                   options, inputs);
+  return carry_out(
+      {"run", case_jobs(options.paths, how, if_needed(inputs, options)), session_options(options)},
+      options, inputs);
 }
 
 }  // namespace crosskern::cli

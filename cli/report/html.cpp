@@ -78,10 +78,6 @@ std::string details(const Row& row) {
   std::string images;
   for (const Cell& cell : row.cells) {
     std::string message = cell.message;
-    for (const Note& note : cell.notes) {  // Findings are shown with their source instead.
-      if (note.finding.failure && message.starts_with(note.finding.message))
-        message.erase(0, note.finding.message.size() + 1);
-    }
     if (!cell.known_failure.empty()) message += "\nKnown failure: " + cell.known_failure;
     if (!message.empty())
       html += fmt::format("<pre><b>{}</b> {}</pre>", escape(cell.column), escape(message));

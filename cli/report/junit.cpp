@@ -40,10 +40,11 @@ std::string test_case(const Row& row, const Cell& cell, std::initializer_list<Co
   }
   std::string body;
   if (!tag.empty()) {
-    const std::string& summary = cell.known_failure.empty() ? cell.message : cell.known_failure;
+    const std::string message = cell.full_message();
+    const std::string& summary = cell.known_failure.empty() ? message : cell.known_failure;
     body = fmt::format(
         R"(<{0} message="{1}"{2}>{3}</{0}>)", tag, escape(summary.substr(0, summary.find('\n'))),
-        skipped ? "" : fmt::format(R"( type="{}")", name(cell.status)), escape(cell.message));
+        skipped ? "" : fmt::format(R"( type="{}")", name(cell.status)), escape(message));
   }
   std::string output = cell.timing ? spell_series(cell.timing->best_clock()) + "\n" : "";
   for (const Note& note : cell.notes)

@@ -130,20 +130,14 @@ Table best_table(const Report& report) {
 std::string cell_details(const Cell& cell) {
   std::string text;
   std::string others;
-  std::string_view rest = cell.message;  // It holds the failures' messages, in their order.
   for (const Note& note : cell.notes) {
     const Finding& finding = note.finding;
     std::string quoted;
     for (const Excerpt& excerpt : note.source)
       quoted += fmt::format("\n{:>5} | {}", excerpt.line, excerpt.text);
-    if (!finding.failure) {
-      others += "\n" + finding.message + quoted;
-    } else if (const std::size_t at = rest.find(finding.message); at != std::string::npos) {
-      text.append(rest.substr(0, at + finding.message.size())).append(quoted);
-      rest.remove_prefix(at + finding.message.size());
-    }
+    (finding.failure ? text : others) += "\n" + finding.message + quoted;
   }
-  text += rest;
+  if (!cell.message.empty()) text += "\n" + cell.message;
   if (!cell.known_failure.empty()) text += "\nknown failure: " + cell.known_failure;
   text += others;
   return text.substr(text.starts_with('\n') ? 1 : 0);

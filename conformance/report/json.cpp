@@ -91,7 +91,7 @@ void fields(auto& io, Row& v) {
 void fields(auto& io, Report& v) {
   io.required("command", v.command).field("version", v.version).field("date", v.date);
   io.extra("shard", v.shard).extra("interrupted", v.interrupted).extra("notices", v.notices);
-  io.extra("checks", v.checks);
+  io.extra("checks", v.checks).extra("built_in", v.built_in);
   io.extra("regressions", v.regressions).required("devices", v.columns).required("cases", v.rows);
 }
 
@@ -242,6 +242,21 @@ void check_report(const Report& report) {
   }
 }
 
+// A file holds each cell's full message, and version 0.1 did not say whether cases are built in.
+void separate_stored(Report& report) {
+  if (report.command == "conformance" ||
+      (report.version.starts_with("0.1.") && !report.rows.empty() && !report.rows[0].size.empty()))
+    report.built_in = true;
+  for (Row& row : report.rows) {
+    for (Cell& cell : row.cells) {
+      const std::string stored = std::exchange(cell.message, {});
+      const std::string failures = cell.full_message();
+      const bool has_them = !failures.empty() && stored.starts_with(failures);
+      cell.message = stored.substr(has_them ? std::min(failures.size() + 1, stored.size()) : 0);
+    }
+  }
+}
+
 }  // namespace
 
 std::string to_json(const Report& report) {
@@ -257,6 +272,7 @@ std::string to_json(const Report& report) {
       Json& stored = writer.object["cases"][r]["backends"][c];
       Json named{{"backend", column.backend}, {"device", column.device}, {"driver", column.driver}};
       named.update(stored);
+      named["message"] = cell.full_message();
       stored = std::move(named);
       if (cell.timing && !cell.timing->wall.blocks.empty()) add_benchmarks(row, cell, benchmarks);
     }
@@ -295,6 +311,7 @@ Report parse_report(std::string_view text, std::string_view file) {
     Report report;
     Reader{false, json}.read(json, report);
     check_report(report);
+    separate_stored(report);
     return report;
   } catch (const Json::parse_error& error) {
     const std::string_view before = text.substr(0, error.byte);

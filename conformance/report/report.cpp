@@ -65,6 +65,13 @@ std::optional<std::string> different_devices(const std::vector<Column>& columns)
                      b.label, a.uuid, b.uuid);
 }
 
+std::string Cell::full_message() const {
+  std::string text;
+  for (const Note& note : notes) text += note.finding.failure ? note.finding.message + "\n" : "";
+  if (message.empty() && !text.empty()) text.pop_back();
+  return text + message;
+}
+
 std::string Row::name() const {
   std::string text = file;
   for (std::size_t i = 0; i < variant.size(); ++i) {

@@ -104,7 +104,7 @@ struct Versus {
 struct Cell {
   std::string column;  ///< Its label.
   Status status = Status::pass;
-  std::string message;
+  std::string message;        ///< What went wrong apart from the findings in `notes`.
   std::string known_failure;  ///< The reason, if this failure is a listed one.
   double seconds = 0;
   std::vector<Note> notes;
@@ -112,6 +112,9 @@ struct Cell {
   std::optional<Timing> timing;
   std::optional<Versus> versus;
   bool best = false;  ///< The fastest correct variant of its size in this column.
+
+  /// The messages of the findings that are failures, and then `message`, a line each.
+  [[nodiscard]] std::string full_message() const;
 };
 
 struct Row {
@@ -154,6 +157,7 @@ struct Report {
   std::string date;
   std::optional<Shard> shard;
   bool interrupted = false;
+  bool built_in = false;  ///< Its cases are crosskern's own, which a device need not all support.
   std::vector<std::string> checks;  ///< Those that were compiled into the shaders.
   std::vector<std::string> notices;
   std::vector<std::string> regressions;  ///< What makes a comparison fail.

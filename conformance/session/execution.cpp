@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "conformance/case/formats.hpp"
+#include "support/steps.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -197,7 +198,7 @@ void Execution::record(Commands& commands, std::size_t step) {
   const Step& given = test_.steps[step];
   read_.clear();
   try {
-    commands.label(step_label(test_, step));
+    support::name_steps(commands, step + 1, step_label(test_, step));
     if (const auto* dispatch = std::get_if<Dispatch>(&given.action)) {
       record(commands, *dispatch, given.repeat);
     } else if (const auto* copy = std::get_if<Copy>(&given.action)) {

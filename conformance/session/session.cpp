@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 #include <ctime>
 
@@ -60,15 +59,6 @@ Row attempt_job(const Task& job, const SessionOptions& options, Devices& devices
   }
   attempt.row.settle();
   return std::move(attempt.row);
-}
-
-/// A device counts all the commands that it ever ran. A case's steps have their number in the
-/// label.
-void number_step(Finding& finding) {
-  const std::string& label = finding.label;
-  if (!label.starts_with("step ")) return;
-  support::replace_all(finding.message, fmt::format("step {} '{}'", finding.step, label), label);
-  std::from_chars(&label[5], label.data() + label.size(), finding.step);
 }
 
 class Session {
@@ -286,16 +276,9 @@ bool Attempt::on(std::size_t target, const std::function<void(const Device&)>& w
   result.seconds += Seconds(std::chrono::steady_clock::now() - start).count();
   if (result.status == Status::crashed) watchdog_.retire();
 
-  std::string failures;
   for (Finding& finding : devices_.take_findings()) {
-    number_step(finding);
-    if (finding.failure) failures += finding.message + "\n";
+    if (finding.failure) result.status = worst(result.status, Status::wrong);
     result.notes.push_back({std::move(finding)});
-  }
-  if (!failures.empty()) {
-    result.status = worst(result.status, Status::wrong);
-    result.message.insert(0, failures);
-    if (result.message.ends_with('\n')) result.message.pop_back();
   }
   return result.status == Status::pass;
 }

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <map>
 
-#include "execute/queue.hpp"
 #include "program/requirements.hpp"
 #include "record/program.hpp"
 
@@ -23,6 +22,7 @@ struct State {
   std::uint32_t refused_axis;
   std::uint32_t refused_count;
 };
+static_assert(sizeof(State) == IndirectGuard::state_size);
 struct Check {
   std::array<std::uint32_t, 3> limits;
   std::uint32_t first;
@@ -35,14 +35,6 @@ Shader IndirectGuard::shader() {
   return Shader::from_sources({{embedded_run_files().at("indirect.comp"), "indirect.comp"}});
 }
 
-IndirectGuard::IndirectGuard(Queue& queue)
-    : device_(queue.traits().info),
-      program_(queue.indirect_program()),
-      state_(queue.scratch(sizeof(State))),
-      report_(queue.staging(sizeof(State), backend::Memory::readback)) {
-  queue.run({FillStep{state_, Bytes(4)}});
-}
-
 DispatchStep IndirectGuard::check(const DispatchStep& step) {
   // The counts need only be at a multiple of 4, so the binding may have to start before them.
   const Region& given = step.indirect;
@@ -51,31 +43,29 @@ DispatchStep IndirectGuard::check(const DispatchStep& step) {
                      static_cast<std::uint32_t>(kernels_.size())};
   kernels_.push_back(step.program->name());
   const auto bytes = std::as_bytes(std::span(&values, 1));
-  DispatchStep guard{
-      .program = program_,
-      .bindings = {{.resource = 0,
-                    .region = {given.storage, given.offset - before, given.size + before}},
-                   {.resource = 1, .region = state_}},
-      .push = {bytes.begin(), bytes.end()},
-      .groups = {1, 1, 1}};
-  guard.kernel = program_->variant(guard.bindings);
-  return guard;
+  return {.program = kernel_.program,
+          .kernel = kernel_.kernel,
+          .bindings = {{.resource = 0,
+                        .region = {given.storage, given.offset - before, given.size + before}},
+                       {.resource = 1, .region = state}},
+          .push = {bytes.begin(), bytes.end()},
+          .groups = {1, 1, 1}};
 }
 
-Region IndirectGuard::counts() const { return state_.part(0, sizeof(State::counts)); }
+Region IndirectGuard::counts() const { return state.part(0, sizeof(State::counts)); }
 
 std::optional<Error> IndirectGuard::take_refusal() {
-  State state{};
-  std::memcpy(&state, report_.storage->buffer->mapped, sizeof state);
+  State seen{};
+  std::memcpy(&seen, report.storage->buffer->mapped, sizeof seen);
   // A later run of the batch may be writing its report. One that is half there is read next time.
-  if (state.refusals == known_refusals_ || state.refused_count == 0) return std::nullopt;
-  known_refusals_ = state.refusals;
+  if (seen.refusals == known_refusals_ || seen.refused_count == 0) return std::nullopt;
+  known_refusals_ = seen.refusals;
   return Error(
       Errc::limit_exceeded,
       fmt::format("{}: an indirect dispatch did not run: it has {} work groups along axis "
                   "{}, over the limit of {} on {}",
-                  kernels_.at(state.refused_dispatch), state.refused_count,
-                  "xyz"[state.refused_axis % 3], device_.limits.group_count.at(state.refused_axis),
+                  kernels_.at(seen.refused_dispatch), seen.refused_count,
+                  "xyz"[seen.refused_axis % 3], device_.limits.group_count.at(seen.refused_axis),
                   device_label(device_)));
 }
 

@@ -11,29 +11,35 @@
 
 namespace crosskern::detail {
 
-class Queue;
+/// A device's compiled indirect.comp.
+struct GuardKernel {
+  std::shared_ptr<Program> program;
+  backend::Kernel* kernel = nullptr;
+};
 
 /// The guard of one batch's indirect dispatches.
 class IndirectGuard {
  public:
   static Shader shader();
 
-  explicit IndirectGuard(Queue& queue);
+  static constexpr std::uint64_t state_size = 28;
+
+  IndirectGuard(const DeviceInfo& device, GuardKernel kernel)
+      : device_(device), kernel_(std::move(kernel)) {}
 
   /// The dispatch that must come before `step`, which then takes its counts from counts().
   DispatchStep check(const DispatchStep& step);
   [[nodiscard]] Region counts() const;
-  /// The copy that must end the batch.
-  [[nodiscard]] CopyStep report() const { return {state_, report_}; }
 
   /// After the batch has ended: the error, if a dispatch was refused since the last call.
   std::optional<Error> take_refusal();
 
+  Region state;   ///< On the device. It starts as zeros.
+  Region report;  ///< Readback memory, to which the batch must copy `state` at its end.
+
  private:
   const DeviceInfo& device_;
-  std::shared_ptr<Program> program_;
-  Region state_;
-  Region report_;
+  GuardKernel kernel_;
   std::vector<std::string> kernels_;  ///< The name of each guarded dispatch's shader.
   std::uint32_t known_refusals_ = 0;
 };

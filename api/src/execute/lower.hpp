@@ -1,14 +1,9 @@
-// Turns steps into the contract's commands, with barriers between them.
+// Turns steps into the contract's commands, with barriers between them. It calls no device.
 #pragma once
 
-#include <span>
-
-#include "execute/indirect.hpp"
-#include "record/step.hpp"
+#include "execute/expand.hpp"
 
 namespace crosskern::detail {
-
-class Queue;
 
 /// Steps that are ready to submit, and all that they need alive.
 struct Batch {
@@ -26,7 +21,8 @@ struct Batch {
   backend::Ticket last = 0;  ///< Its latest submission. Guarded by the queue.
 };
 
-/// Fills `batch`, except for `prepared`. Scratch memory comes from the queue.
-std::vector<backend::Command> lower(std::span<const Step> steps, Queue& queue, Batch& batch);
+/// Each step becomes one command, so the temporaries must have been placed. Notes in `batch` what
+/// the commands use.
+std::vector<backend::Command> lower(const Expansion& work, bool places_barriers, Batch& batch);
 
 }  // namespace crosskern::detail

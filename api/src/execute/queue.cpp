@@ -42,6 +42,11 @@ Origin origin_of(const Batch& batch, Ticket ticket, ThreadToken thread) {
   return {std::move(thread), ticket, std::move(written)};
 }
 
+bool is_indirect(const Step& step) {
+  const auto* dispatch = std::get_if<DispatchStep>(&step.work);
+  return dispatch != nullptr && dispatch->indirect.storage;
+}
+
 std::uint64_t chunk_size(const Region& region) {
   return region.storage->image ? region.size : transfer_chunk;
 }
@@ -166,10 +171,28 @@ Region Queue::staging(std::uint64_t size, Memory memory) {
   return {std::move(storage), 0, size};
 }
 
+Region Queue::provide(const Temporary& temporary) {
+  const auto& [stand_in, memory, contents] = temporary;
+  Region region =
+      memory == Memory::device ? scratch(stand_in->size) : staging(stand_in->size, memory);
+  if (memory != Memory::device) {
+    std::ranges::copy(contents, region.storage->buffer->mapped);
+  } else if (!contents.empty()) {
+    write(region, contents);
+  }
+  return region;
+}
+
 std::shared_ptr<Batch> Queue::prepare(std::span<const Step> steps) {
   auto batch = support::make_driver_owner<Batch>();
   batch->driver = driver_;
-  const std::vector<backend::Command> commands = lower(steps, *this, *batch);
+  const bool has_indirect = std::ranges::any_of(steps, is_indirect);
+  Expansion work = expand(steps, traits().info, has_indirect ? guard_kernel() : GuardKernel{});
+  std::vector<Region> regions;
+  for (const Temporary& each : work.temporaries) regions.push_back(provide(each));
+  work.place(regions);
+  const std::vector<backend::Command> commands = lower(work, places_barriers, *batch);
+  if (work.guard) batch->guard.emplace(std::move(*work.guard));
   const std::scoped_lock lock(mutex_);
   batch->prepared = driver_->device->prepare(commands, batch->ways);
   return batch;
@@ -272,13 +295,13 @@ std::vector<Refusal> Queue::take_refusals() {
   return std::exchange(refusals_, {});
 }
 
-std::shared_ptr<Program> Queue::indirect_program() {
+GuardKernel Queue::guard_kernel() {
   const std::scoped_lock lock(indirect_mutex_);
   if (!indirect_program_) {
     indirect_program_ = support::make_driver_owner<Program>(driver_, IndirectGuard::shader(),
                                                             KernelOptions{}, Checks{}, false);
   }
-  return indirect_program_;
+  return {indirect_program_, indirect_program_->variant({})};
 }
 
 std::vector<std::string> Queue::take_messages() {

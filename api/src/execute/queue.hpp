@@ -53,8 +53,6 @@ class Queue {
   std::vector<std::string> take_messages();
   /// Those of the work that has been seen to end.
   std::vector<Refusal> take_refusals();
-  /// The kernel of every IndirectGuard, which is made at the first call.
-  std::shared_ptr<Program> indirect_program();
 
   /// Tests turn this off, to show that their work needs the barriers.
   bool places_barriers = true;
@@ -71,6 +69,9 @@ class Queue {
   std::shared_ptr<Storage> allocate(std::uint64_t size,
                                     const std::function<void(Storage&)>& create);
   std::shared_ptr<Storage> allocate_buffer(std::uint64_t size, backend::Memory memory);
+  Region provide(const Temporary& temporary);
+  /// The kernel of every IndirectGuard, which is made at the first call.
+  GuardKernel guard_kernel();
   void wait_for_other_devices(const Batch& batch);
   void retire(backend::Ticket ended);
   [[noreturn]] void time_out() const;

@@ -7,6 +7,7 @@
 #include "support/fail.hpp"
 #include "support/handles.hpp"
 #include "support/process.hpp"
+#include "support/steps.hpp"
 
 namespace crosskern {
 namespace {
@@ -19,7 +20,7 @@ using support::fail;
 template <class Work>
 void append(CommandsState& state, Work work) {
   const std::scoped_lock lock(state.mutex);
-  state.steps.push_back({std::move(work), state.label});
+  state.steps.push_back({std::move(work), state.label, state.number});
   state.batch.reset();
 }
 
@@ -144,7 +145,15 @@ Commands& Commands::timestamp() {
 Commands& Commands::label(std::string text) {
   const std::scoped_lock lock(state_->mutex);
   state_->label = std::move(text);
+  state_->number.reset();
   return *this;
+}
+
+void support::name_steps(Commands& commands, std::uint64_t number, std::string name) {
+  CommandsState& state = *detail::Handles::state(commands);
+  const std::scoped_lock lock(state.mutex);
+  state.label = std::move(name);
+  state.number = number;
 }
 
 void Submission::wait() const { state_->device->wait(state_->ticket); }

@@ -5,6 +5,7 @@
 
 #include "backend/registry.hpp"
 #include "handles/preference.hpp"
+#include "layers/comparison.hpp"
 #include "layers/device_state.hpp"
 #include "program/requirements.hpp"
 #include "support/choices.hpp"
@@ -189,7 +190,7 @@ Device open_comparing_device(const DeviceOptions& first, const DeviceOptions& se
     return !each.info.uuid.empty() && each.info.uuid == state->info.uuid;
   });
   if (twin != others.end()) quiet.device = std::to_string(twin->info.index);
-  state->compare_with(open_state(quiet), options);
+  state->layers.add(std::make_unique<detail::Comparison>(*state, open_state(quiet), options));
   return detail::Handles::make<Device>(std::move(state));
 }
 

@@ -141,20 +141,21 @@ Finding at_site(const Site& site) {
 }
 
 // By work group and invocation, and within one invocation as it printed them.
-std::vector<Finding> read_lines(const LogLayout& layout, std::span<const std::uint32_t> words) {
-  std::vector<Finding> lines;
+std::vector<Logged> read_lines(const LogLayout& layout, std::span<const std::uint32_t> words) {
+  std::vector<Logged> lines;
   while (words.size() >= line_header && words[0] != 0) {
     const Site& site = layout.sites.at(words[0] - 1);
     std::size_t size = line_header;
     for (const PrintedValue& value : site.values) size += value.count * size_of(value.scalar) / 4;
     if (size > words.size()) break;
-    Finding& line = lines.emplace_back(at_site(site));
+    Finding& line = lines.emplace_back(Logged{at_site(site), &site}).finding;
     line.group = {words[1], words[2], words[3]};
     line.invocation = local_id(layout, words[4]);
     line.message = line.text = format_printf(site.text, site.values, words.subspan(line_header));
     words = words.subspan(size);
   }
-  std::ranges::stable_sort(lines, {}, [](const Finding& line) {
+  std::ranges::stable_sort(lines, {}, [](const Logged& logged) {
+    const Finding& line = logged.finding;
     return std::array{line.group[2],      line.group[1],      line.group[0],
                       line.invocation[2], line.invocation[1], line.invocation[0]};
   });
@@ -174,14 +175,14 @@ std::uint32_t printed_words(const LogLayout& layout, std::span<const std::uint32
   return std::min(records[print_cursor], layout.print_size);
 }
 
-std::vector<Finding> read_log(const LogLayout& layout, std::span<const std::uint32_t> records,
-                              std::span<const std::uint32_t> printed) {
-  std::vector<Finding> findings = read_lines(layout, printed);
+std::vector<Logged> read_log(const LogLayout& layout, std::span<const std::uint32_t> records,
+                             std::span<const std::uint32_t> printed) {
+  std::vector<Logged> findings = read_lines(layout, printed);
   if (records[dropped] != 0) {
-    findings.push_back({.kind = Kind::dropped,
-                        .failure = false,
-                        .file = std::ranges::find(layout.sites, Kind::print, &Site::kind)->file,
-                        .count = records[dropped]});
+    const Site& site = *std::ranges::find(layout.sites, Kind::print, &Site::kind);
+    findings.push_back(
+        {{.kind = Kind::dropped, .failure = false, .file = site.file, .count = records[dropped]},
+         &site});
   }
   const std::span list(reinterpret_cast<const Record*>(&records[LogLayout::header_size]),
                        layout.sites.size());
@@ -195,21 +196,19 @@ std::vector<Finding> read_log(const LogLayout& layout, std::span<const std::uint
     const Site& site = layout.sites[i];
     if (list[i].order == 0 || (site.kind == Kind::non_finite && list[i].order != first_non_finite))
       continue;
-    Finding& finding = findings.emplace_back(at_site(site));
+    Finding& finding = findings.emplace_back(Logged{at_site(site), &site}).finding;
     finding.group = list[i].group;
     finding.invocation = local_id(layout, list[i].invocation);
     finding.count = list[i].count;
     describe(layout, site, list[i], finding);
   }
-  std::ranges::stable_sort(
-      findings.begin() + lines, findings.end(), {},
-      [](const Finding& finding) { return std::tie(finding.file, finding.line); });
+  std::ranges::stable_sort(findings.begin() + lines, findings.end(), {}, [](const Logged& each) {
+    return std::tie(each.finding.file, each.finding.line);
+  });
   return findings;
 }
 
-void complete_message(Finding& finding) {
-  std::string step = fmt::format("step {}", finding.step);
-  if (!finding.label.empty()) step += fmt::format(" '{}'", finding.label);
+void complete_message(Finding& finding, std::string_view step) {
   if (finding.kind == Kind::dropped) {
     finding.message = fmt::format("{}: {} printed lines did not fit and were dropped [{}]",
                                   finding.file, finding.count, step);

@@ -68,10 +68,16 @@ struct LogLayout {
 /// How many words of printed lines follow the records.
 std::uint32_t printed_words(const LogLayout& layout, std::span<const std::uint32_t> records);
 
-/// `records` is the log up to print_start(). Messages still lack what complete_message() adds.
-std::vector<Finding> read_log(const LogLayout& layout, std::span<const std::uint32_t> records,
-                              std::span<const std::uint32_t> printed);
+/// A finding whose message still lacks what complete_message() adds.
+struct Logged {
+  Finding finding;
+  const Site* site = nullptr;
+};
+
+/// `records` is the log up to print_start().
+std::vector<Logged> read_log(const LogLayout& layout, std::span<const std::uint32_t> records,
+                             std::span<const std::uint32_t> printed);
 /// Adds the place, the invocation, the step and the count.
-void complete_message(Finding& finding);
+void complete_message(Finding& finding, std::string_view step);
 
 }  // namespace crosskern::detail

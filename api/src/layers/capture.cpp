@@ -89,7 +89,7 @@ void Capture::start() {
     if (error)
       support::fail(Errc::io, "{}: cannot write a capture: {}", folder_.string(), error.message());
   }
-  const DeviceInfo& info = queue_.traits().info;
+  const DeviceInfo& info = queue().traits().info;
   file_.emplace(folder_ / (stem_ + ".toml"), folder_ / (stem_ + "_data") / "case.spare");
   pending_ = fmt::format(
       "# Captured by crosskern {} on {}, driver {}.\nformat = 1\n"
@@ -139,8 +139,7 @@ std::string Capture::add_buffer(const std::string& label, Scalar type,
 // A resource enters the case at its first use, with what it holds then.
 void Capture::declare(const std::shared_ptr<Storage>& storage) {
   if (names_.contains(storage->serial)) return;
-  Bytes data(storage->size);
-  queue_.read(Region::all(storage), data);
+  const Bytes data = contents(Region::all(storage));
   if (!storage->image) {
     names_[storage->serial] = add_buffer(storage->label, type_of(*storage), data);
     return;
@@ -290,7 +289,21 @@ void Capture::add(std::span<const Step> steps) {
   });
 }
 
-void Capture::add_write(const Region& target, std::span<const std::byte> data) {
+void Capture::begin(std::span<const Step> steps, bool step_by_step) {
+  if (step_by_step) {
+    note_types(steps);
+  } else {
+    add(steps);
+  }
+}
+
+void Capture::sharing(const Storage& storage) {
+  support::fail(Errc::unsupported,
+                "cannot import '{}' while capturing: a case holds one device's work",
+                storage.label);
+}
+
+void Capture::writing(const Region& target, std::span<const std::byte> data) {
   if (!file_ || !names_.contains(target.storage->serial) || data.empty()) return;
   append([&] { add_upload(target, data); });
 }

@@ -8,26 +8,29 @@
 #include <map>
 #include <set>
 
-#include "execute/queue.hpp"
+#include "layers/layer.hpp"
 #include "support/growing_file.hpp"
 
 namespace crosskern::detail {
 
-/// Its device makes one call at a time.
-class Capture {
+class Capture : public Layer {
  public:
-  /// A case can end only between calls, so a longer list must be added and run in parts.
-  static constexpr std::size_t most_steps_at_once = 2048;
+  Capture(Queue& queue, Findings& findings, std::filesystem::path folder)
+      : Layer(queue, findings), folder_(std::move(folder)) {}
 
-  Capture(std::filesystem::path folder, Queue& queue) : folder_(std::move(folder)), queue_(queue) {}
-
-  /// Both come before the queue gets the work.
-  void add(std::span<const Step> steps);
-  void add_write(const Region& target, std::span<const std::byte> data);
-  /// Learns the types of buffers from steps that are still to be added.
-  void note_types(std::span<const Step> steps);
+  /// A case can end only between batches, so a long list must run in parts.
+  [[nodiscard]] bool needs_each_step(std::span<const Step> steps) const override {
+    return steps.size() > 2048;
+  }
+  void begin(std::span<const Step> steps, bool step_by_step) override;
+  void before(Step& step, const StepName& /*name*/) override { add({&step, 1}); }
+  void writing(const Region& target, std::span<const std::byte> data) override;
+  void sharing(const Storage& storage) override;
 
  private:
+  void add(std::span<const Step> steps);
+  /// Learns the types of buffers from steps that are still to be added.
+  void note_types(std::span<const Step> steps);
   void start();
   void append(const std::function<void()>& describe_work);
   std::string save(const std::string& name, std::string_view bytes);
@@ -42,7 +45,6 @@ class Capture {
   std::string describe(const DispatchStep& step);
 
   std::filesystem::path folder_;
-  Queue& queue_;
   std::map<std::uint64_t, Scalar> types_;  ///< By Storage::serial.
 
   // The case that is being written.

@@ -1,31 +1,27 @@
-// Runs instrumented dispatches one at a time, and gathers what they report.
+// The layer that gives each instrumented dispatch a log, and reports what it finds there.
 #pragma once
 
 #include <map>
 
-#include "execute/queue.hpp"
-#include "layers/findings.hpp"
+#include "layers/layer.hpp"
 
 namespace crosskern::detail {
 
-class Checker {
+class Checker : public Layer {
  public:
-  Checker(Queue& queue, Findings& findings) : queue_(queue), findings_(findings) {}
+  using Layer::Layer;
 
-  /// Runs any step to its end. `number` counts the device's steps. Returns its time on the GPU
-  /// if `timed`.
-  double run(Step step, std::uint64_t number, bool timed);
-  /// Reports the findings so far, with the repeats from several steps folded.
-  void flush();
+  [[nodiscard]] bool needs_each_step(std::span<const Step> steps) const override;
+  [[nodiscard]] bool needs_order() const override { return false; }
+  void before(Step& step, const StepName& name) override;
+  void after(const Step& step, const StepName& name) override;
+  /// Reports the list's findings, with the repeats from several steps folded.
+  void end() override;
 
  private:
-  void collect(const Program& program, const Step& step, std::uint64_t number);
-
-  Queue& queue_;
-  Findings& findings_;
   Region log_;
-  std::vector<Finding> pending_;
-  std::map<std::string, std::size_t> folded_;
+  std::vector<std::pair<Finding, StepName>> pending_;
+  std::map<std::string, std::size_t> folded_;  ///< Indices in `pending_`.
   bool saw_non_finite_ = false;
 };
 

@@ -43,16 +43,16 @@ void narrow(DeviceInfo& info, const DeviceInfo& other) {
   }
 }
 
+Region twin(const Region& region) {
+  return region.storage ? Region{region.storage->twin, region.offset, region.size} : region;
+}
+
 Step twin_step(Step step) {
+  for_each_region(step, [](Region& region) { region = twin(region); });
   if (auto* dispatch = std::get_if<DispatchStep>(&step.work)) {
     dispatch->program = dispatch->program->twin;
-    for (Bound& bound : dispatch->bindings) bound.region = Comparison::twin(bound.region);
-    dispatch->indirect = Comparison::twin(dispatch->indirect);
     dispatch->kernel = dispatch->program->variant(dispatch->bindings);
-  } else if (auto* copy = std::get_if<CopyStep>(&step.work)) {
-    *copy = {Comparison::twin(copy->from), Comparison::twin(copy->to)};
-  } else if (auto* fill = std::get_if<FillStep>(&step.work)) {
-    fill->target = Comparison::twin(fill->target);
+    dispatch->log = {};
   }
   return step;
 }
@@ -61,40 +61,59 @@ Step twin_step(Step step) {
 
 Comparison::Comparison(DeviceState& first, std::shared_ptr<DeviceState> second,
                        CompareOptions options)
-    : first_(first), second_(std::move(second)), options_(std::move(options)) {
+    : Layer(first.queue, first.findings), second_(std::move(second)), options_(std::move(options)) {
+  second_->findings.pass_failures_to(first.findings);
   narrow(first.info, second_->info);
   for (auto& [format, support] : first.formats) support &= second_->formats.at(format);
 }
 
-Region Comparison::twin(const Region& region) {
-  return region.storage ? Region{region.storage->twin, region.offset, region.size} : region;
+void Comparison::made(Storage& storage) {
+  storage.twin = storage.image ? second_->create_image(storage.format, storage.extent, storage.size,
+                                                       {.label = storage.label})
+                               : second_->create_buffer(storage.size, {.label = storage.label});
 }
 
-std::vector<Finding> Comparison::repeat(const Step& step, std::uint64_t number) {
-  second_->checker.run(twin_step(step), number, false);
-  std::vector<Finding> findings;
+void Comparison::made(Program& program) {
+  program.twin = second_->create_program(program.shader(), program.options());
+}
+
+void Comparison::writing(const Region& target, std::span<const std::byte> data) {
+  second_->write(twin(target), data);
+}
+
+void Comparison::waited() { second_->collect_findings(findings()); }
+
+void Comparison::begin(std::span<const Step> steps, bool step_by_step) {
+  std::vector<Step> twins;
+  std::ranges::transform(steps, std::back_inserter(twins), twin_step);
+  second_->layers.each([&](Layer& layer) { layer.begin(twins, step_by_step); });
+}
+
+void Comparison::end() {
+  second_->layers.each([](Layer& layer) { layer.end(); });
+}
+
+void Comparison::after(const Step& step, const StepName& name) {
+  second_->layers.run(twin_step(step), name, false);
   const auto* dispatch = std::get_if<DispatchStep>(&step.work);
-  if (dispatch == nullptr) return findings;
+  if (dispatch == nullptr) return;
   for (const Bound& bound : dispatch->bindings) {
     const Resource& resource = dispatch->program->resource(bound.resource);
     auto divergence = writes(resource.access) ? compare(resource, bound) : std::nullopt;
     if (!divergence) continue;
-    divergence->devices = {device_label(first_.info), device_label(second_->info)};
+    divergence->devices = {device_label(queue().traits().info), device_label(second_->info)};
     const std::string& label = bound.region.storage->label;
-    findings.push_back(
+    findings().report(
         {.kind = Finding::Kind::divergence,
-         .message =
-             fmt::format("{}: the devices diverge in '{}' after step {}{}: {}",
-                         dispatch->program->name(), label, number,
-                         step.label.empty() ? "" : " '" + step.label + "'", describe(*divergence)),
+         .message = fmt::format("{}: the devices diverge in '{}' after {}: {}",
+                                dispatch->program->name(), label, name.text, describe(*divergence)),
          .file = dispatch->program->name(),
          .variable = label,
          .index = {static_cast<std::int64_t>(divergence->element)},
-         .step = number,
-         .label = step.label,
+         .step = name.number,
+         .label = name.label,
          .divergence = std::move(divergence)});
   }
-  return findings;
 }
 
 std::optional<Divergence> Comparison::compare(const Resource& resource, const Bound& bound) {
@@ -107,7 +126,7 @@ std::optional<Divergence> Comparison::compare(const Resource& resource, const Bo
     if (!chosen->second) return std::nullopt;
     contents.floats = contents.integers = chosen->second;
   }
-  first_.queue.read(region, first);
+  queue().read(region, first);
   second_->queue.read(twin(region), second);
   const Extent row(static_cast<std::uint32_t>(region.size / describe(bound.format).size));
   auto divergence =

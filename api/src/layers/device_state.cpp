@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "layers/capture.hpp"
+#include "layers/checker.hpp"
 #include "program/requirements.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
@@ -11,9 +13,11 @@ namespace {
 
 bool is_timestamp(const Step& step) { return std::holds_alternative<TimestampStep>(step.work); }
 
-bool is_instrumented(const Step& step) {
-  const auto* dispatch = std::get_if<DispatchStep>(&step.work);
-  return dispatch != nullptr && dispatch->program->log_layout() != nullptr;
+// `count` is the device's count of steps, with this one.
+StepName name_of(const Step& step, std::uint64_t count) {
+  if (step.number) return {*step.number, step.label, step.label};
+  return {count, step.label,
+          fmt::format("step {}{}", count, step.label.empty() ? "" : " '" + step.label + "'")};
 }
 
 }  // namespace
@@ -22,16 +26,13 @@ DeviceState::DeviceState(std::unique_ptr<backend::Device> device, const DeviceOp
     : Recipient{.info = complete_info(device->traits()), .formats = device->traits().formats},
       queue(std::move(device), options.timeout),
       findings(options),
-      checker(queue, findings),
+      layers(queue),
       checks_(options.checks),
       robust_(options.robust) {
   driver = queue.driver().get();
-  if (!options.capture.empty()) capture_.emplace(options.capture, queue);
-}
-
-void DeviceState::compare_with(std::shared_ptr<DeviceState> second, const CompareOptions& options) {
-  second->findings.pass_failures_to(findings);
-  comparison_.emplace(*this, std::move(second), options);
+  if (!options.capture.empty())
+    layers.add(std::make_unique<Capture>(queue, findings, options.capture));
+  layers.add(std::make_unique<Checker>(queue, findings));
 }
 
 std::shared_ptr<Storage> DeviceState::create_buffer(std::uint64_t size,
@@ -40,7 +41,7 @@ std::shared_ptr<Storage> DeviceState::create_buffer(std::uint64_t size,
   auto storage = queue.create_buffer(size, options.shareable);
   storage->label =
       options.label.empty() ? fmt::format("buffer_{}", storage->serial) : options.label;
-  if (comparison_) storage->twin = comparison_->second().create_buffer(size, options);
+  layers.each([&](Layer& layer) { layer.made(*storage); });
   return storage;
 }
 
@@ -49,19 +50,15 @@ std::shared_ptr<Storage> DeviceState::create_image(Format format, Extent extent,
   support::require_own_drivers();
   auto storage = queue.create_image(format, extent, size);
   storage->label = options.label.empty() ? fmt::format("image_{}", storage->serial) : options.label;
-  if (comparison_)
-    storage->twin = comparison_->second().create_image(format, extent, size, options);
+  layers.each([&](Layer& layer) { layer.made(*storage); });
   return storage;
 }
 
 std::shared_ptr<Storage> DeviceState::import(DeviceState& owner,
                                              const std::shared_ptr<Storage>& shareable) {
   support::require_own_drivers();
-  if (capture_ || owner.capture_) {
-    support::fail(Errc::unsupported,
-                  "cannot import '{}' while capturing: a case holds one device's work",
-                  shareable->label);
-  }
+  for (const Layers* side : {&layers, &owner.layers})
+    side->each([&](Layer& layer) { layer.sharing(*shareable); });
   // Hazards and overlaps are found by storage, so the same memory must not get a second one.
   const std::scoped_lock lock(import_mutex_);
   std::erase_if(imports_, [](const auto& entry) { return entry.second.expired(); });
@@ -82,25 +79,24 @@ std::shared_ptr<Program> DeviceState::create_program(const Shader& shader,
     program->tables = queue.scratch(bytes.size());
     queue.write(program->tables, bytes);
   }
-  if (comparison_) program->twin = comparison_->second().create_program(shader, options);
+  layers.each([&](Layer& layer) { layer.made(*program); });
   return program;
 }
 
-// A second device and a capture must get writes and submissions in the order that the queue does.
+// Layers must get writes and submissions in the order that the queue does.
 std::unique_lock<support::InterruptibleMutex> DeviceState::keep_order() {
-  if (!comparison_ && !capture_) return {};
+  if (!layers.need_order()) return {};
   return std::unique_lock(order_mutex_);
 }
 
 void DeviceState::submit(CommandsState& commands,
                          const std::shared_ptr<SubmissionState>& submission) {
   const std::span<const Step> steps = commands.steps;
-  if (!commands.batch && (comparison_ || (capture_ && steps.size() > Capture::most_steps_at_once) ||
-                          std::ranges::any_of(steps, is_instrumented))) {
+  if (!commands.batch && layers.need_each_step(steps)) {
     run_step_by_step(steps, *submission);
   } else {
     const auto lock = keep_order();
-    if (capture_) capture_->add(steps);
+    layers.each([&](Layer& layer) { layer.begin(steps, false); });
     if (!commands.batch) commands.batch = queue.prepare(steps);
     submission->ticket = queue.submit(commands.batch, submission);
     steps_ += steps.size() - commands.batch->timestamps;
@@ -110,12 +106,9 @@ void DeviceState::submit(CommandsState& commands,
 
 void DeviceState::run_step_by_step(std::span<const Step> steps, Outcome& outcome) {
   const std::scoped_lock lock(order_mutex_);
-  if (capture_) capture_->note_types(steps);
+  layers.each([&](Layer& layer) { layer.begin(steps, true); });
   const bool timed = std::ranges::any_of(steps, is_timestamp);
-  const auto flush = [&] {
-    checker.flush();
-    if (comparison_) comparison_->second().checker.flush();
-  };
+  const auto end = [&] { layers.each([](Layer& layer) { layer.end(); }); };
   outcome.seconds.clear();
   double elapsed = 0;  // On the GPU since the first timestamp, without the pauses between steps.
   try {
@@ -124,17 +117,13 @@ void DeviceState::run_step_by_step(std::span<const Step> steps, Outcome& outcome
         outcome.seconds.push_back(elapsed);
         continue;
       }
-      if (capture_) capture_->add({&step, 1});
-      const std::uint64_t number = ++steps_;
-      elapsed += checker.run(step, number, timed && !outcome.seconds.empty());
-      if (!comparison_) continue;
-      for (const Finding& finding : comparison_->repeat(step, number)) findings.report(finding);
+      elapsed += layers.run(step, name_of(step, ++steps_), timed && !outcome.seconds.empty());
     }
   } catch (const std::exception&) {
-    flush();  // What came before a crash or a hang may explain it.
+    end();  // What came before a crash or a hang may explain it.
     throw;
   }
-  flush();
+  end();
   outcome.ticket = queue.last_submitted();
 }
 
@@ -163,9 +152,8 @@ void DeviceState::read(const Region& source, std::span<std::byte> out) {
 void DeviceState::write(const Region& target, std::span<const std::byte> data) {
   support::require_own_drivers();
   const auto lock = keep_order();
-  if (capture_) capture_->add_write(target, data);
+  layers.each([&](Layer& layer) { layer.writing(target, data); });
   queue.write(target, data);
-  if (comparison_) comparison_->second().write(Comparison::twin(target), data);
 }
 
 void DeviceState::collect_findings(Findings& keeper) {
@@ -183,7 +171,7 @@ void DeviceState::collect_findings(Findings& keeper) {
 
 void DeviceState::deliver_findings(const Waited& waited) {
   collect_findings(findings);
-  if (comparison_) comparison_->second().collect_findings(findings);
+  layers.each([](Layer& layer) { layer.waited(); });
   findings.throw_failures(waited);
 }
 

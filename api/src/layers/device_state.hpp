@@ -1,12 +1,9 @@
-// A device as the user sees it: a queue, and what watches the work that passes through it.
+// A device as the user sees it: a queue, and the layers that watch the work that passes through it.
 #pragma once
 
 #include <crosskern/device.hpp>
 
-#include "layers/capture.hpp"
-#include "layers/checker.hpp"
-#include "layers/comparison.hpp"
-#include "layers/findings.hpp"
+#include "layers/layer.hpp"
 #include "layers/states.hpp"
 
 namespace crosskern::detail {
@@ -14,9 +11,6 @@ namespace crosskern::detail {
 class DeviceState : public Recipient {
  public:
   DeviceState(std::unique_ptr<backend::Device> device, const DeviceOptions& options);
-
-  /// Makes this a comparing device. It must come before anything is made.
-  void compare_with(std::shared_ptr<DeviceState> second, const CompareOptions& options);
 
   std::shared_ptr<Storage> create_buffer(std::uint64_t size, const BufferOptions& options);
   std::shared_ptr<Storage> create_image(Format format, Extent extent, std::uint64_t size,
@@ -31,21 +25,20 @@ class DeviceState : public Recipient {
   bool wait_for(backend::Ticket ticket, Seconds timeout);
   void read(const Region& source, std::span<std::byte> out);
   void write(const Region& target, std::span<const std::byte> data);
+  /// Reports what the driver has said, and hands refused work to `keeper`.
+  void collect_findings(Findings& keeper);
 
   Queue queue;
   Findings findings;
-  Checker checker;
+  Layers layers;
 
  private:
   void run_step_by_step(std::span<const Step> steps, Outcome& outcome);
   std::unique_lock<support::InterruptibleMutex> keep_order();
-  void collect_findings(Findings& keeper);
   void deliver_findings(const Waited& waited);
 
   Checks checks_;
   bool robust_;
-  std::optional<Comparison> comparison_;
-  std::optional<Capture> capture_;
   std::atomic<std::uint64_t> steps_ = 0;
   support::InterruptibleMutex order_mutex_;
   std::mutex delivery_mutex_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "record/program.hpp"
+#include "support/choices.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
@@ -36,8 +37,7 @@ namespace {
 
 // A program that CROSSKERN_CHECK turns checks on for was not written to show their notes.
 bool is_checked_from_outside() {
-  const std::string checks = support::environment("CROSSKERN_CHECK");
-  return !checks.empty() && checks != "0";
+  return !support::check_names(support::with_environment({})).empty();
 }
 
 bool is_this_thread(const ThreadToken& thread) {

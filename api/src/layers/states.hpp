@@ -26,7 +26,8 @@ struct CommandsState {
   std::mutex mutex;
   std::vector<Step> steps;
   std::string label;
-  std::shared_ptr<Batch> batch;  ///< Of `steps`, once they have been submitted.
+  std::optional<std::uint64_t> number;  ///< As in Step.
+  std::shared_ptr<Batch> batch;         ///< Of `steps`, once they have been submitted.
   /// Reused when the user has dropped them, so that replay allocates nothing.
   std::vector<std::shared_ptr<SubmissionState>> submissions;
 };

@@ -9,7 +9,7 @@ std::set<std::size_t> find_overlaps(std::span<const Bound> bindings,
   std::vector<const Bound*> sorted;
   sorted.reserve(bindings.size());
   for (const Bound& bound : bindings) {
-    if (access[bound.resource] != Access::none) sorted.push_back(&bound);
+    if (bound.region.storage && access[bound.resource] != Access::none) sorted.push_back(&bound);
   }
   std::ranges::sort(sorted, {}, [](const Bound* bound) {
     return std::pair(bound->region.storage->serial, bound->region.offset);
@@ -27,7 +27,9 @@ std::set<std::size_t> find_overlaps(std::span<const Bound> bindings,
       written = written || writes(access[(*last)->resource]);
     }
     if (!written || last - first < 2) continue;
-    std::for_each(first, last, [&](const Bound* bound) { found.insert(bound->resource); });
+    std::for_each(first, last, [&](const Bound* bound) {
+      found.insert(static_cast<std::size_t>(bound - bindings.data()));
+    });
   }
   return found;
 }

@@ -8,7 +8,7 @@
 
 namespace crosskern::detail {
 
-/// The resources whose bindings share bytes with another binding, where one of them is written.
+/// The indices of the bindings that share bytes with another, where one of them is written.
 /// `access` tells what the shader does with a resource; `none` leaves it out.
 std::set<std::size_t> find_overlaps(std::span<const Bound> bindings,
                                     std::span<const Access> access);

@@ -202,7 +202,8 @@ backend::Kernel* Program::variant(std::span<const Bound> bindings) {
     }
     choice.format = bound.format;
   }
-  for (const std::size_t index : find_overlaps(bindings, aliasing_)) choices[index].overlaps = true;
+  for (const std::size_t index : find_overlaps(bindings, aliasing_))
+    choices[bindings[index].resource].overlaps = true;
   return kernel_for(choices);
 }
 

@@ -45,6 +45,22 @@ struct TimestampStep {};
 struct Step {
   std::variant<DispatchStep, CopyStep, FillStep, ClearStep, TimestampStep> work;
   std::string label;
+  /// Where the caller counts steps itself. `label` is then the step's whole name.
+  std::optional<std::uint64_t> number;
 };
+
+/// Calls `visit` with each region that the caller has named for the step. Some have no storage.
+template <class Visit>
+void for_each_region(Step& step, const Visit& visit) {
+  if (auto* dispatch = std::get_if<DispatchStep>(&step.work)) {
+    for (Bound& bound : dispatch->bindings) visit(bound.region);
+    visit(dispatch->indirect);
+  } else if (auto* copy = std::get_if<CopyStep>(&step.work)) {
+    visit(copy->from);
+    visit(copy->to);
+  } else if (auto* fill = std::get_if<FillStep>(&step.work)) {
+    visit(fill->target);
+  }
+}
 
 }  // namespace crosskern::detail

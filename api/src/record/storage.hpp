@@ -45,7 +45,9 @@ struct Storage {
   explicit Storage(std::shared_ptr<Driver> owner) : driver(std::move(owner)) {}
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
-  ~Storage() { driver->bytes_in_use -= counted; }
+  ~Storage() {
+    if (counted != 0) driver->bytes_in_use -= counted;
+  }
 
   std::shared_ptr<Driver> driver;
   std::unique_ptr<backend::Buffer> buffer;
