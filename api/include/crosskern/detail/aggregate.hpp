@@ -1,7 +1,8 @@
 // Finds the fields of a user's struct, and their names. Not part of the API.
 //
 // Boost.PFR has names only from 1.84 on, and only for types with external linkage. It also fails to
-// compile for many structs that a buffer may hold, so it is left only those with many fields.
+// compile for many structs that a buffer may hold, and version 1.81 takes gigabytes for a
+// large one. So it is left only those with many fields.
 #pragma once
 
 #include <array>
@@ -84,6 +85,7 @@ constexpr auto with_fields(const T& value, const Use& use) {
 #undef CROSSKERN_BIND
 }
 
+inline constexpr std::size_t too_many_fields = CROSSKERN_TOO_MANY_FIELDS;
 #undef CROSSKERN_TOO_MANY_FIELDS
 
 struct IgnoreFields {
@@ -118,10 +120,39 @@ concept Bindable = std::is_class_v<T> && std::is_aggregate_v<T> &&
                    std::is_default_constructible_v<T> && !TupleLike<T> &&
                    count_bindable_fields<T>() != 0;
 
+template <class T, std::size_t... I>
+constexpr bool takes_values(std::index_sequence<I...>) {
+  return requires { T{(static_cast<void>(I), AnyField{})...}; };
+}
+
+/// The fields of a struct that has no default constructor, as that of a typed kernel. Zero if there
+/// are too many.
+template <class T, std::size_t Count = too_many_fields>
+constexpr std::size_t count_required_fields() {
+  if constexpr (Count == 0 || takes_values<T>(std::make_index_sequence<Count>())) {
+    return Count == too_many_fields ? 0 : Count;
+  } else {
+    return count_required_fields<T, Count - 1>();
+  }
+}
+
+/// Zero for a struct that is left to Boost.PFR.
+template <class T>
+constexpr std::size_t count_own_fields() {
+  if constexpr (Bindable<T>) {
+    return count_bindable_fields<T>();
+  } else if constexpr (std::is_aggregate_v<T> && !std::is_default_constructible_v<T> &&
+                       !TupleLike<T>) {
+    return count_required_fields<T>();
+  } else {
+    return 0;
+  }
+}
+
 template <class Struct>
 constexpr std::size_t count_fields() {
-  if constexpr (Bindable<Struct>) {
-    return count_bindable_fields<Struct>();
+  if constexpr (count_own_fields<Struct>() != 0) {
+    return count_own_fields<Struct>();
   } else {
     return boost::pfr::tuple_size_v<Struct>;
   }
@@ -129,7 +160,7 @@ constexpr std::size_t count_fields() {
 
 template <std::size_t I, class Struct>
 constexpr auto address_of_field(const Struct& value) {
-  if constexpr (Bindable<Struct>) {
+  if constexpr (count_own_fields<Struct>() != 0) {
     return with_fields<count_fields<Struct>()>(value, [](const auto&... fields) {
       return std::get<I>(std::tuple(std::addressof(fields)...));
     });
@@ -137,6 +168,10 @@ constexpr auto address_of_field(const Struct& value) {
     return std::addressof(boost::pfr::get<I>(value));
   }
 }
+
+template <class Struct, std::size_t I>
+using FieldType =
+    std::remove_cvref_t<decltype(*address_of_field<I>(std::declval<const Struct&>()))>;
 
 /// Clang before 17 takes the address of a field as a template argument only inside a struct.
 template <class T>
@@ -170,7 +205,7 @@ auto field_names() {
 
 template <class Struct, class Visit>
 void for_each_field(const Struct& value, const Visit& visit) {
-  if constexpr (Bindable<Struct>) {
+  if constexpr (count_own_fields<Struct>() != 0) {
     with_fields<count_fields<Struct>()>(value, [&](const auto&... each) { (visit(each), ...); });
   } else {
     boost::pfr::for_each_field(value, visit);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <boost/pfr/core.hpp>
 #include <crosskern/arguments.hpp>
 #include <crosskern/detail/element.hpp>
 #include <crosskern/fields.hpp>
@@ -110,10 +109,10 @@ template <class Struct, bool Nested>
 std::vector<Field> describe_fields() {
   std::vector<Field> fields;
   [&]<std::size_t... I>(std::index_sequence<I...>) {
-    (fields.push_back(describe_field<boost::pfr::tuple_element_t<I, Struct>, Nested>()), ...);
+    (fields.push_back(describe_field<FieldType<Struct, I>, Nested>()), ...);
     ((fields[I].name = field_name<Struct, I>()), ...);
   }
-  (std::make_index_sequence<boost::pfr::tuple_size_v<Struct>>());
+  (std::make_index_sequence<count_fields<Struct>()>());
   return fields;
 }
 
