@@ -1,32 +1,29 @@
+# All of the library, internals included, for this project's own programs. Each backend adds itself.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS backend/*.cpp src/*.cpp spirv/*.cpp support/*.cpp)
-add_library(crosskern SHARED ${sources})
-crosskern_embed_files(crosskern NAME crosskern::detail::embedded_files
+add_library(crosskern_core STATIC ${sources})
+crosskern_embed_files(crosskern_core NAME crosskern::detail::embedded_files
                       BASE "${CMAKE_CURRENT_SOURCE_DIR}/src/instrument" FILES runtime.glsl)
-crosskern_embed_files(crosskern NAME crosskern::detail::embedded_run_files
+crosskern_embed_files(crosskern_core NAME crosskern::detail::embedded_run_files
                       BASE "${CMAKE_CURRENT_SOURCE_DIR}/src/execute" FILES indirect.comp)
-add_library(crosskern::crosskern ALIAS crosskern)
-set_target_properties(crosskern PROPERTIES VERSION ${PROJECT_VERSION}
-                      SOVERSION ${CROSSKERN_SOVERSION})
-target_compile_features(crosskern PUBLIC cxx_std_20)
 set_source_files_properties(src/handles/names.cpp PROPERTIES
                             COMPILE_DEFINITIONS CROSSKERN_VERSION="${PROJECT_VERSION}")
-target_include_directories(crosskern PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
-                           PRIVATE . src)
-target_link_libraries(crosskern PUBLIC "$<BUILD_INTERFACE:crosskern_headers>"
-                      PRIVATE crosskern_glslang fmt::fmt Threads::Threads)
+target_include_directories(crosskern_core PUBLIC include . PRIVATE src)
+target_link_libraries(crosskern_core PUBLIC crosskern_headers fmt::fmt
+                      PRIVATE crosskern_glslang Threads::Threads)
 # Debian's glslang has no type information for this check to use.
 set_source_files_properties(src/frontend/glslang.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
-# A host may link another glslang or SPIRV-Cross.
-target_link_options(crosskern PRIVATE "LINKER:--exclude-libs,ALL")
 # A hash of the linked code, which is part of every cache key.
-target_link_options(crosskern PRIVATE "LINKER:--build-id=sha1")
+target_link_options(crosskern_core INTERFACE "LINKER:--build-id=sha1")
 # See support/guarded.cpp.
-target_link_options(crosskern PRIVATE "LINKER:--wrap=__assert_fail")
+target_link_options(crosskern_core INTERFACE
+                    "LINKER:--wrap=__assert_fail,--undefined=__wrap___assert_fail")
+add_library(crosskern_support ALIAS crosskern_core)
 
-# For this project's own tools: "support/*.hpp", which is not installed.
-add_library(crosskern_support INTERFACE)
-target_include_directories(crosskern_support INTERFACE .)
-target_link_libraries(crosskern_support INTERFACE crosskern fmt::fmt)
+# What users link: the same objects, of which only the public names are exported.
+add_library(crosskern SHARED $<TARGET_OBJECTS:crosskern_core>)
+add_library(crosskern::crosskern ALIAS crosskern)
+crosskern_publish(crosskern)
+target_link_libraries(crosskern PUBLIC "$<BUILD_INTERFACE:crosskern_headers>" PRIVATE crosskern_core)
 
 # What crosskern_add_shaders() runs.
 add_executable(crosskern_embed tools/embed.cpp)

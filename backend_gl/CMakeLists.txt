@@ -17,4 +17,4 @@ target_include_directories(crosskern_backend_gl PRIVATE . ../api ../api/include)
 target_compile_definitions(crosskern_backend_gl PRIVATE EGL_NO_X11)
 target_link_libraries(crosskern_backend_gl PRIVATE crosskern_glad crosskern_headers crosskern_glslang
                       spirv-cross-glsl fmt::fmt ${CMAKE_DL_LIBS})
-target_link_libraries(crosskern PRIVATE crosskern_backend_gl)
+target_link_libraries(crosskern_core PRIVATE crosskern_backend_gl)

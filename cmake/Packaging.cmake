@@ -25,7 +25,8 @@ set(config "${CMAKE_INSTALL_LIBDIR}/cmake/crosskern")
 install(EXPORT crosskernTargets NAMESPACE crosskern:: DESTINATION "${config}")
 configure_package_config_file(cmake/crosskernConfig.cmake.in package/crosskernConfig.cmake
                               INSTALL_DESTINATION "${config}")
-write_basic_package_version_file(package/crosskernConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+# As with CROSSKERN_SOVERSION, each minor version has a binary interface of its own.
+write_basic_package_version_file(package/crosskernConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/package/crosskernConfig.cmake"
               "${PROJECT_BINARY_DIR}/package/crosskernConfigVersion.cmake"
               cmake/CrosskernShaders.cmake DESTINATION "${config}")

@@ -30,3 +30,14 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-maybe-uninitialized;-Wno-stringop-overflow>"
   "$<$<BOOL:${CROSSKERN_WERROR}>:-Werror>")
+
+# Sets up a shared library that is installed. The calling folder has its public headers in include/,
+# and lists the names that it exports in exports.map.
+function(crosskern_publish library)
+  set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+  set_target_properties(${library} PROPERTIES VERSION ${PROJECT_VERSION}
+                        SOVERSION ${CROSSKERN_SOVERSION} LINKER_LANGUAGE CXX LINK_DEPENDS "${exports}")
+  target_compile_features(${library} PUBLIC cxx_std_20)
+  target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+  target_link_options(${library} PRIVATE "LINKER:--version-script=${exports}")
+endfunction()

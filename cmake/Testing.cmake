@@ -1,13 +1,16 @@
 enable_testing()
 find_package(GTest REQUIRED)
 
-# crosskern_add_test(NAME SOURCES ... [LIBRARIES ...] [LAUNCHER ...])
+# crosskern_add_test(NAME SOURCES ... [LIBRARIES ...] [LAUNCHER ...] [AS_USER])
 # One GoogleTest program, which CTest runs on the software drivers with both backends required.
+# It can use the internals, unless it is AS_USER and names the shared libraries.
 function(crosskern_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;LAUNCHER")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "AS_USER" "" "SOURCES;LIBRARIES;LAUNCHER")
   add_executable(${name} ${arg_SOURCES})
-  target_link_libraries(${name} PRIVATE crosskern_support GTest::gmock_main
-                        ${arg_LIBRARIES})
+  target_link_libraries(${name} PRIVATE GTest::gmock_main ${arg_LIBRARIES})
+  if(NOT arg_AS_USER)
+    target_link_libraries(${name} PRIVATE crosskern_core)
+  endif()
   target_compile_options(${name} PRIVATE -O0)  # Test bodies take far longer to optimize than to run.
   add_test(NAME ${name} COMMAND "${PROJECT_SOURCE_DIR}/scripts/software-gpu" ${arg_LAUNCHER}
            $<TARGET_FILE:${name}>

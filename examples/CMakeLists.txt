@@ -5,7 +5,7 @@ find_library(CROSSKERN_STB stb REQUIRED)
 # Include as "examples/photo/photo.hpp" and "examples/resnet/network.hpp".
 add_library(crosskern_examples STATIC photo/photo.cpp resnet/network.cpp resnet/safetensors.cpp)
 target_include_directories(crosskern_examples PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(crosskern_examples PUBLIC crosskern::kernels crosskern_support
+target_link_libraries(crosskern_examples PUBLIC crosskern_kernels_core
                       PRIVATE nlohmann_json::nlohmann_json "${CROSSKERN_STB}")
 
 add_executable(crosskern-demo demo/effects.cpp demo/main.cpp)

@@ -5,18 +5,16 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(crosskern_python NB_SUPPRESS_WARNINGS core.cpp describe.cpp interpreter.cpp
                     kernels.cpp)
-target_link_libraries(crosskern_python PRIVATE crosskern_support crosskern_kernels)
+target_link_libraries(crosskern_python PRIVATE crosskern_kernels_core crosskern_glslang)
+target_include_directories(crosskern_python PRIVATE ../api/src)
+# Another module may hold another glslang or SPIRV-Cross.
+target_link_options(crosskern_python PRIVATE "LINKER:--exclude-libs,ALL")
 set(package "${PROJECT_BINARY_DIR}/python/crosskern")
 set_target_properties(crosskern_python PROPERTIES OUTPUT_NAME _core
                       LIBRARY_OUTPUT_DIRECTORY "${package}")
 
 if(SKBUILD)
-  set(parts crosskern_python crosskern crosskern_kernels)
-  # A wheel cannot hold the links that versioned libraries come with.
-  set_property(TARGET crosskern crosskern_kernels PROPERTY VERSION)
-  set_property(TARGET crosskern crosskern_kernels PROPERTY SOVERSION)
-  set_target_properties(${parts} PROPERTIES INSTALL_RPATH "$ORIGIN")
-  install(TARGETS ${parts} LIBRARY DESTINATION crosskern)
+  install(TARGETS crosskern_python LIBRARY DESTINATION crosskern)
   return()
 endif()
 

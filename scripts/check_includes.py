@@ -23,15 +23,14 @@ ALLOWED = {
         for index, folder in enumerate(CORE)
     },
     "api/tools": [*SHARED, "api/src"],
-    "backend_vulkan": FOR_BACKENDS,
-    "backend_gl": FOR_BACKENDS,
+    **{folder.name: FOR_BACKENDS for folder in ROOT.glob("backend_*")},
     "testing": ["api/include"],
-    "shaders": SHARED,
+    "shaders": [*SHARED, "api/backend/quirks.hpp"],
     "conformance": [*LIBRARIES, "api/spirv", "shaders"],
     "bench": [*LIBRARIES, "shaders", "conformance"],
     "bench/peers": [*LIBRARIES, "shaders", "conformance", "bench", "examples"],
     "cli": [*LIBRARIES, "api/spirv", "conformance", "bench"],
-    "python": LIBRARIES,
+    "python": [*LIBRARIES, "api/src"],
 }
 # Where the compiler looks, after the folder of the file itself and that of its part.
 SEARCHED = ["api/include", "api", "api/src", "shaders/include", "shaders", "testing/include", ""]
@@ -45,7 +44,7 @@ DRIVERS = {
 
 
 def is_in(path: str, folders: list[str]) -> bool:
-    return any(path.startswith(folder + "/") for folder in folders)
+    return any((path + "/").startswith(folder + "/") for folder in folders)
 
 
 def faults(root: Path, path: str) -> list[str]:

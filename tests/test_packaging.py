@@ -89,6 +89,14 @@ def test_installed_prefix(tmp_path, project):
         assert expected in run(project / "build/saxpy")
 
 
+def test_a_package_serves_only_its_own_minor_version(tmp_path, project):
+    run("cmake", "--install", ROOT / "build", "--prefix", tmp_path / "prefix")
+    lists = project / "CMakeLists.txt"
+    lists.write_text(lists.read_text().replace("(crosskern REQUIRED)", "(crosskern 0.1 REQUIRED)"))
+    prefix = f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix"
+    assert "not accepted" in run("cmake", "-B", "build", prefix, cwd=project, status=1)
+
+
 def test_the_docs_tell_the_truth(tmp_path, project):
     run("cmake", "--install", ROOT / "build", "--prefix", tmp_path / "prefix")
     build_and_run(project, f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix", target="saxpy")

@@ -42,33 +42,37 @@ bool has_naive_asinh(const DeviceInfo& info) {
   return is_nvidia_gl(info) || info.name.starts_with("SwiftShader");
 }
 
+bool is_intel_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.name, "Intel"); }
+
 constexpr std::array table = std::to_array<QuirkRow>({
-    {Quirk::loop_cap, "loop_cap", is_old_llvmpipe,
+    {Quirk::loop_cap, is_old_llvmpipe,
      "It silently ends an invocation's loops after 65535 iterations in all.",
      "Quirks.ALongLoopRunsWholeOrFails", "instrument"},
-    {Quirk::unguarded_local_arrays, "unguarded_local_arrays", is_old_llvmpipe,
+    {Quirk::unguarded_local_arrays, is_old_llvmpipe,
      "An index past a shared or local array reaches the host's memory, even with robust access.",
      "Quirks.AnIndexPastALocalArrayGivesZero", "guard_local_arrays"},
-    {Quirk::odd_width_operands, "odd_width_operands", is_old_llvmpipe,
+    {Quirk::odd_width_operands, is_old_llvmpipe,
      "Its compiler crashes on a shift count or an exponent that is not 32 bits wide.",
      "Operands.AWideExponentIsNotCut", "resize_shift_counts and resize_exponents"},
-    {Quirk::mixed_texture_indices, "mixed_texture_indices", binds_textures_to_units,
+    {Quirk::mixed_texture_indices, binds_textures_to_units,
      "Once one texture is picked by a variable index, those picked by a constant read wrongly.",
      "compilers/texture_after_array", "spell_out_texture_indices"},
-    {Quirk::lost_continue, "lost_continue", is_new_mesa_vulkan,
+    {Quirk::lost_continue, is_new_mesa_vulkan,
      "A `continue` in a switch inside another can act as a `break`.",
      "compilers/continue_before_another_switch", "simplify_switches"},
-    {Quirk::reordered_aliases, "reordered_aliases", is_gl,
+    {Quirk::reordered_aliases, is_gl,
      "It moves a read of one variable past a write to the same memory through another.",
      "the Aliasing tests", "order_aliased_accesses"},
-    {Quirk::negative_asinh, "negative_asinh", has_naive_asinh,
+    {Quirk::negative_asinh, has_naive_asinh,
      "asinh loses a large negative argument to cancellation.", "types/asinh", "fold_asinh"},
-    {Quirk::measured_blocks, "measured_blocks", is_nvidia_gl,
-     "A block that is only measured has a length of zero.", "buffers/measured_only",
-     "keep_measured_blocks"},
-    {Quirk::missing_small_types, "missing_small_types", is_mesa_gl,
+    {Quirk::measured_blocks, is_nvidia_gl, "A block that is only measured has a length of zero.",
+     "buffers/measured_only", "keep_measured_blocks"},
+    {Quirk::missing_small_types, is_mesa_gl,
      "It lists GL_NV_gpu_shader5 without that extension's 8- and 16-bit types.", "types/float16",
      "those features are not offered"},
+    {Quirk::narrow_subgroups, is_intel_gl,
+     "It reports subgroups of 32, but may run them with 8 or 16 invocations.",
+     "gl_NumSubgroups in a work group of 128", "min_subgroup_size is 8"},
 });
 
 }  // namespace
@@ -76,26 +80,22 @@ constexpr std::array table = std::to_array<QuirkRow>({
 void find_quirks(DeviceInfo& info) {
   std::vector<std::string> names;
   for (const QuirkRow& row : table) {
-    names.emplace_back(row.name);
-    if (row.affects(info)) info.quirks.emplace(row.name);
+    names.emplace_back(name(row.quirk));
+    if (row.affects(info)) info.quirks.emplace(name(row.quirk));
   }
   const std::string forced = support::environment("CROSSKERN_QUIRKS");
   for (const std::string_view word : support::split(forced, ',')) {
     if (!word.starts_with('+') && !word.starts_with('-')) {
       support::fail(Errc::invalid_argument, "CROSSKERN_QUIRKS: '{}' must start with + or -", word);
     }
-    const std::string name(word.substr(1));
-    if (std::ranges::count(names, name) == 0) {
-      support::fail(Errc::invalid_argument, "CROSSKERN_QUIRKS: no quirk '{}'{}", name,
-                    support::suggest(name, names));
+    const std::string given(word.substr(1));
+    if (std::ranges::count(names, given) == 0) {
+      support::fail(Errc::invalid_argument, "CROSSKERN_QUIRKS: no quirk '{}'{}", given,
+                    support::suggest(given, names));
     }
-    info.quirks.erase(name);
-    if (word.starts_with('+')) info.quirks.insert(name);
+    info.quirks.erase(given);
+    if (word.starts_with('+')) info.quirks.insert(given);
   }
-}
-
-bool has_quirk(const DeviceInfo& info, Quirk quirk) {
-  return info.quirks.contains(std::string(std::ranges::find(table, quirk, &QuirkRow::quirk)->name));
 }
 
 }  // namespace crosskern::backend

@@ -17,11 +17,27 @@ enum class Quirk : std::uint8_t {
   negative_asinh,
   measured_blocks,
   missing_small_types,
+  narrow_subgroups,
 };
+
+constexpr std::string_view name(Quirk quirk) {
+  switch (quirk) {
+    case Quirk::loop_cap: return "loop_cap";
+    case Quirk::unguarded_local_arrays: return "unguarded_local_arrays";
+    case Quirk::odd_width_operands: return "odd_width_operands";
+    case Quirk::mixed_texture_indices: return "mixed_texture_indices";
+    case Quirk::lost_continue: return "lost_continue";
+    case Quirk::reordered_aliases: return "reordered_aliases";
+    case Quirk::negative_asinh: return "negative_asinh";
+    case Quirk::measured_blocks: return "measured_blocks";
+    case Quirk::missing_small_types: return "missing_small_types";
+    case Quirk::narrow_subgroups: return "narrow_subgroups";
+  }
+  return "unknown";
+}
 
 struct QuirkRow {
   Quirk quirk;
-  std::string_view name;
   bool (*affects)(const DeviceInfo&);
   std::string_view symptom;
   std::string_view shown_by;  ///< What fails on such a driver when the quirk is forced off.
@@ -30,6 +46,8 @@ struct QuirkRow {
 
 /// Fills `info.quirks` from the driver's identity and `CROSSKERN_QUIRKS`.
 void find_quirks(DeviceInfo& info);
-bool has_quirk(const DeviceInfo& info, Quirk quirk);
+inline bool has_quirk(const DeviceInfo& info, Quirk quirk) {
+  return info.quirks.contains(std::string(name(quirk)));
+}
 
 }  // namespace crosskern::backend

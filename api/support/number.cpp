@@ -12,6 +12,9 @@
 
 namespace crosskern {
 
+namespace support {
+namespace {
+
 Tolerance default_tolerance(Scalar scalar) {
   switch (scalar) {
     case Scalar::f16: return {.ulp = 2};
@@ -20,9 +23,6 @@ Tolerance default_tolerance(Scalar scalar) {
     default: return {};
   }
 }
-
-namespace support {
-namespace {
 
 // Calls `visit` with a zero of the scalar's C++ type.
 template <class Visit>

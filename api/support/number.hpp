@@ -36,7 +36,7 @@ class Magnitudes {
  public:
   /// Notes the smaller of a number's two copies. Integers, zeros, NaNs and infinities do not count.
   void add(Scalar scalar, const std::byte* a, const std::byte* b);
-  /// default_tolerance(), with `abs` to suit the numbers that were added.
+  /// The default for the type, with `abs` to suit the numbers that were added.
   [[nodiscard]] Tolerance tolerance(Scalar scalar) const;
 
  private:

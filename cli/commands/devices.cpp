@@ -7,6 +7,7 @@
 
 #include "cli/targets.hpp"
 #include "cli/terminal.hpp"
+#include "support/names.hpp"
 
 namespace crosskern::cli {
 namespace {
@@ -78,7 +79,8 @@ void print_devices(const Json& devices) {
   const Terminal terminal;
   std::vector<std::vector<Text>> features{{"feature"}};
   std::vector<std::vector<Text>> limits{{"limit"}, {"subgroup_size"}};
-  for (const Feature feature : all_features()) features.push_back({std::string(name(feature))});
+  for (const Feature feature : support::enumerators<Feature>())
+    features.push_back({std::string(name(feature))});
   for (const auto& limit : devices[0]["limits"].items()) limits.push_back({limit.key()});
   for (const Json& device : devices) {
     const std::string label =

@@ -1,7 +1,7 @@
 # Include as "conformance/kernels/checks.hpp".
 add_library(crosskern_kernel_checks STATIC checks.cpp data.cpp jobs.cpp reference.cpp)
 target_include_directories(crosskern_kernel_checks PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(crosskern_kernel_checks PUBLIC crosskern::kernels PRIVATE fmt::fmt)
+target_link_libraries(crosskern_kernel_checks PUBLIC crosskern_kernels_core)
 
 if(CROSSKERN_BUILD_TESTS)
   file(GLOB tests CONFIGURE_DEPENDS tests/*.cpp)

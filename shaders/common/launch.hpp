@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "backend/quirks.hpp"
 #include "support/fail.hpp"
 #include "support/round.hpp"
 
@@ -25,7 +26,9 @@ inline constexpr std::uint64_t max_count = (std::uint64_t{1} << 31U) - 1;
 
 /// Some drivers end an invocation's loops at this many iterations in all.
 inline constexpr std::uint64_t capped_iterations = 65536;
-inline bool caps_loops(const DeviceInfo& device) { return device.quirks.contains("loop_cap"); }
+inline bool caps_loops(const DeviceInfo& device) {
+  return has_quirk(device, backend::Quirk::loop_cap);
+}
 
 template <class T>
 inline constexpr bool is_half = std::is_same_v<T, Half>;

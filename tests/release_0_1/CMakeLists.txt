@@ -1,7 +1,7 @@
 # What users of release 0.1.0 wrote and stored. See "Compatibility" in docs/development.md.
 find_package(benchmark REQUIRED)
 
-crosskern_add_test(release_0_1_test SOURCES programs_test.cpp tutorial/saxpy_test.cpp
+crosskern_add_test(release_0_1_test AS_USER SOURCES programs_test.cpp tutorial/saxpy_test.cpp
                    LIBRARIES crosskern::crosskern crosskern::kernels)
 add_executable(release_0_1_saxpy tutorial/saxpy.cpp)
 add_executable(release_0_1_benchmark tutorial/saxpy_benchmark.cpp)

@@ -102,8 +102,4 @@ struct CompareOptions {
   std::map<std::string, std::optional<Tolerance>> by_label;
 };
 
-/// What a comparing device allows by default between two numbers of this stored type. It also
-/// raises `abs` in proportion to the other floats of the resource, for sums that cancel.
-Tolerance default_tolerance(Scalar scalar);
-
 }  // namespace crosskern

@@ -59,7 +59,6 @@ enum class Feature : std::uint8_t {
 };
 
 std::string_view name(Feature feature);
-std::vector<Feature> all_features();
 
 /// Sizes are in bytes.
 struct Limits {

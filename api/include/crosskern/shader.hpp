@@ -38,7 +38,7 @@ struct CompileOptions {
 /// A validated SPIR-V compute shader. It belongs to no device; copies share one module.
 class Shader {
  public:
-  /// GLSL in the Vulkan or OpenGL dialect, or binary SPIR-V, told apart by content.
+  /// GLSL in the Vulkan or OpenGL dialect, or SPIR-V, binary or assembly, told apart by content.
   static Shader from_file(const std::filesystem::path& path, const CompileOptions& options = {});
   static Shader from_source(std::string_view glsl, const CompileOptions& options = {});
   /// One or more compilation units, linked together.

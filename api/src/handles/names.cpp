@@ -114,8 +114,6 @@ std::string_view name(Feature feature) {
   return "unknown";
 }
 
-std::vector<Feature> all_features() { return support::enumerators<Feature>(); }
-
 std::optional<Backend> parse_backend(std::string_view text) {
   const auto backend = support::find_named<Backend>(text);
   if (backend || text.empty()) return backend;

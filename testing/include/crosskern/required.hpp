@@ -15,9 +15,11 @@ inline bool is_required(Backend backend) {
   std::istringstream names(value != nullptr ? value : "");
   bool required = false;
   for (std::string each; std::getline(names >> std::ws, each, ',');) {
-    if (std::ranges::none_of(all_backends, [&](Backend known) { return name(known) == each; }))
-      throw Error(Errc::invalid_argument, "CROSSKERN_REQUIRE has '" + each + "', not vulkan or gl");
-    required = required || each == name(backend);
+    try {
+      required = parse_backend(each) == backend || required;
+    } catch (const Error& error) {
+      throw Error(error.code(), std::string("CROSSKERN_REQUIRE: ") + error.what());
+    }
   }
   return required;
 }
