@@ -117,40 +117,37 @@ void find_features(backend::Traits& traits) {
   const auto has = [&](const char* extension) {
     return traits.info.extensions.contains(extension);
   };
-  const auto allow = [&](bool supported, std::initializer_list<std::uint32_t> capabilities) {
-    traits.allow(supported, capabilities);
-  };
-  const auto offer = [&](bool supported, Feature feature) {
-    if (supported) traits.info.features.insert(feature);
-  };
-  allow(true,
-        {CapabilityMatrix, CapabilityShader, CapabilityFloat64, CapabilitySampled1D,
-         CapabilityImage1D, CapabilitySampledBuffer, CapabilityImageBuffer, CapabilityImageQuery,
-         CapabilityDerivativeControl, CapabilityImageGatherExtended,
-         CapabilityStorageImageExtendedFormats, CapabilityStorageImageWriteWithoutFormat,
-         CapabilityUniformBufferArrayDynamicIndexing, CapabilitySampledImageArrayDynamicIndexing,
-         CapabilityStorageBufferArrayDynamicIndexing, CapabilityStorageImageArrayDynamicIndexing,
-         CapabilityUniformTexelBufferArrayDynamicIndexing,
-         CapabilityStorageTexelBufferArrayDynamicIndexing});
-  allow(has("GL_ARB_gpu_shader_int64"), {CapabilityInt64});
-  allow(has("GL_NV_shader_atomic_int64"), {CapabilityInt64Atomics});
-  allow(has("GL_NV_shader_atomic_float"), {CapabilityAtomicFloat32AddEXT});
-  allow(has("GL_INTEL_shader_atomic_float_minmax"), {CapabilityAtomicFloat32MinMaxEXT});
-  allow(has("GL_EXT_shader_image_load_formatted"), {CapabilityStorageImageReadWithoutFormat});
-  allow(has("GL_NV_compute_shader_derivatives"),
-        {CapabilityComputeDerivativeGroupQuadsNV, CapabilityComputeDerivativeGroupLinearNV});
+  traits.allow(
+      true,
+      {CapabilityMatrix, CapabilityShader, CapabilityFloat64, CapabilitySampled1D,
+       CapabilityImage1D, CapabilitySampledBuffer, CapabilityImageBuffer, CapabilityImageQuery,
+       CapabilityDerivativeControl, CapabilityImageGatherExtended,
+       CapabilityStorageImageExtendedFormats, CapabilityStorageImageWriteWithoutFormat,
+       CapabilityUniformBufferArrayDynamicIndexing, CapabilitySampledImageArrayDynamicIndexing,
+       CapabilityStorageBufferArrayDynamicIndexing, CapabilityStorageImageArrayDynamicIndexing,
+       CapabilityUniformTexelBufferArrayDynamicIndexing,
+       CapabilityStorageTexelBufferArrayDynamicIndexing});
+  traits.allow(has("GL_ARB_gpu_shader_int64"), {CapabilityInt64});
+  traits.allow(has("GL_NV_shader_atomic_int64"), {CapabilityInt64Atomics});
+  traits.allow(has("GL_NV_shader_atomic_float"), {CapabilityAtomicFloat32AddEXT});
+  traits.allow(has("GL_INTEL_shader_atomic_float_minmax"), {CapabilityAtomicFloat32MinMaxEXT});
+  traits.allow(has("GL_EXT_shader_image_load_formatted"),
+               {CapabilityStorageImageReadWithoutFormat});
+  traits.allow(has("GL_NV_compute_shader_derivatives"),
+               {CapabilityComputeDerivativeGroupQuadsNV, CapabilityComputeDerivativeGroupLinearNV});
   const bool small_types =
       has("GL_NV_gpu_shader5") && !has_quirk(traits.info, backend::Quirk::missing_small_types);
-  allow(small_types || has("GL_AMD_gpu_shader_half_float"), {CapabilityFloat16});
-  allow(small_types || has("GL_AMD_gpu_shader_int16"),
-        {CapabilityInt16, CapabilityStorageBuffer16BitAccess,
-         CapabilityUniformAndStorageBuffer16BitAccess, CapabilityStoragePushConstant16});
-  allow(small_types, {CapabilityInt8, CapabilityStorageBuffer8BitAccess,
-                      CapabilityUniformAndStorageBuffer8BitAccess, CapabilityStoragePushConstant8});
-  allow(has("GL_ARB_shader_clock"), {CapabilityShaderClockKHR});
-  offer(has("GL_ARB_shader_clock"), Feature::subgroup_clock);
-  offer(has("GL_EXT_shader_realtime_clock"), Feature::device_clock);
-  offer(has("GL_EXT_memory_object_fd"), Feature::import_memory);
+  traits.allow(small_types || has("GL_AMD_gpu_shader_half_float"), {CapabilityFloat16});
+  traits.allow(small_types || has("GL_AMD_gpu_shader_int16"),
+               {CapabilityInt16, CapabilityStorageBuffer16BitAccess,
+                CapabilityUniformAndStorageBuffer16BitAccess, CapabilityStoragePushConstant16});
+  traits.allow(small_types,
+               {CapabilityInt8, CapabilityStorageBuffer8BitAccess,
+                CapabilityUniformAndStorageBuffer8BitAccess, CapabilityStoragePushConstant8});
+  traits.allow(has("GL_ARB_shader_clock"), {CapabilityShaderClockKHR});
+  traits.offer(has("GL_ARB_shader_clock"), Feature::subgroup_clock);
+  traits.offer(has("GL_EXT_shader_realtime_clock"), Feature::device_clock);
+  traits.offer(has("GL_EXT_memory_object_fd"), Feature::import_memory);
 }
 
 }  // namespace

@@ -43,45 +43,48 @@ void Adapter::find_core_features(bool robust) {
            .timelineSemaphore) {
     support::fail(Errc::no_device, "{} lacks VK_KHR_timeline_semaphore", properties.deviceName);
   }
-  allow(true, {CapabilityMatrix, CapabilityShader, CapabilitySampled1D, CapabilityImage1D,
-               CapabilitySampledBuffer, CapabilityImageBuffer, CapabilityImageQuery,
-               CapabilityDerivativeControl, CapabilityStorageImageExtendedFormats,
-               CapabilityDeviceGroup});
-  allow(core.shaderFloat64, {CapabilityFloat64});
-  allow(core.shaderInt64, {CapabilityInt64});
-  allow(core.shaderInt16, {CapabilityInt16});
-  allow(core.shaderImageGatherExtended, {CapabilityImageGatherExtended});
-  allow(core.shaderStorageImageReadWithoutFormat, {CapabilityStorageImageReadWithoutFormat});
-  allow(core.shaderStorageImageWriteWithoutFormat, {CapabilityStorageImageWriteWithoutFormat});
-  allow(core.shaderUniformBufferArrayDynamicIndexing,
-        {CapabilityUniformBufferArrayDynamicIndexing});
-  allow(core.shaderSampledImageArrayDynamicIndexing, {CapabilitySampledImageArrayDynamicIndexing});
-  allow(core.shaderStorageBufferArrayDynamicIndexing,
-        {CapabilityStorageBufferArrayDynamicIndexing});
-  allow(core.shaderStorageImageArrayDynamicIndexing, {CapabilityStorageImageArrayDynamicIndexing});
+  traits.allow(true, {CapabilityMatrix, CapabilityShader, CapabilitySampled1D, CapabilityImage1D,
+                      CapabilitySampledBuffer, CapabilityImageBuffer, CapabilityImageQuery,
+                      CapabilityDerivativeControl, CapabilityStorageImageExtendedFormats,
+                      CapabilityDeviceGroup});
+  traits.allow(core.shaderFloat64, {CapabilityFloat64});
+  traits.allow(core.shaderInt64, {CapabilityInt64});
+  traits.allow(core.shaderInt16, {CapabilityInt16});
+  traits.allow(core.shaderImageGatherExtended, {CapabilityImageGatherExtended});
+  traits.allow(core.shaderStorageImageReadWithoutFormat, {CapabilityStorageImageReadWithoutFormat});
+  traits.allow(core.shaderStorageImageWriteWithoutFormat,
+               {CapabilityStorageImageWriteWithoutFormat});
+  traits.allow(core.shaderUniformBufferArrayDynamicIndexing,
+               {CapabilityUniformBufferArrayDynamicIndexing});
+  traits.allow(core.shaderSampledImageArrayDynamicIndexing,
+               {CapabilitySampledImageArrayDynamicIndexing});
+  traits.allow(core.shaderStorageBufferArrayDynamicIndexing,
+               {CapabilityStorageBufferArrayDynamicIndexing});
+  traits.allow(core.shaderStorageImageArrayDynamicIndexing,
+               {CapabilityStorageImageArrayDynamicIndexing});
 
   auto& indexing = extensions.features<VkPhysicalDeviceDescriptorIndexingFeatures>(
       DEVICE_STRUCTURE(DESCRIPTOR_INDEXING_FEATURES), "VK_EXT_descriptor_indexing");
   drop_update_after_bind(indexing);
   if (extensions.core_1_2 != nullptr) drop_update_after_bind(*extensions.core_1_2);
-  allow(indexing.shaderStorageBufferArrayNonUniformIndexing,
-        {CapabilityShaderNonUniform, CapabilityStorageBufferArrayNonUniformIndexing});
-  allow(indexing.shaderUniformBufferArrayNonUniformIndexing,
-        {CapabilityUniformBufferArrayNonUniformIndexing});
-  allow(indexing.shaderSampledImageArrayNonUniformIndexing,
-        {CapabilitySampledImageArrayNonUniformIndexing});
-  allow(indexing.shaderStorageImageArrayNonUniformIndexing,
-        {CapabilityStorageImageArrayNonUniformIndexing});
-  allow(indexing.shaderUniformTexelBufferArrayDynamicIndexing,
-        {CapabilityUniformTexelBufferArrayDynamicIndexing});
-  allow(indexing.shaderStorageTexelBufferArrayDynamicIndexing,
-        {CapabilityStorageTexelBufferArrayDynamicIndexing});
+  traits.allow(indexing.shaderStorageBufferArrayNonUniformIndexing,
+               {CapabilityShaderNonUniform, CapabilityStorageBufferArrayNonUniformIndexing});
+  traits.allow(indexing.shaderUniformBufferArrayNonUniformIndexing,
+               {CapabilityUniformBufferArrayNonUniformIndexing});
+  traits.allow(indexing.shaderSampledImageArrayNonUniformIndexing,
+               {CapabilitySampledImageArrayNonUniformIndexing});
+  traits.allow(indexing.shaderStorageImageArrayNonUniformIndexing,
+               {CapabilityStorageImageArrayNonUniformIndexing});
+  traits.allow(indexing.shaderUniformTexelBufferArrayDynamicIndexing,
+               {CapabilityUniformTexelBufferArrayDynamicIndexing});
+  traits.allow(indexing.shaderStorageTexelBufferArrayDynamicIndexing,
+               {CapabilityStorageTexelBufferArrayDynamicIndexing});
 
   const auto& clock = extensions.features<VkPhysicalDeviceShaderClockFeaturesKHR>(
       DEVICE_STRUCTURE(SHADER_CLOCK_FEATURES_KHR), "VK_KHR_shader_clock");
-  allow(clock.shaderSubgroupClock, {CapabilityShaderClockKHR});
-  offer(clock.shaderSubgroupClock, Feature::subgroup_clock);
-  offer(clock.shaderDeviceClock, Feature::device_clock);
+  traits.allow(clock.shaderSubgroupClock, {CapabilityShaderClockKHR});
+  traits.offer(clock.shaderSubgroupClock, Feature::subgroup_clock);
+  traits.offer(clock.shaderDeviceClock, Feature::device_clock);
 
   // Compilers of HLSL leave these annotations in a module.
   extensions.use("VK_GOOGLE_decorate_string");
@@ -95,50 +98,54 @@ void Adapter::find_core_features(bool robust) {
     const auto& derivatives =
         extensions.features<VkPhysicalDeviceComputeShaderDerivativesFeaturesNV>(
             DEVICE_STRUCTURE(COMPUTE_SHADER_DERIVATIVES_FEATURES_NV));
-    allow(derivatives.computeDerivativeGroupQuads, {CapabilityComputeDerivativeGroupQuadsNV});
-    allow(derivatives.computeDerivativeGroupLinear, {CapabilityComputeDerivativeGroupLinearNV});
+    traits.allow(derivatives.computeDerivativeGroupQuads,
+                 {CapabilityComputeDerivativeGroupQuadsNV});
+    traits.allow(derivatives.computeDerivativeGroupLinear,
+                 {CapabilityComputeDerivativeGroupLinearNV});
   }
 #ifdef VK_KHR_shader_expect_assume
-  allow(extensions
-            .features<VkPhysicalDeviceShaderExpectAssumeFeaturesKHR>(
-                DEVICE_STRUCTURE(SHADER_EXPECT_ASSUME_FEATURES_KHR), "VK_KHR_shader_expect_assume",
-                276)
-            .shaderExpectAssume,
-        {CapabilityExpectAssumeKHR});
+  traits.allow(extensions
+                   .features<VkPhysicalDeviceShaderExpectAssumeFeaturesKHR>(
+                       DEVICE_STRUCTURE(SHADER_EXPECT_ASSUME_FEATURES_KHR),
+                       "VK_KHR_shader_expect_assume", 276)
+                   .shaderExpectAssume,
+               {CapabilityExpectAssumeKHR});
 #endif
 #ifdef VK_EXT_shader_replicated_composites
-  allow(extensions
-            .features<VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT>(
-                DEVICE_STRUCTURE(SHADER_REPLICATED_COMPOSITES_FEATURES_EXT),
-                "VK_EXT_shader_replicated_composites", 286)
-            .shaderReplicatedComposites,
-        {newer::replicated_composites});
+  traits.allow(extensions
+                   .features<VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT>(
+                       DEVICE_STRUCTURE(SHADER_REPLICATED_COMPOSITES_FEATURES_EXT),
+                       "VK_EXT_shader_replicated_composites", 286)
+                   .shaderReplicatedComposites,
+               {newer::replicated_composites});
 #endif
 }
 
 void Adapter::find_number_features() {
   const auto& small = extensions.features<VkPhysicalDeviceShaderFloat16Int8Features>(
       DEVICE_STRUCTURE(SHADER_FLOAT16_INT8_FEATURES), "VK_KHR_shader_float16_int8");
-  allow(small.shaderFloat16, {CapabilityFloat16});
-  allow(small.shaderInt8, {CapabilityInt8});
+  traits.allow(small.shaderFloat16, {CapabilityFloat16});
+  traits.allow(small.shaderInt8, {CapabilityInt8});
   const auto& bits16 = extensions.features<VkPhysicalDevice16BitStorageFeatures>(
       DEVICE_STRUCTURE(16BIT_STORAGE_FEATURES));
-  allow(bits16.storageBuffer16BitAccess, {CapabilityStorageBuffer16BitAccess});
-  allow(bits16.uniformAndStorageBuffer16BitAccess, {CapabilityUniformAndStorageBuffer16BitAccess});
-  allow(bits16.storagePushConstant16, {CapabilityStoragePushConstant16});
+  traits.allow(bits16.storageBuffer16BitAccess, {CapabilityStorageBuffer16BitAccess});
+  traits.allow(bits16.uniformAndStorageBuffer16BitAccess,
+               {CapabilityUniformAndStorageBuffer16BitAccess});
+  traits.allow(bits16.storagePushConstant16, {CapabilityStoragePushConstant16});
   const auto& bits8 = extensions.features<VkPhysicalDevice8BitStorageFeatures>(
       DEVICE_STRUCTURE(8BIT_STORAGE_FEATURES), "VK_KHR_8bit_storage");
-  allow(bits8.storageBuffer8BitAccess, {CapabilityStorageBuffer8BitAccess});
-  allow(bits8.uniformAndStorageBuffer8BitAccess, {CapabilityUniformAndStorageBuffer8BitAccess});
-  allow(bits8.storagePushConstant8, {CapabilityStoragePushConstant8});
+  traits.allow(bits8.storageBuffer8BitAccess, {CapabilityStorageBuffer8BitAccess});
+  traits.allow(bits8.uniformAndStorageBuffer8BitAccess,
+               {CapabilityUniformAndStorageBuffer8BitAccess});
+  traits.allow(bits8.storagePushConstant8, {CapabilityStoragePushConstant8});
 
-  allow(extensions
-            .features<VkPhysicalDeviceShaderIntegerDotProductFeatures>(
-                DEVICE_STRUCTURE(SHADER_INTEGER_DOT_PRODUCT_FEATURES),
-                "VK_KHR_shader_integer_dot_product")
-            .shaderIntegerDotProduct,
-        {CapabilityDotProduct, CapabilityDotProductInputAll, CapabilityDotProductInput4x8Bit,
-         CapabilityDotProductInput4x8BitPacked});
+  traits.allow(extensions
+                   .features<VkPhysicalDeviceShaderIntegerDotProductFeatures>(
+                       DEVICE_STRUCTURE(SHADER_INTEGER_DOT_PRODUCT_FEATURES),
+                       "VK_KHR_shader_integer_dot_product")
+                   .shaderIntegerDotProduct,
+               {CapabilityDotProduct, CapabilityDotProductInputAll, CapabilityDotProductInput4x8Bit,
+                CapabilityDotProductInput4x8BitPacked});
 
   const bool has_controls = extensions.use("VK_KHR_shader_float_controls");
   const auto floats = extensions.properties<VkPhysicalDeviceFloatControlsProperties>(
@@ -150,7 +157,7 @@ void Adapter::find_number_features() {
   const auto control = [&](Capability capability, ExecutionMode mode,
                            std::array<VkBool32, 3> by_width) {
     for (std::uint32_t i = 0; i < 3; ++i) {
-      allow(by_width[i], {capability});
+      traits.allow(by_width[i], {capability});
       if (by_width[i]) traits.float_controls.insert({mode, 16U << i});
     }
   };
@@ -171,19 +178,19 @@ void Adapter::find_number_features() {
           {floats.shaderRoundingModeRTZFloat16, floats.shaderRoundingModeRTZFloat32,
            floats.shaderRoundingModeRTZFloat64});
 #ifdef VK_KHR_shader_float_controls2
-  allow(extensions
-            .features<VkPhysicalDeviceShaderFloatControls2FeaturesKHR>(
-                DEVICE_STRUCTURE(SHADER_FLOAT_CONTROLS_2_FEATURES_KHR),
-                "VK_KHR_shader_float_controls2", 276)
-            .shaderFloatControls2,
-        {newer::float_controls2});
+  traits.allow(extensions
+                   .features<VkPhysicalDeviceShaderFloatControls2FeaturesKHR>(
+                       DEVICE_STRUCTURE(SHADER_FLOAT_CONTROLS_2_FEATURES_KHR),
+                       "VK_KHR_shader_float_controls2", 276)
+                   .shaderFloatControls2,
+               {newer::float_controls2});
 #endif
 }
 
 void Adapter::find_atomic_features() {
   // A feature promises both kinds of memory. With one, `rules` refuses the other.
   const auto allow_in = [&](bool buffers, bool shared_memory, Capability capability) {
-    allow(buffers && shared_memory, {capability});
+    traits.allow(buffers && shared_memory, {capability});
     if (buffers != shared_memory) traits.partial_capabilities.insert(capability);
   };
   const auto& wide = extensions.features<VkPhysicalDeviceShaderAtomicInt64Features>(
@@ -230,10 +237,10 @@ void Adapter::find_subgroup_features() {
   info.subgroup_size = info.min_subgroup_size = info.max_subgroup_size = subgroup.subgroupSize;
   // The operations' bits and their capabilities come in the same order.
   for (std::uint32_t i = 0; i <= CapabilityGroupNonUniformQuad - CapabilityGroupNonUniform; ++i) {
-    allow(((subgroup.supportedOperations >> i) & 1U) != 0, {CapabilityGroupNonUniform + i});
+    traits.allow(((subgroup.supportedOperations >> i) & 1U) != 0, {CapabilityGroupNonUniform + i});
   }
-  allow(extensions.use("VK_EXT_shader_subgroup_vote"), {CapabilitySubgroupVoteKHR});
-  allow(extensions.use("VK_EXT_shader_subgroup_ballot"), {CapabilitySubgroupBallotKHR});
+  traits.allow(extensions.use("VK_EXT_shader_subgroup_vote"), {CapabilitySubgroupVoteKHR});
+  traits.allow(extensions.use("VK_EXT_shader_subgroup_ballot"), {CapabilitySubgroupBallotKHR});
   rules.subgroup_extended_types =
       extensions
           .features<VkPhysicalDeviceShaderSubgroupExtendedTypesFeatures>(
@@ -253,22 +260,22 @@ void Adapter::find_subgroup_features() {
     info.min_subgroup_size = sizes.minSubgroupSize;
     info.max_subgroup_size = sizes.maxSubgroupSize;
   }
-  offer(extensions
-            .features<VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR>(
-                DEVICE_STRUCTURE(SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR),
-                "VK_KHR_shader_subgroup_uniform_control_flow")
-            .shaderSubgroupUniformControlFlow,
-        Feature::subgroup_uniform_control_flow);
+  traits.offer(extensions
+                   .features<VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR>(
+                       DEVICE_STRUCTURE(SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR),
+                       "VK_KHR_shader_subgroup_uniform_control_flow")
+                   .shaderSubgroupUniformControlFlow,
+               Feature::subgroup_uniform_control_flow);
 #ifdef VK_KHR_shader_maximal_reconvergence
-  offer(extensions
-            .features<VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR>(
-                DEVICE_STRUCTURE(SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR),
-                "VK_KHR_shader_maximal_reconvergence", 276)
-            .shaderMaximalReconvergence,
-        Feature::maximal_reconvergence);
+  traits.offer(extensions
+                   .features<VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR>(
+                       DEVICE_STRUCTURE(SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR),
+                       "VK_KHR_shader_maximal_reconvergence", 276)
+                   .shaderMaximalReconvergence,
+               Feature::maximal_reconvergence);
   const auto& rotate = extensions.features<VkPhysicalDeviceShaderSubgroupRotateFeaturesKHR>(
       DEVICE_STRUCTURE(SHADER_SUBGROUP_ROTATE_FEATURES_KHR), "VK_KHR_shader_subgroup_rotate", 276);
-  allow(rotate.shaderSubgroupRotate, {CapabilityGroupNonUniformRotateKHR});
+  traits.allow(rotate.shaderSubgroupRotate, {CapabilityGroupNonUniformRotateKHR});
   rules.clustered_rotate = rotate.shaderSubgroupRotateClustered;
 #endif
 }
@@ -279,28 +286,28 @@ void Adapter::find_memory_features() {
       "VK_KHR_uniform_buffer_standard_layout");
   const auto& scalar = extensions.features<VkPhysicalDeviceScalarBlockLayoutFeatures>(
       DEVICE_STRUCTURE(SCALAR_BLOCK_LAYOUT_FEATURES), "VK_EXT_scalar_block_layout");
-  offer(scalar.scalarBlockLayout, Feature::scalar_layout);
+  traits.offer(scalar.scalarBlockLayout, Feature::scalar_layout);
   rules.std430_uniform_blocks = uniform.uniformBufferStandardLayout || scalar.scalarBlockLayout;
   const auto& pointers = extensions.features<VkPhysicalDeviceVariablePointersFeatures>(
       DEVICE_STRUCTURE(VARIABLE_POINTERS_FEATURES));
-  allow(pointers.variablePointersStorageBuffer, {CapabilityVariablePointersStorageBuffer});
-  allow(pointers.variablePointers, {CapabilityVariablePointers});
+  traits.allow(pointers.variablePointersStorageBuffer, {CapabilityVariablePointersStorageBuffer});
+  traits.allow(pointers.variablePointers, {CapabilityVariablePointers});
   auto& model = extensions.features<VkPhysicalDeviceVulkanMemoryModelFeatures>(
       DEVICE_STRUCTURE(VULKAN_MEMORY_MODEL_FEATURES), "VK_KHR_vulkan_memory_model");
   drop_model_without_device_scope(model);
   if (extensions.core_1_2 != nullptr) drop_model_without_device_scope(*extensions.core_1_2);
-  allow(model.vulkanMemoryModel, {CapabilityVulkanMemoryModel});
-  allow(model.vulkanMemoryModelDeviceScope, {CapabilityVulkanMemoryModelDeviceScope});
+  traits.allow(model.vulkanMemoryModel, {CapabilityVulkanMemoryModel});
+  traits.allow(model.vulkanMemoryModelDeviceScope, {CapabilityVulkanMemoryModelDeviceScope});
   const auto& blocks =
       extensions.features<VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR>(
           DEVICE_STRUCTURE(WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR),
           "VK_KHR_workgroup_memory_explicit_layout");
   rules.scalar_shared_blocks = blocks.workgroupMemoryExplicitLayoutScalarBlockLayout;
-  allow(blocks.workgroupMemoryExplicitLayout, {CapabilityWorkgroupMemoryExplicitLayoutKHR});
-  allow(blocks.workgroupMemoryExplicitLayout8BitAccess,
-        {CapabilityWorkgroupMemoryExplicitLayout8BitAccessKHR});
-  allow(blocks.workgroupMemoryExplicitLayout16BitAccess,
-        {CapabilityWorkgroupMemoryExplicitLayout16BitAccessKHR});
+  traits.allow(blocks.workgroupMemoryExplicitLayout, {CapabilityWorkgroupMemoryExplicitLayoutKHR});
+  traits.allow(blocks.workgroupMemoryExplicitLayout8BitAccess,
+               {CapabilityWorkgroupMemoryExplicitLayout8BitAccessKHR});
+  traits.allow(blocks.workgroupMemoryExplicitLayout16BitAccess,
+               {CapabilityWorkgroupMemoryExplicitLayout16BitAccessKHR});
   traits.zeroes_shared_memory =
       extensions
           .features<VkPhysicalDeviceZeroInitializeWorkgroupMemoryFeatures>(

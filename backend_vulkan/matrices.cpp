@@ -106,7 +106,7 @@ void Adapter::find_matrix_features([[maybe_unused]] const Instance& instance) {
         "while `robust` is on: it cannot keep a matrix inside its buffer";
     return;
   }
-  allow(true, {newer::cooperative_matrix});
+  traits.allow(true, {newer::cooperative_matrix});
   const auto add = [&](const auto& from, MatrixShape shape, bool or_multiples) {
     rules.products.push_back({shape.m,
                               shape.n,
@@ -132,12 +132,12 @@ void Adapter::find_matrix_features([[maybe_unused]] const Instance& instance) {
 #ifdef VK_NV_cooperative_matrix2
   const auto& second = extensions.features<VkPhysicalDeviceCooperativeMatrix2FeaturesNV>(
       DEVICE_STRUCTURE(COOPERATIVE_MATRIX_2_FEATURES_NV), "VK_NV_cooperative_matrix2", 300);
-  allow(second.cooperativeMatrixTensorAddressing && second.cooperativeMatrixWorkgroupScope,
-        {newer::matrix_tensor_addressing, newer::tensor_addressing});
-  allow(second.cooperativeMatrixReductions, {newer::matrix_reductions});
-  allow(second.cooperativeMatrixConversions, {newer::matrix_conversions});
-  allow(second.cooperativeMatrixPerElementOperations, {newer::matrix_per_element});
-  allow(second.cooperativeMatrixBlockLoads, {newer::matrix_block_loads});
+  traits.allow(second.cooperativeMatrixTensorAddressing && second.cooperativeMatrixWorkgroupScope,
+               {newer::matrix_tensor_addressing, newer::tensor_addressing});
+  traits.allow(second.cooperativeMatrixReductions, {newer::matrix_reductions});
+  traits.allow(second.cooperativeMatrixConversions, {newer::matrix_conversions});
+  traits.allow(second.cooperativeMatrixPerElementOperations, {newer::matrix_per_element});
+  traits.allow(second.cooperativeMatrixBlockLoads, {newer::matrix_block_loads});
   if (!second.cooperativeMatrixFlexibleDimensions) return;
   const auto list_flexible =
       reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV>(

@@ -47,14 +47,6 @@ Adapter::Adapter(const Instance& instance, VkPhysicalDevice physical, bool robus
   find_matrix_features(instance);
 }
 
-void Adapter::allow(bool supported, std::initializer_list<std::uint32_t> capabilities) {
-  traits.allow(supported, capabilities);
-}
-
-void Adapter::offer(bool supported, Feature feature) {
-  if (supported) traits.info.features.insert(feature);
-}
-
 void Adapter::find_identity() {
   DeviceInfo& info = traits.info;
   const std::uint32_t version = properties.apiVersion;
@@ -136,7 +128,7 @@ void Adapter::find_queue(const Instance& instance) {
     support::fail(Errc::no_device, "{} has no compute queue", properties.deviceName);
   queue_family = static_cast<std::uint32_t>(family - families.begin());
   timestamp_bits = family->timestampValidBits;
-  offer(timestamp_bits > 0, Feature::timestamps);
+  traits.offer(timestamp_bits > 0, Feature::timestamps);
 }
 
 void Adapter::find_formats(const Instance& instance) {
@@ -169,8 +161,8 @@ void Adapter::find_sharing(const Instance& instance) {
   instance.GetPhysicalDeviceExternalBufferProperties(handle, &buffer, &external);
   const VkExternalMemoryFeatureFlags flags =
       external.externalMemoryProperties.externalMemoryFeatures;
-  offer((flags & VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT) != 0, Feature::export_memory);
-  offer((flags & VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT) != 0, Feature::import_memory);
+  traits.offer((flags & VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT) != 0, Feature::export_memory);
+  traits.offer((flags & VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT) != 0, Feature::import_memory);
 }
 
 }  // namespace crosskern::vulkan

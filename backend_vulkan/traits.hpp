@@ -25,9 +25,6 @@ class Adapter {
   std::uint32_t timestamp_bits = 0;
 
  private:
-  void allow(bool supported, std::initializer_list<std::uint32_t> capabilities);
-  void offer(bool supported, Feature feature);
-
   void find_identity();
   void find_limits();
   void find_queue(const Instance& instance);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -63,7 +64,14 @@ std::vector<conformance::Target> choose_targets(const Options& options) {
   const std::optional<Backend> only = only_backend(options);
   std::vector<conformance::Target> targets;
   std::map<std::string, std::size_t> firsts;  // The first target of each name.
-  for (const Backend backend : support::backends_to_try(only)) {
+  std::vector<Backend> backends = support::backends_to_try(only);
+  const std::size_t unasked = backends.size();  // The rest run only where --device names them.
+  for (const std::string& given : options.devices) {
+    const auto named = support::device_choice(given).backend;
+    if (named && std::ranges::count(backends, *named) == 0) backends.push_back(*named);
+  }
+  for (const Backend backend : backends) {
+    const bool by_default = std::ranges::count(std::span(backends).first(unasked), backend) != 0;
     const bool required = required_backends().contains(backend) || only;
     std::size_t count = 0;
     for (const std::string& given :
@@ -73,7 +81,7 @@ std::vector<conformance::Target> choose_targets(const Options& options) {
         throw Error(Errc::invalid_argument,
                     fmt::format("--device {} is not of backend {}", given, name(*only)));
       }
-      if (named.value_or(only.value_or(backend)) != backend) continue;
+      if (named ? named != backend : !by_default) continue;
       std::string label(name(backend));
       if (++count > 1) label += fmt::format("-{}", count);
       targets.push_back({label, backend, device, required || named});

@@ -7,10 +7,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <clocale>
 #include <crosskern/error.hpp>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <cwchar>
 
 #include "support/text.hpp"
 
@@ -31,36 +33,39 @@ std::size_t terminal_width(int file) {
              : SIZE_MAX;
 }
 
-/// The first character and its length in bytes, which is 0 if it is not UTF-8.
-std::pair<char32_t, std::size_t> decode(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const std::size_t size = lead >= 0xf8   ? 0
-                           : lead >= 0xf0 ? 4
-                           : lead >= 0xe0 ? 3
-                           : lead >= 0xc2 ? 2
-                                          : 0;
-  if (size == 0 || text.size() < size) return {0, 0};
-  char32_t code = lead & (0x7fU >> size);
-  for (const char c : text.substr(1, size - 1)) {
-    if ((c & 0xc0) != 0x80) return {0, 0};
-    code = code << 6U | (static_cast<unsigned char>(c) & 0x3fU);
+/// While it lives, this thread's C functions take text for UTF-8, whatever the user's locale is.
+class Utf8 {
+ public:
+  Utf8() {
+    static const auto locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    before_ = uselocale(locale);
   }
-  const bool shortest = size == 2 || code >= (size == 3 ? 0x800U : 0x10000U);
-  const bool valid =
-      shortest && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) && (code | 1U) != 0xffff;
+  Utf8(const Utf8&) = delete;
+  Utf8& operator=(const Utf8&) = delete;
+  ~Utf8() { uselocale(before_); }
+
+ private:
+  locale_t before_;
+};
+
+/// The first character and its length in bytes, which is 0 unless it is UTF-8 that XML allows.
+std::pair<wchar_t, std::size_t> decode(std::string_view text) {
+  const Utf8 utf8;
+  wchar_t code = 0;
+  std::mbstate_t state{};
+  const std::size_t size = std::mbrtowc(&code, text.data(), text.size(), &state);
+  const bool valid = size <= text.size() && code <= 0x10ffff && (code | 1) != 0xffff;
   return {code, valid ? size : 0};
 }
 
 /// How many bytes of printable text fit in `columns`, and how many columns they take.
 std::pair<std::size_t, std::size_t> fit(std::string_view text, std::size_t columns = SIZE_MAX) {
+  const Utf8 utf8;
   std::size_t bytes = 0;
   std::size_t used = 0;
   while (bytes < text.size()) {
     const auto [code, size] = decode(text.substr(bytes));
-    const bool wide =
-        (code >= 0x2e80 && code < 0xd7a4) || (code >= 0xff00 && code < 0xff61) || code >= 0x1f300;
-    const std::size_t width = wide ? 2 : code >= 0x300 && code < 0x370 ? 0 : 1;
+    const std::size_t width = size == 0 ? 1 : std::abs(wcwidth(code));  // It gives -1 if unknown.
     if (width > columns - used) break;
     used += width;
     bytes += std::max<std::size_t>(size, 1);

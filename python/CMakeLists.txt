@@ -3,8 +3,8 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(crosskern_python NB_SUPPRESS_WARNINGS core.cpp describe.cpp interpreter.cpp
-                    kernels.cpp)
+nanobind_add_module(crosskern_python NB_SUPPRESS_WARNINGS core.cpp describe.cpp interfaces.cpp
+                    interpreter.cpp kernels.cpp)
 target_link_libraries(crosskern_python PRIVATE crosskern_kernels_core crosskern_glslang)
 target_include_directories(crosskern_python PRIVATE ../api/src)
 # Another module may hold another glslang or SPIRV-Cross.

@@ -31,10 +31,12 @@ Enum choose(const std::string& text, std::initializer_list<std::string_view> nam
   throw Error(Errc::invalid_argument, "'" + text + "' is not one of " + known);
 }
 
+nb::dict to_dict(const Member& member);
 nb::dict to_dict(const DeviceInfo& info);
 nb::dict to_dict(const Interface& interface);
 nb::dict to_dict(const Finding& finding);
 
+void bind_interfaces(nb::module_& module);
 void bind_kernels(nb::module_& module);
 
 }  // namespace crosskern::python

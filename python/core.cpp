@@ -88,9 +88,6 @@ void bind_shaders(nb::module_& module) {
             {.defines = defines, .include_dirs = folders, .entry = entry, .optimize = optimize});
       },
       Unlocked());
-  nb::class_<Kernel<>>(module, "Kernel").def("reflect", [](const Kernel<>& kernel) {
-    return to_dict(kernel.reflect());
-  });
 }
 
 void bind_memory(nb::module_& module) {
@@ -252,6 +249,7 @@ NB_MODULE(_core, module) {
   watch_interpreter();
   module.attr("version") = crosskern::version();
   bind_shaders(module);
+  bind_interfaces(module);
   bind_memory(module);
   bind_devices(module);
   bind_kernels(module);

@@ -2,7 +2,6 @@
 #include "bindings.hpp"
 
 namespace crosskern::python {
-namespace {
 
 nb::dict to_dict(const Member& member) {
   nb::dict result;
@@ -19,8 +18,6 @@ nb::dict to_dict(const Member& member) {
   result["members"] = members;
   return result;
 }
-
-}  // namespace
 
 nb::dict to_dict(const DeviceInfo& info) {
   nb::dict result;
@@ -42,13 +39,9 @@ nb::dict to_dict(const Interface& interface) {
   nb::list resources;
   for (const Resource& resource : interface.resources) {
     nb::list declarations;
-    for (const auto& [block, instance] : resource.declarations)
-      declarations.append(nb::make_tuple(to_dict(block), instance));
+    for (const Declaration& each : resource.declarations) declarations.append(to_dict(each.block));
     nb::dict entry;
     entry["name"] = resource.name;
-    entry["aliases"] = resource.aliases;
-    entry["set"] = resource.set;
-    entry["binding"] = resource.binding;
     entry["kind"] = name(resource.kind);
     entry["is_array"] = resource.count != 1;
     entry["writes"] = writes(resource.access);
@@ -64,7 +57,6 @@ nb::dict to_dict(const Interface& interface) {
     constants.append(nb::make_tuple(constant.id, constant.name, constant.type));
   nb::dict result;
   result["resources"] = resources;
-  result["push_constants"] = to_dict(interface.push_constants.value_or(Member{}));
   result["constants"] = constants;
   return result;
 }

@@ -152,6 +152,9 @@ struct Traits {
       }
     }
   }
+  void offer(bool supported, Feature feature) {
+    if (supported) info.features.insert(feature);
+  }
 
   /// The core adds the features that follow from `capabilities`.
   DeviceInfo info;

@@ -1,6 +1,7 @@
 #include "support/file.hpp"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -76,35 +77,22 @@ bool write_to_own_stream(const fs::path& path, std::string_view bytes) {
   return true;
 }
 
-void append_utf8(std::string& text, char32_t code) {
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
+// The text starts with a byte-order mark.
+std::string from_utf16(std::string bytes, std::string_view name) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) fail_io("convert UTF-16", name);
+  std::string text(bytes.size() * 2, '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  if (unread != 0) {
+    fail(Errc::invalid_argument, "{}: UTF-16 text is cut short, or has half a surrogate pair",
+         name);
   }
-  const int tail = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>((0xff80U >> tail) | (code >> (6 * tail)));
-  for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 63U));
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian, std::string_view name) {
-  if (bytes.size() % 2 != 0) fail(Errc::invalid_argument, "{}: UTF-16 text is cut short", name);
-  const auto unit = [&](std::size_t at) -> char32_t {
-    const auto first = static_cast<unsigned char>(bytes[at]);
-    const auto second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? first << 8U | second : second << 8U | first;
-  };
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if ((code & 0xf800U) == 0xd800) {
-      at += 2;
-      if (code >= 0xdc00 || at == bytes.size() || (unit(at) & 0xfc00U) != 0xdc00) {
-        fail(Errc::invalid_argument, "{}: UTF-16 text has half a surrogate pair", name);
-      }
-      code = 0x10000 + ((code & 1023U) << 10U) + (unit(at) & 1023U);
-    }
-    append_utf8(text, code);
-  }
+  text.resize(text.size() - room);
   return text;
 }
 
@@ -134,24 +122,24 @@ std::string read_file(const fs::path& path, std::size_t max_size) {
   return bytes;
 }
 
-std::string decode_text(std::string_view bytes, std::string_view name) {
+std::string decode_text(std::string_view bytes, std::string_view name, Zeros zeros) {
   std::string converted;
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    converted = from_utf16(bytes.substr(2), bytes[0] == '\xfe', name);
+    converted = from_utf16(std::string(bytes), name);
     bytes = converted;
   }
   if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
   std::string text;
   text.reserve(bytes.size());
   for (std::size_t i = 0; i < bytes.size(); ++i) {
-    if (bytes[i] == '\0') {
+    if (bytes[i] == '\0' && zeros == Zeros::refuse) {
       fail(Errc::invalid_argument,
            "{}: the file holds a zero byte, so it is not UTF-8 text, nor UTF-16 with a "
            "byte-order mark",
            name);
     }
     if (bytes[i] != '\r') {
-      text += bytes[i];
+      text += bytes[i] == '\0' ? '\n' : bytes[i];
     } else if (i + 1 == bytes.size() || bytes[i + 1] != '\n') {
       text += '\n';
     }

@@ -14,8 +14,9 @@ inline constexpr std::size_t max_text_size = std::size_t{64} << 20U;
 /// The bytes of a regular file or pipe. More than `max_size` of them is Errc::invalid_argument.
 std::string read_file(const std::filesystem::path& path, std::size_t max_size);
 
+enum class Zeros : bool { refuse, end_lines };
 /// UTF-8 with "\n" line ends, from UTF-8, or UTF-16 with a byte-order mark.
-std::string decode_text(std::string_view bytes, std::string_view name);
+std::string decode_text(std::string_view bytes, std::string_view name, Zeros zeros = Zeros::refuse);
 std::string read_text(const std::filesystem::path& path);
 
 /// Creates the folders, then replaces the file in one step: a reader, a full disk or a kill finds

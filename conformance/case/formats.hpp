@@ -7,8 +7,14 @@
 #include <vector>
 
 #include "conformance/case/read.hpp"
+#include "support/resources.hpp"
+#include "support/shader_text.hpp"
 
 namespace crosskern::conformance {
+
+using support::find_resource;
+using support::is_spirv;
+using support::load_shader;
 
 Case read_toml(std::string_view text, const std::string& file, const ReadOptions& options);
 Sweep read_toml_sweep(std::string_view text, const std::string& file);
@@ -27,20 +33,14 @@ struct Place {
   [[noreturn]] void rethrow(const Error& error) const;
 };
 
-/// Compiles GLSL, SPIR-V assembly or binary SPIR-V, told apart by content.
+/// Shader::from_sources(), but it refuses macros for SPIR-V.
 Shader compile_shader(const std::vector<Source>& units, const CompileOptions& options);
 /// The same, adding the time that it takes and the files that it compiles to the case's.
 Shader compile_shader(Case& test, const std::vector<Source>& units, const CompileOptions& options);
-/// A shader file as a unit: decoded text, or the bytes of binary SPIR-V.
-Source load_shader(const std::filesystem::path& path);
-bool is_spirv(std::string_view bytes);
 
 /// A script may bind less than a block declares, if the shader never reaches the rest. crosskern
 /// refuses that, so such buffers grow.
 void pad_to_blocks(Case& test);
-
-/// The resource that Arguments::bind() would take `name` for, if there is one.
-const Resource* find_resource(const Interface& interface, const std::string& name);
 
 /// Refuses a case with more than limits::commands.
 void count_commands(std::uint64_t& total, std::uint64_t more, const Place& place);

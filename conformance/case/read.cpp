@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
 #include <mutex>
 
 #include "conformance/case/formats.hpp"
@@ -13,18 +12,6 @@
 #include "support/file.hpp"
 
 namespace crosskern::conformance {
-namespace {
-
-bool is_assembly(std::string_view text) {
-  Lines lines(text, "");
-  while (const auto line = lines.next_raw()) {
-    const std::string_view code = trim(*line);
-    if (!code.empty() && !code.starts_with(';')) return code.starts_with("OpCapability");
-  }
-  return false;
-}
-
-}  // namespace
 
 void Place::fail(std::string_view cause, Errc code) const {
   throw Error(code, fmt::format("{}:{}: {}", file, std::max(line, 1U), cause));
@@ -38,38 +25,12 @@ void Place::rethrow(const Error& error) const {
   throw error;
 }
 
-bool is_spirv(std::string_view bytes) {
-  return bytes.starts_with("\x03\x02\x23\x07") || bytes.starts_with("\x07\x23\x02\x03");
-}
-
-Source load_shader(const std::filesystem::path& path) {
-  Source source{.text = support::read_file(path, support::max_text_size), .name = path.string()};
-  if (!is_spirv(source.text)) source.text = support::decode_text(source.text, source.name);
-  return source;
-}
-
 Shader compile_shader(const std::vector<Source>& units, const CompileOptions& options) {
-  for (const Source& unit : units) {
-    const bool binary = is_spirv(unit.text);
-    if (!binary && !is_assembly(unit.text)) continue;
-    if (units.size() > 1) {
-      throw Error(Errc::invalid_argument, unit.name + ": SPIR-V cannot be linked with other units");
-    }
-    if (!options.defines.empty() || !options.preamble.empty()) {
-      throw Error(Errc::invalid_argument,
-                  unit.name + ": this is SPIR-V, which takes no macros and no preamble");
-    }
-    if (!binary) return Shader::from_spirv_assembly(unit, options);
-    if (unit.text.size() % 4 != 0) {
-      throw Error(Errc::invalid_shader, unit.name + ": the SPIR-V ends in the middle of a word");
-    }
-    std::string bytes = unit.text;
-    for (std::size_t at = 0; unit.text[0] == '\x07' && at < bytes.size(); at += 4) {
-      std::reverse(&bytes[at], &bytes[at] + 4);
-    }
-    std::vector<std::uint32_t> words(bytes.size() / 4);
-    std::memcpy(words.data(), bytes.data(), bytes.size());
-    return Shader::from_spirv(words, options, unit.name);
+  // The library ignores them, but in a case or on a command line they are a mistake.
+  if (units.size() == 1 && (!options.defines.empty() || !options.preamble.empty()) &&
+      (is_spirv(units[0].text) || support::is_spirv_assembly(units[0].text))) {
+    throw Error(Errc::invalid_argument,
+                units[0].name + ": this is SPIR-V, which takes no macros and no preamble");
   }
   return Shader::from_sources(units, options);
 }
@@ -88,20 +49,6 @@ Shader compile_shader(Case& test, const std::vector<Source>& units, const Compil
     if (!options.includes.contains(name)) test.sources.insert(name);
   }
   return shader;
-}
-
-const Resource* find_resource(const Interface& interface, const std::string& name) {
-  const auto found = std::ranges::find_if(interface.resources, [&](const Resource& resource) {
-    return resource.name == name || std::ranges::count(resource.aliases, name) != 0 ||
-           (resource.binding && fmt::format("{}.{}", resource.set, *resource.binding) == name);
-  });
-  if (found != interface.resources.end()) return &*found;
-  for (const Resource& resource : interface.resources) {
-    const std::vector<Member>& members = resource.block.members;
-    if (resource.aliases.empty() && members.size() == 1 && members[0].name == name)
-      return &resource;
-  }
-  return nullptr;
 }
 
 void pad_to_blocks(Case& test) {

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 #include <cstring>
 
 #include "conformance/case/data/npy.hpp"
 #include "conformance/judge/verify.hpp"
+#include "support/round.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -15,17 +18,10 @@ constexpr std::uint32_t thumbnail_side = 256;
 constexpr std::size_t thumbnails_per_cell = 6;
 
 std::string base64(std::string_view bytes) {
-  constexpr std::string_view digits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::size_t count = std::min<std::size_t>(3, bytes.size() - at);
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < 3; ++i)
-      bits = bits << 8U | (i < count ? static_cast<unsigned char>(bytes[at + i]) : 0U);
-    for (std::size_t i = 0; i < 4; ++i)
-      text += i <= count ? digits[bits >> (18 - 6 * i) & 63U] : '=';
-  }
+  using namespace boost::archive::iterators;
+  using Digits = base64_from_binary<transform_width<const char*, 6, 8>>;
+  std::string text(Digits(bytes.data()), Digits(bytes.data() + bytes.size()));
+  text.resize(support::round_up(text.size(), 4), '=');
   return text;
 }
 

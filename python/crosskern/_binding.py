@@ -46,7 +46,7 @@ def _stored_in(format: str) -> np.dtype[Any]:
 def _check_buffer(resource: Resource, buffer: Buffer, format: str, name: str) -> None:
     """Refuses a buffer that the shader would misread, as any of its blocks or as texels."""
     if resource["declarations"]:
-        others = [block for block, _ in resource["declarations"] if block != resource["block"]]
+        others = [block for block in resource["declarations"] if block != resource["block"]]
         for block in others:
             with contextlib.suppress(ArgumentError):
                 return BlockLayout(block).check(buffer.shape, buffer.dtype, name)
@@ -77,7 +77,7 @@ class Bound:
         self._outputs: dict[str, Callable[[], Array]] = {}
         keywords: dict[int, str] = {}
         for name, argument in arguments.items():
-            resource = interface.resources.get(name)
+            resource = interface.resource(name)
             if (
                 resource is not None
                 and (first := keywords.setdefault(resource["index"], name)) != name

@@ -61,7 +61,7 @@ class Kernel:
 
     def __init__(self, handle: _core.Kernel) -> None:
         self._handle = handle
-        self._interface = Interface(handle.reflect())
+        self._interface = Interface(handle)
 
 
 class Commands:

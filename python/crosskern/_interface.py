@@ -1,13 +1,13 @@
 """What a kernel takes, by the names that a keyword may use."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from . import _core
 from ._arrays import convert
-from ._members import Member, check_order, numbers_of, value_names
+from ._members import check_order, numbers_of, value_names
 
 Resource = dict[str, Any]
 
@@ -22,49 +22,27 @@ def _flatten(value: object) -> Iterator[object]:
         yield value
 
 
-def _follow(member: Member, steps: list[str]) -> Member | None:
-    """The part at a path of member names and indices."""
-    if not steps:
-        return member
-    for part in member["members"]:
-        if part["name"] == steps[0] if member["is_struct"] else steps[0].isdigit():
-            return _follow(part, steps[1:])
-    return None
-
-
 class Interface:
-    def __init__(self, reflected: dict[str, Any]) -> None:
-        self.resources: dict[str, Resource] = {}
-        """A binding may have several blocks. Each name leads to the `block` that has it."""
+    def __init__(self, kernel: _core.Kernel) -> None:
+        reflected = kernel.reflect()
+        self._kernel = kernel
+        self._resources = reflected["resources"]
         self._constants = reflected["constants"]
-        self._value_blocks: list[Member] = [reflected["push_constants"]]
-        members: dict[str, Resource] = {}
-        for index, resource in enumerate(reflected["resources"]):
-            resource["index"] = index
-            if resource["binding"] is not None:
-                self.resources[f"{resource['set']}.{resource['binding']}"] = resource
-            for name in (resource["name"], *resource["aliases"]):
-                self.resources[name] = resource
-            for block, instance in resource["declarations"]:
-                declared = resource | {"block": block}
-                self.resources |= {name: declared for name in (block["name"], instance) if name}
-                if resource["kind"] == "uniform_buffer":
-                    self._value_blocks.append(block)
-                elif not instance and len(block["members"]) == 1:
-                    members[block["members"][0]["name"]] = declared
-        self.resources = members | self.resources
+        self._by_name: dict[str, Resource | None] = {}
 
-    def _part_at(self, path: str) -> Member | None:
-        steps = re.findall(r"\w+", path)
-        # The path may start with the name of its block or instance.
-        for rest in (steps, steps[1:]):
-            parts = [part for block in self._value_blocks if (part := _follow(block, rest))]
-            if len(parts) > 1 and steps:  # The first name tells which block is meant.
-                named = self.resources.get(steps[0], {"block": self._value_blocks[0]})["block"]
-                parts = [part] if (part := _follow(named, rest)) else []
-            if parts:
-                return parts[0]
-        return None
+    def resource(self, name: str) -> Resource | None:
+        """A binding may have several blocks. The result's `block` is the one that has the name."""
+        if name not in self._by_name:
+            self._by_name[name] = self._find(name)
+        return self._by_name[name]
+
+    def _find(self, name: str) -> Resource | None:
+        if (found := self._kernel.find_resource(name)) is None:
+            return None
+        index, block, by_member = found
+        resource: Resource = self._resources[index] | {"index": index, "block": block}
+        # The name of a uniform block's member takes a value.
+        return None if by_member and resource["kind"] == "uniform_buffer" else resource
 
     def check_value(self, path: str, given: object, value: object) -> None:
         """Refuses fields in another order, and an integer that would round to a float.
@@ -75,8 +53,9 @@ class Interface:
         always_exact = 2048
         may_round = any(isinstance(each, int) and abs(each) > always_exact for each in numbers)
         has_names = len(numbers) > 1 and any(value_names(given))
-        if not (may_round or has_names) or not (part := self._part_at(path)):
+        if not (may_round or has_names):
             return
+        part = self._kernel.find_value(path)
         check_order(part, value_names(given), path)
         for number, (_, dtype) in zip(numbers, numbers_of(part), strict=False):
             if isinstance(number, int) and dtype.kind == "f":

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _core
 from ._arrays import to_dtype
 from ._errors import ArgumentError
 
@@ -63,18 +64,14 @@ def value_names(value: object) -> Names:
         yield None
 
 
-def _folded(name: str) -> str:
-    return name.replace("_", "").lower()
-
-
 def shares_a_name(member: Member, dtype: np.dtype[Any]) -> bool:
-    names = {_folded(part["name"]) for part in member["members"]}
-    return any(_folded(field) in names for field in dtype.names or ())
+    names = {_core.folded(part["name"]) for part in member["members"]}
+    return any(_core.folded(field) in names for field in dtype.names or ())
 
 
-def _places(names: Names, offsets: list[int]) -> dict[str, set[int]]:
-    """Where each name's first number lies. Folded spellings stand beside the exact ones."""
-    places: dict[str, set[int]] = {}
+def _places(names: Names, offsets: list[int]) -> list[tuple[str, int]]:
+    """Each name, and where its first number lies."""
+    places = []
     count = 0
     for name in names:
         if count == len(offsets):
@@ -82,14 +79,12 @@ def _places(names: Names, offsets: list[int]) -> dict[str, set[int]]:
         if name is None:
             count += 1
         elif name:
-            for spelling in (name, "~" + _folded(name)):
-                places.setdefault(spelling, set()).add(offsets[count])
+            places.append((name, offsets[count]))
     return places
 
 
-def _in_order(places: dict[str, set[int]]) -> list[str]:
-    exact = [name for name in places if not name.startswith("~")]
-    return sorted(exact, key=lambda name: min(places[name]))[:16]
+def _in_order(places: list[tuple[str, int]]) -> list[str]:
+    return list(dict.fromkeys(name for name, _ in sorted(places, key=lambda each: each[1])))[:16]
 
 
 def check_order(member: Member, given: Names, name: str, offsets: list[int] | None = None) -> None:
@@ -99,17 +94,16 @@ def check_order(member: Member, given: Names, name: str, offsets: list[int] | No
     """
     own_offsets = [at for at, _ in numbers_of(member)]
     fields = _places(given, offsets or own_offsets)
-    declared = _places(_member_names(member), own_offsets) if fields else {}
-    for field, places in fields.items():
-        stray, wanted = places - declared.get(field, set()), declared.get(field, set()) - places
-        if not (stray and wanted):
-            continue
-        if _in_order(declared) == _in_order(fields):
-            raise ArgumentError(
-                f"'{name}' has '{field}' at byte {min(wanted)} of {member['size']} bytes, but is"
-                f" given it at byte {min(stray)}"
-            )
+    declared = _places(_member_names(member), own_offsets) if fields else []
+    if (misplaced := _core.find_misplaced(fields, declared)) is None:
+        return
+    field, stray, wanted = misplaced
+    if _in_order(declared) == _in_order(fields):
         raise ArgumentError(
-            f"'{name}' has the members {_in_order(declared)}, but is given them in the order"
-            f" {_in_order(fields)}"
+            f"'{name}' has '{field}' at byte {wanted} of {member['size']} bytes, but is"
+            f" given it at byte {stray}"
         )
+    raise ArgumentError(
+        f"'{name}' has the members {_in_order(declared)}, but is given them in the order"
+        f" {_in_order(fields)}"
+    )

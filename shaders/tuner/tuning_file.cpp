@@ -27,10 +27,8 @@ void TuningFile::load() try {
   std::error_code ignored;
   if (!std::filesystem::exists(path_, ignored)) return;
   // A crash can leave zero bytes where data never reached the disk. They damage only their lines.
-  std::string bytes = support::read_file(path_, support::max_text_size);
-  const bool is_utf16 = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
-  if (!is_utf16) std::ranges::replace(bytes, '\0', '\n');
-  std::istringstream lines(support::decode_text(bytes, path_.string()));
+  std::istringstream lines(support::decode_text(support::read_file(path_, support::max_text_size),
+                                                path_.string(), support::Zeros::end_lines));
   std::string line;
   require(!std::getline(lines, line) || line == header,
           "{}:1: this is no tuning file of this version: it must start with '{}'", path_.string(),

@@ -11,6 +11,7 @@
 #include "support/fail.hpp"
 #include "support/file.hpp"
 #include "support/handles.hpp"
+#include "support/shader_text.hpp"
 #include "support/suggest.hpp"
 #include "support/text.hpp"
 
@@ -117,20 +118,20 @@ std::vector<std::uint32_t> instruction_lines(std::string_view text, std::uint32_
   return lines;
 }
 
+Shader from_binary(const Source& unit, const CompileOptions& options) {
+  if (unit.text.size() % 4 != 0) {
+    fail(Errc::invalid_shader, "{}: not valid SPIR-V: {} bytes are not whole words", unit.name,
+         unit.text.size());
+  }
+  spirv::Words words(unit.text.size() / 4);
+  unit.text.copy(reinterpret_cast<char*>(words.data()), unit.text.size());
+  return Shader::from_spirv(words, options, unit.name);
+}
+
 }  // namespace
 
 Shader Shader::from_file(const std::filesystem::path& path, const CompileOptions& options) {
-  const std::string bytes = support::read_file(path, support::max_text_size);
-  spirv::Words words(bytes.size() / 4);
-  bytes.copy(reinterpret_cast<char*>(words.data()), words.size() * 4);
-  if (words.empty() || (words[0] != spv::MagicNumber && words[0] != swapped_magic)) {
-    return from_sources({{bytes, path.string()}}, options);
-  }
-  if (bytes.size() % 4 != 0) {
-    fail(Errc::invalid_shader, "{}: not valid SPIR-V: {} bytes are not whole words", path.string(),
-         bytes.size());
-  }
-  return from_spirv(words, options, path.string());
+  return from_sources({support::load_shader(path)}, options);
 }
 
 Shader Shader::from_source(std::string_view glsl, const CompileOptions& options) {
@@ -140,7 +141,14 @@ Shader Shader::from_source(std::string_view glsl, const CompileOptions& options)
 Shader Shader::from_sources(const std::vector<Source>& units, const CompileOptions& options) {
   if (units.empty()) fail(Errc::invalid_argument, "a shader needs at least one source");
   std::vector<Source> decoded = units;
-  for (Source& unit : decoded) unit.text = support::decode_text(unit.text, unit.name);
+  for (Source& unit : decoded) {
+    const bool is_binary = support::is_spirv(unit.text);
+    if (!is_binary) unit.text = support::decode_text(unit.text, unit.name);
+    if (!is_binary && !support::is_spirv_assembly(unit.text)) continue;
+    if (units.size() > 1)
+      fail(Errc::invalid_argument, "{}: SPIR-V cannot be linked with other units", unit.name);
+    return is_binary ? from_binary(unit, options) : from_spirv_assembly(unit, options);
+  }
   std::vector<std::string> includes;
   Module module = detail::compile_glsl(decoded, options, &includes);
   return finish(std::move(module), "main", std::move(includes));

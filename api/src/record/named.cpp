@@ -8,6 +8,7 @@
 #include "support/fail.hpp"
 #include "support/handles.hpp"
 #include "support/number.hpp"
+#include "support/resources.hpp"
 #include "support/round.hpp"
 #include "support/suggest.hpp"
 
@@ -19,25 +20,9 @@ using support::fail;
 
 std::size_t find_resource(const Program& program, const std::string& name) {
   const std::vector<Resource>& resources = program.reflection().interface.resources;
-  std::vector<std::size_t> found;
+  const auto found = support::find_resources(program.reflection().interface, name);
+  if (found.size() == 1) return found[0].index;
   std::vector<std::string> known;
-  for (std::size_t i = 0; i < resources.size(); ++i) {
-    const Resource& each = resources[i];
-    if (each.name == name || std::ranges::count(each.aliases, name) > 0 ||
-        (each.binding && !name.empty() && name[0] <= '9' &&
-         name == fmt::format("{}.{}", each.set, *each.binding))) {
-      found.push_back(i);
-    }
-  }
-  // A member of a block without an instance name is a variable of the shader too.
-  for (std::size_t i = 0; i < resources.size() && found.empty(); ++i) {
-    const auto is_named = [&](const Declaration& each) {
-      const auto& members = each.block.members;
-      return each.instance.empty() && members.size() == 1 && members[0].name == name;
-    };
-    if (std::ranges::any_of(resources[i].declarations, is_named)) found.push_back(i);
-  }
-  if (found.size() == 1) return found[0];
   for (const Resource& each : resources) {
     known.push_back(each.name);
     known.insert(known.end(), each.aliases.begin(), each.aliases.end());
@@ -51,7 +36,7 @@ std::size_t find_resource(const Program& program, const std::string& name) {
                        each.binding.value_or(0));
   };
   fail(Errc::invalid_argument, "{}: '{}' could be {} or {}", program.name(), name,
-       spell(resources[found[0]]), spell(resources[found[1]]));
+       spell(resources[found[0].index]), spell(resources[found[1].index]));
 }
 
 void require_fit(const Program& program, const Resource& resource, const Binding& binding) {
@@ -84,13 +69,19 @@ class Packer {
 
   // Follows the rest of a path, such as "[2].colour", and stores the value there.
   void set(const Member& member, std::uint64_t offset, std::string_view rest, const Value& value) {
-    if (rest.empty()) return pack(member, offset, value);
+    const auto [part, at] = follow(member, offset, rest);
+    pack(*part, at, value);
+  }
+
+  std::pair<const Member*, std::uint64_t> follow(const Member& member, std::uint64_t offset,
+                                                 std::string_view rest) {
+    if (rest.empty()) return {&member, offset};
     const std::string_view step = rest.substr(0, rest.find_first_of(".[", 1));
     rest.remove_prefix(step.size());
     if (member.shape == Shape::structure && step[0] == '.') {
       std::vector<std::string> known;
       for (const Member& part : member.members) {
-        if (part.name == step.substr(1)) return set(part, offset + part.offset, rest, value);
+        if (part.name == step.substr(1)) return follow(part, offset + part.offset, rest);
         known.push_back(part.name);
       }
       refuse(fmt::format("{} has no member '{}'{}", member.type, step.substr(1),
@@ -102,7 +93,7 @@ class Packer {
         std::string_view(parsed.ptr, step.end()) != "]" || index >= member.count) {
       refuse(fmt::format("{} has no part {}", member.type, step));
     }
-    set(member.members[0], offset + index * member.stride, rest, value);
+    return follow(member.members[0], offset + index * member.stride, rest);
   }
 
  private:
@@ -209,13 +200,15 @@ std::optional<std::string_view> after(std::string_view path, std::string_view na
   return path.empty() || path[0] == '.' || path[0] == '[' ? std::optional(path) : std::nullopt;
 }
 
-void set_value(const std::string& shader, std::vector<Target>& targets, const std::string& path,
-               const Value& value) {
-  struct Match {
-    Target* target;
-    std::size_t member;  // One past the last for the whole block.
-    std::string_view rest;
-  };
+struct Match {
+  Target* target;
+  const Member* member;  // One of the block's, or the whole block.
+  std::string_view rest;
+};
+
+// Never empty.
+std::vector<Match> match_path(const std::string& shader, std::vector<Target>& targets,
+                              const std::string& path) {
   std::vector<Match> matches;
   for (Target& target : targets) {
     const std::vector<Member>& members = target.block->members;
@@ -226,13 +219,14 @@ void set_value(const std::string& shader, std::vector<Target>& targets, const st
     }
     for (std::size_t i = 0; i < members.size(); ++i) {
       for (const std::string_view each : paths) {
-        if (const auto rest = after(each, members[i].name)) matches.push_back({&target, i, *rest});
+        if (const auto rest = after(each, members[i].name))
+          matches.push_back({&target, &members[i], *rest});
       }
     }
   }
   for (Target& target : targets) {
     if (matches.empty() && std::ranges::count(target.names, path) > 0) {
-      matches.push_back({&target, target.block->members.size(), ""});
+      matches.push_back({&target, target.block, ""});
     }
   }
   if (matches.empty()) {
@@ -243,6 +237,12 @@ void set_value(const std::string& shader, std::vector<Target>& targets, const st
     fail(Errc::invalid_argument, "{}: no push constant or uniform '{}'{}", shader, path,
          support::suggest(path, known));
   }
+  return matches;
+}
+
+void set_value(const std::string& shader, std::vector<Target>& targets, const std::string& path,
+               const Value& value) {
+  std::vector<Match> matches = match_path(shader, targets, path);
   const std::string bound_block = matches[0].target->block->name;
   std::erase_if(matches, [](const Match& match) { return match.target->bytes == nullptr; });
   if (matches.empty()) {
@@ -253,23 +253,13 @@ void set_value(const std::string& shader, std::vector<Target>& targets, const st
     fail(Errc::invalid_argument, "{0}: '{1}' could be '{2}.{1}' or '{3}.{1}'", shader, path,
          matches[0].target->block->name, matches[1].target->block->name);
   }
-  const auto [target, index, rest] = matches[0];
-  const bool whole = index == target->block->members.size();
-  const Member& member = whole ? *target->block : target->block->members[index];
-  Packer(shader, path, *target).set(member, whole ? 0 : member.offset, rest, value);
+  const auto [target, member, rest] = matches[0];
+  Packer(shader, path, *target)
+      .set(*member, member == target->block ? 0 : member->offset, rest, value);
 }
 
-}  // namespace
-
-Supplied supply_by_name(const Program& program, Reads& reads, const Arguments& arguments) {
+std::vector<Target> targets_of(const Program& program, Supplied& supplied) {
   const Reflection& reflection = program.reflection();
-  Supplied supplied(program);
-  for (const auto& [name, elements] : Handles::bindings(arguments)) {
-    const std::size_t index = find_resource(program, name);
-    for (const Binding& element : elements) require_fit(program, program.resource(index), element);
-    supplied.bindings[index] = elements;
-  }
-
   std::vector<Target> targets;
   if (const auto& block = reflection.interface.push_constants) {
     targets.push_back({Reads::push_constants,
@@ -287,6 +277,28 @@ Supplied supply_by_name(const Program& program, Reads& reads, const Arguments& a
     targets.push_back({i, &resource.block, resource.aliases, bytes, reflection.details[i].place});
     targets.back().names.push_back(resource.name);
   }
+  return targets;
+}
+
+}  // namespace
+
+const Member& find_value(const Program& program, const std::string& path) {
+  Supplied nothing(program);
+  std::vector<Target> targets = targets_of(program, nothing);
+  const auto [target, member, rest] = match_path(program.name(), targets, path)[0];
+  return *Packer(program.name(), path, *target).follow(*member, 0, rest).first;
+}
+
+Supplied supply_by_name(const Program& program, Reads& reads, const Arguments& arguments) {
+  const Reflection& reflection = program.reflection();
+  Supplied supplied(program);
+  for (const auto& [name, elements] : Handles::bindings(arguments)) {
+    const std::size_t index = find_resource(program, name);
+    for (const Binding& element : elements) require_fit(program, program.resource(index), element);
+    supplied.bindings[index] = elements;
+  }
+
+  std::vector<Target> targets = targets_of(program, supplied);
   for (Target& target : targets) {
     if (target.bytes == nullptr) continue;
     target.is_set.resize(target.bytes->size());
