@@ -18,6 +18,28 @@ struct Span {
   bool operator==(const Span&) const = default;
 };
 
+// Layers of a level as OpenGL addresses them, along z.
+struct Box {
+  explicit Box(const backend::ImageLayers& part)
+      : image(static_cast<const Image&>(*part.image)),
+        format(raw(image.description.format)),
+        level(static_cast<GLint>(part.level)),
+        z(static_cast<GLint>(part.first_layer)) {
+    const std::array sides = image.description.sides(part.level);
+    width = static_cast<GLsizei>(sides[0]);
+    height = static_cast<GLsizei>(sides[1]);
+    depth = static_cast<GLsizei>(sides[2] * part.layers);
+  }
+
+  const Image& image;
+  RawFormat format;
+  GLint level;
+  GLint z;
+  GLsizei width = 0;
+  GLsizei height = 0;
+  GLsizei depth = 0;
+};
+
 void* as_pointer(GLintptr offset) { return reinterpret_cast<void*>(offset); }
 
 // A bit names how later commands use what shaders wrote (OpenGL 4.5, 7.12.2). What transfers write
@@ -80,38 +102,38 @@ class Recorder {
   }
 
   void operator()(const backend::CopyToImage& copy) {
-    add([from = span_of(copy.from), &to = static_cast<const Image&>(*copy.to)](Gl gl) {
-      const auto [width, height, depth] = sides(to);
-      const RawFormat& format = raw(to.format);
+    add([from = span_of(copy.from), to = Box(copy.to)](Gl gl) {
+      const auto& [image, format, level, z, width, height, depth] = to;
       const void* start = as_pointer(from.offset);
       gl.BindBuffer(GL_PIXEL_UNPACK_BUFFER, from.buffer);
-      if (to.target == GL_TEXTURE_1D)
-        gl.TextureSubImage1D(to.name, 0, 0, width, format.layout, format.type, start);
-      if (to.target == GL_TEXTURE_2D)
-        gl.TextureSubImage2D(to.name, 0, 0, 0, width, height, format.layout, format.type, start);
-      if (to.target == GL_TEXTURE_3D)
-        gl.TextureSubImage3D(to.name, 0, 0, 0, 0, width, height, depth, format.layout, format.type,
+      if (image.target == GL_TEXTURE_1D) {
+        gl.TextureSubImage1D(image.name, level, 0, width, format.layout, format.type, start);
+      } else if (image.target == GL_TEXTURE_2D) {
+        gl.TextureSubImage2D(image.name, level, 0, 0, width, height, format.layout, format.type,
                              start);
+      } else {
+        gl.TextureSubImage3D(image.name, level, 0, 0, z, width, height, depth, format.layout,
+                             format.type, start);
+      }
       gl.BindBuffer(GL_PIXEL_UNPACK_BUFFER, 0);
     });
   }
 
   void operator()(const backend::CopyFromImage& copy) {
-    add([&from = static_cast<const Image&>(*copy.from), to = span_of(copy.to)](Gl gl) {
-      const RawFormat& format = raw(from.format);
+    add([from = Box(copy.from), to = span_of(copy.to)](Gl gl) {
+      const auto& [image, format, level, z, width, height, depth] = from;
       gl.BindBuffer(GL_PIXEL_PACK_BUFFER, to.buffer);
-      gl.GetTextureImage(from.name, 0, format.layout, format.type, static_cast<GLsizei>(to.size),
-                         as_pointer(to.offset));
+      gl.GetTextureSubImage(image.name, level, 0, 0, z, width, height, depth, format.layout,
+                            format.type, static_cast<GLsizei>(to.size), as_pointer(to.offset));
       gl.BindBuffer(GL_PIXEL_PACK_BUFFER, 0);
     });
   }
 
   void operator()(const backend::CopyImage& copy) {
-    add([&from = static_cast<const Image&>(*copy.from),
-         &to = static_cast<const Image&>(*copy.to)](Gl gl) {
-      const auto [width, height, depth] = sides(from);
-      gl.CopyImageSubData(from.name, from.target, 0, 0, 0, 0, to.name, to.target, 0, 0, 0, 0, width,
-                          height, depth);
+    add([from = Box(copy.from), to = Box(copy.to)](Gl gl) {
+      gl.CopyImageSubData(from.image.name, from.image.target, from.level, 0, 0, from.z,
+                          to.image.name, to.image.target, to.level, 0, 0, to.z, from.width,
+                          from.height, from.depth);
     });
   }
 
@@ -124,7 +146,10 @@ class Recorder {
 
   void operator()(const backend::ClearImage& clear) {
     add([&image = static_cast<const Image&>(*clear.target)](Gl gl) {
-      gl.ClearTexImage(image.name, 0, raw(image.format).layout, raw(image.format).type, nullptr);
+      const RawFormat& format = raw(image.description.format);
+      for (std::uint32_t level = 0; level < image.description.levels; ++level)
+        gl.ClearTexImage(image.name, static_cast<GLint>(level), format.layout, format.type,
+                         nullptr);
     });
   }
 
@@ -146,11 +171,6 @@ class Recorder {
   }
 
  private:
-  static std::array<GLsizei, 3> sides(const Image& image) {
-    return {static_cast<GLsizei>(image.extent.width), static_cast<GLsizei>(image.extent.height),
-            static_cast<GLsizei>(image.extent.depth)};
-  }
-
   void add(std::function<void(Gl)> call) { batch_.calls_.push_back(std::move(call)); }
 
   Span span_of(const backend::Range& range) {
@@ -189,14 +209,14 @@ class Recorder {
     const GLenum format = native(descriptor.format);
     GLuint texture = 0;
     if (descriptor.image != nullptr) {
-      texture = static_cast<const Image*>(descriptor.image)->view;
+      texture = static_cast<Image*>(descriptor.image)->view(descriptor.view);
     } else {
       const Span span = span_of(descriptor.range);
       gl_->CreateTextures(GL_TEXTURE_BUFFER, 1, &texture);
       batch_.texel_views_.push_back(texture);
       gl_->TextureBufferRange(texture, format, span.buffer, span.offset, span.size);
     }
-    const GLuint sampler = batch_.samplers_.get(how);
+    const GLuint sampler = batch_.samplers_.get(how, descriptor.view.levels > 1);
     const GLuint unit = placement.unit;
     if (is_bound(placement, {texture, sampler, 0})) return;
     if (placement.target == Target::image) {

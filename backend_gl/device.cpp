@@ -76,8 +76,9 @@ class Device : public backend::Device {
     return buffer;
   }
 
-  std::unique_ptr<backend::Image> create_image(Format format, Extent extent) override {
-    auto image = std::make_unique<Image>(gl_, format, extent);
+  std::unique_ptr<backend::Image> create_image(
+      const backend::ImageDescription& description) override {
+    auto image = std::make_unique<Image>(gl_, description);
     image->allocate();
     return image;
   }

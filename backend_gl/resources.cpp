@@ -6,6 +6,20 @@
 #include "formats.hpp"
 
 namespace crosskern::gl {
+namespace {
+
+GLenum plain_target(Extent extent) {
+  return std::array<GLenum, 3>{GL_TEXTURE_1D, GL_TEXTURE_2D, GL_TEXTURE_3D}.at(extent.dimensions -
+                                                                               1);
+}
+
+// With the default filters an integer texture is incomplete (8.17), for copies and stores too.
+void turn_filters_off(const Context& gl, GLuint texture) {
+  gl->TextureParameteri(texture, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+  gl->TextureParameteri(texture, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+}
+
+}  // namespace
 
 Buffer::~Buffer() {
   gl.worker.post([&gl = gl, buffer = name, memory = memory_object] {
@@ -57,43 +71,56 @@ void Buffer::import(backend::ExportedMemory memory) {
 }
 
 Image::~Image() {
-  gl.worker.post(
-      [&gl = gl, textures = std::array{view, name}] { gl->DeleteTextures(2, textures.data()); });
-}
-
-void Image::allocate() {
-  const auto width = static_cast<GLsizei>(extent.width);
-  const auto height = static_cast<GLsizei>(extent.height);
-  const GLenum internal = raw(format).internal;
-  target =
-      std::array<GLenum, 3>{GL_TEXTURE_1D, GL_TEXTURE_2D, GL_TEXTURE_3D}.at(extent.dimensions - 1);
-  gl.worker.call([&] {
-    gl->CreateTextures(target, 1, &name);
-    if (target == GL_TEXTURE_1D) gl->TextureStorage1D(name, 1, internal, width);
-    if (target == GL_TEXTURE_2D) gl->TextureStorage2D(name, 1, internal, width, height);
-    if (target == GL_TEXTURE_3D)
-      gl->TextureStorage3D(name, 1, internal, width, height, static_cast<GLsizei>(extent.depth));
-    gl.check(fmt::format("allocating an image of {} x {} x {}", width, height, extent.depth));
-    gl->GenTextures(1, &view);  // A view needs a name that has no target yet.
-    gl->TextureView(view, target, name, native(format), 0, 1, 0, 1);
-    // With the default filters an integer texture is incomplete (8.17), for copies and stores too.
-    for (const GLuint texture : {name, view}) {
-      gl->TextureParameteri(texture, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
-      gl->TextureParameteri(texture, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
-    }
-    gl.check("glTextureView");
+  gl.worker.post([&gl = gl, texture = name, made = std::move(views)] {
+    for (const auto& [part, view] : made) gl->DeleteTextures(1, &view);
+    gl->DeleteTextures(1, &texture);
   });
 }
 
-GLuint Samplers::get(Sampler sampler) {
-  GLuint& name = made_[{sampler.filter, sampler.address}];
+void Image::allocate() {
+  const Extent& extent = description.extent;
+  const auto width = static_cast<GLsizei>(extent.width);
+  const auto height = static_cast<GLsizei>(extent.height);
+  const auto depth = static_cast<GLsizei>(extent.depth * description.layers);
+  const auto levels = static_cast<GLsizei>(description.levels);
+  const GLenum internal = raw(description.format).internal;
+  target = description.layers > 1 ? GL_TEXTURE_2D_ARRAY : plain_target(extent);
+  gl.worker.call([&] {
+    gl->CreateTextures(target, 1, &name);
+    if (target == GL_TEXTURE_1D) {
+      gl->TextureStorage1D(name, levels, internal, width);
+    } else if (target == GL_TEXTURE_2D) {
+      gl->TextureStorage2D(name, levels, internal, width, height);
+    } else {
+      gl->TextureStorage3D(name, levels, internal, width, height, depth);
+    }
+    turn_filters_off(gl, name);
+    gl.check(fmt::format("allocating an image of {} x {} x {}", width, height, depth));
+  });
+}
+
+GLuint Image::view(const backend::ImageView& part) {
+  GLuint& made = views[part];
+  if (made != 0) return made;
+  gl->GenTextures(1, &made);  // A view needs a name that has no target yet.
+  gl->TextureView(made, part.layers != 0 ? GL_TEXTURE_2D_ARRAY : plain_target(description.extent),
+                  name, native(description.format), part.first_level, part.levels, part.first_layer,
+                  std::max(part.layers, 1U));
+  turn_filters_off(gl, made);
+  return made;
+}
+
+GLuint Samplers::get(Sampler sampler, bool has_levels) {
+  GLuint& name = made_[{sampler.filter, sampler.address, has_levels}];
   if (name != 0) return name;
   static constexpr std::array<GLint, 4> modes{GL_CLAMP_TO_EDGE, GL_CLAMP_TO_BORDER, GL_REPEAT,
                                               GL_MIRRORED_REPEAT};
   gl_->CreateSamplers(1, &name);
-  for (const GLenum which : {GL_TEXTURE_MIN_FILTER, GL_TEXTURE_MAG_FILTER}) {
-    gl_->SamplerParameteri(name, which, sampler.filter == Filter::linear ? GL_LINEAR : GL_NEAREST);
-  }
+  const bool is_linear = sampler.filter == Filter::linear;
+  const GLint one_level = is_linear ? GL_LINEAR : GL_NEAREST;
+  const GLint any_level = is_linear ? GL_LINEAR_MIPMAP_NEAREST : GL_NEAREST_MIPMAP_NEAREST;
+  gl_->SamplerParameteri(name, GL_TEXTURE_MAG_FILTER, one_level);
+  gl_->SamplerParameteri(name, GL_TEXTURE_MIN_FILTER, has_levels ? any_level : one_level);
   for (const GLenum axis : {GL_TEXTURE_WRAP_S, GL_TEXTURE_WRAP_T, GL_TEXTURE_WRAP_R}) {
     gl_->SamplerParameteri(name, axis, modes.at(static_cast<std::size_t>(sampler.address)));
   }

@@ -8,11 +8,21 @@
 namespace crosskern::vulkan {
 namespace {
 
-constexpr VkImageSubresourceLayers only_layer{VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
+constexpr VkImageSubresourceRange whole_image{VK_IMAGE_ASPECT_COLOR_BIT, 0, VK_REMAINING_MIP_LEVELS,
+                                              0, VK_REMAINING_ARRAY_LAYERS};
 constexpr VkImageLayout general = VK_IMAGE_LAYOUT_GENERAL;
 constexpr VkAccessFlags any_access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
 
-const Image& image_of(const backend::Image* image) { return static_cast<const Image&>(*image); }
+Image& image_of(backend::Image* image) { return static_cast<Image&>(*image); }
+
+VkImageSubresourceLayers layers_of(const backend::ImageLayers& part) {
+  return {VK_IMAGE_ASPECT_COLOR_BIT, part.level, part.first_layer, part.layers};
+}
+
+VkExtent3D extent_of(const backend::ImageLayers& part) {
+  const auto [width, height, depth] = image_of(part.image).description.sides(part.level);
+  return {width, height, depth};
+}
 
 bool holds_integers(Format format) { return describe(format).sampled != Scalar::f32; }
 
@@ -85,21 +95,24 @@ class Recorder {
   }
 
   void operator()(const backend::CopyToImage& copy) {
-    const VkBufferImageCopy region{copy.from.offset, 0,  0,
-                                   only_layer,       {}, image_of(copy.to).extent};
-    vk_.CmdCopyBufferToImage(to_, handle(copy.from), image_of(copy.to).handle, general, 1, &region);
+    const VkBufferImageCopy region{copy.from.offset,   0,  0,
+                                   layers_of(copy.to), {}, extent_of(copy.to)};
+    vk_.CmdCopyBufferToImage(to_, handle(copy.from), image_of(copy.to.image).handle, general, 1,
+                             &region);
   }
 
   void operator()(const backend::CopyFromImage& copy) {
-    const VkBufferImageCopy region{copy.to.offset, 0,  0,
-                                   only_layer,     {}, image_of(copy.from).extent};
-    vk_.CmdCopyImageToBuffer(to_, image_of(copy.from).handle, general, handle(copy.to), 1, &region);
+    const VkBufferImageCopy region{copy.to.offset,       0,  0,
+                                   layers_of(copy.from), {}, extent_of(copy.from)};
+    vk_.CmdCopyImageToBuffer(to_, image_of(copy.from.image).handle, general, handle(copy.to), 1,
+                             &region);
   }
 
   void operator()(const backend::CopyImage& copy) {
-    const VkImageCopy region{only_layer, {}, only_layer, {}, image_of(copy.from).extent};
-    vk_.CmdCopyImage(to_, image_of(copy.from).handle, general, image_of(copy.to).handle, general, 1,
-                     &region);
+    const VkImageCopy region{
+        layers_of(copy.from), {}, layers_of(copy.to), {}, extent_of(copy.from)};
+    vk_.CmdCopyImage(to_, image_of(copy.from.image).handle, general, image_of(copy.to.image).handle,
+                     general, 1, &region);
   }
 
   void operator()(const backend::Fill& fill) {
@@ -191,13 +204,16 @@ class Recorder {
     std::vector<VkDescriptorImageInfo> images(descriptors.size());
     std::vector<VkBufferView> views(descriptors.size());
     std::vector<VkWriteDescriptorSet> writes;
+    // A separate sampler may meet any of the textures.
+    const bool has_levels = std::ranges::any_of(
+        descriptors, [](const backend::Descriptor& each) { return each.view.levels > 1; });
     std::size_t i = 0;
     for (const VkDescriptorSetLayoutBinding& binding : kernel.bindings) {
       const VkDescriptorType type = binding.descriptorType;
       writes.push_back({VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, set, binding.binding, 0,
                         binding.descriptorCount, type, &images[i], &buffers[i], &views[i]});
       for (const std::size_t end = i + binding.descriptorCount; i < end; ++i) {
-        const auto& [range, image, sampler, format] = descriptors[i];
+        const auto& [range, image, sampler, format, part] = descriptors[i];
         if (type == VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER ||
             type == VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER) {
           const VkBufferViewCreateInfo view{VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
@@ -211,12 +227,14 @@ class Recorder {
         } else if (range.buffer != nullptr) {
           buffers[i] = {handle(range), range.offset, range.size};
         }
-        if (image != nullptr) images[i] = {VK_NULL_HANDLE, image_of(image).view, general};
+        if (image != nullptr) images[i] = {VK_NULL_HANDLE, image_of(image).view(part), general};
         if (type == VK_DESCRIPTOR_TYPE_SAMPLER ||
             type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER) {
-          images[i].sampler = samplers_.get(
-              sampler, image != nullptr ? holds_integers(format)
-                                        : has_only_integer_textures(kernel, descriptors));
+          images[i].sampler =
+              samplers_.get(sampler,
+                            image != nullptr ? holds_integers(format)
+                                             : has_only_integer_textures(kernel, descriptors),
+                            has_levels);
         }
       }
     }

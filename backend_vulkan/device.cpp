@@ -49,8 +49,9 @@ class Device : public backend::Device {
                                     &memory);
   }
 
-  std::unique_ptr<backend::Image> create_image(Format format, Extent extent) override {
-    return std::make_unique<Image>(vk_, allocator_, format, extent);
+  std::unique_ptr<backend::Image> create_image(
+      const backend::ImageDescription& description) override {
+    return std::make_unique<Image>(vk_, allocator_, description);
   }
 
   std::unique_ptr<backend::Kernel> create_kernel(

@@ -43,16 +43,18 @@ Buffer::Buffer(const Context& vk, Allocator& allocator, std::uint64_t size, back
   mapped = piece->mapped;
 }
 
-Image::Image(const Context& vk, Allocator& allocator, Format format, Extent size)
-    : extent{size.width, size.height, size.depth} {
+Image::Image(const Context& context, Allocator& allocator,
+             const backend::ImageDescription& described)
+    : vk(context), description(described) {
+  const auto& [format, size, levels, layers] = description;
   const std::uint8_t support = vk.adapter.traits.formats.at(format);
   VkImageCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
       .imageType = static_cast<VkImageType>(size.dimensions - 1),
       .format = native(format),
-      .extent = extent,
-      .mipLevels = 1,
-      .arrayLayers = 1,
+      .extent = {size.width, size.height, size.depth},
+      .mipLevels = levels,
+      .arrayLayers = layers,
       .samples = VK_SAMPLE_COUNT_1_BIT,
       .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
   if ((support & backend::can_sample) != 0) info.usage |= VK_IMAGE_USAGE_SAMPLED_BIT;
@@ -69,19 +71,25 @@ Image::Image(const Context& vk, Allocator& allocator, Format format, Extent size
   vk.GetImageMemoryRequirements(vk.device, handle, &needs);
   piece = allocator.allocate(needs, backend::Memory::device, true);
   check(vk.BindImageMemory(vk.device, handle, piece->memory, piece->offset), "vkBindImageMemory");
-  // An image that is only for copies can have no view (VUID-VkImageViewCreateInfo-image-04441).
-  if ((support & (backend::can_sample | backend::can_store)) == 0) return;
-  const VkImageViewCreateInfo view_info{
-      .sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
-      .image = handle,
-      .viewType = static_cast<VkImageViewType>(size.dimensions - 1),
-      .format = info.format,
-      .subresourceRange = whole_image};
-  view = CROSSKERN_VK_CREATE(vk, ImageView, view_info);
 }
 
-VkSampler Samplers::get(Sampler sampler, bool for_integers) {
-  Owned<VkSampler>& made = made_[{sampler.filter, sampler.address, for_integers}];
+VkImageView Image::view(const backend::ImageView& part) {
+  Owned<VkImageView>& made = views[part];
+  if (made != VK_NULL_HANDLE) return made;
+  const VkImageViewCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
+      .image = handle,
+      .viewType = part.layers != 0
+                      ? VK_IMAGE_VIEW_TYPE_2D_ARRAY
+                      : static_cast<VkImageViewType>(description.extent.dimensions - 1),
+      .format = native(description.format),
+      .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, part.first_level, part.levels,
+                           part.first_layer, std::max(part.layers, 1U)}};
+  return made = CROSSKERN_VK_CREATE(vk, ImageView, info);
+}
+
+VkSampler Samplers::get(Sampler sampler, bool for_integers, bool has_levels) {
+  Owned<VkSampler>& made = made_[{sampler.filter, sampler.address, for_integers, has_levels}];
   if (made != VK_NULL_HANDLE) return made;
   static constexpr std::array modes{
       VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE, VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER,
@@ -94,6 +102,7 @@ VkSampler Samplers::get(Sampler sampler, bool for_integers) {
                                  .addressModeU = mode,
                                  .addressModeV = mode,
                                  .addressModeW = mode,
+                                 .maxLod = has_levels ? VK_LOD_CLAMP_NONE : 0,
                                  .borderColor = for_integers
                                                     ? VK_BORDER_COLOR_INT_TRANSPARENT_BLACK
                                                     : VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK};

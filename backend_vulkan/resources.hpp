@@ -17,25 +17,26 @@ struct Buffer : backend::Buffer {
 
 /// It stays in the general layout.
 struct Image : backend::Image {
-  Image(const Context& vk, Allocator& allocator, Format format, Extent extent);
+  Image(const Context& context, Allocator& allocator, const backend::ImageDescription& described);
+  /// Makes each view once.
+  VkImageView view(const backend::ImageView& part);
 
+  const Context& vk;
+  backend::ImageDescription description;
   std::unique_ptr<Allocator::Piece> piece;
   Owned<VkImage> handle;
-  Owned<VkImageView> view;
-  VkExtent3D extent;
+  std::map<backend::ImageView, Owned<VkImageView>> views;
 };
-
-inline constexpr VkImageSubresourceRange whole_image{VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
 
 /// Makes each kind of sampler once.
 class Samplers {
  public:
   explicit Samplers(const Context& vk) : vk_(vk) {}
-  VkSampler get(Sampler sampler, bool for_integers);
+  VkSampler get(Sampler sampler, bool for_integers, bool has_levels);
 
  private:
   const Context& vk_;
-  std::map<std::tuple<Filter, Address, bool>, Owned<VkSampler>> made_;
+  std::map<std::tuple<Filter, Address, bool, bool>, Owned<VkSampler>> made_;
 };
 
 }  // namespace crosskern::vulkan

@@ -6,6 +6,7 @@
 // device. Failures throw Error.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <crosskern/device_info.hpp>
@@ -47,6 +48,36 @@ struct ExportedMemory {
   std::uint64_t buffer_size = 0;
 };
 
+struct ImageDescription {
+  Format format = Format::r32ui;
+  Extent extent{1};          ///< Of level 0.
+  std::uint32_t levels = 1;  ///< At most down to a single texel.
+  std::uint32_t layers = 1;  ///< Only a 2D image can have several.
+
+  /// Each level is half as large as the one before, rounded down.
+  [[nodiscard]] std::array<std::uint32_t, 3> sides(std::uint32_t level) const {
+    const auto halved = [&](std::uint32_t side) { return std::max(side >> level, 1U); };
+    return {halved(extent.width), halved(extent.height), halved(extent.depth)};
+  }
+};
+
+/// The part of an image that a shader sees, with its first level and layer as number 0.
+struct ImageView {
+  std::uint32_t first_level = 0;
+  std::uint32_t levels = 1;  ///< 1 for a storage image. A sampler takes the nearest level.
+  std::uint32_t first_layer = 0;
+  std::uint32_t layers = 0;  ///< Of an array image. 0 shows one layer as an image that is no array.
+  auto operator<=>(const ImageView&) const = default;
+};
+
+/// Whole layers of one level. In a buffer they are tightly packed, one after the other.
+struct ImageLayers {
+  Image* image = nullptr;
+  std::uint32_t level = 0;
+  std::uint32_t first_layer = 0;
+  std::uint32_t layers = 1;
+};
+
 struct Slot {
   ResourceKind kind = ResourceKind::storage_buffer;
   std::uint32_t count = 1;
@@ -77,6 +108,7 @@ struct Descriptor {
   Image* image = nullptr;
   Sampler sampler;
   Format format = Format::r32ui;
+  ImageView view;
   bool operator==(const Descriptor&) const = default;
 };
 
@@ -94,22 +126,23 @@ struct CopyBuffer {
 /// The offset is a multiple of the texel size and of 4, as in the next.
 struct CopyToImage {
   Range from;
-  Image* to = nullptr;
+  ImageLayers to;
 };
 struct CopyFromImage {
-  Image* from = nullptr;
+  ImageLayers from;
   Range to;
 };
+/// Both sides have the same format, size and number of layers.
 struct CopyImage {
-  Image* from = nullptr;
-  Image* to = nullptr;
+  ImageLayers from;
+  ImageLayers to;
 };
 /// Offset and size are multiples of 4.
 struct Fill {
   Range target;
   std::uint32_t word = 0;
 };
-/// Sets a new image to zero. It comes before any other use.
+/// Sets all of a new image to zero. It comes before any other use.
 struct ClearImage {
   Image* target = nullptr;
 };
@@ -192,7 +225,7 @@ class Device : public Object {
   virtual std::unique_ptr<Buffer> create_buffer(std::uint64_t size, Memory memory) = 0;
   virtual ExportedMemory export_buffer(Buffer& shareable) = 0;
   virtual std::unique_ptr<Buffer> import_buffer(ExportedMemory memory) = 0;
-  virtual std::unique_ptr<Image> create_image(Format format, Extent extent) = 0;
+  virtual std::unique_ptr<Image> create_image(const ImageDescription& description) = 0;
   virtual std::unique_ptr<Kernel> create_kernel(const KernelDescription& description) = 0;
   /// What create_kernel() would give the driver, as text.
   virtual std::string translate(const KernelDescription& description) = 0;

@@ -74,7 +74,7 @@ class FakeBackend : public backend::Device {
   std::unique_ptr<backend::Buffer> import_buffer(backend::ExportedMemory memory) override {
     return create_buffer(memory.buffer_size, backend::Memory::shareable);
   }
-  std::unique_ptr<backend::Image> create_image(Format, Extent) override {
+  std::unique_ptr<backend::Image> create_image(const backend::ImageDescription&) override {
     return make<backend::Image>();
   }
   std::unique_ptr<backend::Kernel> create_kernel(const backend::KernelDescription&) override {

@@ -64,11 +64,11 @@ class Lowering {
     touch(from, false, backend::use_transfer);
     touch(to, true, backend::use_transfer);
     if (source != nullptr && target != nullptr) {
-      emit(backend::CopyImage{source, target});
+      emit(backend::CopyImage{{source}, {target}});
     } else if (source != nullptr) {
-      emit(backend::CopyFromImage{source, range_of(to)});
+      emit(backend::CopyFromImage{{source}, range_of(to)});
     } else if (target != nullptr) {
-      emit(backend::CopyToImage{range_of(from), target});
+      emit(backend::CopyToImage{range_of(from), {target}});
     } else {
       emit(backend::CopyBuffer{range_of(from), range_of(to)});
     }

@@ -113,8 +113,9 @@ std::shared_ptr<Storage> Queue::create_buffer(std::uint64_t size, bool shareable
 }
 
 std::shared_ptr<Storage> Queue::create_image(Format format, Extent extent, std::uint64_t size) {
-  auto storage = allocate(
-      size, [&](Storage& made) { made.image = driver_->device->create_image(format, extent); });
+  auto storage = allocate(size, [&](Storage& made) {
+    made.image = driver_->device->create_image({format, extent});
+  });
   storage->format = format;
   storage->extent = extent;
   driver_->bytes_in_use += storage->counted = size;
