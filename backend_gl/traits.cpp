@@ -101,6 +101,8 @@ void find_subgroups(const GladGLContext& gl, backend::Traits& traits) {
   if (gl.KHR_shader_subgroup != 0) {
     info.subgroup_size = info.min_subgroup_size = info.max_subgroup_size =
         number(gl, GL_SUBGROUP_SIZE_KHR);
+    if (has_quirk(info, backend::Quirk::narrow_subgroups))
+      info.min_subgroup_size = std::min(info.subgroup_size, 8U);
     // The features' bits and their capabilities come in the same order.
     const std::uint32_t bits = number(gl, GL_SUBGROUP_SUPPORTED_FEATURES_KHR);
     for (std::uint32_t i = 0; i <= CapabilityGroupNonUniformQuad - CapabilityGroupNonUniform; ++i) {

@@ -103,11 +103,12 @@ Kernel::Kernel(const Context& vk, const backend::KernelDescription& description)
 
   VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
-      .requiredSubgroupSize = description.subgroup_size};
+      .requiredSubgroupSize =
+          required_subgroup_size(vk.adapter.rules, vk.adapter.traits.info, description, parsed)};
   VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                .pNext = description.subgroup_size != 0 ? &size : nullptr,
+                .pNext = size.requiredSubgroupSize != 0 ? &size : nullptr,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module,
                 .pName = "main"},

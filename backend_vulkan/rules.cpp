@@ -147,6 +147,21 @@ class Inspector {
 
 }  // namespace
 
+std::uint32_t required_subgroup_size(const Rules& rules, const DeviceInfo& info,
+                                     const backend::KernelDescription& description,
+                                     const spirv::Module& module) {
+  const bool uses_subgroups = module.capabilities.contains(spv::CapabilityGroupNonUniform) ||
+                              module.capabilities.contains(spv::CapabilitySubgroupBallotKHR);
+  if (description.subgroup_size != 0 || description.full_subgroups || !uses_subgroups ||
+      module.version >= spirv::version_1_6 || info.min_subgroup_size == info.max_subgroup_size) {
+    return description.subgroup_size;
+  }
+  // VUID-VkPipelineShaderStageCreateInfo-pNext-02756
+  const bool always_fits =
+      std::uint64_t{rules.most_subgroups} * info.subgroup_size >= info.limits.group_invocations;
+  return always_fits ? info.subgroup_size : 0;
+}
+
 void require_rules(const Rules& rules, const DeviceInfo& info,
                    const backend::KernelDescription& description, spirv::Module& module) {
   const Inspector inspect(rules, info, module);

@@ -34,4 +34,12 @@ struct Rules {
 void require_rules(const Rules& rules, const DeviceInfo& info,
                    const backend::KernelDescription& description, spirv::Module& module);
 
+/// The subgroup size to require of the driver, or 0 for none.
+///
+/// Before SPIR-V 1.6 gl_SubgroupSize is the device's usual size, even where the driver runs fewer
+/// invocations in each subgroup, as Intel's does. Requiring that size makes it true.
+std::uint32_t required_subgroup_size(const Rules& rules, const DeviceInfo& info,
+                                     const backend::KernelDescription& description,
+                                     const spirv::Module& module);
+
 }  // namespace crosskern::vulkan

@@ -69,6 +69,8 @@ TEST(QuirkTable, KnowsDriversByTheirVersions) {
   EXPECT_TRUE(quirks_of(Backend::gl, "llvmpipe (LLVM 15)", "Mesa 22.3.6").contains("loop_cap"));
   EXPECT_FALSE(quirks_of(Backend::gl, "llvmpipe (LLVM 23)", "Mesa 26.2.3").contains("loop_cap"));
   EXPECT_FALSE(quirks_of(Backend::gl, "AMD Radeon", "Mesa 22.3.6").contains("loop_cap"));
+  EXPECT_TRUE(
+      quirks_of(Backend::gl, "Mesa Intel(R) Arc", "Mesa 26.2.3").contains("narrow_subgroups"));
 }
 
 TEST(QuirkTable, CanBeForced) {

@@ -223,6 +223,23 @@ TEST(VulkanRules, CountsResourcesOfAllKindsAndSubgroups) {
               refused(Errc::limit_exceeded, "5 resources"));
 }
 
+TEST(VulkanRules, TheSubgroupSizeThatAShaderReadsIsRequired) {
+  const DeviceInfo varying{.subgroup_size = 32,
+                           .min_subgroup_size = 8,
+                           .max_subgroup_size = 32,
+                           .limits = {.group_invocations = 1024}};
+  const auto required = [&](const std::string& value, u32 most_subgroups, u32 asked = 0) {
+    const spirv::Module module = module_of(with(
+        {"KHR_shader_subgroup_basic"}, "buffer B { uint o; }; void main() { o = " + value + "; }"));
+    return required_subgroup_size(Rules{.most_subgroups = most_subgroups}, varying,
+                                  {.subgroup_size = asked}, module);
+  };
+  EXPECT_EQ(required("gl_SubgroupSize", 64), 32);
+  EXPECT_EQ(required("gl_SubgroupSize", 64, 16), 16);
+  EXPECT_EQ(required("gl_SubgroupSize", 16), 0);
+  EXPECT_EQ(required("1", 64), 0);
+}
+
 TEST(VulkanRules, AProductMustMatchOneRow) {
   if (!detail::compiles_cooperative_matrices())
     GTEST_SKIP() << "needs a glslang with cooperative matrices";

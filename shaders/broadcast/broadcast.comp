@@ -50,11 +50,18 @@ uvec2 locate(uint index) {
   return at;
 }
 
+// A driver may multiply by the reciprocal, as on AMD, and that is zero for a divisor above 2^126.
+Lane divide(Lane x, Lane y) {
+  precise Lane scale = 1.0 - 0.75 * step(Lane(8e37), abs(y));
+  precise Lane quotient = (x * scale) / (y * scale);
+  return quotient;
+}
+
 Lane apply(Lane x, Lane y) {
   if (OPERATION == ADD) return x + y;
   if (OPERATION == SUB) return x - y;
   if (OPERATION == MUL) return x * y;
-  if (OPERATION == DIV) return x / y;
+  if (OPERATION == DIV) return divide(x, y);
   return OPERATION == MIN ? minimum(x, y) : maximum(x, y);
 }
 

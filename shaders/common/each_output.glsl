@@ -17,7 +17,7 @@ void main() {
 #elif HALF
   if (index >= (OUT_LANES + 1) / 2) return;
   float second = 2 * index + 1 < OUT_LANES ? compute_at(2 * index + 1) : 0.0;
-  result[index] = packHalf2x16(vec2(compute_at(2 * index), second));
+  result[index] = pack_pair(vec2(compute_at(2 * index), second));
 #else
   if (index < OUT_LANES) result[index] = compute_at(index);
 #endif

@@ -8,11 +8,17 @@
 // Quad    Four numbers in memory.
 // Lane    What an invocation works on. LOAD reads one from an array of Stored.
 
+// packHalf2x16 may round toward zero, as on AMD, and would then turn an overflow into 65504.
+uint pack_pair(vec2 pair) {
+  vec2 infinite = uintBitsToFloat(floatBitsToUint(pair) & 0x80000000u | 0x7f800000u);
+  return packHalf2x16(mix(pair, infinite, greaterThanEqual(abs(pair), vec2(65520.0))));
+}
+
 #if HALF
 #define Word uint
 #define Quad uvec2
 vec4 widen(uvec2 quad) { return vec4(unpackHalf2x16(quad.x), unpackHalf2x16(quad.y)); }
-uvec2 narrow(vec4 value) { return uvec2(packHalf2x16(value.xy), packHalf2x16(value.zw)); }
+uvec2 narrow(vec4 value) { return uvec2(pack_pair(value.xy), pack_pair(value.zw)); }
 #define ELEMENT(words, i) unpackHalf2x16(words[(i) / 2] >> (i) % 2 * 16).x
 #else
 #define Word float

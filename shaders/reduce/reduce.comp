@@ -67,7 +67,7 @@ void main() {
   if (row != 0 || index >= RESULTS) return;
 #if HALF_RESULT
   if (index % 2 == 0) {
-    result[index / 2] = packHalf2x16(SCALE * vec2(totals[id], totals[id + COLUMN_PITCH]));
+    result[index / 2] = pack_pair(SCALE * vec2(totals[id], totals[id + COLUMN_PITCH]));
   }
 #else
   result[index] = SCALE * totals[id];

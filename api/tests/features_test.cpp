@@ -1,0 +1,48 @@
+// Other tests skip, or expect a refusal, where a device lacks a feature. So this one makes sure
+// that CI's drivers have those that the manual lists.
+#include "frontend/glsl.hpp"
+#include "helpers.hpp"
+#include "support/file.hpp"
+#include "support/text.hpp"
+
+namespace crosskern::test {
+namespace {
+
+// Those with a "yes" under `heading`, in the table "Features by backend".
+std::set<std::string> documented_features(const std::string& heading) {
+  const std::string page = support::read_text("docs/suites.md");
+  const auto rows = support::split(std::string_view(page).substr(page.find("| Features |")), '\n');
+  const auto headings = support::split(rows[0], '|');
+  const auto column =
+      static_cast<std::size_t>(std::ranges::find(headings, " " + heading + " ") - headings.begin());
+  std::set<std::string> features;
+  for (std::size_t i = 2; column < headings.size() && i < rows.size() && rows[i].starts_with('|');
+       ++i) {
+    const auto cells = support::split(rows[i], '|');
+    const auto pieces = support::split(cells.at(1), '`');
+    for (std::size_t at = 1; cells.at(column) == " yes " && at < pieces.size(); at += 2)
+      features.emplace(pieces[at]);
+  }
+  return features;
+}
+
+using Features = ApiTest;
+
+TEST_P(Features, AreThoseThatTheManualListsForMesa) {
+  const DeviceInfo& info = device().info();
+  // The table's Mesa 26 goes with the newer toolchain.
+  const bool is_new =
+      support::contains(info.driver, "Mesa 26.") && detail::compiles_cooperative_matrices();
+  if (!info.name.starts_with("llvmpipe") ||
+      (!is_new && !support::contains(info.driver, "Mesa 22.")))
+    GTEST_SKIP() << "the manual does not list this driver";
+  std::set<std::string> offered;
+  for (const Feature feature : info.features) offered.emplace(name(feature));
+  EXPECT_EQ(offered, documented_features(std::string(is_new ? "Mesa 26" : "Mesa 22") +
+                                         (GetParam() == Backend::gl ? " OpenGL" : " Vulkan")));
+}
+
+CROSSKERN_TEST_ON_EVERY_BACKEND(Features);
+
+}  // namespace
+}  // namespace crosskern::test
