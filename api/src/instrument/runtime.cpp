@@ -103,9 +103,18 @@ void Runtime::note(Builder& builder, const std::string& name, std::uint32_t site
   builder.store(variable, call(builder, name, std::move(arguments)));
 }
 
+// A write to the log for each site would take a driver far longer to compile than the shader. So
+// one loop has a single write, and each of its turns picks the next site that has findings.
 void Runtime::publish_notes(Builder& builder) {
+  if (pending_.empty()) return;
+  Id turns = call(builder, "start_publishing", {});
   for (const auto& [site, variable] : pending_)
-    call(builder, "publish", {number(site), builder.load(variable)});
+    turns = call(builder, "count_site", {turns, builder.load(variable)});
+  builder.count(number(0), turns, number(1), [&](Id /*turn*/) {
+    for (auto each = pending_.rbegin(); each != pending_.rend(); ++each)
+      call(builder, "offer_site", {number(each->first), builder.load(each->second)});
+    call(builder, "publish_offered", {});
+  });
 }
 
 Id Runtime::link() {

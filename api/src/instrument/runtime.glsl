@@ -56,6 +56,33 @@ Pending note(const Pending pending, const bool fails, const uvec3 index, const u
   return Pending(pending.count + counts, mix(pending.index, index, first), mix(pending.bound, bound, first));
 }
 
+uint crosskern_next_site;
+uint crosskern_offered_site;
+Pending crosskern_offered;
+
+// Returns the count that count_site() starts from.
+uint start_publishing() {
+  crosskern_next_site = crosskern_offered_site = 0u;
+  crosskern_offered = Pending(0u, uvec3(0u), uvec3(0u));
+  return 0u;
+}
+
+uint count_site(const uint sites, const Pending pending) { return sites + min(pending.count, 1u); }
+
+// Sites are offered from the last to the first, so the first with unpublished findings remains.
+void offer_site(const uint site, const Pending pending) {
+  const bool takes = all(bvec2(pending.count != 0u, site >= crosskern_next_site));
+  crosskern_offered_site = mix(crosskern_offered_site, site, takes);
+  crosskern_offered = Pending(mix(crosskern_offered.count, pending.count, takes),
+                              mix(crosskern_offered.index, pending.index, bvec3(takes)),
+                              mix(crosskern_offered.bound, pending.bound, bvec3(takes)));
+}
+
+void publish_offered() {
+  publish(crosskern_offered_site, crosskern_offered);
+  crosskern_next_site = crosskern_offered_site + 1u;
+}
+
 // ---- Assertions and values
 
 void require(const uint site, const uint holds) {
@@ -249,6 +276,8 @@ Pending note_unwritten(const Pending pending, const uvec2 fault) {
 // Keeps every function in the module.
 void main() {
   start(uvec3(0u), 0u);
+  offer_site(count_site(start_publishing(), crosskern_offered), crosskern_offered);
+  publish_offered();
   require(0u, 0u);
   require_finite(0u, 0u, 0u, uvec3(0u));
   start_printing(0u, 0u);
