@@ -114,7 +114,10 @@ def test_the_docs_tell_the_truth(tmp_path, project):
     assert "'alpha'" in run_edited("saxpy.hpp", header, status=1)
 
     library = (ROOT / "docs/library.md").read_text()
-    program, output = re.findall(r"```(?:cpp|text)\n(.*?)```", library, re.DOTALL)[:2]
+    program, output, *snippets = re.findall(r"```(?:cpp|text)\n(.*?)```", library, re.DOTALL)
+    # The page's other snippets must compile, one after the other, with these names at hand.
+    given = "ck::Device device, ck::Device vulkan, ck::Device gl, ck::Kernel<> kernel"
+    program += f"void rest({given}, ck::AnyBuffer buffer, unsigned n) {{\n{''.join(snippets)}}}\n"
     assert run_edited("saxpy.cpp", program, CROSSKERN_BACKEND="vulkan") == output
     assert run(project / "build/saxpy", CROSSKERN_BACKEND="gl") == output
 
