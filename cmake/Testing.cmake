@@ -15,6 +15,7 @@ function(crosskern_add_test name)
   add_test(NAME ${name} COMMAND "${PROJECT_SOURCE_DIR}/scripts/software-gpu" ${arg_LAUNCHER}
            $<TARGET_FILE:${name}>
            WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  # A fresh heap holds zeros, which would hide memory that a software driver leaves unset.
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT
-    "CROSSKERN_REQUIRE=vulkan,gl;CROSSKERN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
+    "MALLOC_PERTURB_=165;CROSSKERN_REQUIRE=vulkan,gl;CROSSKERN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
 endfunction()

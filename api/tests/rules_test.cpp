@@ -33,7 +33,15 @@ std::string matrix_shader(u32 width, MatrixShape shape) {
 }
 
 // Under validation, a kernel that breaks a rule fails these tests.
-using DriverRules = ApiTest;
+class DriverRules : public ApiTest {
+ protected:
+  /// Whether a kernel is accepted is known for CI's drivers. Another may accept or refuse it.
+  static ::testing::Matcher<std::string> outcome(bool mesa_accepts,
+                                                 const ::testing::Matcher<std::string>& refusal) {
+    if (!device().info().name.starts_with("llvmpipe")) return AnyOf("no error", refusal);
+    return mesa_accepts ? ::testing::Matcher<std::string>("no error") : refusal;
+  }
+};
 
 TEST_P(DriverRules, TheLargestGroupOfTheSmallestSubgroupsRunsOrIsRefused) {
   if (!device().has(Feature::subgroup_size_control)) GTEST_SKIP() << "needs subgroup sizes";
@@ -45,14 +53,15 @@ TEST_P(DriverRules, TheLargestGroupOfTheSmallestSubgroupsRunsOrIsRefused) {
                 EXPECT_EQ(results(shader, 1, {}, {.subgroup_size = info.min_subgroup_size})[0],
                           size);
               }),
-              AnyOf("no error", refused(Errc::limit_exceeded, "with subgroups of")));
+              outcome(size <= 32 * info.min_subgroup_size,  // Lavapipe allows 32 subgroups.
+                      refused(Errc::limit_exceeded, "with subgroups of")));
 }
 
 TEST_P(DriverRules, AnExchangeOfDoublesRunsOrIsRefused) {
   const Shader shader = glsl(with({"EXT_shader_atomic_float"}, R"(buffer Out { double o[]; };
     void main() { o[1] = atomicExchange(o[0], 0.1lf) + 2.0; })"));
   EXPECT_THAT(error_of([&] { EXPECT_THAT(results<double>(shader, 2), ElementsAre(0.1, 2)); }),
-              AnyOf("no error", refused(Errc::unsupported, "test.comp:2")));
+              outcome(false, refused(Errc::unsupported, "test.comp:2")));
 }
 
 TEST_P(DriverRules, NoKnownGapReachesTheDriver) {
@@ -67,7 +76,7 @@ TEST_P(DriverRules, NoKnownGapReachesTheDriver) {
             "buffer B { double d; float f; }; layout(r32f) uniform image1D im;"
             "void main() {" +
                 code + "}")),
-        AnyOf("no error", refused(Errc::unsupported, "test.comp:1")));
+        outcome(GetParam() == Backend::vulkan, refused(Errc::unsupported, "test.comp:1")));
   }
 }
 

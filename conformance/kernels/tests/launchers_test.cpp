@@ -136,6 +136,23 @@ TEST_P(Launchers, ConvolvesAnExampleWorkedOnPaper) {
   EXPECT_THAT(output.read(), ElementsAre(2.5, 13.5, 24.5, 25));
 }
 
+TEST_P(Launchers, HugeNumbersDivideAndOverflowAsOnTheHost) {
+  Commands commands = device().commands();
+  const Buffer<float> quotients = floats(2);
+  Broadcast(device(), BinaryOp::div, {2}, {2})
+      .record(commands, device().buffer<float>({0x1p127F, 6}),
+              device().buffer<float>({0x1p127F, 2}), quotients);
+  const auto products = device().buffer<Half>(4);
+  Conv2d<Half>(device(), {{1, 1, 4, 1}, 1}, std::array{2.0F}, {})
+      .record(commands, device().buffer<Half>({Half(32752), Half(32768), Half(-40000), Half(1)}),
+              products);
+  device().submit(commands);
+  EXPECT_THAT(quotients.read(), ElementsAre(1, 3));
+  std::vector<float> widened;
+  for (const Half each : products.read()) widened.push_back(static_cast<float>(each));
+  EXPECT_THAT(widened, ElementsAre(65504, INFINITY, -INFINITY, 2));
+}
+
 TEST_P(Launchers, ANanStaysWhereItBelongs) {
   ConvData data = random_conv({{1, 5, 5, 3}, 4, {.size = {3, 3}, .padding = {1, 1}}},
                               {.min = 0, .algorithm = Algorithm::tiled}, false);
