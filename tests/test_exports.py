@@ -20,9 +20,18 @@ LIBRARIES = [
 
 def symbols(file, *options):
     """The kind of each symbol that the file defines, by its name."""
-    command = ["nm", "--demangle", "--defined-only", "--extern-only", *options, ROOT / "build" / file]
+    command = [
+        "nm",
+        "--demangle",
+        "--defined-only",
+        "--extern-only",
+        *options,
+        ROOT / "build" / file,
+    ]
     listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return {name: kind for kind, name in re.findall(r"^[0-9a-f]+ (\w) (.+)$", listing, re.MULTILINE)}
+    return {
+        name: kind for kind, name in re.findall(r"^[0-9a-f]+ (\w) (.+)$", listing, re.MULTILINE)
+    }
 
 
 def public_names(folder):
