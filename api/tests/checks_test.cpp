@@ -39,6 +39,17 @@ class Checked : public ApiTest {
   std::vector<u32> output;
 };
 
+TEST_P(Checked, EachFailingLineKeepsItsOwnIndexAndCount) {
+  EXPECT_THAT(messages(R"(void main() {
+    o[o[7] + 9] = 1;
+    o[o[7] + 1] = 1;
+    for (uint i = 0; i < 3; ++i) o[o[7] + 20 + i] = 1;
+    o[0] = o[o[7] + 70];
+  })"),
+              ElementsAre(says(":2: ", "write", "index 9,"), says(":4: ", "index 20,", "3 times"),
+                          says(":5: ", "read", "index 70,")));
+}
+
 TEST_P(Checked, ReportsAndSuppressesABufferWrite) {
   const auto found = run(R"(
     layout(local_size_x = 2, local_size_y = 2) in;

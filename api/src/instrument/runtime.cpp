@@ -107,13 +107,17 @@ void Runtime::note(Builder& builder, const std::string& name, std::uint32_t site
 // one loop has a single write, and each of its turns picks the next site that has findings.
 void Runtime::publish_notes(Builder& builder) {
   if (pending_.empty()) return;
-  Id turns = call(builder, "start_publishing", {});
-  for (const auto& [site, variable] : pending_)
+  std::map<std::uint32_t, Id> turn_of;
+  Id turns = number(0);
+  for (const auto& [site, variable] : pending_) {
+    turn_of[site] = turns;
     turns = call(builder, "count_site", {turns, builder.load(variable)});
-  builder.count(number(0), turns, number(1), [&](Id /*turn*/) {
-    for (auto each = pending_.rbegin(); each != pending_.rend(); ++each)
-      call(builder, "offer_site", {number(each->first), builder.load(each->second)});
-    call(builder, "publish_offered", {});
+  }
+  builder.count(number(0), turns, number(1), [&](Id turn) {
+    call(builder, "clear_picked", {});
+    for (const auto& [site, variable] : pending_)
+      call(builder, "pick", {turn, turn_of[site], number(site), builder.load(variable)});
+    call(builder, "publish_picked", {});
   });
 }
 

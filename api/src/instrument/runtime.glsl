@@ -56,32 +56,27 @@ Pending note(const Pending pending, const bool fails, const uvec3 index, const u
   return Pending(pending.count + counts, mix(pending.index, index, first), mix(pending.bound, bound, first));
 }
 
-uint crosskern_next_site;
-uint crosskern_offered_site;
-Pending crosskern_offered;
+// At the end, each site that has findings gets one turn of a loop, in which it is picked and published.
+uint crosskern_picked_site;
+Pending crosskern_picked;
 
-// Returns the count that count_site() starts from.
-uint start_publishing() {
-  crosskern_next_site = crosskern_offered_site = 0u;
-  crosskern_offered = Pending(0u, uvec3(0u), uvec3(0u));
-  return 0u;
+uint count_site(const uint turns, const Pending pending) { return turns + min(pending.count, 1u); }
+
+void clear_picked() {
+  crosskern_picked_site = 0u;
+  crosskern_picked = Pending(0u, uvec3(0u), uvec3(0u));
 }
 
-uint count_site(const uint sites, const Pending pending) { return sites + min(pending.count, 1u); }
-
-// Sites are offered from the last to the first, so the first with unpublished findings remains.
-void offer_site(const uint site, const Pending pending) {
-  const bool takes = all(bvec2(pending.count != 0u, site >= crosskern_next_site));
-  crosskern_offered_site = mix(crosskern_offered_site, site, takes);
-  crosskern_offered = Pending(mix(crosskern_offered.count, pending.count, takes),
-                              mix(crosskern_offered.index, pending.index, bvec3(takes)),
-                              mix(crosskern_offered.bound, pending.bound, bvec3(takes)));
+// With masks, since LLVM's time grows with the square of a chain of selections.
+void pick(const uint turn, const uint own_turn, const uint site, const Pending pending) {
+  const uint mask = (min(turn ^ own_turn, 1u) - 1u) & (0u - min(pending.count, 1u));
+  crosskern_picked_site |= site & mask;
+  crosskern_picked.count |= pending.count & mask;
+  crosskern_picked.index |= pending.index & mask;
+  crosskern_picked.bound |= pending.bound & mask;
 }
 
-void publish_offered() {
-  publish(crosskern_offered_site, crosskern_offered);
-  crosskern_next_site = crosskern_offered_site + 1u;
-}
+void publish_picked() { publish(crosskern_picked_site, crosskern_picked); }
 
 // ---- Assertions and values
 
@@ -276,8 +271,9 @@ Pending note_unwritten(const Pending pending, const uvec2 fault) {
 // Keeps every function in the module.
 void main() {
   start(uvec3(0u), 0u);
-  offer_site(count_site(start_publishing(), crosskern_offered), crosskern_offered);
-  publish_offered();
+  clear_picked();
+  pick(count_site(0u, crosskern_picked), 0u, 0u, crosskern_picked);
+  publish_picked();
   require(0u, 0u);
   require_finite(0u, 0u, 0u, uvec3(0u));
   start_printing(0u, 0u);
