@@ -5,6 +5,8 @@ target_precompile_headers(api_test PRIVATE helpers.hpp)
 
 # These watch the whole process, so each has its own.
 crosskern_add_test(steady_test SOURCES process/steady_test.cpp)
+# Filling the heap would make pages resident that nothing uses.
+set_property(TEST steady_test PROPERTY ENVIRONMENT_MODIFICATION MALLOC_PERTURB_=unset:)
 
 find_package(OpenGL COMPONENTS OpenGL EGL GLX)
 find_package(X11)
