@@ -38,7 +38,10 @@ void trim(const fs::path& folder) {
   std::uintmax_t total = 0;
   for (const auto& [time, path] : entries) {
     total += fs::file_size(path);
-    if (total > folder_limit && path.extension() == ".entry") fs::remove(path);
+    // A writer that was killed leaves its temporary file.
+    const bool is_ours =
+        path.extension() == ".entry" || path.filename().string().starts_with(".crosskern-");
+    if (total > folder_limit && is_ours) fs::remove(path);
   }
 }
 

@@ -168,16 +168,9 @@ void write_file(const fs::path& path, std::string_view bytes, fs::perms most) {
 
   static std::atomic<unsigned> counter;
   const fs::path temporary = folder / fmt::format(".crosskern-{}-{}.tmp", getpid(), counter++);
-  // A file without a name leaves nothing behind when the process is killed while it writes.
-  Descriptor file(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
-  bool done = file.fd >= 0 && write_all(file.fd, bytes) &&
-              linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", file.fd).c_str(), AT_FDCWD,
-                     temporary.c_str(), AT_SYMLINK_FOLLOW) == 0;
-  if (!done) {
-    if (file.fd >= 0) close(file.fd);
-    file.fd = open(temporary.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, mode);
-    done = file.fd >= 0 && write_all(file.fd, bytes);
-  }
+  const Descriptor file(
+      open(temporary.c_str(), O_CREAT | O_TRUNC | O_NOFOLLOW | O_WRONLY | O_CLOEXEC, mode));
+  const bool done = file.fd >= 0 && write_all(file.fd, bytes);
   if (done && fs::exists(status)) fchmod(file.fd, static_cast<mode_t>(status.permissions() & most));
   if (!done || rename(temporary.c_str(), target.c_str()) != 0) {
     const int cause = errno;
