@@ -31,6 +31,11 @@ Enum choose(const std::string& text, std::initializer_list<std::string_view> nam
   throw Error(Errc::invalid_argument, "'" + text + "' is not one of " + known);
 }
 
+inline Format to_format(const std::string& text) {
+  if (const auto format = parse_format(text)) return *format;
+  throw Error(Errc::invalid_argument, "'" + text + "' is not an image format");
+}
+
 nb::dict to_dict(const Member& member);
 nb::dict to_dict(const DeviceInfo& info);
 nb::dict to_dict(const Interface& interface);

@@ -39,11 +39,6 @@ Value to_value(nb::handle object, int depth = 0) {
   return items;
 }
 
-Format to_format(const std::string& text) {
-  if (const auto format = parse_format(text)) return *format;
-  throw Error(Errc::invalid_argument, "'" + text + "' is not an image format");
-}
-
 Device open(const std::optional<std::string>& backend, const std::string& device,
             const std::vector<std::string>& checks, bool validate, std::optional<double> timeout,
             const std::optional<std::array<double, 3>>& tolerance,

@@ -10,7 +10,8 @@ from . import _core
 from ._arrays import Array, convert, to_array, to_dtype
 from ._errors import ArgumentError
 from ._interface import Interface, Resource
-from ._layout import BlockLayout, types_in
+from ._layout import BlockLayout
+from ._members import describe
 from ._memory import Buffer, Image, Sampled, Sampler, Texels, guess_format
 
 if TYPE_CHECKING:
@@ -43,26 +44,12 @@ def _stored_in(format: str) -> np.dtype[Any]:
     return to_dtype(_core.describe_format(format)[0])
 
 
-def _check_buffer(resource: Resource, buffer: Buffer, format: str, name: str) -> None:
-    """Refuses a buffer that the shader would misread, as any of its blocks or as texels."""
-    if resource["declarations"]:
-        others = [block for block in resource["declarations"] if block != resource["block"]]
-        for block in others:
-            with contextlib.suppress(ArgumentError):
-                return BlockLayout(block).check(buffer.shape, buffer.dtype, name)
-        BlockLayout(resource["block"]).check(buffer.shape, buffer.dtype, name)
-    elif format and not resource["dimensions"] and buffer.dtype != np.uint8:
-        scalar, channels = _core.describe_format(format)
-        stored = to_dtype(scalar)
-        packs_a_texel = (
-            channels > 1
-            and buffer.dtype.kind == "u"
-            and buffer.dtype.itemsize == channels * stored.itemsize
-        )
-        if types_in(buffer.dtype) != {stored} and not packs_a_texel:
-            raise ArgumentError(
-                f"'{name}' is {format}, which stores {stored}, but its buffer holds {buffer.dtype}"
-            )
+def _check_shape(resource: Resource, buffer: Buffer, name: str) -> None:
+    """The buffer need fit only one of the resource's blocks."""
+    for block in resource["declarations"]:
+        with contextlib.suppress(ArgumentError):
+            return BlockLayout(block).check_shape(buffer.shape, buffer.dtype, name)
+    BlockLayout(resource["block"]).check_shape(buffer.shape, buffer.dtype, name)
 
 
 class Bound:
@@ -71,6 +58,7 @@ class Bound:
     def __init__(
         self, interface: Interface, arguments: dict[str, object], device: "Device | None"
     ) -> None:
+        self._interface = interface
         self._device = device
         self.bindings: dict[str, list[object]] = {}
         self.values: dict[str, object] = {}
@@ -100,9 +88,23 @@ class Bound:
     def read_outputs(self) -> dict[str, Array]:
         return {name: read() for name, read in self._outputs.items()}
 
+    def _check_buffer(self, resource: Resource, buffer: Buffer, format: str, name: str) -> None:
+        """Refuses a buffer that the shader would misread, as any of its blocks or as texels."""
+        if buffer.dtype == np.uint8:
+            return
+        if resource["declarations"]:
+            if fault := self._interface.buffer_fault(resource, buffer.dtype):
+                raise ArgumentError(
+                    f"a buffer of {buffer.dtype} does not fit '{name}': it has {fault}"
+                )
+            _check_shape(resource, buffer, name)
+        is_texels = format and not resource["dimensions"]
+        if is_texels and (fault := _core.texel_fault(format, describe(buffer.dtype))):
+            raise ArgumentError(f"'{name}' takes no buffer of {buffer.dtype}: it is {fault}")
+
     def _bind(self, resource: Resource, name: str, argument: Any) -> object:
         if isinstance(argument, Buffer):
-            _check_buffer(resource, argument, resource["format"], name)
+            self._check_buffer(resource, argument, resource["format"], name)
             return argument._handle
         if isinstance(argument, Image):
             return argument._handle
@@ -112,7 +114,7 @@ class Bound:
             sampler = _core.Sampler(argument.sampler.filter, argument.sampler.address)
             return _core.Sampled(argument.image._handle, sampler)
         if isinstance(argument, Texels):
-            _check_buffer(resource, argument.buffer, argument.format, name)
+            self._check_buffer(resource, argument.buffer, argument.format, name)
             return _core.Texels(argument.buffer._handle, argument.format)
         if self._device is None:
             raise ArgumentError(

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import convert
-from ._members import check_order, numbers_of, value_names
+from ._members import check_order, describe, numbers_of, value_names
 
 Resource = dict[str, Any]
 
@@ -43,6 +43,9 @@ class Interface:
         resource: Resource = self._resources[index] | {"index": index, "block": block}
         # The name of a uniform block's member takes a value.
         return None if by_member and resource["kind"] == "uniform_buffer" else resource
+
+    def buffer_fault(self, resource: Resource, dtype: np.dtype[Any]) -> str | None:
+        return self._kernel.buffer_fault(resource["index"], describe(dtype))
 
     def check_value(self, path: str, given: object, value: object) -> None:
         """Refuses fields in another order, and an integer that would round to a float.

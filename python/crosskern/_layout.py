@@ -14,7 +14,6 @@ from ._members import (
     check_order,
     field_names,
     numbers_of,
-    shares_a_name,
     value_names,
 )
 
@@ -30,18 +29,9 @@ def _columns(array: Array) -> Iterator[Array]:
         yield array
 
 
-def types_in(dtype: np.dtype[Any]) -> set[np.dtype[Any]]:
-    return {column.dtype for column in _columns(np.zeros(1, dtype))}
-
-
 def _spans(shape: tuple[int, ...]) -> list[int]:
     """How many numbers all axes hold, then all but the first, and so on down to none."""
     return [math.prod(shape[i:]) for i in range(len(shape) + 1)]
-
-
-def _starts_with(numbers: list[Number], member: Member, size: int) -> bool:
-    """Whether `numbers` has all that `member` has in its first `size` bytes."""
-    return {number for number in numbers_of(member) if number[0] < size} <= set(numbers)
 
 
 class BlockLayout:
@@ -60,12 +50,11 @@ class BlockLayout:
         else:
             self._start, self._stride, self._repeats, element = 0, block["size"], False, block
         self._element = list(numbers_of(element))
-        self._block, self._member = block, element
+        self._member = element
 
         numbers = self._head + [(self._start + at, dtype) for at, dtype in self._element]
         first = numbers[0][1]
-        self._types = {dtype for _, dtype in numbers}
-        self.dtype = first if len(self._types) == 1 else None
+        self.dtype = first if all(dtype == first for _, dtype in numbers) else None
         """The type of all its numbers, if they have one."""
         self.is_dense = self._stride == len(self._element) * first.itemsize and numbers == [
             (i * first.itemsize, first) for i in range(len(numbers))
@@ -83,45 +72,11 @@ class BlockLayout:
         if isinstance(value, list | tuple) and not self._head:
             check_order(self._member, value_names(value), name)
 
-    def _record_fits(self, dtype: np.dtype[Any], numbers: list[Number], name: str) -> bool:
-        """Its names, or the count of its numbers, tell what a record is meant to be."""
-        offsets = [at for at, _ in numbers]
-        like_element = shares_a_name(self._member, dtype) or (
-            not self._head and len(numbers) == len(self._element)
-        )
-        like_block = self._head and shares_a_name(self._block, dtype)
-        if not self._head or dtype.itemsize == self._stride:
-            check_order(self._member | {"size": self._stride}, field_names(dtype), name, offsets)
-        if like_element and not self._repeats:  # A buffer may end after the last member in use.
-            return _starts_with(numbers, self._member, dtype.itemsize)
-        in_step = dtype.itemsize == self._stride and self._start % self._stride == 0
-        if like_element and in_step and set(self._element) <= set(numbers):
-            return True
-        if not like_block:
-            return not like_element  # It may be a part of an element, or several.
-        *head, array = self._block["members"]
-        room = max(dtype.itemsize - self._start, 0) // self._stride
-        whole = self._block | {"members": [*head, array | {"count": room}]}
-        check_order(whole, field_names(dtype), name, offsets)
-        return _starts_with(numbers, whole, dtype.itemsize)
-
-    def check(self, shape: tuple[int, ...], dtype: np.dtype[Any], name: str) -> None:
-        """Refuses device memory that the shader would not read as the array that it holds."""
-        if dtype == np.uint8:
-            return
-        record = np.zeros(1, dtype)
-        start = record.ctypes.data
-        numbers = [(column.ctypes.data - start, column.dtype) for column in _columns(record)]
-        if not any(kind in self._types for _, kind in numbers):
-            held = " and ".join(sorted(map(str, self._types)))
-            raise ArgumentError(f"'{name}' holds {held}, but its buffer holds {dtype}")
-        if dtype.names:
-            misplaced = not self._record_fits(dtype, numbers, name)
-        else:
-            width = len(self._element)
-            padded = self._repeats and not self._head and self._stride != width * dtype.itemsize
-            misplaced = padded and width > 1 and width in _spans(shape)[1:]
-        if misplaced:
+    def check_shape(self, shape: tuple[int, ...], dtype: np.dtype[Any], name: str) -> None:
+        """Refuses device memory whose last axes hold an element, but without its padding."""
+        width = len(self._element)
+        padded = self._repeats and not self._head and self._stride != width * dtype.itemsize
+        if padded and not dtype.names and width > 1 and width in _spans(shape)[1:]:
             places = ", ".join(f"{kind} at {at}" for at, kind in self._element[:8])
             raise ArgumentError(
                 f"'{name}' has elements of {self._stride} bytes ({places}), which its buffer of"

@@ -64,11 +64,6 @@ def value_names(value: object) -> Names:
         yield None
 
 
-def shares_a_name(member: Member, dtype: np.dtype[Any]) -> bool:
-    names = {_core.folded(part["name"]) for part in member["members"]}
-    return any(_core.folded(field) in names for field in dtype.names or ())
-
-
 def _places(names: Names, offsets: list[int]) -> list[tuple[str, int]]:
     """Each name, and where its first number lies."""
     places = []
@@ -87,23 +82,40 @@ def _in_order(places: list[tuple[str, int]]) -> list[str]:
     return list(dict.fromkeys(name for name, _ in sorted(places, key=lambda each: each[1])))[:16]
 
 
-def check_order(member: Member, given: Names, name: str, offsets: list[int] | None = None) -> None:
-    """Refuses a field that has a name which `member` has elsewhere.
-
-    `offsets` say where the given numbers lie. Without them, they fill the member in order.
-    """
-    own_offsets = [at for at, _ in numbers_of(member)]
-    fields = _places(given, offsets or own_offsets)
-    declared = _places(_member_names(member), own_offsets) if fields else []
-    if (misplaced := _core.find_misplaced(fields, declared)) is None:
+def check_order(member: Member, given: Names, name: str) -> None:
+    """Refuses a field that has a name which `member` has elsewhere, if it is filled in order."""
+    offsets = [at for at, _ in numbers_of(member)]
+    fields = _places(given, offsets)
+    declared = _places(_member_names(member), offsets) if fields else []
+    if not _core.has_misplaced(fields, declared):
         return
-    field, stray, wanted = misplaced
-    if _in_order(declared) == _in_order(fields):
-        raise ArgumentError(
-            f"'{name}' has '{field}' at byte {wanted} of {member['size']} bytes, but is"
-            f" given it at byte {stray}"
-        )
     raise ArgumentError(
         f"'{name}' has the members {_in_order(declared)}, but is given them in the order"
         f" {_in_order(fields)}"
+    )
+
+
+def _numbers_in(dtype: np.dtype[Any], base: int = 0) -> Iterator[Number]:
+    for i in range(math.prod(dtype.shape)):
+        start = base + i * dtype.base.itemsize
+        if not dtype.base.fields:
+            yield start, dtype.base
+        for field in (dtype.base.fields or {}).values():
+            yield from _numbers_in(field[0], start + field[1])
+
+
+def describe(dtype: np.dtype[Any]) -> "_core.Record":
+    """A buffer's element for the library, without the parts whose types no shader has."""
+    numbers = list(_numbers_in(dtype))
+    known = sorted(
+        (at, f"{kind.kind}{kind.itemsize * 8}")
+        for at, kind in numbers
+        if kind.kind in "iuf" and kind.itemsize <= 8
+    )
+    index = {at: i for i, (at, _) in enumerate(known)}
+    fields = _places(field_names(dtype), [at for at, _ in numbers])
+    return (
+        dtype.itemsize,
+        [(scalar, at) for at, scalar in known],
+        [(name, index[at]) for name, at in fields if at in index],
     )

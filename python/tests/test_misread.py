@@ -81,7 +81,7 @@ def test_nested_fields_must_be_in_the_shaders_order(device: ck.Device) -> None:
     wrong = np.array([((2, 1),)], [("range", [("high", "f4"), ("low", "f4")])])
     for wrap in (np.asarray, device.buffer):
         assert first(device, declaration, "x[0].range.high", x=wrap(right)) == 2
-        with pytest.raises(ck.ArgumentError, match="order"):
+        with pytest.raises(ck.ArgumentError, match="order|'high' at byte 0"):
             first(device, declaration, "x[0].range.high", x=wrap(wrong))
 
 

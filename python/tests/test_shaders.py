@@ -65,7 +65,7 @@ def test_what_would_change_is_refused(device, glsl_type, array, cause):
 
 
 def test_a_device_buffer_of_another_type_is_refused(device):
-    with pytest.raises(ck.ArgumentError, match="float32.*float64"):
+    with pytest.raises(ck.ArgumentError, match="float64.*holds f32"):
         device.run(DOUBLE, ck.Groups(), data=device.buffer(np.ones(4)))
 
 
@@ -90,7 +90,7 @@ def test_a_device_buffer_without_its_padding_is_refused(device):
     )
     fields = {"names": ["m", "p"], "formats": [">f4", (">f4", 3)]}
     for wrong in [{}, {"offsets": [0, 16]}, {"offsets": [0, 4], "itemsize": 32}]:
-        with pytest.raises(ck.ArgumentError, match="32 bytes"):
+        with pytest.raises(ck.ArgumentError, match="P takes 32|no number at byte 16"):
             device.run(records, ck.Groups(), v=device.zeros(4, fields | wrong))
     right = device.buffer(np.full(2, 5, fields | {"offsets": [0, 16], "itemsize": 32}))
     device.run(records, ck.Groups(), v=right)

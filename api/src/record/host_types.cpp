@@ -97,6 +97,36 @@ std::size_t most_repeats(const Element& host, const Member& structure) {
   return most;
 }
 
+std::optional<std::string> loose_block_fault(const Element& host, const Member& block) {
+  const std::set<Scalar> scalars = scalars_of(block);
+  if (host.leaves.empty() || scalars.empty()) return std::nullopt;
+  const bool all_known = std::ranges::none_of(host.leaves, is_unknown);
+  const auto is_in_block = [&](const Leaf& leaf) { return scalars.contains(leaf.scalar); };
+  if (all_known && std::ranges::none_of(host.leaves, is_in_block)) {
+    std::vector<std::string_view> names;
+    for (const Scalar scalar : scalars) names.push_back(name(scalar));
+    return fmt::format("{}, but the block holds {}", name(host.leaves[0].scalar),
+                       fmt::join(names, " and "));
+  }
+  if (host.leaves.size() == 1) return std::nullopt;
+
+  // Its names, or the count of its numbers, tell whether a type is meant to be an element.
+  const Member* array = array_of(block);
+  const Member& element = array != nullptr ? array->members[0] : block;
+  const std::size_t repeats = most_repeats(host, element);
+  const bool has_head = array != nullptr && block.members.size() > 1;
+  const bool has_blocks_names = has_head && most_repeats(host, block) > 0;
+  const bool as_many = all_known && count_numbers(element) == host.leaves.size();
+  const bool like_element = repeats > 0 || (as_many && !has_blocks_names);
+  if (array == nullptr) return like_element ? start_fault(host, block) : std::nullopt;
+  auto fault = like_element ? exact_fault(host, block) : std::nullopt;
+  if (like_element && !fault) return std::nullopt;
+
+  // It may also be the block's other members and some elements, or just several elements.
+  const bool like_several = repeats > 1 && (has_head || host.size % array->stride == 0);
+  return has_blocks_names || like_several ? start_fault(host, block) : fault;
+}
+
 }  // namespace
 
 std::string folded(std::string_view name) {
@@ -137,34 +167,11 @@ std::optional<std::string> exact_fault(const Element& host, const Member& block)
                      array->offset);
 }
 
-std::optional<std::string> loose_fault(const Element& host, const Member& block) {
-  const std::set<Scalar> scalars = scalars_of(block);
-  if (host.leaves.empty() || scalars.empty()) return std::nullopt;
-  const bool all_known = std::ranges::none_of(host.leaves, is_unknown);
-  const auto is_in_block = [&](const Leaf& leaf) { return scalars.contains(leaf.scalar); };
-  if (all_known && std::ranges::none_of(host.leaves, is_in_block)) {
-    std::vector<std::string_view> names;
-    for (const Scalar scalar : scalars) names.push_back(name(scalar));
-    return fmt::format("{}, but the block holds {}", name(host.leaves[0].scalar),
-                       fmt::join(names, " and "));
+std::optional<std::string> loose_fault(const Element& host, const Resource& resource) {
+  for (const Declaration& each : resource.declarations) {
+    if (!loose_block_fault(host, each.block)) return std::nullopt;
   }
-  if (host.leaves.size() == 1) return std::nullopt;
-
-  // Its names, or the count of its numbers, tell whether a type is meant to be an element.
-  const Member* array = array_of(block);
-  const Member& element = array != nullptr ? array->members[0] : block;
-  const std::size_t repeats = most_repeats(host, element);
-  const bool has_head = array != nullptr && block.members.size() > 1;
-  const bool has_blocks_names = has_head && most_repeats(host, block) > 0;
-  const bool as_many = all_known && count_numbers(element) == host.leaves.size();
-  const bool like_element = repeats > 0 || (as_many && !has_blocks_names);
-  if (array == nullptr) return like_element ? start_fault(host, block) : std::nullopt;
-  auto fault = like_element ? exact_fault(host, block) : std::nullopt;
-  if (like_element && !fault) return std::nullopt;
-
-  // It may also be the block's other members and some elements, or just several elements.
-  const bool like_several = repeats > 1 && (has_head || host.size % array->stride == 0);
-  return has_blocks_names || like_several ? start_fault(host, block) : fault;
+  return loose_block_fault(host, resource.block);
 }
 
 std::optional<std::string> texel_fault(const Element& host, Format format) {

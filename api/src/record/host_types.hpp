@@ -24,8 +24,9 @@ std::optional<Misplaced> find_misplaced(std::span<const Name> host, std::span<co
 
 /// For a typed kernel: `host` must be exactly an element of the block's array, or the whole block.
 std::optional<std::string> exact_fault(const Element& host, const Member& block);
-/// For a buffer that is bound by name. It may also hold the block's numbers one by one.
-std::optional<std::string> loose_fault(const Element& host, const Member& block);
+/// For a buffer that is bound by name. It may also hold the numbers one by one, and need fit only
+/// one of the resource's blocks.
+std::optional<std::string> loose_fault(const Element& host, const Resource& resource);
 /// For what is moved to or from an image, or bound as texels.
 std::optional<std::string> texel_fault(const Element& host, Format format);
 

@@ -43,13 +43,11 @@ void require_fit(const Program& program, const Resource& resource, const Binding
   const auto* texels = std::get_if<Texels>(&binding);
   const auto* buffer = texels != nullptr ? &texels->buffer : std::get_if<AnyBuffer>(&binding);
   if (buffer == nullptr || !resource.used || resource.declarations.empty()) return;
-  const Element& element = Handles::element(*buffer);
-  for (const Declaration& each : resource.declarations) {
-    if (!loose_fault(element, each.block)) return;
-  }
+  const auto fault = loose_fault(Handles::element(*buffer), resource);
+  if (!fault) return;
   fail(Errc::invalid_argument,
        "{}: '{}' does not fit '{}': it has {}; bind it as<std::byte>() if its bytes are meant",
-       program.name(), buffer->label(), resource.name, *loose_fault(element, resource.block));
+       program.name(), buffer->label(), resource.name, *fault);
 }
 
 // A block that values can be set in.
