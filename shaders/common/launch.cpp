@@ -26,8 +26,8 @@ std::size_t count_of(const std::vector<std::uint32_t>& sizes) {
 }
 
 Groups flat_grid(const Device& device, std::uint64_t count) {
-  const std::uint64_t rows =
-      std::max<std::uint64_t>(1, divide_up(count, device.info().limits.group_count[0]));
+  const std::uint32_t longest_row = std::max(device.info().limits.group_count[0], 1U);
+  const std::uint64_t rows = std::max<std::uint64_t>(1, divide_up(count, longest_row));
   return {divide_up(count, rows), rows};
 }
 
