@@ -10,7 +10,7 @@ target_link_libraries(crosskern_bench PUBLIC crosskern_conformance PRIVATE cross
 
 find_package(benchmark REQUIRED)
 add_executable(crosskern-benchmarks google_benchmark.cpp)
-target_link_libraries(crosskern-benchmarks PRIVATE crosskern_workloads benchmark::benchmark)
+target_link_libraries(crosskern-benchmarks PRIVATE crosskern_workloads crosskern_support benchmark::benchmark)
 
 if(CROSSKERN_BUILD_TESTS)
   add_subdirectory(tests)

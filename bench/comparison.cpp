@@ -103,9 +103,9 @@ void compare_setups(const NamedReport& base, const NamedReport& later, Report& a
     for (const Column& column : has->report.columns) {
       if (has_label(lacks->report, column.label)) continue;
       const bool lost = has == &base && (overlap || columns.empty());
-      (lost ? all.regressions : all.notices)
-          .push_back(fmt::format("backend {} is in {}, but absent from {}", column.label, has->name,
-                                 lacks->name));
+      const std::string text = fmt::format("backend {} is in {}, but absent from {}", column.label,
+                                           has->name, lacks->name);
+      lost ? all.regressions.push_back({text}) : all.notices.push_back(text);
     }
   }
   if (base.report.checks != later.report.checks) {
@@ -143,38 +143,37 @@ class RegressionFinder {
   void judge(const Row& row, const Column& column, const Column& baseline) {
     const Cell* cell = row.cell(column.label);
     const Cell* base = row.cell(baseline.label);
-    const auto add = [&](std::vector<std::string>& lines, const std::string& text) {
-      lines.push_back(fmt::format("{}: {}", row.name(), text));
+    const auto add = [&](bool regressed, const std::string& cause) {
+      const std::string text = fmt::format("{}: {}", row.name(), cause);
+      regressed ? report_.regressions.push_back({text, row.name(), column.label})
+                : report_.notices.push_back(text);
     };
     if (cell == nullptr) {
       if (base == nullptr) return;
-      add(base->status == Status::unsupported ? report_.notices : report_.regressions,
+      add(base->status != Status::unsupported,
           fmt::format("absent from {}, but it is in {}", column.label, baseline.label));
       return;
     }
     const std::string result = fmt::format("{} on {}", name(cell->status), column.label);
     const bool known = !cell->known_failure.empty();
     if (base == nullptr) {
-      add(fails(*cell) && !known ? report_.regressions : report_.notices,
-          fmt::format("{}, and absent from {}", result, baseline.label));
+      add(fails(*cell) && !known, fmt::format("{}, and absent from {}", result, baseline.label));
       return;
     }
     const bool worse = base->status == Status::pass
                            ? cell->status != Status::pass
                            : fails(*cell) && (!fails(*base) || !base->known_failure.empty());
     if (worse && !known) {
-      add(report_.regressions,
-          fmt::format("{}, but {} on {}", result,
-                      base->status == Status::pass ? "it passes" : name(base->status),
-                      baseline.label));
+      add(true, fmt::format("{}, but {} on {}", result,
+                            base->status == Status::pass ? "it passes" : name(base->status),
+                            baseline.label));
     } else if (percent_ && base->timing && !cell->timing && !known) {
-      add(report_.regressions,
-          fmt::format("not timed on {}, but it is on {}", column.label, baseline.label));
+      add(true, fmt::format("not timed on {}, but it is on {}", column.label, baseline.label));
     }
     if (!percent_ || !cell->versus) return;
     timed_ = true;
     if (cell->versus->verdict == "slower" && cell->versus->ratio > 1 + *percent_ / 100) {
-      add(report_.regressions,
+      add(true,
           fmt::format("{:.1f}% slower on {} than on {}, over the {:g}% allowed",
                       (cell->versus->ratio - 1) * 100, column.label, baseline.label, *percent_));
     }

@@ -1,13 +1,13 @@
 // The built-in workloads under google-benchmark, as WORKLOAD/BACKEND, with all of its flags.
 #include <benchmark/benchmark.h>
 
-#include <chrono>
 #include <crosskern/crosskern.hpp>
 #include <cstdio>
 #include <optional>
 #include <string>
 
 #include "bench/workloads/workloads.hpp"
+#include "support/timer.hpp"
 
 namespace crosskern::bench {
 namespace {
@@ -15,32 +15,22 @@ namespace {
 /// google-benchmark calls a benchmark several times, so the last workload stays prepared.
 struct Prepared {
   std::string name;
-  std::optional<Commands> commands;
+  std::optional<support::Timer> timer;
   int failures = 0;
 };
 
 void run(benchmark::State& state, const Device& device, const Workload& workload,
          const std::string& title, Prepared& last) {
-  const bool gpu_clock = device.has(Feature::timestamps);
   try {
     if (last.name != title) {
       last.name.clear();
-      last.commands = device.commands();
+      last.timer.reset();
       const PreparedWorkload work = workload.prepare(device);
-      if (gpu_clock) last.commands->timestamp();
-      work.record(*last.commands);
-      if (gpu_clock) last.commands->timestamp();
-      device.submit(*last.commands).wait();
+      last.timer.emplace(device, work.record).measure();
       work.check();
       last.name = title;
     }
-    for ([[maybe_unused]] auto iteration : state) {
-      const auto start = std::chrono::steady_clock::now();
-      const Submission submission = device.submit(*last.commands);
-      submission.wait();
-      const Seconds wall = std::chrono::steady_clock::now() - start;
-      state.SetIterationTime((gpu_clock ? submission.timestamps().back() : wall).count());
-    }
+    for ([[maybe_unused]] auto iteration : state) state.SetIterationTime((*last.timer)());
   } catch (const std::exception& error) {
     const auto* known = dynamic_cast<const Error*>(&error);
     if (known == nullptr || known->code() != Errc::unsupported) ++last.failures;

@@ -11,6 +11,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 ROOT = Path(__file__).resolve().parent.parent
 Command = list[str]
 PYTHON_START = "import numpy as np, crosskern as ck; device = ck.open_device('vulkan')\n"
@@ -103,6 +105,30 @@ def expression(terms: int) -> Command:
     return run_case(f"void main() {{ uint a = y[0]; y[1] = {' + '.join(['a'] * terms)}; }}")
 
 
+def shuffled(count: int, noise: float, tolerance: str) -> Command:
+    """Points in the unit square, against the same points in another order and slightly moved."""
+    random = np.random.default_rng(0)
+    points = random.random((count, 2), np.float32)
+    np.save("found.npy", points)
+    np.save("expected.npy", random.permutation(points) + random.uniform(-noise, noise, (count, 2)))
+    Path("a.toml").write_text(
+        'buffers.v.file = "found.npy"\n'
+        f'expect.v = {{ file = "expected.npy", order = "any"{tolerance} }}\n'
+        '[[steps]]\nsource = "buffer V { vec2 v[]; }; void main() { v[0].x = abs(v[0].x); }"\n'
+        'bind.V = "v"\ngroups = [1]\n'
+    )
+    return ["crosskern", "run", "a.toml", "--backend", "vulkan", "--timeout", "300"]
+
+
+def any_order(count: int) -> Command:
+    return shuffled(count, 0, "")
+
+
+def any_order_within_tolerance(count: int) -> Command:
+    # Of a million points, each fits about four others.
+    return shuffled(count, 1e-4, ", abs = 1e-3")
+
+
 # Each with its smaller size.
 ROWS: dict[Callable[[int], Command], int] = {
     compare: 1000,
@@ -116,6 +142,8 @@ ROWS: dict[Callable[[int], Command], int] = {
     findings: 500,
     large_includes: 5,
     expression: 3000,
+    any_order: 100_000,
+    any_order_within_tolerance: 100_000,
 }
 
 

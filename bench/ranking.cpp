@@ -27,33 +27,38 @@ const Column& column_of(const Report& report, const std::string& label) {
   return *std::ranges::find(report.columns, label, &Column::label);
 }
 
+conformance::Versus versus(const Report& report, const Cell& base, const Cell& cell) {
+  const bool gpu = !base.timing->gpu.samples.empty() && !cell.timing->gpu.samples.empty();
+  const conformance::Series& before = gpu ? base.timing->gpu : base.timing->wall;
+  const bool software =
+      column_of(report, base.column).software || column_of(report, cell.column).software;
+  return compare(
+      before, gpu ? cell.timing->gpu : cell.timing->wall,
+      (software ? software_allowance : hardware_allowance) + tick_allowance / before.median);
+}
+
 void set_versus(const Report& report, Row& row, Cell& cell) {
   cell.versus.reset();
-  const Column& column = column_of(report, cell.column);
-  const Column& baseline = baseline_of(report, column);
-  const Cell* base = row.cell(baseline.label);
+  const Cell* base = row.cell(baseline_of(report, column_of(report, cell.column)).label);
   if (base == nullptr || base == &cell || !base->timing || !cell.timing) return;
-  const bool gpu = !base->timing->gpu.samples.empty() && !cell.timing->gpu.samples.empty();
-  const conformance::Series& before = gpu ? base->timing->gpu : base->timing->wall;
-  const double allowance =
-      column.software || baseline.software ? software_allowance : hardware_allowance;
-  cell.versus = compare(before, gpu ? cell.timing->gpu : cell.timing->wall,
-                        allowance + tick_allowance / before.median);
-  cell.versus->baseline = baseline.label;
+  cell.versus = versus(report, *base, cell);
+  cell.versus->baseline = base->column;
 }
 
 /// The variants of one case and size on one device.
 struct Rivals {
+  const Row* first = nullptr;  ///< That was timed.
   Cell* fastest = nullptr;
   int count = 0;
   std::set<std::string> results;  ///< The digests of those that no expectation checked.
 };
 
-void mark_best(Report& report) {
+void rank_variants(Report& report) {
   std::map<std::vector<std::string>, Rivals> groups;
   for (Row& row : report.rows) {
     for (Cell& cell : row.cells) {
       cell.best = false;
+      cell.versus_variant.reset();
       if (row.variant.size() <= row.sizes.size()) continue;
       std::vector<std::string> key{row.file, cell.column};
       for (const auto& [name, value] : row.variant) {
@@ -61,6 +66,12 @@ void mark_best(Report& report) {
       }
       Rivals& rivals = groups[key];
       ++rivals.count;
+      if (cell.timing && rivals.first == nullptr) {
+        rivals.first = &row;
+      } else if (cell.timing) {
+        cell.versus_variant = versus(report, *rivals.first->cell(cell.column), cell);
+        cell.versus_variant->baseline = rivals.first->short_name();
+      }
       if (!cell.timing || row.checked == "nothing") continue;
       rivals.results.insert(row.digest);
       if (rivals.fastest == nullptr ||
@@ -92,7 +103,7 @@ void rank(Report& report) {
     }
     for (Cell& cell : row.cells) set_versus(report, row, cell);
   }
-  mark_best(report);
+  rank_variants(report);
 }
 
 const Column& baseline_of(const Report& report, const Column& column) {

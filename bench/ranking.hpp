@@ -7,7 +7,7 @@
 
 namespace crosskern::bench {
 
-/// Holds each column against its baseline, and marks the best variant of each sweep.
+/// Holds each column against its baseline and each variant against the first, and marks the best.
 void rank(conformance::Report& report);
 
 /// In a "compare" report, the first run's column of the same label. Otherwise, or if there is none,

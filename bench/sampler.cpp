@@ -1,18 +1,15 @@
 #include "bench/sampler.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "bench/statistics.hpp"
 
 namespace crosskern::bench {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using conformance::Series;
 using conformance::Status;
 
-constexpr double warm_up_seconds = 0.3;  ///< An idle GPU takes half of this to raise its clocks.
 constexpr double turn_seconds = 0.01;
 constexpr int turn_samples = 10;
 constexpr std::size_t enough_samples = 50;
@@ -21,7 +18,11 @@ constexpr std::size_t max_step_samples = 30;
 constexpr double tight = 0.01;  ///< An interval's width over its median.
 constexpr std::uint64_t eviction_bytes = std::uint64_t{256} << 20U;
 
-double since(Clock::time_point start) { return Seconds(Clock::now() - start).count(); }
+void add_sample(const support::Times& times, Series& gpu, Series& wall) {
+  constexpr double tick = 1e-9;  // Ratios need times above zero.
+  wall.samples.push_back(std::max(times.wall, tick));
+  if (times.gpu) gpu.samples.push_back(std::max(*times.gpu, tick));
+}
 
 void take_turn(Subject& subject) {
   // The first short run after another API's turn pays for the switch.
@@ -49,7 +50,7 @@ Subject::Subject(std::size_t target, Device device, const Record& whole, const R
       target_(target),
       device_(std::move(device)),
       before_(device_.commands()),
-      whole_(timed(whole)) {
+      whole_(device_, whole) {
   if (restore) restore(before_);
   if (options.cold_cache) {
     const std::size_t half = std::min(eviction_bytes, device_.info().limits.buffer_size) / 2;
@@ -58,40 +59,21 @@ Subject::Subject(std::size_t target, Device device, const Record& whole, const R
 }
 
 void Subject::add_step(std::string label, const Record& step) {
-  steps_.push_back(timed(step));
+  steps_.emplace_back(device_, step);
   timing.steps.push_back({.label = std::move(label)});
-}
-
-Commands Subject::timed(const Record& work) const {
-  Commands commands = device_.commands();
-  if (device_.has(Feature::timestamps)) commands.timestamp();
-  work(commands);
-  if (device_.has(Feature::timestamps)) commands.timestamp();
-  return commands;
-}
-
-double Subject::measure(const Commands& commands, Series* gpu, Series* wall) const {
-  const auto start = Clock::now();
-  const Submission submission = device_.submit(commands);
-  submission.wait();
-  const double seconds = since(start);
-  constexpr double tick = 1e-9;  // Ratios need times above zero.
-  if (wall != nullptr) wall->samples.push_back(std::max(seconds, tick));
-  if (gpu != nullptr && device_.has(Feature::timestamps)) {
-    gpu->samples.push_back(std::max(submission.timestamps().back().count(), tick));
-  }
-  return seconds;
 }
 
 double Subject::run(bool keep) {
   device_.submit(before_).wait();
-  return measure(whole_, keep ? &timing.gpu : nullptr, keep ? &timing.wall : nullptr);
+  const support::Times times = whole_.measure();
+  if (keep) add_sample(times, timing.gpu, timing.wall);
+  return times.wall;
 }
 
 void Subject::run_steps() {
   device_.submit(before_).wait();
   for (std::size_t i = 0; i < steps_.size(); ++i) {
-    measure(steps_[i], &timing.steps[i].gpu, &timing.steps[i].wall);
+    add_sample(steps_[i].measure(), timing.steps[i].gpu, timing.steps[i].wall);
   }
 }
 
@@ -107,14 +89,13 @@ void sample(conformance::Attempt& attempt, std::vector<Subject>& subjects,
     attempt.on(
         subject.target(),
         [&](const Device& device) {
-          const double warm_up = device.info().software
-                                     ? std::min(options.seconds / 20, warm_up_seconds)
-                                     : warm_up_seconds;
-          for (const auto start = Clock::now(); since(start) < warm_up;) subject.run(false);
+          support::warm_up(
+              device, [&] { subject.run(false); },
+              std::min(options.seconds / 20, support::warm_up_seconds));
         },
-        warm_up_seconds);
+        support::warm_up_seconds);
   }
-  const auto start = Clock::now();
+  const support::Stopwatch watch;
   for (std::size_t round = 0;; ++round) {
     for (std::size_t i = 0; i < subjects.size(); ++i) {
       Subject& subject = subjects[(i + round) % subjects.size()];
@@ -122,8 +103,8 @@ void sample(conformance::Attempt& attempt, std::vector<Subject>& subjects,
     }
     if (round + 1 < min_samples) continue;
     const bool full = all([](Subject& s) { return s.timing.wall.samples.size() >= max_samples; });
-    if (full || since(start) >= options.seconds ||
-        (since(start) >= options.seconds / 4 && all(settled)))
+    if (full || watch.seconds() >= options.seconds ||
+        (watch.seconds() >= options.seconds / 4 && all(settled)))
       break;
   }
   for (Subject& subject : subjects) {

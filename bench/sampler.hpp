@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "conformance/session/session.hpp"
+#include "support/timer.hpp"
 
 namespace crosskern::bench {
 
@@ -35,15 +36,11 @@ class Subject {
   conformance::Timing timing;
 
  private:
-  [[nodiscard]] Commands timed(const Record& work) const;
-  double measure(const Commands& commands, conformance::Series* gpu,
-                 conformance::Series* wall) const;
-
   std::size_t target_;
   Device device_;
   Commands before_;
-  Commands whole_;
-  std::vector<Commands> steps_;
+  support::Timer whole_;
+  std::vector<support::Timer> steps_;
 };
 
 /// Warms up and samples until every interval is tight or the budget ends. Each subject's timing

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <vector>
+#include "support/timer.hpp"
 
 namespace crosskern::bench {
 namespace {
@@ -27,12 +28,6 @@ std::vector<double> rank_distribution(std::size_t m, std::size_t n) {
 
 }  // namespace
 
-double median(std::span<const double> values) {
-  std::vector<double> sorted(values.begin(), values.end());
-  std::ranges::sort(sorted);
-  return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
-}
-
 void summarize(conformance::Series& series) {
   const std::span<const double> samples = series.samples;
   series.blocks.clear();
@@ -40,14 +35,14 @@ void summarize(conformance::Series& series) {
   const std::size_t count = std::min(samples.size(), max_blocks);
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t first = samples.size() * i / count;
-    series.blocks.push_back(
-        median(samples.subspan(first, samples.size() * (i + 1) / count - first)));
+    const auto block = samples.subspan(first, samples.size() * (i + 1) / count - first);
+    series.blocks.push_back(support::median({block.begin(), block.end()}));
   }
   std::vector<double> sorted = series.blocks;
   std::ranges::sort(sorted);
   // By the sign test: from nine values on, the outermost two can go and 95% still holds.
   const std::size_t dropped = count >= 9 ? 1 : 0;
-  series.median = median(sorted);
+  series.median = support::median(sorted);
   series.low = sorted[dropped];
   series.high = sorted[count - 1 - dropped];
 }

@@ -13,8 +13,6 @@ namespace crosskern::bench {
 /// The fewest samples that give a 95% interval.
 inline constexpr std::size_t min_samples = 6;
 
-double median(std::span<const double> values);
-
 /// Fills in everything from `series.samples`.
 void summarize(conformance::Series& series);
 

@@ -93,9 +93,11 @@ void add_test_flags(CLI::App& app, Options& o) {
            "A table of driver failures to expect");
 }
 
-void add_sweep_flag(CLI::App& app, Options& o) {
+void add_case_flags(CLI::App& app, Options& o) {
   add_repeatable(app, "--sweep", o.sweeps, "NAME=A,B,...",
-                 "Values to try for a constant, macro or size; may be repeated");
+                 "Values to try for a constant, macro, size or shader; may be repeated");
+  app.add_flag("--frozen", o.frozen,
+               "Run the modules that a capture saved, not the shaders' files");
 }
 
 int run(int argc, char** argv) {
@@ -123,9 +125,14 @@ int run(int argc, char** argv) {
   run.add_option("cases", o.paths, "TOML, piglit, Amber or VkScript files, or folders of them")
       ->required();
   add_test_flags(run, o);
-  add_sweep_flag(run, o);
+  add_case_flags(run, o);
   add_path(run, "--out", o.out, "DIR",
            "Write results as DIR/BACKEND/NAME.npy, and images as PNG too");
+  run.add_flag("--accept", o.accept, "Write each case's present results into it as expectations")
+      ->excludes("--known-failures");
+  run.add_option("--repeat", o.repeat, "Run each case N times; one whose result varies is wrong")
+      ->type_name("N")
+      ->check(between(1, 1e9, "a number from 1 to 1000000000"));
 
   add_test_flags(
       command("conformance", "Run the built-in suite on every backend", conformance_command), o);
@@ -134,7 +141,7 @@ int run(int argc, char** argv) {
       command("bench", "Check and time cases, or the built-in workloads", bench_command);
   bench.add_option("cases", o.paths, "Files or folders; the built-in workloads by default");
   add_session_flags(bench, o);
-  add_sweep_flag(bench, o);
+  add_case_flags(bench, o);
   bench.add_option("--time", o.time, "The sampling budget for each case; 2 by default")
       ->type_name("SECONDS")
       ->check(between(1e-3, 1e6, "a number of seconds above 0"));

@@ -25,8 +25,11 @@ struct Options {
   bool allow_unsupported = false;
   std::string known_failures;
   std::vector<std::string> sweeps;
+  bool frozen = false;
 
   std::string out;
+  bool accept = false;
+  std::uint64_t repeat = 1;
   bool validate = false;
   bool check = false;
   bool check_non_finite = false;

@@ -86,7 +86,7 @@ SessionOptions session_options(const Options& options) {
   session.jobs =
       options.jobs != 0 ? options.jobs : std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
   Checks& checks = session.device.checks;
-  if (options.check || options.check_non_finite || options.loop_budget != 0)
+  if (options.check || options.accept || options.check_non_finite || options.loop_budget != 0)
     checks = Checks::standard();
   checks.print = true;
   checks.non_finite = options.check_non_finite;

@@ -32,7 +32,8 @@ function(crosskern_add_shaders target)
     set(header "${root}/${folder}/${name}.hpp")
     add_custom_command(
       OUTPUT "${header}"
-      COMMAND crosskern::embed "${file}" "${header}" "${arg_NAMESPACE}" "${name}" ${flags}
+      COMMAND crosskern::embed "${file}" "${header}" "${arg_NAMESPACE}" "${name}"
+              "${CMAKE_SOURCE_DIR}" ${flags}
       DEPENDS "${file}" crosskern::embed
       DEPFILE "${header}.d"
       COMMENT "Compiling ${stem}" VERBATIM)

@@ -79,7 +79,8 @@ std::optional<To> convert(From from) {
   }
 }
 
-// Maps stored numbers to unsigned integers that keep their order, one step apart.
+}  // namespace
+
 std::uint64_t rank(Scalar scalar, const std::byte* in) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, in, size_of(scalar));
@@ -88,7 +89,12 @@ std::uint64_t rank(Scalar scalar, const std::byte* in) {
   return is_signed(scalar) ? bits ^ sign : bits;
 }
 
-}  // namespace
+void store_rank(std::uint64_t rank, Scalar scalar, std::byte* out) {
+  const std::uint64_t sign = std::uint64_t{1} << (size_of(scalar) * 8 - 1);
+  std::uint64_t bits = is_signed(scalar) ? rank ^ sign : rank;
+  if (is_float(scalar) && rank < sign) bits = sign | (sign - rank);
+  std::memcpy(out, &bits, size_of(scalar));
+}
 
 bool store_number(const Value& value, Scalar scalar, std::byte* out) {
   return with_type(scalar, [&]<class To>(To) {

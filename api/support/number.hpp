@@ -21,6 +21,9 @@ std::string format_number(Scalar scalar, const std::byte* in);
 
 /// Exact for 64-bit integers too, which doubles cannot tell apart.
 std::partial_ordering order(Scalar scalar, const std::byte* a, const std::byte* b);
+/// Maps stored numbers to unsigned integers that keep their order, one step apart, and back.
+std::uint64_t rank(Scalar scalar, const std::byte* in);
+void store_rank(std::uint64_t rank, Scalar scalar, std::byte* out);
 /// Steps of the stored type from a to b. 0 for two NaNs or two zeros; the maximum for one NaN.
 std::uint64_t ulp_distance(Scalar scalar, const std::byte* a, const std::byte* b);
 /// `rel` is relative to `expected`. An infinity agrees only with itself.

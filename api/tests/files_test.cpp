@@ -122,7 +122,7 @@ TEST_P(Captures, GoOnInAFurtherCaseWhenLong) {
       ++steps;
   }
   EXPECT_EQ(steps, 2100);
-  EXPECT_TRUE(fs::exists(folder.path / "capture_2_data/word.npy"));
+  EXPECT_THAT(support::read_text(folder.path / "capture_2.toml"), HasSubstr("values = ["));
 }
 
 TEST_P(Captures, NotesWithoutAHandlerGoToStandardError) {

@@ -1,5 +1,5 @@
 // Compiles a shader into a C++ header, for crosskern_add_shaders(). The arguments are
-//   SHADER HEADER NAMESPACE FUNCTION [-DNAME[=VALUE] | -IDIR | -O]...
+//   SHADER HEADER NAMESPACE FUNCTION SOURCE_TREE [-DNAME[=VALUE] | -IDIR | -O]...
 // It also writes HEADER.d, which lists the files that the header depends on.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "frontend/glsl.hpp"
+#include "frontend/recipe.hpp"
 #include "layers/folders.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
@@ -43,15 +44,16 @@ CompileOptions parse_options(std::span<const std::string> flags) {
 }
 
 void embed(const std::vector<std::string>& arguments) {
-  if (arguments.size() < 4)
+  if (arguments.size() < 5)
     throw std::invalid_argument("this program is run by crosskern_add_shaders() in CMake");
   const std::string& source = arguments[0];
   const std::string& header = arguments[1];
   std::vector<std::string> included;
-  spirv::Module module =
-      detail::compile_glsl({{support::read_text(source), source}},
-                           parse_options(std::span(arguments).subspan(4)), &included);
+  const std::vector<Source> units{{support::read_text(source), source}};
+  const CompileOptions options = parse_options(std::span(arguments).subspan(5));
+  spirv::Module module = detail::compile_glsl(units, options, &included);
   detail::hide_folders(module);
+  detail::note_recipe(module, detail::recipe_of(units, options), arguments[4]);
   const spirv::Words words = module.write();
   std::string rule = for_make(header) + ": " + for_make(source);
   for (const std::string& file : included) rule += " " + for_make(file);

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "bench/workloads/stopwatch.hpp"
 #include "conformance/kernels/checks.hpp"
 #include "conformance/kernels/jobs.hpp"
 #include "examples/resnet/network.hpp"
 #include "raw.hpp"
+#include "support/timer.hpp"
 
 namespace crosskern::bench {
 namespace {
@@ -33,14 +33,14 @@ Subject conv_subject(const kernels::Context& context, const kernels::Conv2dShape
   const auto job =
       conformance::conv2d_job(context, conformance::random_conv(shape, {}, half), half);
   job.run_and_check(context.device());
-  return {device_timer(context.device(), job.record, runs_in_a_row), job.plan};
+  return {support::Timer(context.device(), job.record, runs_in_a_row), job.plan};
 }
 
 Subject workload_subject(const Device& device, const std::string& name, WorkloadSize size) {
   for (const Workload& workload : workloads(size)) {
     if (workload.name != name) continue;
     const PreparedWorkload prepared = workload.prepare(device);
-    const auto timer = device_timer(device, prepared.record, runs_in_a_row);
+    const support::Timer timer(device, prepared.record, runs_in_a_row);
     timer();
     prepared.check();
     return {timer, "", {{"bytes", workload.bytes}, {"flops", workload.flops}}};
@@ -68,9 +68,12 @@ Subject resnet_subject(const kernels::Context& context, const std::filesystem::p
   device.wait();
   subject.facts["device_bytes"] = static_cast<double>(device.memory_in_use() - before);
   if (host_to_host) {
-    subject.sample = [=] { return median_of(runs_in_a_row, [&] { return wall_seconds(infer); }); };
+    subject.sample = [=] {
+      return support::median_of(runs_in_a_row, [&] { return support::wall_seconds(infer); });
+    };
   } else {
-    subject.sample = device_timer(device, network.record, input.shape[0] == 1 ? runs_in_a_row : 1);
+    subject.sample =
+        support::Timer(device, network.record, input.shape[0] == 1 ? runs_in_a_row : 1);
   }
   return subject;
 }
@@ -82,7 +85,8 @@ Subject chain_subject(const Device& device, std::uint32_t dispatches, bool raw) 
   const int runs = dispatches < 100 ? 201 : info.software ? 1 : 11;
   return {[=] {
     const std::uint32_t before = chain.read_counter();
-    const double seconds = median_of(runs, [&] { return wall_seconds(chain.submit_and_wait); });
+    const double seconds =
+        support::median_of(runs, [&] { return support::wall_seconds(chain.submit_and_wait); });
     const std::uint32_t counted = chain.read_counter() - before;
     if (counted != runs * dispatches) {
       throw conformance::Mismatch(

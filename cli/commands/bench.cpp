@@ -26,7 +26,10 @@ int bench_command(const Options& options) {
       bench::bench_case(test, attempt, sampling, !options.html.empty());
     };
     plan.jobs = case_jobs(options.paths,
-                          {.sweep = parse_sweeps(options.sweeps), .cache = false, .run = run},
+                          {.sweep = parse_sweeps(options.sweeps),
+                           .cache = false,
+                           .frozen = options.frozen,
+                           .run = run},
                           if_needed(inputs, options));
   }
   plan.complete = [&, session = plan.session](Report& report, const Progress& progress) {

@@ -1,5 +1,6 @@
 // `crosskern run`: runs the user's cases.
 #include "cli/sessions.hpp"
+#include "conformance/accept/accept.hpp"
 #include "conformance/session/run_case.hpp"
 
 namespace crosskern::cli {
@@ -8,11 +9,21 @@ using namespace conformance;
 
 int run_command(const Options& options) {
   catch_interrupts();
-  const auto run = [&](const Case& test, Attempt& attempt, const std::optional<OutFolder>& out) {
-    run_case(test, attempt, {.out = out, .pictures = !options.html.empty()});
+  const auto run_options = [&](const std::optional<OutFolder>& out) {
+    return RunOptions{.out = out, .pictures = !options.html.empty(), .repeat = options.repeat};
   };
+  CaseJobOptions how{
+      .sweep = parse_sweeps(options.sweeps), .frozen = options.frozen, .out = options.out};
+  how.run = [&](const Case& test, Attempt& attempt, const std::optional<OutFolder>& out) {
+    run_case(test, attempt, run_options(out));
+  };
+  if (options.accept) {
+    how.run_file = [&](const std::string& file, Attempt& attempt,
+                       const std::optional<OutFolder>& out) {
+      accept_case(file, how.sweep, options.frozen, attempt, run_options(out));
+    };
+  }
   Inputs inputs;
-  const CaseJobOptions how{.sweep = parse_sweeps(options.sweeps), .out = options.out, .run = run};
   return carry_out(
       {"run", case_jobs(options.paths, how, if_needed(inputs, options)), session_options(options)},
       options, inputs);

@@ -110,14 +110,17 @@ std::string table_cell(const Row& row, const Column& column) {
 
 std::string ratios(const Report& report, const Row& row) {
   std::string html;
-  for (const Cell& cell : row.cells) {
-    if (!cell.versus) continue;
-    const Versus& versus = *cell.versus;
+  const auto add = [&](const Versus& versus, const std::string& title) {
     html += fmt::format(
         R"(<div class="versus {}" title="p = {:.2g}">{}<span>{}{}</span></div>)",
         versus.verdict == "faster" || versus.verdict == "slower" ? versus.verdict : "unclear",
-        versus.p_value, ratio_plot(versus),
-        report.columns.size() > 2 ? escape(cell.column) + " " : "", escape(spell_versus(versus)));
+        versus.p_value, ratio_plot(versus), escape(title), escape(spell_versus(versus)));
+  };
+  for (const Cell& cell : row.cells) {
+    if (cell.versus) add(*cell.versus, report.columns.size() > 2 ? cell.column + " " : "");
+    if (cell.versus_variant)
+      add(*cell.versus_variant,
+          fmt::format("{} against {}: ", cell.column, cell.versus_variant->baseline));
   }
   return html;
 }
@@ -153,7 +156,7 @@ std::string header(const Report& report) {
   }
   html += "</div>";
   std::vector<std::string> notices = report.notices;
-  notices.insert(notices.end(), report.regressions.begin(), report.regressions.end());
+  for (const Regression& regression : report.regressions) notices.push_back(regression.text);
   if (report.interrupted) notices.emplace_back("Incomplete: these are the results so far.");
   if (has_timings(report) && std::ranges::count(report.columns, true, &Column::software) != 0) {
     notices.emplace_back("A software driver runs on the CPU: its times say nothing about a GPU.");

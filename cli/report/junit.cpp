@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <map>
 #include "cli/report/formats.hpp"
 
 namespace crosskern::cli {
@@ -64,14 +65,28 @@ std::string to_junit(const Report& report) {
     suites += fmt::format("  <testsuite name=\"{}\" {} skipped=\"{}\">\n{}  </testsuite>\n",
                           escape(title), counts.attributes(), counts.skipped, body);
   };
+  // A CI server follows a test by its name, so a case that regressed fails under its own.
+  std::map<std::pair<std::string, std::string>, std::string> regressions;
+  for (const auto& [text, row, column] : report.regressions)
+    regressions[{row, column}] += text + "\n";
   for (const Column& column : report.columns) {
     Counts counts;
     std::string body =
         fmt::format("    <properties><property name=\"device\" value=\"{}\"/></properties>\n",
                     escape(spell_device(column)));
     for (const Row& row : report.rows) {
-      if (const Cell* cell = row.cell(column.label))
+      const Cell* cell = row.cell(column.label);
+      const auto regression = regressions.find({row.name(), column.label});
+      if (regression != regressions.end()) {
+        const Cell failed{
+            .column = column.label,
+            .status = Status::wrong,
+            .message = regression->second + (cell != nullptr ? cell->full_message() : ""),
+            .timing = cell != nullptr ? cell->timing : std::nullopt};
+        body += test_case(row, failed, {&counts, &total});
+      } else if (cell != nullptr) {
         body += test_case(row, *cell, {&counts, &total});
+      }
     }
     add_suite(column.label, counts, body);
   }
@@ -81,10 +96,9 @@ std::string to_junit(const Report& report) {
     if (row.disagree)
       body += test_case(row, {"agreement", Status::wrong, row.message}, {&counts, &total});
   }
-  for (const std::string& regression : report.regressions) {
-    body += test_case({.file = regression}, {"regression", Status::wrong, regression},
+  if (const auto lost = regressions.find({}); lost != regressions.end())
+    body += test_case({.file = "the backends"}, {"regression", Status::wrong, lost->second},
                       {&counts, &total});
-  }
   if (counts.tests != 0) add_suite("comparison", counts, body);
 
   // A CI server reads no exit status, so what fails the run as a whole is a test too.

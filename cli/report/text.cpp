@@ -44,6 +44,12 @@ Table status_table(const Report& report) {
   return table;
 }
 
+Text versus_text(const Versus& versus) {
+  return {spell_versus(versus), versus.verdict == "faster"   ? Tone::good
+                                : versus.verdict == "slower" ? Tone::warning
+                                                             : Tone::plain};
+}
+
 void add_timing(const Report& report, const Row& row, const Column& column, Text title,
                 Table& table) {
   const Cell& cell = *row.cell(column.label);
@@ -55,12 +61,8 @@ void add_timing(const Report& report, const Row& row, const Column& column, Text
   line.insert(line.end(), {spell_series(cell.timing->gpu), spell_series(cell.timing->wall),
                            spell_rates(row, cell, column)});
   if (cell.versus) {
-    const std::string& verdict = cell.versus->verdict;
-    std::string text = spell_versus(*cell.versus);
-    if (report.command == "compare") text += fmt::format(", p = {:.2g}", cell.versus->p_value);
-    line.emplace_back(text, verdict == "faster"   ? Tone::good
-                            : verdict == "slower" ? Tone::warning
-                                                  : Tone::plain);
+    Text& text = line.emplace_back(versus_text(*cell.versus));
+    if (report.command == "compare") text.text += fmt::format(", p = {:.2g}", cell.versus->p_value);
   }
 }
 
@@ -106,6 +108,18 @@ Table compile_table(const Report& report) {
       table.push_back(
           {std::exchange(title, ""), cell.column, spell_time(cell.timing->compile_seconds),
            spell_time(cell.timing->kernel_seconds), spell_time(cell.timing->first_run_seconds)});
+    }
+  }
+  return table;
+}
+
+Table variant_table(const Report& report) {
+  Table table{{"variant", "device", "against", "time over that one's"}};
+  for (const Row& row : report.rows) {
+    for (const Cell& cell : row.cells) {
+      if (!cell.versus_variant) continue;
+      table.push_back({row.name(), cell.column, cell.versus_variant->baseline,
+                       versus_text(*cell.versus_variant)});
     }
   }
   return table;
@@ -162,6 +176,8 @@ std::string row_details(const Terminal& terminal, const Row& row, bool invalid) 
   if (!invalid && !row.message.empty() && !repeated) {
     entries.emplace_back(Text(row.name() + ": between the backends", Tone::bad), row.message);
   }
+  if (!invalid && !row.accepted.empty())
+    entries.emplace_back(Text(row.name() + ": accepted", Tone::good), row.accepted);
   std::string out;
   for (const auto& [title, body] : entries) {
     out += invalid ? fmt::format("{}\n  {}\n", printable(title.text), printable(body, true))
@@ -181,8 +197,8 @@ void print_report(const Report& report) {
     out += "\n" + terminal.table(status_table(report));
   } else {
     out += "\n" + terminal.table(timing_table(report));
-    for (const Table& table :
-         {report.command == "bench" ? compile_table(report) : Table{}, best_table(report)}) {
+    for (const Table& table : {report.command == "bench" ? compile_table(report) : Table{},
+                               variant_table(report), best_table(report)}) {
       if (table.size() > 1) out += "\n" + terminal.table(table);
     }
   }
@@ -218,7 +234,7 @@ void print_report(const Report& report) {
   }
   for (const std::string& notice : report.notices)
     out += terminal.paragraph({notice, Tone::warning});
-  for (const std::string& line : report.regressions) out += terminal.paragraph({line, Tone::bad});
+  for (const Regression& one : report.regressions) out += terminal.paragraph({one.text, Tone::bad});
   if (report.interrupted)
     out += terminal.paragraph({"Incomplete: these are the results so far.", Tone::warning});
   print(out);

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 #include <numeric>
 #include <set>
@@ -15,30 +14,19 @@
 #include "conformance/case/inputs.hpp"
 #include "conformance/import/script.hpp"
 #include "support/number.hpp"
+#include "support/toml_text.hpp"
 
 namespace crosskern::cli {
 namespace {
 
 namespace fs = std::filesystem;
+using support::toml::key;
+using support::toml::quote;
 
 /// Random integers stay this small, as they may be indices or counts.
 constexpr int largest_integer = 15;
 /// As a factor it changes the data, and as a threshold it splits it.
 constexpr double usual_float = 0.5;
-
-std::string quote(std::string_view text) {
-  std::string out = "\"";
-  for (const char c : text) {
-    const bool plain = c != '"' && c != '\\' && c != 0x7f && static_cast<unsigned char>(c) >= ' ';
-    out += plain ? std::string(1, c) : fmt::format("\\u{:04x}", static_cast<int>(c));
-  }
-  return out + '"';
-}
-
-std::string key(std::string_view text) {
-  const auto bare = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  return !text.empty() && std::ranges::all_of(text, bare) ? std::string(text) : quote(text);
-}
 
 std::string path_list(const std::vector<std::string>& paths,
                       const std::optional<fs::path>& folder) {
@@ -77,19 +65,13 @@ std::string made_up(const Member& parameter, const Member& part, const Sizes& si
   return fmt::format("[{}]", fmt::join(parts, ", "));
 }
 
-std::string byte_list(const conformance::Bytes& bytes) {
-  std::vector<int> numbers;
-  for (const std::byte byte : bytes) numbers.push_back(std::to_integer<int>(byte));
-  return fmt::format("[{}]", fmt::join(numbers, ", "));
-}
-
 /// A step that repeats `bytes` through `size` bytes of a buffer.
 std::string fill_step(const std::string& title, std::uint64_t offset, std::uint64_t size,
                       const conformance::Bytes& bytes, const std::string& label) {
   return fmt::format(
       "\n[[steps]]\nlabel = {}\nfill.target = {{ buffer = {}, offset = {}, size = {} }}\n"
       "fill.bytes = {}\n",
-      quote(label), quote(title), offset, size, byte_list(bytes));
+      quote(label), quote(title), offset, size, support::toml::numbers(Scalar::u8, bytes));
 }
 
 /// The members before a block's unsized array, as bytes. In a buffer that the shader writes, an
@@ -222,7 +204,7 @@ std::string params(const Interface& interface, const Sizes& sizes) {
     text += fmt::format(
         "{} = {}  # {}\n",
         key(names.count(member->name) > 1 ? block + "." + member->name : member->name),
-        member->initializer && !sizes.is_bound(*member) ? to_string(*member->initializer)
+        member->initializer && !sizes.is_bound(*member) ? support::toml::value(*member->initializer)
                                                         : made_up(*member, *member, sizes),
         member->type);
   }
@@ -277,8 +259,9 @@ std::string starter_case(const Shader& shader, const Options& options, const Con
     text += fmt::format("include_dirs = {}\n", path_list(options.include_dirs, folder));
   if (interface.push_constants && nameless(*interface.push_constants)) {
     const Member& block = *interface.push_constants;
-    text += fmt::format("push_constants = {}\n",
-                        byte_list(head_bytes(block, block.size, false, sizes)));
+    text += fmt::format(
+        "push_constants = {}\n",
+        support::toml::numbers(Scalar::u8, head_bytes(block, block.size, false, sizes)));
   }
   text += fmt::format("threads = [{}]\n", fmt::join(sizes.threads(), ", "));
   if (!options.defines.empty()) text += "\n[steps.defines]\n";
@@ -291,9 +274,10 @@ std::string starter_case(const Shader& shader, const Options& options, const Con
   for (const SpecializationConstant& constant : interface.constants) {
     const std::string id = std::to_string(constant.id);
     const auto given = constants.contains(id) ? constants.find(id) : constants.find(constant.name);
-    text += fmt::format("{} = {}  # {}\n", key(constant.name.empty() ? id : constant.name),
-                        to_string(given != constants.end() ? given->second : sizes.value(constant)),
-                        constant.type);
+    text += fmt::format(
+        "{} = {}  # {}\n", key(constant.name.empty() ? id : constant.name),
+        support::toml::value(given != constants.end() ? given->second : sizes.value(constant)),
+        constant.type);
   }
   if (!binds.empty()) text += "\n[steps.bind]\n" + binds;
   text += params(interface, sizes);

@@ -2,6 +2,7 @@
 
 import copy
 import json
+from xml.etree import ElementTree
 
 from harness import BACKENDS, HERE, PASSING, WRONG, CliTest, case
 
@@ -115,6 +116,47 @@ class Compare(CliTest):
         self.assertIn("50.0% slower", done.stdout)
         run = HERE / "stored/run-1.json"
         self.call("compare", run, run, "--fail-if-slower", "5", status="invalid")
+
+    def test_junit_fails_a_regressed_case_under_its_own_name(self):
+        self.write("old.json", scaled(self.bench, 1))
+        names = []
+        for factor, status in ((1, "pass"), (1.5, "wrong"), (2, "wrong")):
+            self.write("new.json", scaled(self.bench, factor))
+            flags = ("--fail-if-slower", "5", "--junit", "a.xml")
+            self.call("compare", "old.json", "new.json", *flags, status=status)
+            tests = list(ElementTree.parse(self.folder / "a.xml").iter("testcase"))
+            names.append([(test.get("classname"), test.get("name")) for test in tests])
+            failed = [test.get("classname") for test in tests if test.find("failure") is not None]
+            self.assertEqual(failed, ["new:vulkan", "new:gl"] if status == "wrong" else [])
+        self.assertEqual(names, [names[0]] * 3)
+
+    def test_shader_files_as_variants(self):
+        start = "#version 450\nlayout(local_size_x = 4) in;\nbuffer B { uint v[]; };\n"
+        for name, work in (("add", "+= 2u"), ("or", "|= 2u"), ("bad", "= 3u")):
+            self.write(
+                f"s/{name}.comp", f"{start}void main() {{ v[gl_LocalInvocationIndex] {work}; }}"
+            )
+        text = """sweep.FILE = ["bad.comp", "add.comp", "or.comp"]
+            buffers.v.count = 4
+            expect.v.fill = 2
+            [[steps]]
+            shader = { sweep = "FILE" }
+            bind.B = "v"
+            groups = [1]"""
+        report = self.report("bench", self.write("s/a.toml", text), *QUICK, status="wrong")
+        self.assertEqual([row["status"] for row in report["cases"]], ["wrong", "pass", "pass"])
+        self.assertIn("versus_variant", report["cases"][2]["backends"][0])
+        for row, factor in zip(report["cases"][1:], (1, 2), strict=True):
+            row["backends"] = json.loads(scaled({"cases": [row]}, factor))["cases"][0]["backends"]
+        self.write("made.json", json.dumps(report))
+        _, first, second = self.report("compare", "made.json", status="wrong")["cases"]
+        self.assertNotIn("versus_variant", first["backends"][1])
+        versus = second["backends"][1]["versus_variant"]
+        self.assertEqual(
+            (versus["baseline"], versus["verdict"]), ("a.toml[FILE=add.comp]", "slower")
+        )
+        self.assertTrue(versus["low"] < 2 < versus["high"])
+        self.assertIn("2.00x", self.call("compare", "made.json", status="wrong").stdout)
 
     def test_a_new_failure_is_a_regression(self):
         run = HERE / "stored/run-1.json"

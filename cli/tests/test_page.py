@@ -94,4 +94,5 @@ class Page(CliTest):
             )
             for s in (".ratio .series", ".sweep .series", ".sweep .ring")
         ]
-        self.assertEqual(counts, [3, 6, 2])
+        # Each of three variants has a ratio between the APIs, and two have one on each API too.
+        self.assertEqual(counts, [7, 6, 2])

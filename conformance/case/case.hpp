@@ -16,7 +16,9 @@
 #include <variant>
 #include <vector>
 
+#include <memory>
 #include "conformance/case/data/contents.hpp"
+#include "support/compare.hpp"
 
 namespace crosskern::conformance {
 
@@ -33,6 +35,9 @@ struct Storage {
   std::uint64_t padding = 0;  ///< Numbers at the end of `count` that only make it fit a block.
   /// Where each number of its file lies, in bytes, if padding was put between them.
   std::vector<std::uint64_t> places;
+  /// How the shaders declare all of it: the last that writes it, or else the first that reads it.
+  std::shared_ptr<const Member> block;
+  bool laid_out = false;  ///< It has no type of its own: `block` gave it its size.
 
   [[nodiscard]] std::uint64_t size_bytes() const { return count * size_of(scalar); }
 };
@@ -136,15 +141,66 @@ struct ExpectSame {
   Selection numbers;  ///< Those that count in a mean, which padding does not.
 };
 
-/// No contents are expected: the backends must agree within the tolerance, or may differ without.
+/// A number in a result that says how many elements count.
+struct Counter {
+  std::size_t storage = 0;
+  support::Number number;
+};
+
+/// A resource as a head and then a list of elements, and which of those count in which order.
+struct Listing {
+  enum class Order : std::uint8_t { unstated, same, any };
+
+  std::shared_ptr<const Member> block;  ///< Absent where the elements are stored numbers or texels.
+  bool by_member = false;               ///< It is meant for `records`, and then has a block.
+  std::vector<support::Number> head;
+  std::vector<support::Number> fields;  ///< The numbers of an element, from its start.
+  std::uint64_t offset = 0;             ///< Of the first element.
+  std::uint64_t stride = 1;
+  std::uint64_t capacity = 0;  ///< The elements that the resource has room for.
+  Order order = Order::unstated;
+  std::optional<std::uint64_t> first;
+  std::optional<Counter> counter;  ///< In place of `first`.
+
+  [[nodiscard]] std::uint64_t start_of(std::uint64_t element) const {
+    return offset + element * stride;
+  }
+};
+
+/// Contents as they lie in their resource, of which some numbers may be left open.
+struct Records {
+  Bytes bytes;
+  std::vector<bool>
+      given;  ///< For each byte, whether a stated number starts there. Empty if all do.
+  std::optional<std::uint64_t> count;  ///< Of the listed elements. Absent if any number will do.
+
+  [[nodiscard]] bool gives(std::uint64_t offset) const {
+    return offset < bytes.size() && (given.empty() || given[offset]);
+  }
+};
+
+/// Elements against expected ones: by member, in any order or only the first few.
+struct ExpectElements {
+  Listing listing;
+  Records expected;
+  Tolerance tolerance;
+};
+
+struct Expectation;
+
+/// No contents are expected: the backends must agree, unless the resource is exempt.
 struct ExpectAgreement {
+  bool exempt = false;
   std::optional<Tolerance> tolerance;
+  std::optional<Listing> listing;
+  /// Under ReadOptions::accepting, the contents that the case expects now, if they can be read.
+  std::shared_ptr<const Expectation> replaces;
 };
 
 struct Expectation {
   std::size_t storage = 0;
   std::uint32_t line = 0;
-  std::variant<ExpectValues, ExpectColour, ExpectSame, ExpectAgreement> test;
+  std::variant<ExpectValues, ExpectColour, ExpectSame, ExpectElements, ExpectAgreement> test;
 };
 
 /// The work that one run does, as the case states it. Zero where it does not.

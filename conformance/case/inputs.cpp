@@ -82,13 +82,14 @@ void Inputs::add_file(const fs::path& path) { files_.insert(resolved(path)); }
 
 bool Inputs::contains(const fs::path& path) const { return files_.contains(resolved(path)); }
 
-void Inputs::add_case(const fs::path& path, std::string_view text) {
+void Inputs::add_case(const fs::path& path, std::string_view text, const Sweep& sweep) {
   constexpr std::size_t longest_path = 4096;
   add_file(path);
   std::error_code ignored;
   std::vector<fs::path> pending;
   std::vector<fs::path> folders{path.parent_path()};
-  const Strings strings = strings_in(text);
+  Strings strings = strings_in(text);
+  for (const auto& [name, values] : sweep) strings.insert(values.begin(), values.end());
   for (const std::string& string : strings) {
     if (string.size() > longest_path) continue;
     const fs::path named = path.parent_path() / string;

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "conformance/case/read.hpp"
+
 namespace crosskern::conformance {
 
 /// Found by name, before anything is compiled or run, so that a case that fails early or is not
@@ -13,8 +15,8 @@ namespace crosskern::conformance {
 class Inputs {
  public:
   void add_file(const std::filesystem::path& path);
-  /// The case, the data and shaders that it names, and what those include.
-  void add_case(const std::filesystem::path& path, std::string_view text);
+  /// The case, the data and shaders that it or `sweep` names, and what those include.
+  void add_case(const std::filesystem::path& path, std::string_view text, const Sweep& sweep = {});
 
   /// By any spelling of its path, through symbolic links too.
   [[nodiscard]] bool contains(const std::filesystem::path& path) const;

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <mutex>
 
 #include "conformance/case/formats.hpp"
 #include "conformance/case/limits.hpp"
 #include "conformance/import/script.hpp"
 #include "support/file.hpp"
+#include "support/timer.hpp"
 
 namespace crosskern::conformance {
 
@@ -39,9 +39,9 @@ Shader compile_shader(Case& test, const std::vector<Source>& units, const Compil
   // A process's first compile also sets the compiler up, which is no part of a shader's cost.
   static std::once_flag once;
   if (!options.cache) std::call_once(once, [&] { compile_shader(units, options); });
-  const auto start = std::chrono::steady_clock::now();
+  const support::Stopwatch watch;
   Shader shader = compile_shader(units, options);
-  test.compile_seconds += Seconds(std::chrono::steady_clock::now() - start).count();
+  test.compile_seconds += watch.seconds();
   for (const Source& unit : units) {
     if (!is_spirv(unit.text)) test.sources.insert(unit.name);
   }

@@ -18,7 +18,10 @@ using Variant = std::vector<std::pair<std::string, std::string>>;
 
 struct ReadOptions {
   Variant variant;
-  bool cache = true;  ///< Keep compiled shaders on disk.
+  bool cache = true;    ///< Keep compiled shaders on disk.
+  bool frozen = false;  ///< Run the modules that a capture saved, not the shaders' files.
+  /// Expected contents are about to be replaced, so each becomes an ExpectAgreement.
+  bool accepting = false;
 };
 
 enum class CaseFormat : std::uint8_t { toml, piglit, amber, vkscript };

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <compare>
 #include <cstring>
-#include <map>
 
+#include "conformance/case/listing.hpp"
 #include "conformance/import/script.hpp"
 #include "support/number.hpp"
 
@@ -23,36 +23,6 @@ using View = std::span<const std::byte>;
 
 std::uint64_t own_size(const Storage& storage) {
   return (storage.count - storage.padding) * size_of(storage.scalar);
-}
-
-/// `out[12]`, `picture(3, 4).g`, or a byte offset where the numbers are not the resource's own.
-std::string locate(const Storage& storage, Scalar scalar, std::uint64_t position, bool by_byte) {
-  if (by_byte || scalar != storage.scalar)
-    return fmt::format("'{}' at byte {}", storage.name, position);
-  if (!storage.extent) return fmt::format("{}[{}]", storage.name, position / size_of(scalar));
-  const FormatInfo& format = describe(*storage.format);
-  const Extent& extent = *storage.extent;
-  const std::uint64_t texel = position / format.size;
-  const std::array at{texel % extent.width, texel / extent.width % extent.height,
-                      texel / extent.width / extent.height};
-  std::string text = fmt::format("{}({})", storage.name,
-                                 fmt::join(at.begin(), at.begin() + extent.dimensions, ", "));
-  if (format.channels > 1)
-    text += fmt::format(".{}", "rgba"[position % format.size / size_of(scalar)]);
-  return text;
-}
-
-std::string describe(const Tolerance& tolerance) {
-  std::vector<std::string> parts;
-  if (tolerance.ulp != 0) parts.push_back(fmt::format("{} ULP", tolerance.ulp));
-  if (tolerance.abs != 0) parts.push_back(fmt::format("abs {:g}", tolerance.abs));
-  if (tolerance.rel != 0) parts.push_back(fmt::format("rel {:g}", tolerance.rel));
-  return parts.empty() ? "" : fmt::format(" within {}", fmt::join(parts, " or "));
-}
-
-std::string distance(Scalar scalar, const std::byte* a, const std::byte* b) {
-  const std::uint64_t ulps = support::ulp_distance(scalar, a, b);
-  return is_float(scalar) && ulps != UINT64_MAX ? fmt::format(" ({} ULP apart)", ulps) : "";
 }
 
 bool holds(Relation relation, Scalar scalar, const std::byte* actual, const std::byte* expected,
@@ -85,9 +55,6 @@ struct Tally {
   std::uint64_t count = 0;
 
   void add(std::uint64_t index) { first = count++ == 0 ? index : first; }
-  [[nodiscard]] std::string summary(std::uint64_t total, std::string_view things) const {
-    return total == 1 ? "" : fmt::format("; {} of {} {} differ", count, total, things);
-  }
 };
 
 class Verifier {
@@ -102,6 +69,12 @@ class Verifier {
         types_(types) {}
 
   std::optional<std::string> operator()(const ExpectAgreement&) const { return std::nullopt; }
+
+  std::optional<std::string> operator()(const ExpectElements& expect) const {
+    return compare_elements(storage_, expect.listing, expect.expected,
+                            read_listed(test_, index_, expect.listing, contents_),
+                            allowed_by(expect.listing, expect.tolerance));
+  }
 
   std::optional<std::string> operator()(const ExpectValues& expect) const {
     const Selection& selection = expect.selection;
@@ -129,12 +102,14 @@ class Verifier {
     constexpr std::array symbols{"", "!= ", "< ", "<= ", "> ", ">= "};
     const std::byte* got = &actual[selection.position(wrong.first)];
     const std::byte* wanted = &expect.values[wrong.first * size % expect.values.size()];
+    const support::Number number = as_declared({selection.position(wrong.first), selection.scalar});
     return fmt::format(
         "{} is {}, expected {}{}{}{}{}",
-        locate(storage_, selection.scalar, selection.position(wrong.first), test_.imported),
-        format_number(selection.scalar, got), symbols.at(static_cast<std::size_t>(expect.relation)),
-        format_number(selection.scalar, wanted), describe(tolerance_of(wrong.first)),
-        distance(selection.scalar, got, wanted), wrong.summary(selection.count, "values"));
+        test_.imported ? at_byte(number.offset) : locate(storage_, storage_.block.get(), number),
+        format_number(number.scalar, got), symbols.at(static_cast<std::size_t>(expect.relation)),
+        format_number(number.scalar, wanted), spell_tolerance(tolerance_of(wrong.first)),
+        spell_distance(number.scalar, got, wanted),
+        spell_share(wrong.count, selection.count, "values"));
   }
 
   std::optional<std::string> operator()(const ExpectColour& expect) const {
@@ -172,11 +147,12 @@ class Verifier {
     }
     if (wrong.count == 0) return std::nullopt;
     const auto colour = colour_at(wrong.first);
-    return fmt::format("'{}' at ({}, {}) is ({:.4g}), expected ({:.4g}){}", storage_.name,
-                       wrong.first % extent.width, wrong.first / extent.width,
-                       fmt::join(colour.begin(), colour.begin() + expect.colour.size(), ", "),
-                       fmt::join(expect.colour, ", "),
-                       wrong.summary(std::uint64_t{expect.width} * expect.height, "texels"));
+    return fmt::format(
+        "'{}' at ({}, {}) is ({:.4g}), expected ({:.4g}){}", storage_.name,
+        wrong.first % extent.width, wrong.first / extent.width,
+        fmt::join(colour.begin(), colour.begin() + expect.colour.size(), ", "),
+        fmt::join(expect.colour, ", "),
+        spell_share(wrong.count, std::uint64_t{expect.width} * expect.height, "texels"));
   }
 
   std::optional<std::string> operator()(const ExpectSame& expect) const {
@@ -198,6 +174,18 @@ class Verifier {
   }
 
  private:
+  [[nodiscard]] std::string at_byte(std::uint64_t offset) const {
+    return fmt::format("'{}' at byte {}", storage_.name, offset);
+  }
+
+  /// A stored number that holds a struct's member is shown in the member's type.
+  [[nodiscard]] support::Number as_declared(support::Number number) const {
+    if (!storage_.block || !support::has_records(*storage_.block)) return number;
+    const auto named = support::number_at(*storage_.block, number.offset);
+    if (named && size_of(named->scalar) == size_of(number.scalar)) number.scalar = named->scalar;
+    return number;
+  }
+
   /// Which stored floats hold a struct's integers. As floats, those are all within any tolerance
   /// of zero.
   [[nodiscard]] std::vector<bool> integers_among_floats(Scalar scalar, const Bytes& actual) const {
@@ -225,10 +213,10 @@ class Verifier {
       if (std::memcmp(&a[at], &b[at], size) != 0) wrong.add(at);
     }
     if (wrong.count == 0) return std::nullopt;
-    return fmt::format("{} is {}, but '{}' has {}{}", locate(storage_, scalar, wrong.first, true),
+    return fmt::format("{} is {}, but '{}' has {}{}", at_byte(wrong.first),
                        format_number(scalar, &a[wrong.first]), other.name,
                        format_number(scalar, &b[wrong.first]),
-                       wrong.summary(storage_.count, "values"));
+                       spell_share(wrong.count, storage_.count, "values"));
   }
 
   [[nodiscard]] static double rms_error(const Selection& numbers, View a, View b) {
@@ -270,6 +258,12 @@ class Verifier {
 
 }  // namespace
 
+Listed read_listed(const Case& test, std::size_t storage, const Listing& listing,
+                   const ContentsOf& contents) {
+  return count_elements(test, storage, listing, contents(storage),
+                        listing.counter ? View(contents(listing.counter->storage)) : View());
+}
+
 std::optional<std::string> verify(const Case& test, const Expectation& expectation,
                                   const ContentsOf& contents, const WrittenTypes& types) {
   const auto failure = std::visit(Verifier(test, expectation, contents, types), expectation.test);
@@ -280,51 +274,36 @@ std::optional<std::string> verify(const Case& test, const Expectation& expectati
 std::optional<std::string> disagreement(const Storage& storage, std::string_view a_name,
                                         const Snapshot& a, std::string_view b_name,
                                         const Snapshot& b) {
-  if (a.bytes == b.bytes) return std::nullopt;
-  using Number = WrittenTypes::Number;
+  if (a.bytes == b.bytes && a.count == b.count) return std::nullopt;
+  support::Allowed allowed{.floats = a.tolerance};
+  if (a.listing) {
+    allowed = allowed_by(*a.listing, a.tolerance);
+  } else if (!is_float(storage.scalar)) {
+    allowed.integers = a.tolerance;
+  }
+  if (storage.format && unit_of(*storage.format) != 1)
+    allowed.normalized = describe(*storage.format).stored;
+  if (a.listing) {
+    return compare_elements(storage, *a.listing, {.bytes = a.bytes, .count = a.count},
+                            {b.bytes, b.count}, allowed, {a_name, b_name});
+  }
   // A case that gives a float type and a tolerance to a block of integers says that they hold
   // floats, as packHalf2x16 makes them.
   const bool packed =
       a.tolerance && is_float(storage.scalar) && a.types.has_integers() && !a.types.has_floats();
   const WrittenTypes types = packed ? WrittenTypes{} : a.types;
-  support::Magnitudes magnitudes;
-  types.for_each(a.bytes.size(), storage.scalar, [&](const Number& number) {
-    magnitudes.add(number.scalar, &a.bytes[number.offset], &b.bytes[number.offset]);
-  });
-  // A shader's float may round either way to a normalized integer.
-  const bool normalized = storage.format && unit_of(*storage.format) != 1;
-  std::map<Scalar, Tolerance> tolerances;
-  const auto tolerance_of = [&](Scalar scalar) -> const Tolerance& {
-    const auto [entry, is_new] = tolerances.try_emplace(scalar);
-    if (!is_new) return entry->second;
-    if (a.tolerance && (is_float(scalar) || !is_float(storage.scalar)))
-      return entry->second = *a.tolerance;
-    if (normalized && describe(*storage.format).stored == scalar) return entry->second = {.ulp = 1};
-    return entry->second = magnitudes.tolerance(scalar);
+  const auto numbers = [&](const auto& visit) {
+    types.for_each(a.bytes.size(), storage.scalar, [&](const WrittenTypes::Number& number) {
+      Scalar read_as = number.scalar;
+      if ((packed || number.was_integer) && small_integer(number.scalar, &a.bytes[number.offset]))
+        read_as = small_integer(number.scalar, &b.bytes[number.offset]).value_or(number.scalar);
+      visit({number.offset, read_as});
+    });
   };
-
-  Tally wrong;
-  Scalar scalar = storage.scalar;
-  std::uint64_t compared = 0;
-  types.for_each(a.bytes.size(), storage.scalar, [&](const Number& number) {
-    ++compared;
-    const std::byte* x = &a.bytes[number.offset];
-    const std::byte* y = &b.bytes[number.offset];
-    Scalar read_as = number.scalar;
-    if ((packed || number.was_integer) && small_integer(number.scalar, x))
-      read_as = small_integer(number.scalar, y).value_or(number.scalar);
-    if (holds(Relation::equal, read_as, y, x, tolerance_of(read_as))) return;
-    if (wrong.count == 0) scalar = read_as;
-    wrong.add(number.offset);
-  });
-  if (wrong.count == 0) return std::nullopt;
-  const std::byte* x = &a.bytes[wrong.first];
-  const std::byte* y = &b.bytes[wrong.first];
-  const std::string allowed = describe(tolerance_of(scalar));
-  return fmt::format("{} is {} on {} and {} on {}{}{}{}",
-                     locate(storage, scalar, wrong.first, false), format_number(scalar, x), a_name,
-                     format_number(scalar, y), b_name, distance(scalar, x, y),
-                     allowed.empty() ? "" : ", not" + allowed, wrong.summary(compared, "values"));
+  const auto difference = support::compare_numbers(a.bytes, b.bytes, numbers, allowed);
+  if (!difference) return std::nullopt;
+  return spell_difference(locate(storage, storage.block.get(), difference->first), *difference,
+                          a.bytes, b.bytes, {a_name, b_name});
 }
 
 bool holds_a_number(const Storage& storage, const Snapshot& snapshot) {
@@ -337,20 +316,6 @@ bool holds_a_number(const Storage& storage, const Snapshot& snapshot) {
   snapshot.types.for_each(std::min(start, snapshot.bytes.size()), storage.scalar, look);
   if (!found) snapshot.types.for_each(snapshot.bytes.size(), storage.scalar, look);
   return found;
-}
-
-std::vector<float> heat(const Storage& image, const Bytes& expected, const Bytes& actual) {
-  const std::size_t texel_size = describe(*image.format).size;
-  std::vector<float> largest(actual.size() / texel_size);
-  for (std::size_t at = 0; at < actual.size(); at += size_of(image.scalar)) {
-    const std::byte* wanted = &expected[at % expected.size()];
-    if (support::agree(image.scalar, wanted, &actual[at], {})) continue;
-    const double difference =
-        std::abs(load_double(image.scalar, wanted) - load_double(image.scalar, &actual[at]));
-    float& texel = largest[at / texel_size];
-    texel = std::isnan(difference) ? INFINITY : std::max(texel, static_cast<float>(difference));
-  }
-  return largest;
 }
 
 }  // namespace crosskern::conformance

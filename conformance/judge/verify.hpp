@@ -9,6 +9,7 @@
 
 #include "conformance/case/case.hpp"
 #include "conformance/case/data/layout.hpp"
+#include "conformance/judge/elements.hpp"
 
 namespace crosskern::conformance {
 
@@ -20,11 +21,19 @@ using ContentsOf = std::function<const Bytes&(std::size_t storage)>;
 std::optional<std::string> verify(const Case& test, const Expectation& expectation,
                                   const ContentsOf& contents, const WrittenTypes& types);
 
+/// A resource's contents, and how many of its elements count.
+Listed read_listed(const Case& test, std::size_t storage, const Listing& listing,
+                   const ContentsOf& contents);
+
 /// A resource's contents after a step or at the end, to hold against another backend's.
 struct Snapshot {
   std::size_t storage = 0;
   std::optional<std::size_t> step;
-  std::optional<Tolerance> tolerance;  ///< As the case states it.
+  std::optional<Tolerance> tolerance;   ///< As the case states it.
+  std::optional<Listing> listing;       ///< Likewise.
+  const Expectation* stated = nullptr;  ///< What the case says of it, if anything.
+  std::optional<std::string> outdated;  ///< How it fails the expectation that it is to replace.
+  std::uint64_t count = 0;              ///< The elements of `listing` that count.
   Bytes bytes;
   WrittenTypes types;
   bool computed = false;  ///< It is a shader's result, or its case has no shader.
@@ -39,8 +48,5 @@ std::optional<std::string> disagreement(const Storage& storage, std::string_view
 
 /// Whether it holds a number that is not NaN, so that agreement on it shows something.
 bool holds_a_number(const Storage& storage, const Snapshot& snapshot);
-
-/// The largest absolute difference in each texel of an image. `expected` repeats as needed.
-std::vector<float> heat(const Storage& image, const Bytes& expected, const Bytes& actual);
 
 }  // namespace crosskern::conformance

@@ -74,17 +74,21 @@ void fields(auto& io, Versus& v) {
       .field("high", v.high);
   io.field("p_value", v.p_value).field("verdict", v.verdict);
 }
+void fields(auto& io, Repeats& v) {
+  io.field("runs", v.runs).field("failed", v.failed).field("varied", v.varied);
+}
 void fields(auto& io, Cell& v) {
   io.required("label", v.column).required("status", v.status).field("message", v.message);
   io.extra("known_failure", v.known_failure).field("seconds", v.seconds).extra("findings", v.notes);
   io.extra("timing", v.timing).extra("versus", v.versus).extra("best", v.best);
+  io.extra("versus_variant", v.versus_variant).extra("repeats", v.repeats);
   if (io.everything) io.extra("pictures", v.pictures);
 }
 void fields(auto& io, Row& v) {
   io.required("file", v.file).extra("variant", v.variant).extra("sizes", v.sizes);
   io.required("status", v.status).field("checked", v.checked).field("message", v.message);
   io.extra("disagree", v.disagree).extra("divergence", v.divergence).extra("size", v.size);
-  io.extra("digest", v.digest);
+  io.extra("digest", v.digest).extra("accepted", v.accepted);
   io.extra("bytes", v.bytes).extra("flops", v.flops).required("backends", v.cells);
   if (io.everything) io.extra("pictures", v.pictures);
 }
@@ -115,6 +119,8 @@ struct Writer {
       return name(value);
     } else if constexpr (std::is_arithmetic_v<T> || std::same_as<T, std::string>) {
       return value;
+    } else if constexpr (std::same_as<T, Regression>) {
+      return value.text;
     } else if constexpr (Optional<T>) {
       return write(*value);
     } else if constexpr (std::same_as<T, Pairs>) {
@@ -158,6 +164,8 @@ struct Reader {
       value = *found;
     } else if constexpr (std::is_arithmetic_v<T> || std::same_as<T, std::string>) {
       value = json.get<T>();
+    } else if constexpr (std::same_as<T, Regression>) {
+      read(json, value.text);
     } else if constexpr (Optional<T>) {
       read(json, value.emplace());
     } else if constexpr (std::same_as<T, Pairs>) {

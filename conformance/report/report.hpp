@@ -90,14 +90,21 @@ struct Timing {
   [[nodiscard]] const Series& best_clock() const { return gpu.samples.empty() ? wall : gpu; }
 };
 
-/// A time against that of another column.
+/// A time against that of another column or variant.
 struct Versus {
-  std::string baseline;  ///< That column's label.
+  std::string baseline;  ///< That column's label, or that variant's name.
   double ratio = 1;      ///< This time over the baseline's, within [low, high].
   double low = 1;
   double high = 1;
   double p_value = 1;
   std::string verdict;  ///< "faster", "slower" or "no clear difference".
+};
+
+/// What `--repeat` saw.
+struct Repeats {
+  std::uint64_t runs = 0;
+  std::uint64_t failed = 0;  ///< An expectation or a check.
+  std::uint64_t varied = 0;  ///< From the first run.
 };
 
 /// One case on one device.
@@ -111,6 +118,8 @@ struct Cell {
   std::vector<Thumbnail> pictures;
   std::optional<Timing> timing;
   std::optional<Versus> versus;
+  std::optional<Versus> versus_variant;  ///< Against the first timed variant of its size.
+  std::optional<Repeats> repeats;
   bool best = false;  ///< The fastest correct variant of its size in this column.
 
   /// The messages of the findings that are failures, and then `message`, a line each.
@@ -125,7 +134,8 @@ struct Row {
   std::string checked = "nothing";  ///< Or "expectation" or "agreement".
   std::string message;              ///< About the case as a whole, such as a disagreement.
   bool disagree = false;
-  std::string digest;  ///< In `bench`, of results that only agreement checked.
+  std::string digest;    ///< In `bench`, of results that only agreement checked.
+  std::string accepted;  ///< What `--accept` changed in the file.
   std::optional<Finding> divergence;
   std::vector<Thumbnail> pictures;
   std::string size;  ///< Of a built-in workload, for people.
@@ -151,6 +161,13 @@ struct Shard {
 /// Sixteen hexadecimal digits that tell texts apart, the same on every platform.
 std::string digest(std::string_view bytes);
 
+/// What makes a comparison fail. Only its text is stored.
+struct Regression {
+  std::string text;
+  std::string row;  ///< The name of its case, or empty if it is about the whole run.
+  std::string column;
+};
+
 struct Report {
   std::string command;
   std::string version;
@@ -160,7 +177,7 @@ struct Report {
   bool built_in = false;  ///< Its cases are crosskern's own, which a device need not all support.
   std::vector<std::string> checks;  ///< Those that were compiled into the shaders.
   std::vector<std::string> notices;
-  std::vector<std::string> regressions;  ///< What makes a comparison fail.
+  std::vector<Regression> regressions;
   std::vector<Column> columns;
   std::vector<Row> rows;
 };

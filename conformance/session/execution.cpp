@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 
 #include "conformance/case/formats.hpp"
 #include "support/steps.hpp"
+#include "support/timer.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -25,10 +25,10 @@ std::string step_label(const Case& test, std::size_t step) {
   return fmt::format("step {}{}", step + 1, label.empty() ? "" : fmt::format(" ({})", label));
 }
 
-Execution::Execution(const Case& test, Device device)
+Execution::Execution(const Case& test, Device device, Kernels kernels)
     : test_(test),
       device_(std::move(device)),
-      kernels_(test.programs.size()),
+      kernels_(std::move(kernels)),
       access_(test.storage.size(), Access::none),
       unjudged_(test.storage.size()),
       computed_(test.storage.size(), test.programs.empty()),
@@ -74,9 +74,9 @@ const Kernel<>& Execution::kernel(std::size_t program) {
         source.shader.reflect(options.constants).group_size[0] % width != 0) {
       options = {.constants = options.constants, .subgroup_size = width};
     }
-    const auto start = std::chrono::steady_clock::now();
+    const support::Stopwatch watch;
     kernels_[program] = device_.kernel(source.shader, options);
-    kernel_seconds_ += Seconds(std::chrono::steady_clock::now() - start).count();
+    kernel_seconds_ += watch.seconds();
   } catch (const Error& error) {
     Place{test_.file, source.line}.rethrow(error);
   }
@@ -289,23 +289,36 @@ void Execution::check(const std::vector<Expectation>& expectations, std::optiona
   for (const Expectation& expectation : expectations) {
     unjudged_[expectation.storage] = false;
     if (const auto* agree = std::get_if<ExpectAgreement>(&expectation.test)) {
-      if (agree->tolerance) {
-        snapshot({expectation.storage, step, agree->tolerance}, take_snapshots, outcome);
-      } else {
-        outcome.exempt = true;
+      outcome.exempt = outcome.exempt || agree->exempt;
+      if (agree->exempt) continue;
+      Snapshot wanted{expectation.storage, step, agree->tolerance, agree->listing, &expectation};
+      if (agree->listing) {
+        const Listed listed = read_listed(test_, expectation.storage, *agree->listing, read);
+        if (!listed.fault.empty())
+          add_failure(outcome,
+                      fmt::format("{}:{}: {}", test_.file, expectation.line, listed.fault));
+        wanted.count = listed.count;
       }
+      if (agree->replaces)
+        wanted.outdated = verify(test_, *agree->replaces, read, types_[expectation.storage]);
+      snapshot(std::move(wanted), take_snapshots, outcome);
       continue;
     }
-    if (test_.storage[expectation.storage].count != 0) ++outcome.expectations;
+    // A `fill` for as many elements as a counter says checks nothing if that is 0.
+    const auto* elements = std::get_if<ExpectElements>(&expectation.test);
+    const bool is_vacuous =
+        elements != nullptr && !elements->expected.count && !elements->listing.by_member &&
+        read_listed(test_, expectation.storage, elements->listing, read).count == 0;
+    if (test_.storage[expectation.storage].count != 0 && !is_vacuous) ++outcome.expectations;
     if (auto failure = verify(test_, expectation, read, types_[expectation.storage]))
       add_failure(outcome, std::move(*failure));
   }
 }
 
 void Execution::submit(Commands& commands) {
-  const auto start = std::chrono::steady_clock::now();
+  const support::Stopwatch watch;
   device_.submit(std::exchange(commands, device_.commands())).wait();
-  run_seconds_ += Seconds(std::chrono::steady_clock::now() - start).count();
+  run_seconds_ += watch.seconds();
 }
 
 /// Indirect counts may come from earlier steps, so those are submitted first.

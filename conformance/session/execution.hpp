@@ -29,7 +29,10 @@ std::string step_label(const Case& test, std::size_t step);
 class Execution {
  public:
   /// Checks the case's requirements, and makes its kernels and resources.
-  Execution(const Case& test, Device device);
+  Execution(const Case& test, Device device)
+      : Execution(test, std::move(device), Kernels(test.programs.size())) {}
+  /// One with the same kernels, and new resources.
+  [[nodiscard]] Execution afresh() const { return {test_, device_, kernels_}; }
 
   /// Runs every step and checks every expectation. Snapshots are taken only on request.
   Outcome run(bool take_snapshots);
@@ -50,7 +53,9 @@ class Execution {
 
  private:
   using Handle = std::variant<Buffer<std::byte>, Image>;
+  using Kernels = std::vector<std::optional<Kernel<>>>;
 
+  Execution(const Case& test, Device device, Kernels kernels);
   const Kernel<>& kernel(std::size_t program);
   Handle allocate(const Storage& storage) const;
   void upload(const Storage& storage, const Handle& handle) const;
@@ -69,7 +74,7 @@ class Execution {
 
   const Case& test_;
   Device device_;
-  std::vector<std::optional<Kernel<>>> kernels_;
+  Kernels kernels_;
   std::vector<Handle> handles_;
   std::vector<Access> access_;
   std::vector<bool> unjudged_;  ///< Written since an expectation last looked at it.

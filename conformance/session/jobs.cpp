@@ -54,14 +54,15 @@ struct Entry {
   std::optional<Error> error;
 };
 
-void add_file(const std::string& file, const Sweep& sweep, Inputs* inputs,
+void add_file(const std::string& file, const CaseJobOptions& options, Inputs* inputs,
               std::vector<Entry>& entries) {
   if (inputs != nullptr) inputs->add_file(file);
   try {
     std::error_code ignored;
     const auto text = std::make_shared<const std::string>(load_case_text(file));
-    if (inputs != nullptr) inputs->add_case(file, *text);
-    for (Variant& variant : list_variants(*text, file, sweep)) {
+    if (inputs != nullptr) inputs->add_case(file, *text, options.sweep);
+    for (Variant& variant :
+         options.run_file ? std::vector<Variant>(1) : list_variants(*text, file, options.sweep)) {
       entries.push_back(
           {file, std::move(variant), fs::is_regular_file(file, ignored) ? nullptr : text});
     }
@@ -105,7 +106,7 @@ std::vector<Task> case_jobs(const std::vector<std::string>& paths, const CaseJob
       std::error_code ignored;
       for (const std::string& file :
            fs::is_directory(path, ignored) ? cases_in(path) : std::vector{path}) {
-        add_file(file, options.sweep, inputs, entries);
+        add_file(file, options, inputs, entries);
       }
     } catch (const Error& error) {
       entries.push_back({.file = path, .error = error});
@@ -125,9 +126,10 @@ std::vector<Task> case_jobs(const std::vector<std::string>& paths, const CaseJob
     if (!options.out.empty()) out.emplace(options.out / folder, title, *inputs);
     jobs.push_back({entry.file, entry.variant,
                     [entry, shared, out](Attempt& attempt) {
+                      if (shared->run_file) return shared->run_file(entry.file, attempt, out);
                       const Case test =
                           read_case(entry.text ? *entry.text : load_case_text(entry.file),
-                                    entry.file, {entry.variant, shared->cache});
+                                    entry.file, {entry.variant, shared->cache, shared->frozen});
                       shared->run(test, attempt, out);
                     },
                     entry.error, out});

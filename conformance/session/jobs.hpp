@@ -14,9 +14,12 @@ namespace crosskern::conformance {
 struct CaseJobOptions {
   Sweep sweep;
   bool cache = true;
+  bool frozen = false;
   std::filesystem::path out;  ///< With several jobs, each gets a subfolder of this. May be empty.
   /// Runs in a worker.
   std::function<void(const Case&, Attempt&, const std::optional<OutFolder>&)> run;
+  /// If set, each file is one job, and this takes the place of `run`.
+  std::function<void(const std::string& file, Attempt&, const std::optional<OutFolder>&)> run_file;
 };
 
 /// A job for each variant of each file, with folders searched in order of name. A path that cannot

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
-#include <cstring>
 
-#include "conformance/case/data/npy.hpp"
+#include "conformance/case/listing.hpp"
 #include "conformance/judge/verify.hpp"
+#include "support/npy.hpp"
 #include "support/round.hpp"
 
 namespace crosskern::conformance {
@@ -23,24 +23,6 @@ std::string base64(std::string_view bytes) {
   std::string text(Digits(bytes.data()), Digits(bytes.data() + bytes.size()));
   text.resize(support::round_up(text.size(), 4), '=');
   return text;
-}
-
-std::vector<std::uint64_t> shape_of(const Storage& storage) {
-  if (!storage.extent) return storage.shape.empty() ? std::vector{storage.count} : storage.shape;
-  const Extent& extent = *storage.extent;
-  std::vector<std::uint64_t> shape{extent.depth, extent.height, extent.width};
-  shape.erase(shape.begin(), shape.end() - extent.dimensions);
-  if (describe(*storage.format).channels > 1) shape.push_back(describe(*storage.format).channels);
-  return shape;
-}
-
-/// The numbers as the buffer's file had them.
-Bytes unpadded(const Storage& storage, const Bytes& contents) {
-  const std::size_t size = size_of(storage.scalar);
-  Bytes numbers(storage.places.size() * size);
-  for (std::size_t i = 0; i < storage.places.size(); ++i)
-    std::memcpy(&numbers[i * size], &contents[storage.places[i]], size);
-  return numbers;
 }
 
 }  // namespace
@@ -72,8 +54,11 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
       const Bytes& contents = execution.contents(i);
       options_.out->write(
           folder / (stem + ".npy"),
-          encode_npy(storage.scalar, shape_of(storage),
-                     storage.places.empty() ? contents : unpadded(storage, contents)));
+          storage.laid_out && support::has_records(*storage.block)
+              ? support::encode_npy(*storage.block,
+                                    support::elements_in(*storage.block, contents.size()), contents)
+              : support::encode_npy(storage.scalar, shape_of(storage),
+                                    unpadded(storage, contents)));
     }
     const bool shown =
         writes(execution.access(i)) && (!test_.imported || cell.status != Status::pass);
@@ -89,10 +74,10 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
           !verify(test_, expectation, contents, {})) {
         continue;
       }
-      add_picture(
-          render_heat(*storage.extent, heat(storage, expected->values, execution.contents(i))),
-          folder / (stem + ".error.png"), storage.name + ": distance from the expectation", true,
-          &cell.pictures);
+      add_picture(render_heat(*storage.extent, support::heat(*storage.format, expected->values,
+                                                             execution.contents(i))),
+                  folder / (stem + ".error.png"), storage.name + ": distance from the expectation",
+                  true, &cell.pictures);
     }
   }
 }

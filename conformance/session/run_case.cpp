@@ -4,11 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 
 #include "conformance/judge/verify.hpp"
 #include "conformance/session/notes.hpp"
 #include "conformance/session/outputs.hpp"
+#include "conformance/session/repeat.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -20,7 +20,10 @@ CompareOptions compare_options(const Case& test) {
     for (const Expectation& expectation : expectations) {
       const std::string& label = test.storage[expectation.storage].name;
       if (const auto* agree = std::get_if<ExpectAgreement>(&expectation.test)) {
-        options.by_label[label] = agree->tolerance;
+        if (agree->exempt || agree->tolerance) options.by_label[label] = agree->tolerance;
+        if (agree->listing) options.by_label[label] = std::nullopt;
+      } else if (std::holds_alternative<ExpectElements>(expectation.test)) {
+        options.by_label[label] = std::nullopt;  // It would compare every number, in its place.
       } else if (const auto* values = std::get_if<ExpectValues>(&expectation.test)) {
         options.by_label[label] = values->tolerances[0];
       }
@@ -57,16 +60,12 @@ std::optional<Finding> first_divergence(const Case& test, const Devices& devices
 std::string describe_divergence(const Finding& finding, const std::string& a,
                                 const std::string& b) {
   const Divergence& d = *finding.divergence;
-  constexpr std::array ranges{"1", "2-3", "4-15", "16-255", "256-65535", "more"};
-  std::vector<std::string> bars;
-  for (std::size_t i = 0; i < ranges.size(); ++i)
-    bars.push_back(fmt::format("{}: {}", ranges[i], d.histogram[i]));
   return fmt::format(
       "{}:{}: first divergence after {}, in '{}' at {}: {} on {} and {} on {}, {}\n"
       "{} of {} values differ; by distance in ULPs, {}",
       finding.file, finding.line, finding.label, finding.variable, d.member, d.values[0], a,
       d.values[1], b, d.ulps == UINT64_MAX ? "one a NaN" : fmt::format("{} ULP apart", d.ulps),
-      d.differing, d.compared, fmt::join(bars, ", "));
+      d.differing, d.compared, support::spell_histogram(d.histogram));
 }
 
 /// Of the results that no expectation checked, or empty if there is none. Where one did check
@@ -76,7 +75,9 @@ std::string digest_of_results(const Outcome& outcome) {
   for (const Snapshot& snapshot : outcome.snapshots) {
     if (snapshot.consumed && outcome.expectations != 0) continue;
     digests +=
-        digest({reinterpret_cast<const char*>(snapshot.bytes.data()), snapshot.bytes.size()});
+        snapshot.listing
+            ? digest(canonical_bytes(*snapshot.listing, {snapshot.bytes, snapshot.count}))
+            : digest({reinterpret_cast<const char*>(snapshot.bytes.data()), snapshot.bytes.size()});
   }
   return digests.empty() ? "" : digest(digests);
 }
@@ -105,6 +106,13 @@ class Judge {
     }
     settle_checked(outcome);
     return std::move(kept_);
+  }
+
+  std::map<std::size_t, Outcome> gather() {
+    gathering_ = true;
+    attempt_.set_case_timeout(test_.timeout);
+    for (const std::size_t target : attempt_.targets()) run_on(target);
+    return std::move(outcomes_);
   }
 
  private:
@@ -160,8 +168,8 @@ class Judge {
     Cell& cell = attempt_.cell(target);
     attempt_.on(target, [&](const Device& device) {
       Execution execution(test_, device);
-      const Outcome& outcome = outcomes_[target] =
-          execution.run(attempt_.targets().size() > 1 || options_.keep);
+      const Outcome& outcome = outcomes_[target] = execution.run(
+          attempt_.targets().size() > 1 || options_.keep || options_.repeat > 1 || gathering_);
       if (outcome.failure_count != 0) {
         cell.status = Status::wrong;
         cell.message = fmt::format("{}", fmt::join(outcome.failures, "\n"));
@@ -171,10 +179,12 @@ class Judge {
       }
       attempt_.watch(static_cast<int>(target), default_timeout);
       outputs_.add_results(execution, cell);
-      if (options_.keep) kept_.emplace(target, std::move(execution));
+      if (options_.keep || options_.repeat > 1) kept_.emplace(target, std::move(execution));
     });
+    if (options_.repeat > 1 && kept_.contains(target))
+      repeat_case(test_, kept_.at(target), outcomes_[target], options_.repeat, attempt_, target);
     quote_source(test_, cell.notes);
-    if (cell.status != Status::pass) kept_.erase(target);
+    if (cell.status != Status::pass || !options_.keep) kept_.erase(target);
   }
 
   void compare(std::size_t a, std::size_t b) {
@@ -182,6 +192,7 @@ class Judge {
     const Outcome& second = outcomes_[b];
     const std::string& a_name = attempt_.cell(a).column;
     const std::string& b_name = attempt_.cell(b).column;
+    bool is_listed = false;
     for (std::size_t i = 0; i < first.snapshots.size() && !row_.disagree; ++i) {
       const Snapshot& x = first.snapshots[i];
       const Storage& storage = test_.storage[x.storage];
@@ -189,12 +200,14 @@ class Judge {
       const auto difference = disagreement(storage, a_name, x, b_name, y);
       if (!difference) continue;
       row_.disagree = true;
+      is_listed = x.listing.has_value();
       row_.message = fmt::format("{}:{}: the backends disagree{}: {}", test_.file, storage.line,
                                  x.step ? " after " + step_label(test_, *x.step) : "", *difference);
       if (storage.extent)
-        outputs_.add_difference(storage.name, *storage.extent, heat(storage, x.bytes, y.bytes),
-                                row_);
+        outputs_.add_difference(storage.name, *storage.extent,
+                                support::heat(*storage.format, x.bytes, y.bytes), row_);
     }
+    if (is_listed) return;  // A comparing device could not tell what the listing allows.
     if ((row_.disagree || first.failures != second.failures) && !row_.divergence) explain(a, b);
   }
 
@@ -228,6 +241,7 @@ class Judge {
   Row& row_;
   const RunOptions& options_;
   Outputs outputs_;
+  bool gathering_ = false;
   std::map<std::size_t, Outcome> outcomes_;
   std::map<std::size_t, Execution> kept_;
 };
@@ -237,6 +251,10 @@ class Judge {
 std::map<std::size_t, Execution> run_case(const Case& test, Attempt& attempt,
                                           const RunOptions& options) {
   return Judge(test, attempt, options).run();
+}
+
+std::map<std::size_t, Outcome> gather_results(const Case& test, Attempt& attempt) {
+  return Judge(test, attempt, {}).gather();
 }
 
 }  // namespace crosskern::conformance

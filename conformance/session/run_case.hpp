@@ -14,10 +14,14 @@ struct RunOptions {
   std::optional<OutFolder> out;  ///< For this case's results.
   bool pictures = false;         ///< Keep small ones in the row.
   bool keep = false;             ///< Return the executions, not just the verdict.
+  std::uint64_t repeat = 1;      ///< Runs on each target, which must all give the same result.
 };
 
 /// Fills in `attempt.row`. The executions are those of the targets that passed, if asked for.
 std::map<std::size_t, Execution> run_case(const Case& test, Attempt& attempt,
                                           const RunOptions& options);
+
+/// Runs the case on each target without comparing them, and gives all that they wrote.
+std::map<std::size_t, Outcome> gather_results(const Case& test, Attempt& attempt);
 
 }  // namespace crosskern::conformance

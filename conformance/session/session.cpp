@@ -10,6 +10,7 @@
 #include "conformance/kernels/checks.hpp"
 #include "conformance/report/json.hpp"
 #include "support/text.hpp"
+#include "support/timer.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -267,13 +268,13 @@ bool Attempt::on(std::size_t target, const std::function<void(const Device&)>& w
   if (device == nullptr) return false;
 
   watch(stage, extra_seconds);
-  const auto start = std::chrono::steady_clock::now();
+  const support::Stopwatch stopwatch;
   guarded(result.status, result.message, [&] { work(*device); });
   if (result.status != Status::crashed) {
     // Work that was left running must not be charged to the next case.
     guarded(result.status, result.message, [&] { device->wait(); });
   }
-  result.seconds += Seconds(std::chrono::steady_clock::now() - start).count();
+  result.seconds += stopwatch.seconds();
   if (result.status == Status::crashed) watchdog_.retire();
 
   for (Finding& finding : devices_.take_findings()) {

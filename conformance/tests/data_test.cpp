@@ -12,6 +12,7 @@
 #include "conformance/case/read.hpp"
 #include "conformance/case/toml/expression.hpp"
 #include "conformance/report/known_failures.hpp"
+#include "support/npy.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -92,7 +93,7 @@ TEST(Expression, IsExactAndKeepsPrecedence) {
 TEST(Npy, EveryCutIsRefused) {
   const std::vector<std::uint64_t> shape{2, 3};
   const Bytes bytes = generate(default_random(Scalar::i16), Scalar::i16, 6);
-  const std::string file = encode_npy(Scalar::i16, shape, bytes);
+  const std::string file = support::encode_npy(Scalar::i16, shape, bytes);
   EXPECT_EQ(decode_npy(file, "a").bytes, bytes);
   for (std::size_t size = 0; size < file.size(); ++size) {
     EXPECT_THROW(decode_npy(file.substr(0, size), "a"), Error) << size;

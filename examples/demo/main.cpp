@@ -5,9 +5,9 @@
 #include <cstdio>
 #include <optional>
 
-#include "bench/workloads/stopwatch.hpp"
 #include "conformance/kernels/checks.hpp"
 #include "effects.hpp"
+#include "support/timer.hpp"
 
 namespace {
 
@@ -33,7 +33,7 @@ std::vector<ck::Device> open_devices() {
 std::optional<double> run(const Effect& effect, const ck::Device& device,
                           const std::filesystem::path& folder) {
   const ck::conformance::Job job = effect.make(device);
-  const auto timer = ck::bench::device_timer(device, job.record, device.info().software ? 1 : 20);
+  const ck::support::Timer timer(device, job.record, device.info().software ? 1 : 20);
   timer();
   const std::vector<float> result = job.read();
   const std::string_view backend = name(device.info().backend);
@@ -44,8 +44,8 @@ std::optional<double> run(const Effect& effect, const ck::Device& device,
     fmt::print(stderr, "{} on {}: {}\n", effect.name, backend, wrong.what());
     return std::nullopt;
   }
-  ck::bench::warm_up(device, timer);
-  return ck::bench::median_of(5, timer);
+  ck::support::warm_up(device, timer);
+  return ck::support::median_of(5, timer);
 }
 
 int demonstrate(const std::filesystem::path& photograph, const std::filesystem::path& folder) {

@@ -7,9 +7,9 @@
 #include <numeric>
 #include <sstream>
 
-#include "bench/workloads/stopwatch.hpp"
 #include "network.hpp"
 #include "support/file.hpp"
+#include "support/timer.hpp"
 
 namespace {
 
@@ -73,9 +73,9 @@ void classify(const Options& options) {
     ck::support::write_file(options.logits, fmt::format("{}\n", fmt::join(logits, "\n")));
   }
   if (options.repeat > 0) {
-    const auto sample = [&] { return ck::bench::wall_seconds(infer); };
-    ck::bench::warm_up(device, sample);
-    const double seconds = ck::bench::median_of(options.repeat, sample);
+    const auto sample = [&] { return ck::support::wall_seconds(infer); };
+    ck::support::warm_up(device, sample);
+    const double seconds = ck::support::median_of(options.repeat, sample);
     fmt::print("{:.3f} ms from host to host, with {:.1f} MB on the device\n", 1e3 * seconds,
                static_cast<double>(device.memory_in_use()) / 1e6);
   }

@@ -210,6 +210,6 @@ def test_a_capture_has_the_order_that_the_device_saw(
         ]
     )
     replayed = 0
-    for step in (tmp_path / "capture.toml").read_text().split("push_constants = [")[1:]:
+    for step in (tmp_path / "capture.toml").read_text().split("params.a = ")[1:]:
         replayed = (replayed * 31 + int(step[0])) % 2**32
     assert x.read().tolist() == [replayed]

@@ -1,17 +1,15 @@
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <map>
 #include <random>
 
 #include "common/launch.hpp"
 #include "conv2d/solver.hpp"
+#include "support/timer.hpp"
 #include "tuner/tuner.hpp"
 
 namespace crosskern::kernels::detail {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t sample_count = 2048;
 constexpr std::int8_t range = 64;
@@ -112,16 +110,8 @@ bool Trial::is_right(const Recorder& candidate) const {
 }
 
 double Trial::seconds_a_run(const Recorder& candidate, int runs) const {
-  const bool timestamps = device_.has(Feature::timestamps);
-  Commands commands = device_.commands();
-  if (timestamps) commands.timestamp();
-  for (int run = 0; run < runs; ++run) candidate(commands, *operands_);
-  if (timestamps) commands.timestamp();
-  const auto start = Clock::now();
-  const Submission submission = device_.submit(commands);
-  submission.wait();
-  const Seconds wall = Clock::now() - start;
-  return (timestamps ? submission.timestamps().back() : wall).count() / runs;
+  const auto record = [&](Commands& commands) { candidate(commands, *operands_); };
+  return support::Timer(device_, record, runs)();
 }
 
 std::optional<std::size_t> Trial::fastest(const std::vector<Recorder>& candidates) const {
@@ -133,9 +123,9 @@ std::optional<std::size_t> Trial::fastest(const std::vector<Recorder>& candidate
 
   // A GPU slows its clock while the compiler works, and needs a while to raise it again. So the
   // candidates take turns for longer than that. Short work runs in a row, as in a network.
-  constexpr Seconds least_time(0.4);
-  const auto start = Clock::now();
-  for (int round = 0; round < 3 || Clock::now() - start < least_time; ++round) {
+  constexpr double least_seconds = 0.4;
+  const support::Stopwatch watch;
+  for (int round = 0; round < 3 || watch.seconds() < least_seconds; ++round) {
     for (auto& [i, seconds] : best) {
       const int runs = static_cast<int>(1e-3 / std::max(seconds, 20e-6)) + 1;
       seconds = std::min(seconds, seconds_a_run(candidates[i], runs));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "frontend/recipe.hpp"
 #include "spirv/module.hpp"
 
 namespace crosskern::detail {
@@ -9,6 +10,7 @@ struct ShaderState {
   spirv::Module module;
   spirv::Words words;
   std::vector<std::string> includes;
+  Recipe recipe;
 };
 
 }  // namespace crosskern::detail

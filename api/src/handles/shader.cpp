@@ -64,11 +64,12 @@ void refuse_opengl_spirv(const Module& module) {
   }
 }
 
-Shader finish(Module module, const std::string& entry, std::vector<std::string> includes = {}) {
+Shader finish(Module module, const std::string& entry, std::vector<std::string> includes = {},
+              detail::Recipe recipe = {}) {
   keep_only_entry(module, entry);
   spirv::Words words = module.write();
   return detail::Handles::make<Shader>(std::make_shared<const detail::ShaderState>(
-      std::move(module), std::move(words), std::move(includes)));
+      std::move(module), std::move(words), std::move(includes), std::move(recipe)));
 }
 
 // Mends a module that breaks only VUID-StandaloneSpirv-None-10684, on layouts. Returns what else
@@ -87,10 +88,11 @@ std::optional<spirv::Violation> repair_foreign(Module& module) {
 }
 
 Shader finish_foreign(Module module, const CompileOptions& options) {
+  detail::Recipe recipe = detail::take_recipe(module);
   refuse_opengl_spirv(module);
   if (repair_foreign(module)) spirv::validate(module);
   if (options.optimize) spirv::optimize(module);
-  return finish(std::move(module), options.entry);
+  return finish(std::move(module), options.entry, {}, std::move(recipe));
 }
 
 // The line of each instruction: of each word that starts with "Op", outside comments and strings.
@@ -147,11 +149,16 @@ Shader Shader::from_sources(const std::vector<Source>& units, const CompileOptio
     if (!is_binary && !support::is_spirv_assembly(unit.text)) continue;
     if (units.size() > 1)
       fail(Errc::invalid_argument, "{}: SPIR-V cannot be linked with other units", unit.name);
-    return is_binary ? from_binary(unit, options) : from_spirv_assembly(unit, options);
+    detail::ShaderState state =
+        *(is_binary ? from_binary(unit, options) : from_spirv_assembly(unit, options)).state_;
+    state.recipe =
+        detail::recipe_of(decoded, {.entry = options.entry, .optimize = options.optimize});
+    return Shader(std::make_shared<const detail::ShaderState>(std::move(state)));
   }
   std::vector<std::string> includes;
   Module module = detail::compile_glsl(decoded, options, &includes);
-  return finish(std::move(module), "main", std::move(includes));
+  return finish(std::move(module), "main", std::move(includes),
+                detail::recipe_of(decoded, options));
 }
 
 Shader Shader::from_spirv(std::span<const std::uint32_t> words, const CompileOptions& options,

@@ -7,48 +7,28 @@
 #include <cctype>
 #include <utility>
 
+#include "layers/capture_text.hpp"
 #include "layers/folders.hpp"
 #include "program/requirements.hpp"
 #include "record/members.hpp"
 #include "record/program.hpp"
+#include "support/blocks.hpp"
 #include "support/cache.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
+#include "support/handles.hpp"
+#include "support/npy.hpp"
+#include "support/toml_text.hpp"
 
 namespace crosskern::detail {
 namespace {
 
 namespace fs = std::filesystem;
+using support::toml::key;
+using support::toml::quote;
 
 // Well under the most that a case file may have, in bytes and in steps.
 constexpr std::size_t longest_case = std::size_t{8} << 20U;
-
-std::string toml_string(std::string_view text) {
-  std::string result = "\"";
-  for (const char c : text) {
-    const bool is_plain =
-        static_cast<unsigned char>(c) >= ' ' && c != '"' && c != '\\' && c != '\x7f';
-    result += is_plain ? std::string(1, c) : fmt::format("\\u{:04x}", static_cast<int>(c));
-  }
-  return result + '"';
-}
-
-std::string byte_list(const Bytes& bytes) {
-  return fmt::format(
-      "[{}]",
-      fmt::join(std::span(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()),
-                ", "));
-}
-
-std::string npy(Scalar type, const std::vector<std::uint64_t>& shape,
-                std::span<const std::byte> data) {
-  std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({},), }}",
-                                   name(type)[0], size_of(type), fmt::join(shape, ", "));
-  header.resize(round_up(header.size() + 11, 64) - 11, ' ');
-  header += '\n';
-  return std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header.size()) + '\0' + header +
-         std::string(reinterpret_cast<const char*>(data.data()), data.size());
-}
 
 bool is_zero(std::span<const std::byte> data) {
   return std::ranges::all_of(data, [](std::byte byte) { return byte == std::byte{0}; });
@@ -78,6 +58,8 @@ void Capture::start() {
   taken_.clear();
   names_.clear();
   shaders_.clear();
+  sources_.clear();
+  blocks_.clear();
   value_blocks_.clear();
   std::error_code error;
   fs::create_directories(folder_, error);
@@ -94,7 +76,7 @@ void Capture::start() {
   pending_ = fmt::format(
       "# Captured by crosskern {} on {}, driver {}.\nformat = 1\n"
       "compare = \"if_possible\"\n",
-      version(), toml_string(device_label(info)), toml_string(info.driver));
+      version(), quote(device_label(info)), quote(info.driver));
 }
 
 void Capture::append(const std::function<void()>& describe_work) {
@@ -111,37 +93,50 @@ void Capture::append(const std::function<void()>& describe_work) {
 std::string Capture::save(const std::string& name, std::string_view bytes) {
   const std::string path = stem_ + "_data/" + name;
   support::write_file(folder_ / path, bytes);
-  return toml_string(path);
+  return quote(path);
 }
 
-std::string Capture::unique_name(const std::string& label) {
+std::string Capture::unique_name(const std::string& label, std::string_view ending) {
   std::string base = label.substr(0, 100);
   std::ranges::replace_if(
       base, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-  std::string name = base;
+  std::string name = base + std::string(ending);
   for (std::size_t number = taken_.size(); !taken_.insert(name).second; ++number)
-    name = fmt::format("{}_{}", base, number);
+    name = fmt::format("{}_{}{}", base, number, ending);
   return name;
 }
 
 std::string Capture::add_buffer(const std::string& label, Scalar type,
-                                std::span<const std::byte> data) {
+                                std::span<const std::byte> data, const Member* block) {
   if (data.size() % size_of(type) != 0) type = Scalar::u8;
   const std::string name = unique_name(label);
   const std::uint64_t count = data.size() / size_of(type);
-  pending_ += fmt::format("\n[buffers.{}]\n", name);
-  pending_ += is_zero(data)
-                  ? fmt::format("type = \"{}\"\ncount = {}\n", crosskern::name(type), count)
-                  : fmt::format("file = {}\n", save(name + ".npy", npy(type, {count}, data)));
+  // With a type, later shaders may declare the buffer in other ways.
+  pending_ += fmt::format("\n[buffers.{}]\ntype = \"{}\"\n", name, crosskern::name(type));
+  if (is_zero(data)) {
+    pending_ += fmt::format("count = {}\n", count);
+  } else if (block != nullptr && fits_records(*block, data)) {
+    const std::uint64_t elements = support::elements_in(*block, data.size());
+    pending_ +=
+        fits_inline(*block, data)
+            ? "records = " + support::toml::records(*block, elements, data.data()) + "\n"
+            : "file = " + save(name + ".npy", support::encode_npy(*block, elements, data)) + "\n";
+  } else if (fits_inline(type, data)) {
+    pending_ += "values = " + support::toml::numbers(type, data) + "\n";
+  } else {
+    pending_ +=
+        "file = " + save(name + ".npy", support::encode_npy(type, std::array{count}, data)) + "\n";
+  }
   return name;
 }
 
 // A resource enters the case at its first use, with what it holds then.
-void Capture::declare(const std::shared_ptr<Storage>& storage) {
+void Capture::declare(const std::shared_ptr<Storage>& storage, const Member* block) {
   if (names_.contains(storage->serial)) return;
+  if (block != nullptr) blocks_[storage->serial] = *block;
   const Bytes data = contents(Region::all(storage));
   if (!storage->image) {
-    names_[storage->serial] = add_buffer(storage->label, type_of(*storage), data);
+    names_[storage->serial] = add_buffer(storage->label, type_of(*storage), data, block);
     return;
   }
   const std::string name = names_[storage->serial] = unique_name(storage->label);
@@ -151,21 +146,24 @@ void Capture::declare(const std::shared_ptr<Storage>& storage) {
   sides.resize(storage->extent.dimensions);
   pending_ += fmt::format("\n[images.{}]\nformat = \"{}\"\nsize = [{}]\n", name, format.name,
                           fmt::join(sides, ", "));
-  std::ranges::reverse(sides);
-  if (format.channels > 1) sides.push_back(format.channels);
-  if (!is_zero(data))
-    pending_ += fmt::format("file = {}\n", save(name + ".npy", npy(format.stored, sides, data)));
+  if (is_zero(data)) return;
+  const auto shape = support::npy_shape(storage->format, storage->extent);
+  pending_ +=
+      "file = " + save(name + ".npy", support::encode_npy(format.stored, shape, data)) + "\n";
 }
 
 std::string Capture::place(const Region& region) {
   declare(region.storage);
-  std::string name = toml_string(names_.at(region.storage->serial));
+  std::string name = quote(names_.at(region.storage->serial));
   if (region.size == region.storage->size) return name;
   return fmt::format("{{ buffer = {}, offset = {}, size = {} }}", name, region.offset, region.size);
 }
 
 void Capture::add_upload(const Region& target, std::span<const std::byte> data) {
-  const std::string source = add_buffer("upload", type_of(*target.storage), data);
+  const auto block = blocks_.find(target.storage->serial);
+  const bool by_member = block != blocks_.end() && target.size == target.storage->size;
+  const std::string source =
+      add_buffer("upload", type_of(*target.storage), data, by_member ? &block->second : nullptr);
   pending_ +=
       fmt::format("\n[[steps]]\nlabel = \"host write\"\ncopy = {{ from = \"{}\", to = {} }}\n",
                   source, place(target));
@@ -175,11 +173,14 @@ std::string Capture::binding(const Resource& resource, const Bound& bound) {
   if (!bound.values.empty()) {
     std::string& name = value_blocks_[bound.values];
     if (name.empty()) name = add_buffer("values", Scalar::u32, bound.values);
-    return toml_string(name);
+    return quote(name);
   }
   if (!bound.region.storage) return "{ " + sampler_keys(bound.sampler) + " }";
+  if (resource.used && resource.declarations.size() == 1 &&
+      bound.region.size == bound.region.storage->size)
+    declare(bound.region.storage, &resource.block);
   std::string whole = place(bound.region);
-  const std::string name = toml_string(names_.at(bound.region.storage->serial));
+  const std::string name = quote(names_.at(bound.region.storage->serial));
   if (resource.kind == ResourceKind::sampled_image)
     return fmt::format("{{ image = {}, {} }}", name, sampler_keys(bound.sampler));
   if (resource.kind != ResourceKind::storage_texel_buffer &&
@@ -189,41 +190,61 @@ std::string Capture::binding(const Resource& resource, const Bound& bound) {
                      bound.region.offset, bound.region.size, crosskern::name(bound.format));
 }
 
-std::string Capture::describe(const DispatchStep& step) {
-  const Program& program = *step.program;
+// The module is always saved. Where the source is in files, those come first.
+std::string Capture::shader_keys(const Program& program) {
+  std::string& keys = sources_[Handles::state(program.shader())];
+  if (!keys.empty()) return keys;
   const std::string_view spirv = support::as_text(program.shader().spirv());
   std::string& file = shaders_[std::string(spirv)];
   if (file.empty()) {
     spirv::Module module = spirv::Module::parse(program.shader().spirv(), program.name());
     hide_folders(module);
-    file = save(unique_name(fs::path(program.name()).stem().string()) + ".spv",
+    file = save(unique_name(fs::path(program.name()).stem().string(), ".spv"),
                 support::as_text(module.write()));
   }
-  std::string text = fmt::format("shader = {}\n", file);
+  const std::string source = source_keys(Handles::state(program.shader())->recipe, folder_);
+  return keys = fmt::format("{}{} = {}\n", source, source.empty() ? "shader" : "frozen", file);
+}
 
-  for (const auto& [key, value] : program.options().constants) {
-    const bool is_wide = std::holds_alternative<std::uint64_t>(value.get()) &&
-                         std::get<std::uint64_t>(value.get()) >> 63U != 0;
-    text += fmt::format("constants.{} = {}\n", toml_string(key),
-                        is_wide ? toml_string(to_string(value)) : to_string(value));
-  }
+std::string Capture::describe(const DispatchStep& step) {
+  const Program& program = *step.program;
+  const Interface& interface = program.reflection().interface;
+  std::string text = shader_keys(program);
+  for (const auto& [name, value] : program.options().constants)
+    text += fmt::format("constants.{} = {}\n", key(name), support::toml::value(value));
   if (program.options().subgroup_size != 0)
     text += fmt::format("subgroup_size = {}\n", program.options().subgroup_size);
   if (program.options().full_subgroups) text += "full_subgroups = true\n";
   std::map<std::size_t, std::vector<std::string>> bindings;
-  for (const Bound& bound : step.bindings)
-    bindings[bound.resource].push_back(binding(program.resource(bound.resource), bound));
+  for (const Bound& bound : step.bindings) {
+    const Resource& resource = program.resource(bound.resource);
+    const auto params = bound.values.empty() || resource.declarations.size() > 1
+                            ? std::nullopt
+                            : param_keys(interface, resource.block, bound.values);
+    if (params) {
+      text += *params;
+    } else {
+      bindings[bound.resource].push_back(binding(resource, bound));
+    }
+  }
   for (const auto& [index, elements] : bindings) {
     const Resource& resource = program.resource(index);
-    const bool is_unique = std::ranges::count(program.reflection().interface.resources,
-                                              resource.name, &Resource::name) == 1;
+    const bool is_unique =
+        std::ranges::count(interface.resources, resource.name, &Resource::name) == 1;
     text += fmt::format(
         "bind.{} = {}\n",
-        toml_string(is_unique ? resource.name
-                              : fmt::format("{}.{}", resource.set, resource.binding.value_or(0))),
+        key(is_unique ? resource.name
+                      : fmt::format("{}.{}", resource.set, resource.binding.value_or(0))),
         resource.count == 1 ? elements[0] : fmt::format("[{}]", fmt::join(elements, ", ")));
   }
-  if (!step.push.empty()) text += fmt::format("push_constants = {}\n", byte_list(step.push));
+  if (!step.push.empty()) {
+    const auto params = interface.push_constants
+                            ? param_keys(interface, *interface.push_constants, step.push)
+                            : std::nullopt;
+    text +=
+        params.value_or("push_constants = " + support::toml::numbers(Scalar::u8, step.push) + "\n");
+  }
+  if (step.threads) return text + fmt::format("threads = [{}]\n", fmt::join(*step.threads, ", "));
   if (!step.indirect.storage)
     return text + fmt::format("groups = [{}]\n", fmt::join(step.groups, ", "));
   declare(step.indirect.storage);
@@ -270,7 +291,7 @@ std::string Capture::describe(const Step& step) {
   const auto* fill = std::get_if<FillStep>(&step.work);
   if (fill == nullptr) return "";
   return fmt::format("fill = {{ target = {}, bytes = {} }}\n", place(fill->target),
-                     byte_list(fill->pattern));
+                     support::toml::numbers(Scalar::u8, fill->pattern));
 }
 
 void Capture::add(std::span<const Step> steps) {
@@ -284,7 +305,7 @@ void Capture::add(std::span<const Step> steps) {
       const std::string text = describe(step);
       if (text.empty()) continue;
       pending_ += "\n[[steps]]\n" +
-                  (step.label.empty() ? "" : "label = " + toml_string(step.label) + "\n") + text;
+                  (step.label.empty() ? "" : "label = " + quote(step.label) + "\n") + text;
     }
   });
 }

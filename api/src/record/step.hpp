@@ -26,6 +26,7 @@ struct DispatchStep {
   std::vector<Bound> bindings;        ///< Slot by slot.
   Bytes push;
   std::array<std::uint32_t, 3> groups{};
+  std::optional<std::array<std::uint64_t, 3>> threads;  ///< What `groups` was rounded up from.
   Region indirect;
   Region log;  ///< For an instrumented program, set just before it runs.
 };

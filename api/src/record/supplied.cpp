@@ -215,6 +215,7 @@ bool set_grid(DispatchStep& step, const Recipient& device, const Grid& grid) {
   } else {
     const auto& threads = std::get<Threads>(grid);
     counts = {threads.x, threads.y, threads.z};
+    step.threads = counts;
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const std::uint32_t size = step.program->reflection().interface.group_size[axis];
       counts[axis] = counts[axis] / size + (counts[axis] % size != 0 ? 1 : 0);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <crosskern/format.hpp>
+#include <crosskern/interface.hpp>
 #include <crosskern/scalar.hpp>
 #include <crosskern/value.hpp>
 #include <cstddef>
@@ -40,6 +41,8 @@ struct Array {
   Scalar scalar = Scalar::u8;
   std::vector<std::uint64_t> shape;
   Bytes bytes;
+  /// What each item of a structured array holds. `scalar` is then u8, and `size` the stride.
+  std::optional<Member> record;
 
   [[nodiscard]] std::uint64_t count() const { return bytes.size() / size_of(scalar); }
 };

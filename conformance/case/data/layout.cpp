@@ -19,17 +19,24 @@ bool has_been_integer(std::uint8_t mark) {
   return mark >= over_an_integer || (mark >= first_scalar && !is_float(scalar_of(mark)));
 }
 
+bool same_parts(const Member& a, const Member& b, const Member* any_length) {
+  const bool same = a.shape == b.shape && a.offset == b.offset && a.stride == b.stride &&
+                    (a.count == b.count || &a == any_length) &&
+                    a.members.size() == b.members.size();
+  if (!same || (a.shape == Member::Shape::scalar && a.scalar != b.scalar)) return false;
+  for (std::size_t i = 0; i < a.members.size(); ++i) {
+    const std::string& name = a.members[i].name;
+    const bool moved =
+        name != b.members[i].name && std::ranges::count(b.members, name, &Member::name) != 0;
+    if (moved || !same_parts(a.members[i], b.members[i], any_length)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
-std::vector<Scalar> scalars_in(const Member& member) {
-  if (member.shape == Member::Shape::scalar) return {member.scalar};
-  std::vector<Scalar> all;
-  for (const Member& part : member.members) {
-    for (const Scalar scalar : scalars_in(part)) {
-      if (std::ranges::count(all, scalar) == 0) all.push_back(scalar);
-    }
-  }
-  return all;
+bool same_layout(const Member& a, const Member& b) {
+  return same_parts(a, b, support::element_array(a));
 }
 
 const Member* unsized_array(const Member& block) {

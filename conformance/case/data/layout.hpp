@@ -6,31 +6,21 @@
 #include <memory>
 #include <vector>
 
+#include "support/blocks.hpp"
+
 namespace crosskern::conformance {
 
-/// Calls `visit(scalar member, offset)` for each number that starts before `end`, in the order of
-/// declaration. An unsized array goes on to `end`.
-template <class Visit>
-void for_each_number(const Member& member, std::uint64_t offset, std::uint64_t end,
-                     const Visit& visit) {
-  if (member.shape == Member::Shape::scalar) {
-    if (offset < end) visit(member, offset);
-  } else if (member.shape == Member::Shape::structure) {
-    for (const Member& part : member.members)
-      for_each_number(part, offset + part.offset, end, visit);
-  } else {
-    const std::uint64_t count = member.count != 0 || member.stride == 0 ? member.count : end;
-    for (std::uint64_t i = 0; i < count && offset + i * member.stride < end; ++i)
-      for_each_number(member.members[0], offset + i * member.stride, end, visit);
-  }
-}
+using support::for_each_number;
+using support::scalars_in;
 
-/// The types of the numbers in `member`, each once.
-std::vector<Scalar> scalars_in(const Member& member);
 /// The block's last member, if that is an unsized array.
 const Member* unsized_array(const Member& block);
 /// A block that holds nothing but an unsized array of `scalar`.
 Member array_block(Scalar scalar);
+
+/// Whether two blocks put the same numbers in the same places, and no name in two places. The
+/// lengths of their element arrays may differ.
+bool same_layout(const Member& a, const Member& b);
 
 /// Which parts of one resource were last written as which blocks.
 class WrittenTypes {

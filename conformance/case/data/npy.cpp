@@ -8,12 +8,12 @@
 #include <crosskern/error.hpp>
 #include <cstring>
 
+#include <nlohmann/json.hpp>
 #include "conformance/case/limits.hpp"
+#include "support/npy.hpp"
 
 namespace crosskern::conformance {
 namespace {
-
-constexpr std::string_view magic = "\x93NUMPY";
 
 [[noreturn]] void refuse(std::string_view name, std::string_view cause) {
   throw Error(Errc::invalid_argument, fmt::format("{}: {}", name, cause));
@@ -42,8 +42,81 @@ std::vector<std::uint64_t> parse_shape(std::string_view text, std::string_view n
   return shape;
 }
 
-Bytes from_fortran_order(const Array& array) {
-  const std::size_t size = size_of(array.scalar);
+Scalar parse_dtype(std::string_view type, std::string_view name) {
+  const std::string_view code = type.substr(std::min(type.find_first_not_of("<>|="), type.size()));
+  if (code == "b1") return Scalar::u8;
+  if (code.size() == 2) {
+    if (const auto scalar = parse_scalar(fmt::format("{}{}", code[0], (code[1] - '0') * 8)))
+      return *scalar;
+  }
+  refuse(name, fmt::format("dtype '{:.40}' is not an integer or a float of up to 64 bits", type));
+}
+
+/// The Python list that `text` starts with. It is JSON but for its quotes and tuples.
+nlohmann::json list_at(std::string_view text, std::string_view name) {
+  std::string json;
+  std::size_t depth = 0;
+  for (const char c : text) {
+    if (c == '[' || c == '(') {
+      if (++depth > limits::nesting) break;
+      json += '[';
+    } else if (c == ']' || c == ')') {
+      if (json.ends_with(',')) json.pop_back();
+      json += ']';
+      if (--depth == 0) break;
+    } else if (c != ' ') {
+      json += c == '\'' ? '"' : c;
+    }
+  }
+  nlohmann::json list = nlohmann::json::parse(json, nullptr, false);
+  if (!list.is_array()) refuse(name, "the dtype is not a list of fields");
+  return list;
+}
+
+/// From fields of the form (name, dtype) or (name, dtype, shape). One without a name is padding.
+Member parse_record(const nlohmann::json& fields, std::string_view name) try {
+  Member record{.shape = Member::Shape::structure};
+  const auto checked = [&](std::uint64_t size) {
+    if (size > UINT32_MAX) refuse(name, "a record of the dtype is over 4 GiB");
+    return static_cast<std::uint32_t>(size);
+  };
+  for (const nlohmann::json& entry : fields) {
+    const std::string title = entry.at(0);
+    const std::string type = entry.at(1).is_array() ? "" : entry[1].get<std::string>();
+    if (title.empty() && type.starts_with("|V")) {
+      record.size = checked(record.size + checked(std::strtoull(&type[2], nullptr, 10)));
+      continue;
+    }
+    if (type.starts_with('>')) refuse(name, "a structured array must be little-endian");
+    Member part;
+    if (entry[1].is_array()) {
+      part = parse_record(entry[1], name);
+    } else {
+      part.scalar = parse_dtype(type, name);
+      part.size = size_of(part.scalar);
+    }
+    std::vector<std::uint64_t> sides;
+    if (entry.size() > 2) sides = entry[2].get<std::vector<std::uint64_t>>();
+    if (sides.size() > limits::nesting) refuse(name, "the shape has more than 64 axes");
+    for (auto side = sides.rbegin(); side != sides.rend(); ++side) {
+      part = {.shape = Member::Shape::array,
+              .size = checked(part.size * checked(*side)),
+              .count = checked(*side),
+              .stride = checked(part.size),
+              .members = {part}};
+    }
+    part.name = title;
+    part.offset = checked(record.size);
+    record.size = checked(record.size + part.size);
+    record.members.push_back(std::move(part));
+  }
+  if (record.size == 0) refuse(name, "the dtype holds no numbers");
+  return record;
+} catch (const nlohmann::json::exception&) {
+  refuse(name, "the dtype is not a list of fields");
+}
+
+Bytes from_fortran_order(const Array& array, std::size_t size) {
   std::vector<std::uint64_t> strides;
   std::uint64_t stride = size;
   for (const std::uint64_t side : array.shape) {
@@ -67,7 +140,7 @@ Bytes from_fortran_order(const Array& array) {
 
 }  // namespace
 
-bool is_npy(std::string_view bytes) { return bytes.starts_with(magic); }
+bool is_npy(std::string_view bytes) { return bytes.starts_with(support::npy_magic); }
 
 Array decode_npy(std::string_view bytes, std::string_view name) {
   if (!is_npy(bytes) || bytes.size() < 12) refuse(name, "not a .npy file, or one cut short");
@@ -80,28 +153,21 @@ Array decode_npy(std::string_view bytes, std::string_view name) {
   const std::string_view header = bytes.substr(start, length);
   const std::string_view data = bytes.substr(start + length);
 
-  std::string_view type = field(header, "descr", name);
-  if (type[0] == '[') refuse(name, "structured arrays are not read; save a view of one type");
-  type = type.substr(1, type.find(type[0], 1) - 1);
-  const bool big_endian = type.starts_with('>');
-  const std::string_view code = type.substr(std::min(type.find_first_not_of("<>|="), type.size()));
-  std::optional<Scalar> scalar;
-  if (code == "b1") {
-    scalar = Scalar::u8;
-  } else if (code.size() == 2) {
-    scalar = parse_scalar(fmt::format("{}{}", code[0], (code[1] - '0') * 8));
+  const std::string_view type = field(header, "descr", name);
+  Array array{.shape = parse_shape(field(header, "shape", name), name)};
+  const bool big_endian = type.substr(1).starts_with('>');
+  if (type[0] == '[') {
+    array.record = parse_record(list_at(type, name), name);
+  } else {
+    array.scalar = parse_dtype(type.substr(1, type.find(type[0], 1) - 1), name);
   }
-  if (!scalar) {
-    refuse(name, fmt::format("dtype '{:.40}' is not an integer or a float of up to 64 bits", type));
-  }
-
-  Array array{.scalar = *scalar, .shape = parse_shape(field(header, "shape", name), name)};
-  const std::size_t size = size_of(*scalar);
+  const std::size_t size = array.record ? array.record->size : size_of(array.scalar);
   long double needed = size;
   for (const std::uint64_t side : array.shape) needed *= side;
   if (needed != data.size()) {
     refuse(name, fmt::format("shape ({}) of {} needs {:.0f} bytes, but the file holds {}",
-                             fmt::join(array.shape, ", "), crosskern::name(*scalar),
+                             fmt::join(array.shape, ", "),
+                             array.record ? "records" : crosskern::name(array.scalar),
                              static_cast<double>(needed), data.size()));
   }
   const auto stored = std::as_bytes(std::span(data));
@@ -110,21 +176,9 @@ Array decode_npy(std::string_view bytes, std::string_view name) {
     std::reverse(&array.bytes[at], &array.bytes[at] + size);
   }
   if (field(header, "fortran_order", name).starts_with("True")) {
-    array.bytes = from_fortran_order(array);
+    array.bytes = from_fortran_order(array, size);
   }
   return array;
-}
-
-std::string encode_npy(Scalar scalar, std::span<const std::uint64_t> shape,
-                       std::span<const std::byte> bytes) {
-  std::string header =
-      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                  size_of(scalar) == 1 ? '|' : '<', name(scalar)[0], size_of(scalar),
-                  fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
-  header.append(63 - (header.size() + 10) % 64, ' ').push_back('\n');
-  std::string file = fmt::format("{}\x01{}{}{}{}", magic, '\0', static_cast<char>(header.size()),
-                                 static_cast<char>(header.size() >> 8U), header);
-  return file.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
 }
 
 }  // namespace crosskern::conformance

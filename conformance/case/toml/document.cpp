@@ -11,23 +11,6 @@
 namespace crosskern::conformance {
 namespace {
 
-/// The position after the string that starts at `start`, or after its line if it is not closed.
-std::size_t skip_string(std::string_view text, std::size_t start) {
-  const char quote = text[start];
-  const bool block = text.substr(start).starts_with(std::string(3, quote));
-  const std::string closing(block ? 3 : 1, quote);
-  for (std::size_t at = start + closing.size(); at < text.size(); ++at) {
-    if (!block && text[at] == '\n') return at;
-    if (quote == '"' && text[at] == '\\') {
-      ++at;
-    } else if (text.substr(at).starts_with(closing)) {
-      // A block may end with quotes of its own, just before the closing three.
-      return block ? std::min(text.find_first_not_of(quote, at), at + 5) : at + 1;
-    }
-  }
-  return text.size();
-}
-
 /// The parser recurses once for each part of a dotted key, with no limit of its own.
 void refuse_deep_keys(std::string_view text, std::string_view file) {
   std::size_t dots = 0;
@@ -61,6 +44,7 @@ class Converter {
       for (const auto& [key, value] : *table) {
         entries.push_back(
             {std::string(key.str()), key.source().begin.line, convert(value, depth + 1)});
+        entries.back().node.key_column = key.source().begin.column;
       }
       std::ranges::stable_sort(entries, {}, &Node::Entry::line);
     } else if (const auto* array = from.as_array()) {
@@ -146,6 +130,22 @@ std::string_view Node::one_of(std::initializer_list<std::string_view> keys) cons
     present = key;
   }
   return present;
+}
+
+std::size_t skip_string(std::string_view text, std::size_t start) {
+  const char quote = text[start];
+  const bool block = text.substr(start).starts_with(std::string(3, quote));
+  const std::string closing(block ? 3 : 1, quote);
+  for (std::size_t at = start + closing.size(); at < text.size(); ++at) {
+    if (!block && text[at] == '\n') return at;
+    if (quote == '"' && text[at] == '\\') {
+      ++at;
+    } else if (text.substr(at).starts_with(closing)) {
+      // A block may end with quotes of its own, just before the closing three.
+      return block ? std::min(text.find_first_not_of(quote, at), at + 5) : at + 1;
+    }
+  }
+  return text.size();
 }
 
 Node parse_document(std::string_view text, std::string_view file) {

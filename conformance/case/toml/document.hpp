@@ -19,6 +19,7 @@ struct Node {
 
   Place place;  ///< For text, the line of its first character.
   std::variant<bool, std::int64_t, double, std::string, List, Table> content;
+  std::uint32_t key_column = 0;  ///< Of its key in a table, in characters from 1.
 
   template <class T>
   [[nodiscard]] const T* as() const {
@@ -49,6 +50,9 @@ struct Node::Entry {
 
 /// `file` must outlive the result.
 Node parse_document(std::string_view text, std::string_view file);
+
+/// The position after the string that starts at `start`, or after its line if it is not closed.
+std::size_t skip_string(std::string_view text, std::size_t start);
 
 /// Fails if the document's `format` is not one that this version reads.
 void check_format_version(const Node& root);

@@ -78,7 +78,7 @@ std::vector<std::pair<std::string, const Node*>> binds_in(const Node& node) {
 class TomlReader {
  public:
   TomlReader(const std::string& file, const ReadOptions& options)
-      : test_{.file = file}, options_(options), data_(test_, options.variant) {}
+      : test_{.file = file}, options_(options), data_(test_, options) {}
 
   Case read(const Node& root) {
     check_format_version(root);
@@ -97,8 +97,9 @@ class TomlReader {
     data_.read_resources(root);
     const Node* steps = root.find("steps");
     if (steps == nullptr || steps->items().empty()) root.place.fail("the case has no [[steps]]");
-    for (const Node& step : steps->items()) conform_files(step);
+    for (const Node& step : steps->items()) read_declarations(step);
     conform_copies(*steps);
+    data_.lay_out_buffers();
     for (const Node& step : steps->items()) test_.steps.push_back(read_step(step));
     if (const Node* expect = root.find("expect")) test_.expect = data_.expectations(*expect);
     for (const Step& step : test_.steps) {
@@ -110,10 +111,11 @@ class TomlReader {
       if (data_.used().contains(name)) continue;
       const Node* sweep = root.find("sweep");
       (sweep != nullptr ? *sweep : root)
-          .place.fail(fmt::format("nothing uses the swept name '{}': it must be a specialization "
-                                  "constant, a key of a step's "
-                                  "'defines' or 'params', or part of a number such as \"2 * {}\"",
-                                  name, name));
+          .place.fail(fmt::format(
+              "nothing uses the swept name '{}': it must be a specialization "
+              "constant, a key of a step's "
+              "'defines' or 'params', a shader's 'sweep', or part of a number such as \"2 * {}\"",
+              name, name));
     }
     return std::move(test_);
   }
@@ -124,43 +126,71 @@ class TomlReader {
     if (const Node* flops = node.find("flops")) work.flops = data_.non_negative(*flops, "'flops'");
   }
 
+  const std::shared_ptr<const Interface>& interface_of(std::size_t index) {
+    std::shared_ptr<const Interface>& known = interfaces_[index];
+    const Program& program = test_.programs[index];
+    try {
+      if (!known)
+        known =
+            std::make_shared<const Interface>(program.shader.reflect(program.options.constants));
+    } catch (const Error& error) {
+      Place{test_.file, program.line}.rethrow(error);
+    }
+    return known;
+  }
+
   /// Comes before the steps are read, as it changes the types and sizes that they refer to.
-  void conform_files(const Node& step) {
-    if (!data_.has_untyped() || step.one_of({"shader", "source"}).empty()) return;
-    if (const Node* counts = step.find("indirect"))
+  void read_declarations(const Node& step) {
+    step.allow("a step",
+               {"shader",         "source",       "entry",    "defines",        "replace",
+                "preamble",       "include_dirs", "optimize", "constants",      "subgroup_size",
+                "full_subgroups", "bind",         "params",   "push_constants", "groups",
+                "threads",        "indirect",     "repeat",   "copy",           "fill",
+                "expect",         "label",        "bytes",    "flops",          "frozen"});
+    const std::string_view kind = step.one_of({"shader", "source", "copy", "fill"});
+    if (kind != "shader" && kind != "source") return;
+    const std::size_t program = program_of_[&step] = read_program(step);
+    if (const Node* counts = step.find("indirect"); counts != nullptr && data_.has_untyped())
       data_.conform_bound(*counts, {.name = "indirect", .block = array_block(Scalar::u32)});
     const Node* bind = step.find("bind");
     if (bind == nullptr) return;
-    const Program& program = test_.programs[read_program(step)];
-    const Interface interface = program.shader.reflect(program.options.constants);
+    const std::shared_ptr<const Interface>& interface = interface_of(program);
+    const std::string reader = fmt::format("the step on line {}", step.place.line);
     for (const auto& [name, given] : binds_in(*bind)) {
-      const Resource* resource = find_resource(interface, name);
-      if (resource == nullptr || !resource->used) continue;
-      for (const Node& element : given->items()) data_.conform_bound(element, *resource);
+      const Resource* resource = find_resource(*interface, name);
+      if (resource == nullptr) continue;
+      for (const Node& element : given->items()) {
+        if (resource->used && data_.has_untyped()) data_.conform_bound(element, *resource);
+        if (resource->block.members.empty()) continue;
+        data_.note_block(element, {interface, &resource->block}, reader, resource->used);
+        for (const Declaration& alias : resource->declarations)
+          data_.note_block(element, {interface, &alias.block}, reader, resource->used);
+      }
     }
   }
 
   /// A layout goes back along copies to their sources, and then forward to their targets.
   void conform_copies(const Node& steps) {
-    if (!data_.has_untyped()) return;
     std::vector<std::pair<const Node*, const Node*>> copies;
     for (const Node& step : steps.items()) {
       const Node* copy = step.find("copy");
       if (copy != nullptr && copy->find("from") != nullptr && copy->find("to") != nullptr)
         copies.emplace_back(copy->find("from"), copy->find("to"));
     }
-    for (auto it = copies.rbegin(); it != copies.rend(); ++it)
-      data_.conform_copied(*it->first, *it->second);
-    for (const auto& [from, to] : copies) data_.conform_copied(*to, *from);
+    const auto pass_on = [&](const Node& end, const Node& other) {
+      if (data_.has_untyped()) data_.conform_copied(end, other);
+      data_.note_copy(end, other);
+    };
+    for (auto it = copies.rbegin(); it != copies.rend(); ++it) pass_on(*it->first, *it->second);
+    for (const auto& [from, to] : copies) pass_on(*to, *from);
+    for (const Node& step : steps.items()) {
+      if (const Node* counts = step.find("indirect"))
+        data_.note_block(*counts, std::make_shared<const Member>(array_block(Scalar::u32)), "",
+                         false);
+    }
   }
 
   Step read_step(const Node& node) {
-    node.allow("a step",
-               {"shader",         "source",       "entry",    "defines",        "replace",
-                "preamble",       "include_dirs", "optimize", "constants",      "subgroup_size",
-                "full_subgroups", "bind",         "params",   "push_constants", "groups",
-                "threads",        "indirect",     "repeat",   "copy",           "fill",
-                "expect",         "label",        "bytes",    "flops"});
     Step step{.line = node.place.line};
     if (const Node* label = node.find("label")) step.label = label->text("'label'");
     const Node* repeat = node.find("repeat");
@@ -200,11 +230,18 @@ class TomlReader {
   }
 
   Dispatch read_dispatch(const Node& node) {
-    Dispatch dispatch{.program = read_program(node)};
+    Dispatch dispatch{.program = program_of_.at(&node)};
     if (const Node* binds = node.find("bind")) {
       for (const auto& [name, given] : binds_in(*binds)) {
         Bind& bind = dispatch.binds.emplace_back(Bind{.name = name});
         for (const Node& element : given->items()) bind.elements.push_back(data_.bound(element));
+        const std::shared_ptr<const Interface>& interface = interface_of(dispatch.program);
+        const Resource* resource = find_resource(*interface, name);
+        if (resource == nullptr || resource->block.members.empty() || !writes(resource->access))
+          continue;
+        for (const Bound& bound : bind.elements) {
+          if (bound.range) data_.note_written(*bound.range, {interface, &resource->block});
+        }
       }
     }
     if (const Node* params = node.find("params")) read_params(*params, "", dispatch);
@@ -284,6 +321,16 @@ class TomlReader {
     return options;
   }
 
+  /// A file's name, or `{ sweep = "NAME" }`.
+  std::filesystem::path shader_path(const Node& unit) {
+    if (unit.as<Node::Table>() == nullptr) return data_.path(unit, "'shader'");
+    unit.allow("'shader'", {"sweep"});
+    const std::string& name = unit.require("sweep", "'shader'").text("'sweep'");
+    const std::string* file = data_.swept(name);
+    if (file == nullptr) unit.place.fail(fmt::format("'{}' is not a name in [sweep]", name));
+    return data_.path({unit.place, *file}, "'shader'");
+  }
+
   std::vector<Source> read_units(const Node& node, const Node& given) {
     std::vector<Source> units;
     for (const Node& unit : given.items()) {
@@ -291,7 +338,12 @@ class TomlReader {
         units.push_back({unit.text("'source'"), test_.file, unit.place.line});
         continue;
       }
-      const std::filesystem::path path = data_.path(unit, "'shader'");
+      const std::filesystem::path path = shader_path(unit);
+      if (std::error_code error; node.find("frozen") != nullptr && !exists(path, error)) {
+        unit.place.fail(
+            path.string() + " is missing; --frozen runs the module that the capture saved",
+            Errc::io);
+      }
       if (!files_.contains(path)) files_[path] = load_shader(path);
       units.push_back(files_[path]);
     }
@@ -302,10 +354,13 @@ class TomlReader {
 
   /// Steps that use one shader in one way share a program.
   std::size_t read_program(const Node& node) {
-    const Node& given = *node.find(node.one_of({"shader", "source"}));
+    const Node* frozen = options_.frozen ? node.find("frozen") : nullptr;
+    const Node& given = frozen != nullptr ? *frozen : *node.find(node.one_of({"shader", "source"}));
     try {
-      const CompileOptions options = read_compile_options(node);
-      const std::vector<Source> units = read_units(node, given);
+      // A frozen module is compiled already, so the step's other keys do not apply to it.
+      const Node none{node.place, Node::Table{}};
+      const CompileOptions options = read_compile_options(frozen != nullptr ? none : node);
+      const std::vector<Source> units = read_units(frozen != nullptr ? none : node, given);
       std::string key =
           fmt::format("{:?}{:?}{}", options.entry, options.preamble, options.optimize);
       for (const auto& [name, text] : options.defines) key += fmt::format("D{:?}{:?}", name, text);
@@ -367,6 +422,8 @@ class TomlReader {
   std::map<std::filesystem::path, Source> files_;
   std::map<std::string, Shader> shaders_;
   std::map<std::string, std::size_t> programs_;
+  std::map<const Node*, std::size_t> program_of_;  ///< By step.
+  std::map<std::size_t, std::shared_ptr<const Interface>> interfaces_;
 };
 
 }  // namespace

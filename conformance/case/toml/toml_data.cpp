@@ -63,8 +63,10 @@ Extent extent_of(std::vector<std::uint64_t> shape, Format format, const Place& p
   return make_extent(std::vector<std::uint32_t>(shape.rbegin(), shape.rend()));
 }
 
+}  // namespace
+
 /// A flat array fits any resource of its length, but an image's sides must not be swapped.
-void check_fit(const Array& array, const Storage& storage, const Place& place) {
+void TomlData::check_fit(const Array& array, const Storage& storage, const Place& place) {
   if (array.count() != storage.count) {
     place.fail(fmt::format("the file holds {} numbers, but '{}' holds {}", array.count(),
                            storage.name, storage.count));
@@ -81,15 +83,13 @@ void check_fit(const Array& array, const Storage& storage, const Place& place) {
   }
 }
 
-void check_size(long double count, const Storage& storage, const Place& place) {
+void TomlData::check_size(long double count, const Storage& storage, const Place& place) {
   const auto bytes = static_cast<double>(count * size_of(storage.scalar));
   if (bytes <= limits::resource_bytes) return;
   place.fail(fmt::format("'{}' needs {:.0f} bytes, over the limit of {}", storage.name, bytes,
                          limits::resource_bytes),
              Errc::limit_exceeded);
 }
-
-}  // namespace
 
 Format TomlData::read_format(const Node& node) {
   return choose(node, "format", Format::rgb10_a2ui);
@@ -120,19 +120,26 @@ void TomlData::read_contents(const Node& node, Storage& storage, const std::stri
 void TomlData::read_buffer(const Node::Entry& entry) {
   const Node& node = entry.node;
   const std::string what = fmt::format("buffer '{}'", entry.key);
-  node.allow(what, {"type", "values", "file", "count", "fill", "random", "format"});
-  const std::string_view source = node.one_of({"values", "file", "fill", "random"});
+  node.allow(what, {"type", "values", "records", "file", "count", "fill", "random", "format"});
+  const std::string_view source = node.one_of({"values", "records", "file", "fill", "random"});
   Storage storage{.name = entry.key, .line = entry.line};
   if (const Node* format = node.find("format")) storage.format = read_format(*format);
   std::optional<Scalar> type;
-  if (source != "file" || node.find("type") != nullptr) {
+  if (source == "values" || source == "fill" || source == "random" ||
+      node.find("type") != nullptr) {
     type = storage.scalar = choose(node.require("type", what), "type", Scalar::f64);
   }
-  if (source == "values" || source == "file") {
-    const Node& given = *node.find(source);
-    bool was_picture = false;
-    Array array = source == "file" ? load(given, type, std::nullopt, &was_picture)
-                                   : Array{*type, {}, numbers(given, *type, "'values'")};
+  if (source.empty() && node.find("count") == nullptr)
+    node.place.fail(what + " needs 'values', 'records', 'file' or 'count'");
+  bool was_picture = false;
+  Array array;
+  if (source == "file") array = load_any(*node.find(source), type, std::nullopt, &was_picture);
+  if (source == "values") array = {*type, {}, numbers(*node.find(source), *type, "'values'")};
+  if (source == "records" || array.record || (source.empty() && !type)) {
+    storage.laid_out = !type;
+    waiting_[test_.storage.size()] = {
+        &node, array.record ? std::optional(std::move(array)) : std::nullopt};
+  } else if (source == "values" || source == "file") {
     if (!type && !keeps_bytes_) untyped_[entry.key] = {array, was_picture};
     storage.scalar = array.scalar;
     storage.count = array.count();
@@ -144,7 +151,7 @@ void TomlData::read_buffer(const Node::Entry& entry) {
                                     whole(*count, "'count'"), source, storage.count));
     }
   } else {
-    if (node.find("count") == nullptr) node.place.fail(what + " needs 'values', 'file' or 'count'");
+    if (node.find("count") == nullptr) node.place.fail(what + " needs 'count'");
     storage.count = size(*node.find("count"), "'count'", UINT64_MAX);
     check_size(storage.count, storage, node.find("count")->place);
     read_contents(node, storage, what);
@@ -184,7 +191,7 @@ void TomlData::read_image(const Node::Entry& entry) {
     check_fit(array, storage, node.find("file")->place);
     storage.contents = Pattern{std::move(array.bytes)};
   } else if (source == "values") {
-    storage.contents = Pattern{expected_values(node, storage, what)};
+    storage.contents = Pattern{all_values(node, std::nullopt, storage)};
   } else {
     read_contents(node, storage, what);
   }
@@ -216,16 +223,12 @@ void TomlData::read_resources(const Node& root) {
   }
 }
 
-Bytes TomlData::expected_values(const Node& node, const Storage& storage, const std::string& what) {
-  if (const Node* fill = node.find("fill")) {
-    return pattern(*fill, storage.scalar, storage.count, "'fill'");
+Bytes TomlData::all_values(const Node& node, std::optional<Array> file, const Storage& storage) {
+  if (file) {
+    check_fit(*file, storage, node.find("file")->place);
+    return std::move(file->bytes);
   }
-  if (const Node* file = node.find("file")) {
-    Array array = load(*file, storage.scalar, storage.extent ? storage.format : std::nullopt);
-    check_fit(array, storage, file->place);
-    return std::move(array.bytes);
-  }
-  const Node& values = node.require("values", what);
+  const Node& values = *node.find("values");
   Bytes bytes = numbers(values, storage.scalar, "'values'");
   if (bytes.size() != storage.size_bytes()) {
     values.place.fail(fmt::format("'values' has {} numbers, but '{}' holds {}",
@@ -233,50 +236,6 @@ Bytes TomlData::expected_values(const Node& node, const Storage& storage, const 
                                   storage.count));
   }
   return bytes;
-}
-
-ExpectValues TomlData::expect_values(const Node& node, const Storage& storage,
-                                     const std::string& what) {
-  // Where padding was added to a file's numbers, their expectation leaves it out as well.
-  const Storage numbers{
-      .name = storage.name, .scalar = storage.scalar, .count = storage.places.size()};
-  const Storage& target = storage.places.empty() ? storage : numbers;
-  return {.selection = {.scalar = target.scalar,
-                        .count = target.count,
-                        .stride = size_of(target.scalar),
-                        .places = storage.places},
-          .values = expected_values(node, target, what)};
-}
-
-std::vector<Expectation> TomlData::expectations(const Node& node) {
-  std::vector<Expectation> all;
-  for (const auto& [name, line, given] : node.table("'expect'")) {
-    const std::string what = fmt::format("the expectation for '{}'", name);
-    Expectation expectation{.storage = storage(name, {node.place.file, line}), .line = line};
-    given.allow(what, {"values", "file", "fill", "ulp", "abs", "rel", "compare"});
-    std::optional<Tolerance> tolerance;
-    const auto edit = [&]() -> Tolerance& { return tolerance ? *tolerance : tolerance.emplace(); };
-    if (const Node* ulp = given.find("ulp")) edit().ulp = whole(*ulp, "'ulp'");
-    if (const Node* abs = given.find("abs")) edit().abs = non_negative(*abs, "'abs'");
-    if (const Node* rel = given.find("rel")) edit().rel = non_negative(*rel, "'rel'");
-    const Node* compare = given.find("compare");
-    const bool exempt = compare != nullptr && !compare->flag("'compare'");
-
-    const Storage& target = test_.storage[expectation.storage];
-    if (!given.one_of({"values", "file", "fill"}).empty()) {
-      ExpectValues values = expect_values(given, target, what);
-      values.tolerances = {tolerance.value_or(Tolerance{})};
-      expectation.test = std::move(values);
-    } else if (exempt || tolerance) {
-      expectation.test = ExpectAgreement{exempt ? std::nullopt : tolerance};
-    } else if (compare != nullptr) {
-      continue;
-    } else {
-      given.place.fail(what + " needs 'values', 'file', 'fill', a tolerance or 'compare'");
-    }
-    all.push_back(std::move(expectation));
-  }
-  return all;
 }
 
 std::size_t TomlData::storage(const std::string& name, const Place& place) const {

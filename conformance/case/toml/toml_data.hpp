@@ -12,7 +12,7 @@ namespace crosskern::conformance {
 
 class TomlData {
  public:
-  TomlData(Case& test, const Variant& variant) : test_(test), variant_(variant) {}
+  TomlData(Case& test, const ReadOptions& options) : test_(test), options_(options) {}
 
   /// The swept value of this name, if it has one, which then counts as used.
   const std::string* swept(std::string_view name);
@@ -36,6 +36,18 @@ class TomlData {
   void conform_bound(const Node& binding, const Resource& resource);
   /// Gives one that no shader reads the layout of the buffer or image at the other end of a copy.
   void conform_copied(const Node& end, const Node& other);
+
+  /// Notes that `binding` binds a buffer as this block. `reader` names the shader in errors. A
+  /// block that is not `used` counts only if there is no other.
+  void note_block(const Node& binding, const std::shared_ptr<const Member>& block,
+                  const std::string& reader, bool used);
+  /// A buffer that no shader declares is laid out like the other end of a copy.
+  void note_copy(const Node& end, const Node& other);
+  /// Gives their size and contents to the buffers that have `records`, or only a `count`.
+  void lay_out_buffers();
+  /// Later expectations see the range as this block.
+  void note_written(const Range& range, const std::shared_ptr<const Member>& block);
+
   std::vector<Expectation> expectations(const Node& node);
 
   [[nodiscard]] std::size_t storage(const std::string& name, const Place& place) const;
@@ -44,6 +56,10 @@ class TomlData {
   Bound bound(const Node& node);
 
  private:
+  class RecordWriter;
+
+  /// The name in a binding or a range. Reading the step refuses one that has none.
+  static std::string buffer_in(const Node& use);
   static Format read_format(const Node& node);
   void read_buffer(const Node::Entry& entry);
   void read_image(const Node::Entry& entry);
@@ -52,11 +68,36 @@ class TomlData {
   void append_numbers(const Node& node, Scalar scalar, std::string_view what, Bytes& out);
   std::uint64_t size(const Node& node, std::string_view what, std::uint64_t max);
   Range buffer_range(const Node& node, std::string_view what);
-  Array load(const Node& file, std::optional<Scalar> scalar, std::optional<Format> format,
-             bool* was_picture = nullptr) const;
+  /// This one takes a structured array too, which is left as it is.
+  Array load_any(const Node& file, std::optional<Scalar> scalar, std::optional<Format> format,
+                 bool* was_picture = nullptr) const;
+  Array load(const Node& file, std::optional<Scalar> scalar, std::optional<Format> format) const;
   void conform_buffer(const Node& use, const Member& block, std::string_view reader);
-  ExpectValues expect_values(const Node& node, const Storage& storage, const std::string& what);
-  Bytes expected_values(const Node& node, const Storage& storage, const std::string& what);
+  static void check_fit(const Array& array, const Storage& storage, const Place& place);
+  static void check_size(long double count, const Storage& storage, const Place& place);
+  /// The numbers of `values`, or of a `file` that was loaded, which must be all of the resource's.
+  Bytes all_values(const Node& node, std::optional<Array> file, const Storage& storage);
+
+  /// Fails unless the shaders give the buffer one layout.
+  void require_block(std::size_t buffer, const Place& place, std::string_view need) const;
+  /// From a list of records, or from a structured array if `file` is one.
+  Records read_records(const Node& node, const std::optional<Array>& file, const Member& block);
+  void lay_out(std::size_t buffer, const Node& node, const std::optional<Array>& file);
+
+  Listing read_listing(const Node& node, std::size_t resource, bool by_member);
+  Counter read_counter(const Node& node);
+  Records listed_values(const Node& node, std::optional<Array> file, const Storage& storage,
+                        const Listing& listing);
+  void read_expected(const Node& node, const Tolerance& tolerance, Expectation& expectation);
+
+  /// How the shaders declare one buffer.
+  struct Declared {
+    std::shared_ptr<const Member> first;
+    std::string reader;    ///< The shader that declares it so.
+    std::string conflict;  ///< Why that is not the one layout of all of the buffer, if it is not.
+    bool used = false;
+    bool in_parts = false;  ///< Its ranges are written as different blocks.
+  };
 
   struct Untyped {
     Array array;  ///< As the file has it.
@@ -66,11 +107,14 @@ class TomlData {
   };
 
   Case& test_;
-  const Variant& variant_;
+  const ReadOptions& options_;
   std::set<std::string> used_;
   bool sizing_ = false;
   bool keeps_bytes_ = false;
   std::map<std::string, Untyped> untyped_;
+  std::map<std::size_t, Declared> declared_;
+  /// The buffers that wait for a layout, each with its table and any structured file.
+  std::map<std::size_t, std::pair<const Node*, std::optional<Array>>> waiting_;
   std::map<std::string, Member> blocks_;  ///< What each buffer is first read as.
   std::map<std::string, std::size_t> storage_;
   std::map<std::string, Sampler> samplers_;  ///< Separate ones, and those of images.

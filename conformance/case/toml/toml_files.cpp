@@ -22,17 +22,23 @@ std::string layout_of(const Member& member) {
   return text + ")";
 }
 
-/// The name in a binding or a range. Reading the step refuses one that has none.
-std::string buffer_in(const Node& use) {
+}  // namespace
+
+std::string TomlData::buffer_in(const Node& use) {
   const Node* named = use.find("buffer");
   const auto* title = (named != nullptr ? *named : use).as<std::string>();
   return title != nullptr ? *title : "";
 }
 
-}  // namespace
+Array TomlData::load(const Node& file, std::optional<Scalar> scalar,
+                     std::optional<Format> format) const {
+  Array array = load_any(file, scalar, format);
+  if (array.record) file.place.fail("a structured array fits only a buffer");
+  return array;
+}
 
-Array TomlData::load(const Node& file, std::optional<Scalar> scalar, std::optional<Format> format,
-                     bool* was_picture) const {
+Array TomlData::load_any(const Node& file, std::optional<Scalar> scalar,
+                         std::optional<Format> format, bool* was_picture) const {
   const std::filesystem::path location = path(file, "'file'");
   const std::string name = location.string();
   try {
@@ -55,7 +61,7 @@ Array TomlData::load(const Node& file, std::optional<Scalar> scalar, std::option
     } else {
       file.place.fail(name + " is not a .npy, PNG or JPEG file, nor named .bin or .raw");
     }
-    if (scalar) convert(array, *scalar, name);
+    if (scalar && !array.record) convert(array, *scalar, name);
     return array;
   } catch (const Error& error) {
     file.place.rethrow(error);

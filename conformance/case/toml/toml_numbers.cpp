@@ -11,8 +11,8 @@
 namespace crosskern::conformance {
 
 const std::string* TomlData::swept(std::string_view name) {
-  const auto found = std::ranges::find(variant_, name, &Variant::value_type::first);
-  if (found == variant_.end()) return nullptr;
+  const auto found = std::ranges::find(options_.variant, name, &Variant::value_type::first);
+  if (found == options_.variant.end()) return nullptr;
   used_.insert(found->first);
   if (sizing_ && std::ranges::count(test_.sizes, name) == 0) test_.sizes.push_back(found->first);
   return &found->second;

@@ -1,0 +1,60 @@
+#include "frontend/recipe.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+namespace crosskern::detail {
+
+namespace fs = std::filesystem;
+
+Recipe recipe_of(const std::vector<Source>& units, CompileOptions options) {
+  if (!options.includes.empty()) return {};
+  std::error_code ignored;
+  for (fs::path& folder : options.include_dirs) folder = fs::absolute(folder, ignored);
+  Recipe recipe{.options = std::move(options)};
+  for (const Source& unit : units)
+    recipe.units.push_back({fs::absolute(unit.name, ignored), std::hash<std::string>()(unit.text)});
+  return recipe;
+}
+
+void note_recipe(spirv::Module& module, const Recipe& recipe, const fs::path& top) {
+  const auto from_top = [&](const fs::path& path) {
+    return path.lexically_normal().lexically_relative(top).string();
+  };
+  std::vector<std::string>& notes = module.notes;
+  for (const auto& [path, hash] : recipe.units)
+    notes.push_back(fmt::format("unit {} {}", hash, from_top(path)));
+  for (const auto& [name, text] : recipe.options.defines)
+    notes.push_back(fmt::format("define {} {}", name, text));
+  for (const fs::path& folder : recipe.options.include_dirs)
+    notes.push_back("include_dir - " + from_top(folder));
+  if (recipe.options.optimize) notes.emplace_back("optimize - -");
+}
+
+Recipe take_recipe(spirv::Module& module) {
+  Recipe recipe;
+  std::erase_if(module.notes, [&](const std::string& note) {
+    const std::size_t first = note.find(' ');
+    const std::size_t second = note.find(' ', first + 1);
+    if (second == std::string::npos) return false;
+    const std::string kind = note.substr(0, first);
+    const std::string word = note.substr(first + 1, second - first - 1);
+    const std::string rest = note.substr(second + 1);
+    if (kind == "unit") {
+      recipe.units.push_back({rest, std::strtoull(word.c_str(), nullptr, 10)});
+    } else if (kind == "define") {
+      recipe.options.defines[word] = rest;
+    } else if (kind == "include_dir") {
+      recipe.options.include_dirs.emplace_back(rest);
+    } else if (kind == "optimize") {
+      recipe.options.optimize = true;
+    } else {
+      return false;
+    }
+    return true;
+  });
+  return recipe;
+}
+
+}  // namespace crosskern::detail

@@ -1,0 +1,30 @@
+// What a shader was compiled from, so that a capture can name its files.
+#pragma once
+
+#include <crosskern/shader.hpp>
+
+#include "spirv/module.hpp"
+
+namespace crosskern::detail {
+
+/// Its paths are absolute, except in a shader that is embedded in a program. There they start at
+/// the top of the source tree, so that the program is the same wherever it was built.
+struct Recipe {
+  struct Unit {
+    std::filesystem::path path;  ///< It is a file only if the unit's name was a path.
+    std::size_t hash = 0;        ///< Of the text, which tells whether that file holds it.
+  };
+
+  std::vector<Unit> units;
+  CompileOptions options;
+};
+
+/// The units' text is decoded. The result has no units if files cannot stand for them.
+Recipe recipe_of(const std::vector<Source>& units, CompileOptions options);
+
+/// Lets a recipe travel in the notes of an embedded module, with its paths relative to `top`.
+void note_recipe(spirv::Module& module, const Recipe& recipe, const std::filesystem::path& top);
+/// Takes it out again.
+Recipe take_recipe(spirv::Module& module);
+
+}  // namespace crosskern::detail

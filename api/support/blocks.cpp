@@ -1,0 +1,89 @@
+#include "support/blocks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace crosskern::support {
+namespace {
+
+using Shape = Member::Shape;
+
+bool holds_struct(const Member& member) {
+  return member.shape == Shape::structure ||
+         (member.shape == Shape::array && holds_struct(member.members[0]));
+}
+
+}  // namespace
+
+std::vector<Scalar> scalars_in(const Member& member) {
+  if (member.shape == Shape::scalar) return {member.scalar};
+  std::vector<Scalar> all;
+  for (const Member& part : member.members) {
+    for (const Scalar scalar : scalars_in(part)) {
+      if (std::ranges::count(all, scalar) == 0) all.push_back(scalar);
+    }
+  }
+  return all;
+}
+
+const Member* element_array(const Member& block) {
+  if (block.members.empty()) return nullptr;
+  const Member& last = block.members.back();
+  return last.shape == Shape::array && last.stride != 0 ? &last : nullptr;
+}
+
+std::uint64_t size_with(const Member& block, std::uint64_t elements) {
+  const Member* array = element_array(block);
+  if (array == nullptr) return block.size;
+  return array->offset + std::max<std::uint64_t>(elements, array->count) * array->stride;
+}
+
+std::uint64_t elements_in(const Member& block, std::uint64_t size) {
+  const Member* array = element_array(block);
+  if (array == nullptr) return 0;
+  // The last element needs no padding after it.
+  const std::uint64_t first_end = array->offset + array->members[0].size;
+  const std::uint64_t count = size < first_end ? 0 : (size - first_end) / array->stride + 1;
+  return array->count != 0 ? std::min<std::uint64_t>(count, array->count) : count;
+}
+
+bool has_records(const Member& block) {
+  const auto all_named = [](const auto& self, const Member& member) -> bool {
+    return std::ranges::all_of(member.members, [&](const Member& part) {
+      return (member.shape != Shape::structure || !part.name.empty()) && self(self, part);
+    });
+  };
+  return (block.members.size() > 1 || std::ranges::any_of(block.members, holds_struct)) &&
+         all_named(all_named, block);
+}
+
+std::optional<NamedNumber> number_at(const Member& member, std::uint64_t offset) {
+  if (member.shape == Shape::scalar)
+    return offset == 0 ? std::optional(NamedNumber{member.scalar}) : std::nullopt;
+  if (member.shape == Shape::structure) {
+    for (const Member& part : member.members) {
+      auto found = part.offset <= offset ? number_at(part, offset - part.offset) : std::nullopt;
+      if (!found) continue;
+      found->path.insert(0, "." + part.name);
+      return found;
+    }
+    return std::nullopt;
+  }
+  if (member.stride == 0) return std::nullopt;
+  // The columns of a row-major matrix lie among each other, so each must be tried.
+  const bool is_array = member.shape == Shape::array;
+  const std::uint64_t last = offset / member.stride;
+  for (std::uint64_t i = is_array ? last : 0; i <= last; ++i) {
+    if (member.count != 0 && i >= member.count) break;
+    auto found = number_at(member.members[0], offset - i * member.stride);
+    if (!found) continue;
+    found->path.insert(0, member.shape == Shape::vector ? fmt::format(".{}", "xyzw"[i % 4])
+                                                        : fmt::format("[{}]", i));
+    if (is_array) found->element = i;
+    return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace crosskern::support

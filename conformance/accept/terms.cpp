@@ -1,0 +1,34 @@
+#include "conformance/accept/terms.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "conformance/accept/atomic_order.hpp"
+#include "conformance/case/listing.hpp"
+
+namespace crosskern::conformance {
+
+Terms choose_terms(const Case& test, const Snapshot& result) {
+  const Storage& storage = test.storage[result.storage];
+  const std::size_t steps = result.step ? *result.step + 1 : test.steps.size();
+  Terms terms{.any_order = result.count > 1 && in_atomic_order(test, steps)[result.storage]};
+  if (storage.format && unit_of(*storage.format) != 1) terms.tolerance.ulp = 1;
+  // A float type on a block of integers does not make them inexact.
+  if (result.types.has_integers() && !result.types.has_floats()) return terms;
+
+  // What two backends are allowed by default, for the loosest type of float in the result.
+  support::Magnitudes magnitudes;
+  std::set<Scalar> scalars;
+  for_each_listed(*result.listing, result.count, [&](support::Number number) {
+    magnitudes.add(number.scalar, &result.bytes[number.offset], &result.bytes[number.offset]);
+    scalars.insert(number.scalar);
+  });
+  for (const Scalar scalar : scalars) {
+    const auto [ulp, abs, rel] = magnitudes.tolerance(scalar);
+    Tolerance& all = terms.tolerance;
+    all = {std::max(all.ulp, ulp), std::max(all.abs, abs), std::max(all.rel, rel)};
+  }
+  return terms;
+}
+
+}  // namespace crosskern::conformance

@@ -1,0 +1,16 @@
+// How closely another GPU must match a result that is being accepted.
+#pragma once
+
+#include "conformance/judge/verify.hpp"
+
+namespace crosskern::conformance {
+
+struct Terms {
+  Tolerance tolerance;
+  bool any_order = false;
+};
+
+/// `result` has a listing and its count. What the case states for itself overrides the answer.
+Terms choose_terms(const Case& test, const Snapshot& result);
+
+}  // namespace crosskern::conformance
