@@ -114,7 +114,7 @@ std::string member(const Member& member, const std::byte* stored) {
 std::string records(const Member& block, std::uint64_t elements, const std::byte* stored) {
   const Member* array = element_array(block);
   if (array == nullptr) return list({member(block, stored)});
-  const std::string items = list(items_of(*array, elements, stored + array->offset));
+  std::string items = list(items_of(*array, elements, stored + array->offset));
   if (block.members.size() == 1) return items;
   auto entries = entries_of(std::span(block.members).first(block.members.size() - 1), stored);
   entries.push_back(key(array->name) + " = " + items);

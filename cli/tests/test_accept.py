@@ -78,6 +78,8 @@ class Accept(CliTest):
         # A counter that picks the work too leaves the results in order.
         queue = appended("", "uint k = atomicAdd(n, 1u); items[k] = I(k, 0.0);")
         self.assertNotIn("order", self.expected(queue.removesuffix("[expect.b]\n\n"))["b"])
+        head = self.expected(appended("records = [{ n = 9 }]"))["b"]
+        self.assertEqual(head["records"], [{"n": 4}])
         some = self.expected(particles("records = [{ id = 0 }, { id = 0 }]"))["p"]
         self.assertEqual(some["records"], [{"id": 4000000001}, {"id": 1}])
 

@@ -219,6 +219,24 @@ class Order(CliTest):
             }
         )
 
+    def test_values_are_the_elements_behind_a_head(self):
+        text = "buffers.b.count = 5\n" + step(
+            "buffer B { uint n; vec3 v[]; };",
+            "if (i < 2u) v[atomicAdd(n, 1u)] = vec3(i, 0.5, 7);",
+            'B = "b"',
+        )
+        text += "[expect.b]\n" + ANY.replace('"n"', '"b"')
+        self.check_all(
+            {
+                "right.toml": (text + "values = [[1, 0.5, 7], [0, 0.5, 7]]", "pass"),
+                "wrong.toml": (
+                    text + "values = [1, 0.5, 7, 0, 0.5, 8]",
+                    "wrong",
+                    "missing: [0, 0.5, 8]",
+                ),
+            }
+        )
+
     def test_tolerances(self):
         self.check_all(
             {

@@ -100,15 +100,15 @@ class Writer {
     const Member* last = support::element_array(block);
     // Pruning may leave another array at the end, which is then written whole.
     const bool has_elements = array != nullptr && last != nullptr && last->offset == array->offset;
-    const std::uint64_t count = has_elements ? result.count : last != nullptr ? last->count : 0;
-    const bool is_short = listing.head.size() + count * listing.fields.size() <= toml::most_inline;
-    if (!is_short && count != 0)
+    const std::uint64_t whole = last != nullptr ? last->count : 0;
+    const std::uint64_t count = has_elements ? result.count : whole;
+    std::uint64_t numbers = 0;
+    const std::uint64_t end = has_elements ? listing.start_of(count) : result.bytes.size();
+    for_each_number(block, 0, end, [&](const Member&, std::uint64_t) { ++numbers; });
+    if (numbers > toml::most_inline)
       return data_file(result, support::encode_npy(block, count, result.bytes));
-    if (last != nullptr && !has_elements)
-      return {"records", toml::list({toml::member(block, result.bytes.data())})};
-    if (!is_short && last == nullptr)
-      return data_file(result, support::encode_npy(block, 0, result.bytes));
-    return {"records", toml::records(block, count, result.bytes.data())};
+    if (has_elements) return {"records", toml::records(block, count, result.bytes.data())};
+    return {"records", toml::list({toml::member(block, result.bytes.data())})};
   }
 
   Entry values(const Snapshot& result) {

@@ -15,6 +15,15 @@ bool has_listing_keys(const Node& node) {
   return node.find("order") != nullptr || node.find("first") != nullptr;
 }
 
+/// For a buffer without a type whose block has a head, the one type of its elements, if they have
+/// one. `values` under `first` then give only those, without padding.
+std::optional<Scalar> type_behind_head(const Node& node, const Storage& storage) {
+  const Member* array = storage.laid_out ? support::element_array(*storage.block) : nullptr;
+  if (array == nullptr || array->offset == 0 || node.find("first") == nullptr) return std::nullopt;
+  const std::vector<Scalar> scalars = scalars_in(*array);
+  return scalars.size() == 1 ? std::optional(scalars[0]) : std::nullopt;
+}
+
 /// An expectation lists exactly the elements that count, where the case says how many do.
 void check_count(const ExpectElements& expect, const Storage& storage, const Place& place) {
   const Listing& listing = expect.listing;
@@ -92,37 +101,39 @@ Listing TomlData::read_listing(const Node& node, std::size_t resource, bool by_m
 /// The numbers are those of the elements, or without `first` they may be all of the resource's.
 Records TomlData::listed_values(const Node& node, std::optional<Array> file, const Storage& storage,
                                 const Listing& listing) {
-  const std::size_t size = size_of(storage.scalar);
-  const std::vector<std::uint64_t>& places = storage.places;
-  const std::uint64_t total = places.empty() ? storage.count : places.size();
-  const std::uint64_t in_head = places.empty() ? listing.offset / size : listing.head.size();
-  const std::uint64_t in_element = places.empty() ? listing.stride / size : listing.fields.size();
+  const std::optional<Scalar> own = type_behind_head(node, storage);
+  const Scalar scalar = own.value_or(storage.scalar);
+  const std::size_t size = size_of(scalar);
+  const bool is_bare = own || !storage.places.empty();  // The numbers leave out the padding.
+  const std::uint64_t in_element = is_bare ? listing.fields.size() : listing.stride / size;
   const Node& given = *node.find(node.one_of({"values", "file", "fill"}));
   if (listing.offset % size != 0 || listing.stride % size != 0) {
     given.place.fail(fmt::format("an element of '{}' is no whole number of {}; give 'records'",
-                                 storage.name, name(storage.scalar)));
+                                 storage.name, name(scalar)));
   }
   const bool repeats = node.find("fill") != nullptr;
   const std::uint64_t room = listing.first.value_or(listing.capacity) * in_element;
   Bytes bytes = file      ? std::move(file->bytes)
-                : repeats ? generate(Pattern{pattern(given, storage.scalar, room, "'fill'")},
-                                     storage.scalar, room)
-                          : numbers(given, storage.scalar, "'values'");
+                : repeats ? generate(Pattern{pattern(given, scalar, room, "'fill'")}, scalar, room)
+                          : numbers(given, scalar, "'values'");
   const std::uint64_t count = bytes.size() / size;
-  const bool all = !repeats && !listing.first && !listing.counter && count == total;
+  const bool all =
+      !repeats && !listing.first && !listing.counter && !is_bare && count == storage.count;
   if (!all && count % in_element != 0) {
     given.place.fail(fmt::format("there are {} numbers, but an element of '{}' has {}", count,
                                  storage.name, in_element));
   }
   Records records{.count = all ? listing.capacity : count / in_element};
-  const std::uint64_t skipped = all ? 0 : in_head;
+  const std::uint64_t start = all ? 0 : listing.offset;
   if (*records.count > listing.capacity) return records;
   records.bytes.resize(std::max(listing.start_of(*records.count), all ? storage.size_bytes() : 0));
   for (std::uint64_t i = 0; i < count; ++i) {
-    const std::uint64_t at = places.empty() ? (skipped + i) * size : places[skipped + i];
+    const std::uint64_t at =
+        is_bare ? listing.start_of(i / in_element) + listing.fields[i % in_element].offset
+                : start + i * size;
     std::memcpy(&records.bytes[at], &bytes[i * size], size);
   }
-  if (skipped != 0) {
+  if (start != 0) {
     records.given.assign(records.bytes.size(), true);
     std::fill_n(records.given.begin(), listing.offset, false);
   }
@@ -135,14 +146,16 @@ void TomlData::read_expected(const Node& node, const Tolerance& tolerance,
   const Storage& storage = test_.storage[expectation.storage];
   const std::string_view kind = node.one_of({"values", "records", "file", "fill"});
   const Node& given = *node.find(kind);
+  const std::optional<Scalar> own = type_behind_head(node, storage);
   std::optional<Array> file;
   if (kind == "file") {
     file = storage.extent ? load(given, storage.scalar, storage.format)
-                          : load_any(given, storage.scalar, std::nullopt);
+                          : load_any(given, own.value_or(storage.scalar), std::nullopt);
   }
   const bool by_member = kind == "records" || (file && file->record);
   if (by_member) require_block(expectation.storage, given.place, "is expected to hold records");
-  if (!by_member && kind != "fill" && storage.laid_out && scalars_in(*storage.block).size() > 1) {
+  if (!by_member && kind != "fill" && !own && storage.laid_out &&
+      scalars_in(*storage.block).size() > 1) {
     given.place.fail(fmt::format("the members of '{}' have different types, so it needs 'records'",
                                  storage.name));
   }
