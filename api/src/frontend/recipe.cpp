@@ -8,6 +8,34 @@ namespace crosskern::detail {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+fs::path digest_of(const fs::path& name) {
+  return name == "." || name == ".."
+             ? name
+             : fs::path(fmt::format("{:x}", std::hash<std::string>()(name.string())));
+}
+
+bool resolve(fs::path& path, fs::path found) {
+  if (path.is_absolute()) return true;
+  for (const fs::path& part : path) {
+    if (part == digest_of(part)) {
+      found /= part;
+      continue;
+    }
+    std::error_code error;
+    fs::directory_iterator entry(found, error);
+    while (!error && entry != end(entry) && digest_of(entry->path().filename()) != part)
+      entry.increment(error);
+    if (error || entry == end(entry)) return false;
+    found = entry->path();
+  }
+  path = found;
+  return true;
+}
+
+}  // namespace
+
 Recipe recipe_of(const std::vector<Source>& units, CompileOptions options) {
   if (!options.includes.empty()) return {};
   std::error_code ignored;
@@ -20,7 +48,11 @@ Recipe recipe_of(const std::vector<Source>& units, CompileOptions options) {
 
 void note_recipe(spirv::Module& module, const Recipe& recipe, const fs::path& top) {
   const auto from_top = [&](const fs::path& path) {
-    return path.lexically_normal().lexically_relative(top).string();
+    fs::path digests;
+    for (const fs::path& name : path.lexically_normal().lexically_relative(top)) {
+      if (!name.empty()) digests /= digest_of(name);
+    }
+    return digests.string();
   };
   std::vector<std::string>& notes = module.notes;
   for (const auto& [path, hash] : recipe.units)
@@ -55,6 +87,13 @@ Recipe take_recipe(spirv::Module& module) {
     return true;
   });
   return recipe;
+}
+
+std::optional<Recipe> resolve_recipe(Recipe recipe, const fs::path& top) {
+  bool found = true;
+  for (Recipe::Unit& unit : recipe.units) found = found && resolve(unit.path, top);
+  for (fs::path& folder : recipe.options.include_dirs) found = found && resolve(folder, top);
+  return found ? std::optional(std::move(recipe)) : std::nullopt;
 }
 
 }  // namespace crosskern::detail

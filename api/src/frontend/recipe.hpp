@@ -7,8 +7,9 @@
 
 namespace crosskern::detail {
 
-/// Its paths are absolute, except in a shader that is embedded in a program. There they start at
-/// the top of the source tree, so that the program is the same wherever it was built.
+/// Its paths are absolute, except in a shader that is embedded in a program. A program must not
+/// give away the folders that it was built in, so there each is a digest of every name on the way
+/// down from the top of the source tree.
 struct Recipe {
   struct Unit {
     std::filesystem::path path;  ///< It is a file only if the unit's name was a path.
@@ -26,5 +27,7 @@ Recipe recipe_of(const std::vector<Source>& units, CompileOptions options);
 void note_recipe(spirv::Module& module, const Recipe& recipe, const std::filesystem::path& top);
 /// Takes it out again.
 Recipe take_recipe(spirv::Module& module);
+/// The recipe with absolute paths, if `top` is the source tree that its digests lead through.
+std::optional<Recipe> resolve_recipe(Recipe recipe, const std::filesystem::path& top);
 
 }  // namespace crosskern::detail

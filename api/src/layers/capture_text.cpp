@@ -18,39 +18,36 @@ namespace {
 namespace fs = std::filesystem;
 namespace toml = support::toml;
 
-bool holds_unit(const fs::path& top, const Recipe::Unit& unit) try {
+bool holds_unit(const Recipe::Unit& unit) try {
   std::error_code ignored;
-  if (!fs::is_regular_file(top / unit.path, ignored)) return false;
-  const std::string bytes = support::read_file(top / unit.path, support::max_text_size);
+  if (!fs::is_regular_file(unit.path, ignored)) return false;
+  const std::string bytes = support::read_file(unit.path, support::max_text_size);
   return unit.hash == std::hash<std::string>()(
                           support::is_spirv(bytes) ? bytes : support::decode_text(bytes, ""));
 } catch (const Error&) {
   return false;
 }
 
-/// The folder that the recipe's paths start from. Any will do for absolute ones.
-std::optional<fs::path> find_top(const Recipe& recipe, const fs::path& folder) {
+/// The recipe with the absolute paths of files that hold what was compiled.
+std::optional<Recipe> find_files(const Recipe& recipe, const fs::path& folder) {
   std::error_code ignored;
   for (fs::path top : {fs::canonical(folder, ignored), fs::current_path(ignored)}) {
     for (;; top = top.parent_path()) {
-      if (std::ranges::all_of(recipe.units,
-                              [&](const auto& unit) { return holds_unit(top, unit); }))
-        return top;
+      auto found = resolve_recipe(recipe, top);
+      if (found && std::ranges::all_of(found->units, holds_unit)) return found;
       if (!top.has_relative_path() || recipe.units[0].path.is_absolute()) break;
     }
   }
   return std::nullopt;
 }
 
-std::string path_list(const fs::path& top, const std::vector<fs::path>& paths,
-                      const fs::path& folder) {
+std::string path_list(const std::vector<fs::path>& paths, const fs::path& folder) {
   std::vector<std::string> quoted;
   for (const fs::path& path : paths) {
     // A file that is a link keeps its own name, as its includes are looked for beside that.
     std::error_code ignored;
     const fs::path relative =
-        fs::proximate((top / path).parent_path(), fs::absolute(folder, ignored), ignored) /
-        path.filename();
+        fs::proximate(path.parent_path(), fs::absolute(folder, ignored), ignored) / path.filename();
     quoted.push_back(toml::quote(relative.lexically_normal().string()));
   }
   return quoted.size() == 1 ? quoted[0] : toml::list(quoted);
@@ -65,16 +62,16 @@ bool is_nameless(const Member& member) {
 }  // namespace
 
 std::string source_keys(const Recipe& recipe, const fs::path& folder) {
-  const auto top = recipe.units.empty() ? std::nullopt : find_top(recipe, folder);
-  if (!top) return "";
+  const auto found = recipe.units.empty() ? std::nullopt : find_files(recipe, folder);
+  if (!found) return "";
   std::vector<fs::path> files;
-  for (const Recipe::Unit& unit : recipe.units) files.push_back(unit.path);
-  const CompileOptions& options = recipe.options;
-  std::string text = fmt::format("shader = {}\n", path_list(*top, files, folder));
+  for (const Recipe::Unit& unit : found->units) files.push_back(unit.path);
+  const CompileOptions& options = found->options;
+  std::string text = fmt::format("shader = {}\n", path_list(files, folder));
   for (const auto& [name, value] : options.defines)
     text += fmt::format("defines.{} = {}\n", toml::key(name), toml::quote(value));
   if (!options.include_dirs.empty())
-    text += fmt::format("include_dirs = {}\n", path_list(*top, options.include_dirs, folder));
+    text += fmt::format("include_dirs = {}\n", path_list(options.include_dirs, folder));
   if (!options.preamble.empty())
     text += fmt::format("preamble = {}\n", toml::quote(options.preamble));
   if (options.entry != "main") text += fmt::format("entry = {}\n", toml::quote(options.entry));
