@@ -51,6 +51,14 @@ const char* missing_atomic(const Module& module, const Instruction& in) {
 void refuse_gaps(const Module& module, const DeviceInfo& info) {
   if (!info.extensions.contains("GL_KHR_shader_subgroup"))
     refuse_missing_subgroup_parts(module, info);
+  // GL_NV_gpu_shader5 has 16-bit floats and their vectors only.
+  for (const Instruction& type : module.globals()) {
+    if (type.op == spv::OpTypeMatrix && module.scalar_type(type.result)[0] == 16 &&
+        !info.extensions.contains("GL_AMD_gpu_shader_half_float")) {
+      support::fail(Errc::unsupported, "{}: needs float16 (matrices), which {} (gl) lacks",
+                    module.locate(spirv::first_use(module, type.result)), info.name);
+    }
+  }
   module.for_each_instruction([&](const Instruction& in) {
     if (in.op == spv::OpAtomicExchange && module[in.type].op == spv::OpTypeFloat &&
         !info.extensions.contains("GL_NV_shader_atomic_float")) {

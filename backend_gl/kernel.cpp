@@ -4,10 +4,13 @@
 #include <charconv>
 #include <cstring>
 
+#include "backend/quirks.hpp"
 #include "fixups.hpp"
 #include "layout_guard.hpp"
+#include "spirv/passes/passes.hpp"
 #include "support/cache.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -118,7 +121,7 @@ Kernel::~Kernel() {
   gl.worker.post([&gl = gl, name = program] { gl->DeleteProgram(name); });
 }
 
-void Kernel::build(const backend::KernelDescription& description) {
+std::optional<std::string> Kernel::try_to_build(const backend::KernelDescription& description) {
   const DeviceInfo& info = gl.traits.info;
   const Translation translation = translate(description, gl.traits);
   placements = translation.placements;
@@ -129,7 +132,7 @@ void Kernel::build(const backend::KernelDescription& description) {
   std::string binary;
   std::optional<std::string> log;
   gl.worker.call([&] {
-    program = gl->CreateProgram();
+    if (program == 0) program = gl->CreateProgram();
     const bool loaded = load_binary(gl, program, cached);
     if (!loaded) log = link(gl, program, translation.glsl);
     if (log) return;
@@ -140,6 +143,21 @@ void Kernel::build(const backend::KernelDescription& description) {
     if (gl.cache && !loaded) binary = save_binary(gl, program);
   });
   if (!binary.empty()) support::cache_store("gl", key, binary);
+  return log;
+}
+
+void Kernel::build(const backend::KernelDescription& description) {
+  const DeviceInfo& info = gl.traits.info;
+  std::optional<std::string> log = try_to_build(description);
+  // Only the driver knows which indices it folds, and hiding them makes a shader slower.
+  if (log && has_quirk(info, backend::Quirk::folded_indices) &&
+      support::contains(*log, "out of bounds")) {
+    spirv::Module module = spirv::Module::parse(description.spirv, description.name);
+    run_passes(module, {{"hide_variable_indices", spirv::hide_variable_indices}});
+    backend::KernelDescription hidden = description;
+    hidden.spirv = module.write();
+    log = try_to_build(hidden);
+  }
   if (!log) return;
 
   const Translation traced = translate(description, gl.traits, true);

@@ -14,6 +14,10 @@ struct Kernel : backend::Kernel {
   GLuint program = 0;
   std::vector<Placement> placements;
   std::optional<Placement> push;
+
+ private:
+  /// Returns the driver's log if it rejects the GLSL.
+  std::optional<std::string> try_to_build(const backend::KernelDescription& description);
 };
 
 }  // namespace crosskern::gl

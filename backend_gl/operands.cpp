@@ -136,6 +136,15 @@ void shuffle_variable_broadcasts(Module& module) {
   });
 }
 
+void subtract_from_zero(Module& module) {
+  const auto wanted = [](const Instruction& in) { return in.op == spv::OpSNegate; };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    const Id type = module.integers_like(in.type, module.scalar_type(in.type)[0], false);
+    const Id negated = b.op(spv::OpISub, type, {module.splat(type, 0), b.cast(type, in[0])});
+    b.define(in.result, spv::OpCopyObject, in.type, {b.cast(in.type, negated)});
+  });
+}
+
 void keep_measured_blocks(Module& module) {
   std::set<Id> entered;
   module.for_each_instruction([&](const Instruction& in) {

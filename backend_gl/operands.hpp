@@ -18,6 +18,9 @@ void split_whole_blocks(spirv::Module& module);
 /// compiler cannot drop and that never happens.
 void keep_measured_blocks(spirv::Module& module);
 
+/// NVIDIA moves a minus sign across an unsigned division. Negations become subtractions.
+void subtract_from_zero(spirv::Module& module);
+
 /// Without GL_KHR_shader_subgroup, the stand-ins that count and find a ballot's bits look past the
 /// subgroup's size. Those bits are cleared first.
 void mask_ballots(spirv::Module& module);

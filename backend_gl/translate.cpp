@@ -79,7 +79,10 @@ class Translator {
         {"order_aliased_accesses", order_aliased_accesses,
          has_quirk(info_, Quirk::reordered_aliases)},
         {"keep_measured_blocks", keep_measured_blocks, has_quirk(info_, Quirk::measured_blocks)},
-        {"split_row_major_copies", split_row_major_copies},
+        {"transpose_row_major", spirv::transpose_row_major},
+        {"subtract_from_zero", subtract_from_zero, has_quirk(info_, Quirk::negated_dividends)},
+        {"widen_small_integers", spirv::widen_small_integers,
+         has_quirk(info_, Quirk::unwrapped_small_integers)},
     };
     std::ranges::move(spirv::plain_control_flow(), std::back_inserter(all));
     all.push_back({"convert_blocks", [this](Module& module) { forms_ = convert_blocks(module); }});

@@ -6,6 +6,7 @@
 #include <bit>
 #include <functional>
 
+#include "backend/quirks.hpp"
 #include "spirv/layout.hpp"
 #include "spirv/newer.hpp"
 #include "traits.hpp"
@@ -101,11 +102,8 @@ void Adapter::find_matrix_features([[maybe_unused]] const Instance& instance) {
   const VkBool32 robust = extensions.chain->features.robustBufferAccess;
   matrix.cooperativeMatrixRobustBufferAccess &= robust;
   if (!matrix.cooperativeMatrix) return;
-  if (matrix.cooperativeMatrixRobustBufferAccess != robust) {
-    traits.absent_capabilities[newer::cooperative_matrix] =
-        "while `robust` is on: it cannot keep a matrix inside its buffer";
-    return;
-  }
+  if (matrix.cooperativeMatrixRobustBufferAccess != robust)
+    traits.info.quirks.emplace(name(backend::Quirk::unguarded_matrices));
   traits.allow(true, {newer::cooperative_matrix});
   const auto add = [&](const auto& from, MatrixShape shape, bool or_multiples) {
     rules.products.push_back({shape.m,

@@ -45,6 +45,7 @@ Adapter::Adapter(const Instance& instance, VkPhysicalDevice physical, bool robus
   find_subgroup_features();
   find_memory_features();
   find_matrix_features(instance);
+  backend::find_quirks(traits.info);
 }
 
 void Adapter::find_identity() {
@@ -61,7 +62,6 @@ void Adapter::find_identity() {
       DEVICE_STRUCTURE(DRIVER_PROPERTIES), "VK_KHR_driver_properties");
   info.driver = driver.driverID != 0 ? fmt::format("{} {}", driver.driverName, driver.driverInfo)
                                      : fmt::format("{:#x}", properties.driverVersion);
-  backend::find_quirks(info);
   const auto ids =
       extensions.properties<VkPhysicalDeviceIDProperties>(DEVICE_STRUCTURE(ID_PROPERTIES));
   for (const std::uint8_t byte : ids.deviceUUID) info.uuid += fmt::format("{:02x}", byte);

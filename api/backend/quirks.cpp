@@ -44,6 +44,9 @@ bool has_naive_asinh(const DeviceInfo& info) {
 
 bool is_intel_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.name, "Intel"); }
 
+// For a lack that the driver states itself, and that the backend therefore enters.
+bool is_left_to_backend(const DeviceInfo& /*info*/) { return false; }
+
 constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::loop_cap, is_old_llvmpipe,
      "It silently ends an invocation's loops after 65535 iterations in all.",
@@ -73,6 +76,18 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::narrow_subgroups, is_intel_gl,
      "It reports subgroups of 32, but may run them with 8 or 16 invocations.",
      "gl_NumSubgroups in a work group of 128", "min_subgroup_size is 8"},
+    {Quirk::unguarded_matrices, is_left_to_backend,
+     "Robust access does not cover the loads and stores of cooperative matrices.",
+     "Quirks.AMatrixPastItsBufferIsZeroAndIsNotStored", "guard_matrices"},
+    {Quirk::unwrapped_small_integers, is_nvidia_gl,
+     "An 8- or 16-bit result keeps its carry until it is converted.", "types/small_integers_wrap",
+     "widen_small_integers"},
+    {Quirk::negated_dividends, is_nvidia_gl,
+     "It takes an unsigned (-x) / y for -(x / y) where it has also seen x / y.",
+     "compilers/negated_quotient", "subtract_from_zero"},
+    {Quirk::folded_indices, is_nvidia_gl,
+     "It rejects an index that it has worked out to be out of range, even if that never runs.",
+     "compilers/index_in_dead_code", "hide_variable_indices, once the shader has been rejected"},
 });
 
 }  // namespace

@@ -18,6 +18,10 @@ enum class Quirk : std::uint8_t {
   measured_blocks,
   missing_small_types,
   narrow_subgroups,
+  unguarded_matrices,
+  unwrapped_small_integers,
+  negated_dividends,
+  folded_indices,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -32,6 +36,10 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::measured_blocks: return "measured_blocks";
     case Quirk::missing_small_types: return "missing_small_types";
     case Quirk::narrow_subgroups: return "narrow_subgroups";
+    case Quirk::unguarded_matrices: return "unguarded_matrices";
+    case Quirk::unwrapped_small_integers: return "unwrapped_small_integers";
+    case Quirk::negated_dividends: return "negated_dividends";
+    case Quirk::folded_indices: return "folded_indices";
   }
   return "unknown";
 }
@@ -44,10 +52,15 @@ struct QuirkRow {
   std::string_view cure;      ///< The pass, or what else is done.
 };
 
-/// Fills `info.quirks` from the driver's identity and `CROSSKERN_QUIRKS`.
+/// Adds to `info.quirks` from the driver's identity and `CROSSKERN_QUIRKS`.
 void find_quirks(DeviceInfo& info);
 inline bool has_quirk(const DeviceInfo& info, Quirk quirk) {
   return info.quirks.contains(std::string(name(quirk)));
+}
+
+/// Whether packHalf2x16 is known to round to nearest. GLSL also lets it round toward zero.
+inline bool rounds_packed_halves(const DeviceInfo& info) {
+  return info.driver.find("NVIDIA") != std::string::npos;
 }
 
 }  // namespace crosskern::backend

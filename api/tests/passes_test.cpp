@@ -8,7 +8,9 @@
 #include "backend_gl/fixups.hpp"
 #include "backend_gl/normal_form/normal_form.hpp"
 #include "backend_gl/operands.hpp"
+#include "frontend/glsl.hpp"
 #include "helpers.hpp"
+#include "instrument/passes.hpp"
 #include "support/guarded.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): the linker gives it this name.
@@ -90,6 +92,8 @@ TEST(Passes, Arithmetic) {
        in_main("b.wide = int64_t(ldexp(float16_t(b.f), int16_t(2)));"));
   removes(fold_constants, "OpSpecConstantOp",
           from_assembly("", "%four = OpSpecConstantOp %int IAdd %two %two", "OpStore %p %four"));
+  removes(widen_small_integers, "OpUDiv %uchar", in_main("b.i = uint8_t(b.i) / uint8_t(b.f);"));
+  removes(gl::subtract_from_zero, "OpSNegate", in_main("b.i = -b.i;"));
   adds(spirv::fold_asinh, "FSign", in_main("b.f = asinh(b.f);"));
   adds(gl::regroup_bitcasts, "OpShiftLeft", in_main("b.wide = packInt2x32(ivec2(b.i, 1));"));
   removes(gl::expand_extended_multiplications, "OpSMulExtended",
@@ -106,6 +110,7 @@ TEST(Passes, Memory) {
                      "%a = OpTypeArray %int %two %pa = OpTypePointer Workgroup %a %s = OpVariable "
                      "%pa Workgroup",
                      "%e = OpAccessChain %ptr %s %two OpStore %e %v"));
+  adds(hide_variable_indices, "OpSelect", in_main("b.list[b.i] = 1;"));
   adds(drop_local_layouts, "OpTypeArray[^]*OpTypeArray",
        from_assembly("OpDecorate %a ArrayStride 4",
                      "%a = OpTypeArray %int %two %pa = OpTypePointer Workgroup %a %s = OpVariable "
@@ -126,9 +131,31 @@ TEST(Passes, Memory) {
        from_glsl("shared int n; void main() { n = b.list.length(); }"));
   removes(gl::convert_blocks, "OpVariable .* PushConstant",
           from_glsl("layout(push_constant) uniform P { int k; }; void main() { b.i = k; }"));
-  removes(gl::split_row_major_copies, "OpLoad %_arr",
+  removes(transpose_row_major, "OpLoad %_arr",
           from_glsl("layout(row_major) buffer M { mat2 m[2]; };"
                     "void main() { mat2 own[2] = m; b.f = own[b.i][0].x; }"));
+}
+
+TEST(Passes, MatricesAreGuardedOnlyInBuffers) {
+  if (!detail::compiles_cooperative_matrices())
+    GTEST_SKIP() << "needs a glslang with cooperative matrices";
+  const auto with = [](const std::string& access) {
+    return from_glsl(R"(
+      #extension GL_KHR_cooperative_matrix : require
+      #pragma use_vulkan_memory_model
+      buffer Sized { float rows[4][64]; } sized[2];
+      shared float tile[64];
+      void main() {
+        coopmat<float, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator> m;)" +
+                     access + "}");
+  };
+  adds(detail::guard_matrices, "OpArrayLength[^]*OpBranchConditional[^]*MatrixLoadKHR[^]*OpPhi",
+       with("coopMatLoad(m, b.list, b.i, 8, 0);"));
+  adds(detail::guard_matrices, "OpBranchConditional[^]*MatrixStoreKHR",
+       with("coopMatStore(m, sized[1].rows[b.i], 0, 8, 1);"));
+  EXPECT_EQ(matches(with("coopMatLoad(m, tile, b.i, 8, 0);"), {{"", detail::guard_matrices}},
+                    "OpBranchConditional"),
+            std::pair(false, false));
 }
 
 TEST(Passes, Resources) {

@@ -54,6 +54,59 @@ TEST_P(Quirks, AnIndexPastALocalArrayGivesZero) {
   }
 }
 
+TEST_P(Quirks, AMatrixPastItsBufferIsZeroAndIsNotStored) {
+  if (device().info().matrix_shapes.empty()) GTEST_SKIP() << "needs cooperative matrices";
+  const ScopedVariable forced("CROSSKERN_QUIRKS",
+                              device().info().software ? "+unguarded_matrices" : "");
+  const Device guarded = open_device({.backend = GetParam()});
+  if (!guarded.info().quirks.contains("unguarded_matrices")) GTEST_SKIP() << "the driver guards";
+  const MatrixShape shape = guarded.info().matrix_shapes[0];
+  const Shader shader = glsl(R"(
+    #pragma use_vulkan_memory_model
+    #extension GL_KHR_cooperative_matrix : require
+    #extension GL_KHR_memory_scope_semantics : require
+    layout(local_size_x_id = 0) in;
+    layout(constant_id = 1) const uint M = 8;
+    layout(constant_id = 2) const uint N = 8;
+    buffer Source { vec4 skipped; vec4 source[]; };
+    buffer Out { float o[]; };
+    layout(push_constant) uniform Places { uint from, to, stride; };
+    void main() {
+      coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator> m;
+      coopMatLoad(m, source, from, stride, gl_CooperativeMatrixLayoutRowMajor);
+      coopMatStore(m, o, to, M, gl_CooperativeMatrixLayoutColumnMajor);
+    })");
+  const Kernel kernel = guarded.kernel(
+      shader, {.constants = {{"0", guarded.info().subgroup_size}, {"M", shape.m}, {"N", shape.n}}});
+  const u32 size = shape.m * shape.n;
+  // Each binding holds exactly one matrix, and its buffer goes on behind it.
+  const auto copied = [&](u32 from, u32 to, u32 stride) {
+    const auto source = guarded.buffer<float>(std::vector(std::size_t{4} * size, 5.0F));
+    const auto out = guarded.buffer<float>(std::vector(std::size_t{2} * size, 1.0F));
+    guarded.run(kernel, Groups{},
+                Arguments()
+                    .set("from", from)
+                    .set("to", to)
+                    .set("stride", stride)
+                    .bind("Source", source.slice(0, 4 + size).as<std::byte>())
+                    .bind("Out", out.slice(0, size)));
+    return out.read();
+  };
+  const auto first_half = [&](float value) {
+    std::vector<float> values(std::size_t{2} * size, 1);
+    std::fill_n(values.begin(), size, value);
+    return values;
+  };
+  const u32 row = shape.n / 4;
+  EXPECT_EQ(copied(0, 0, row), first_half(5));
+  EXPECT_EQ(copied(1, 0, row), first_half(0));
+  EXPECT_EQ(copied(0, 0, row + 1), first_half(0));
+  EXPECT_EQ(copied(0, 4, row), first_half(1));
+  // In bytes, these would wrap around to a place inside.
+  EXPECT_EQ(copied(1U << 28U, 0, row), first_half(0));
+  EXPECT_EQ(copied(0, 0, 1U << 28U), first_half(0));
+}
+
 CROSSKERN_TEST_ON_EVERY_BACKEND(Quirks);
 
 std::set<std::string> quirks_of(Backend backend, const std::string& name,

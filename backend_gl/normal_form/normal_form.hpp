@@ -7,13 +7,13 @@
 //  2. No value outlives its block. Values pass between blocks in variables, and never in a phi.
 //  3. A loop's header does nothing else, and is no other construct's merge block.
 //  4. A switch has a 32-bit selector and no fall-through, and is left only by `break` or `return`.
-//  5. Arrays and structs of buffers that hold row-major matrices move one matrix at a time.
+//  5. No block holds a row-major matrix.
 //  6. No expression moves past a side effect, and each call and subgroup operation is a statement.
 //  7. Variables are declared at the top of their function, but for counters that only one loop
 //     uses. No parameter is only `out`.
 //
-// The passes below establish 1 and 5, and spirv::plain_control_flow() 2 to 4. Compiler, in
-// compiler.hpp, imposes 6 and 7.
+// The pass below establishes 1, spirv::plain_control_flow() 2 to 4, and
+// spirv::transpose_row_major() 5. Compiler, in compiler.hpp, imposes 6 and 7.
 #pragma once
 
 #include "spirv/module.hpp"
@@ -21,7 +21,6 @@
 namespace crosskern::gl {
 
 void make_names_unique(spirv::Module& module);
-void split_row_major_copies(spirv::Module& module);
 
 /// The values that need a statement of their own to keep rule 6.
 std::set<spirv::Id> find_statements(const spirv::Module& module);

@@ -25,7 +25,8 @@ const std::map<std::string, Feature> optional_cases{
     {"subgroups/vote_and_ballot.toml", Feature::subgroup_ballot},
     {"types/float16.toml", Feature::float16},
     {"types/float64.toml", Feature::float64},
-    {"types/int64.toml", Feature::int64}};
+    {"types/int64.toml", Feature::int64},
+    {"types/small_integers_wrap.toml", Feature::int8}};
 
 TEST_P(Suite, Cases) {
   ASSERT_GT(suite_files().size(), 30U);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/quirks.hpp"
+
 namespace crosskern::kernels {
 
 Context::Context(const Device& device, const ContextOptions& options)
@@ -44,6 +46,7 @@ Shader ContextState::shader(const Variant& variant) {
   if (const auto found = shaders_.find(key); found != shaders_.end()) return found->second;
   CompileOptions options{.includes = embedded_shaders()};
   for (const auto& [name, value] : variant.macros) options.defines[name] = std::to_string(value);
+  if (backend::rounds_packed_halves(device_.info())) options.defines["ROUNDS_PACKED_HALVES"] = "1";
   const Source source{.text = embedded_shaders().at(variant.file), .name = variant.file};
   return shaders_.emplace(key, Shader::from_sources({source}, options)).first->second;
 }

@@ -9,9 +9,13 @@
 // Lane    What an invocation works on. LOAD reads one from an array of Stored.
 
 // packHalf2x16 may round toward zero, as on AMD, and would then turn an overflow into 65504.
+// Preventing that costs a large product up to 9%, so the host says where it is not needed.
 uint pack_pair(vec2 pair) {
+#ifndef ROUNDS_PACKED_HALVES
   vec2 infinite = uintBitsToFloat(floatBitsToUint(pair) & 0x80000000u | 0x7f800000u);
-  return packHalf2x16(mix(pair, infinite, greaterThanEqual(abs(pair), vec2(65520.0))));
+  pair = mix(pair, infinite, greaterThanEqual(abs(pair), vec2(65520.0)));
+#endif
+  return packHalf2x16(pair);
 }
 
 #if HALF

@@ -94,11 +94,10 @@ bool fits_scratch(const DeviceInfo& device, std::uint64_t floats) {
 }
 
 bool fits_winograd(const DeviceInfo& device, const Problem& problem, const Plan& plan) {
-  constexpr std::uint32_t bound_buffers = 8;  // Those of output.comp, and one for the checks.
+  constexpr std::uint32_t bound_buffers = 7;  // Those of output.comp, and one for the checks.
   if (device.limits.storage_buffers < bound_buffers) return false;
   const Conv2dShape shape = tiled_problem(problem, plan).shape;
-  const std::uint64_t channels = std::max<std::uint64_t>(
-      shape.input.channels + winograd_record_size(problem), shape.out_channels);
+  const std::uint64_t channels = std::max(shape.input.channels, shape.out_channels);
   return fits_scratch(device, shape.input.height * channels) &&
          fits_scratch(device,
                       std::uint64_t{problem.shape.input.channels} * (shape.out_channels + 1ULL));

@@ -39,8 +39,6 @@ Recorder partial_product(const Context& context, const Problem& tiled, const Pla
 Recorder tiled_product(const Context& context, const Problem& problem, const Plan& plan);
 
 /// In winograd/winograd.cpp.
-/// The most numbers that outliers.glsl keeps for a patch.
-std::uint64_t winograd_record_size(const Problem& problem);
 Recorder winograd(const Context& context, const Problem& problem, const Plan& plan);
 AnyBuffer winograd_weights(const Context& context, const Problem& problem, const Plan& plan,
                            const AnyBuffer& weights);

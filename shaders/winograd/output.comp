@@ -5,7 +5,6 @@
 // instead, as outliers.glsl says.
 
 #include "winograd/transforms.glsl"
-#include "winograd/outliers.glsl"
 #include "common/tensor.glsl"
 #include "common/epilogue.glsl"
 
@@ -13,9 +12,8 @@ layout(constant_id = 8) const uint SPLITS = 1;
 
 layout(binding = 0, std430) readonly restrict buffer Source { float source[]; };
 layout(binding = 4, std430) writeonly restrict buffer Result { float result[]; };
-layout(binding = 5, std430) readonly restrict buffer Patches { float patches[]; };
-layout(binding = 6, std430) readonly restrict buffer Pixels { float pixels[]; };
-layout(binding = 7, std430) readonly restrict buffer Weights { float weights[]; };
+layout(binding = 5, std430) readonly restrict buffer Pixels { float pixels[]; };
+layout(binding = 6, std430) readonly restrict buffer Weights { float weights[]; };
 
 const uint PITCH = (OUT_C + 3) / 4 * 4;
 
@@ -33,20 +31,6 @@ void store(uvec3 corner, uint x, uint y, uint channel, float sum) {
     uint place = ((corner.z * OUT_H + xy.y) * OUT_W + xy.x) * OUT_C + channel;
     result[place] = epilogue(sum, place, channel);
   }
-}
-
-bool has_outlier(uint patch_index) {
-  float sizes[MEASURES];
-  [[unroll]] for (uint i = 0; i < MEASURES; ++i) {
-    uint first = FIRST_RECORD + patch_index * SEGMENTS * MEASURES + i;
-    sizes[i] = patches[first];
-    for (uint segment = 1; segment < SEGMENTS; ++segment) {
-      sizes[i] = max(sizes[i], patches[first + segment * MEASURES]);
-    }
-  }
-  float least = sizes[1];
-  [[unroll]] for (uint i = 2; i < MEASURES; ++i) least = min(least, sizes[i]);
-  return sizes[0] > LARGEST_RATIO * least;
 }
 
 // One row of a filter that has been transformed along its columns only. `first` is its first point.
@@ -92,7 +76,6 @@ void main() {
   if (index >= PATCHES * OUT_C) return;
   uint channel = index % OUT_C;
   uint first = index / OUT_C * POINTS * PITCH + channel;
-  bool outlier = has_outlier(index / OUT_C);
 
   float rows[SPAN][UNIT];
   [[unroll]] for (uint y = 0; y < SPAN; ++y) {
@@ -111,6 +94,6 @@ void main() {
       store(corner, x, y, channel, sums[y]);
     }
   }
-  // The measures pass over a NaN, but it shows in the sums, as an overflow in the transforms does.
-  if (outlier || isnan(total) || isinf(total)) convolve_directly(corner, channel);
+  // A marked patch, a NaN in the input and an overflow in the transforms all show in the sums.
+  if (isnan(total) || isinf(total)) convolve_directly(corner, channel);
 }

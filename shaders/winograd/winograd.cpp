@@ -21,7 +21,6 @@ struct OutputArgs {
   In<std::byte> bias;
   In<std::byte> residual;
   Out<std::byte> result;
-  In<std::byte> patches;
   In<std::byte> pixels;
   In<std::byte> weights;
 };
@@ -31,11 +30,6 @@ Groups grid_for(const Context& context, std::uint64_t invocations) {
 }
 
 }  // namespace
-
-std::uint64_t winograd_record_size(const Problem& problem) {
-  constexpr std::uint64_t most_measures = 5;
-  return most_measures * divide_up(problem.shape.input.channels, invocations_a_group);
-}
 
 AnyBuffer winograd_weights(const Context& context, const Problem& problem, const Plan& plan,
                            const AnyBuffer& weights) {
@@ -55,12 +49,12 @@ Recorder winograd(const Context& context, const Problem& problem, const Plan& pl
   const std::uint32_t channels = problem.shape.input.channels;
   const std::uint32_t segment = std::clamp(std::bit_ceil(channels), 8U, invocations_a_group);
   const std::uint64_t segments = divide_up(channels, segment);
-  const auto variant = [&](const char* file, Constants constants) {
-    constants.insert({{"SEGMENT", segment}, {"SEGMENTS", segments}});
+  const auto variant = [&](const char* file, const Constants& constants) {
     return Variant{file, {{"UNIT", plan.winograd_unit()}, {"HALF", 0}, {"VECTOR", 0}}, {constants}};
   };
-  const auto input = make_kernel<InputArgs>(
-      context, variant("winograd/input.comp", shape_constants(problem.shape)));
+  Variant start = variant("winograd/input.comp", shape_constants(problem.shape));
+  start.options.constants.insert({{"SEGMENT", segment}, {"SEGMENTS", segments}});
+  const auto input = make_kernel<InputArgs>(context, start);
   const Recorder product = partial_product(context, points, plan);
   Variant finish = variant("winograd/output.comp", problem_constants(problem));
   finish.options.constants.emplace("SPLITS", plan.splits);
@@ -69,8 +63,7 @@ Recorder winograd(const Context& context, const Problem& problem, const Plan& pl
   const Groups input_grid = grid_for(context, points.m() * segment * segments);
   const Groups output_grid = grid_for(context, points.m() * points.n());
   const std::uint64_t sum_count = partial_count(points, plan);
-  const std::uint64_t patch_count =
-      points.shape.input.size() + points.m() * winograd_record_size(problem);
+  const std::uint64_t patch_count = points.shape.input.size();
   ContextState::of(context).reserve_scratch(0, sum_count);
   ContextState::of(context).reserve_scratch(1, patch_count);
   return [=](Commands& commands, const Operands& in) {
@@ -79,7 +72,7 @@ Recorder winograd(const Context& context, const Problem& problem, const Plan& pl
     commands.dispatch(input, input_grid, {in.source, in.weights, patches});
     product(commands, {patches, in.weights, in.bias, in.residual, sums});
     commands.dispatch(output, output_grid,
-                      {sums, in.bias, in.residual, in.result, patches, in.source, in.weights});
+                      {sums, in.bias, in.residual, in.result, in.source, in.weights});
   };
 }
 

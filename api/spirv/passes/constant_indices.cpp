@@ -35,4 +35,22 @@ void hide_constant_overruns(Module& module) {
   });
 }
 
+// Symptom: a driver works out an index by itself, in code that may never run, and rejects it. It
+// may even take an unsized array to end at the largest index that is spelled out.
+void hide_variable_indices(Module& module) {
+  const auto wanted = [](const Instruction& in) {
+    return is_access_chain(in.op) || in.op == spv::OpVectorExtractDynamic ||
+           in.op == spv::OpVectorInsertDynamic;
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    Words operands = in.operands;
+    for (Id& index : std::span(operands).subspan(in.op == spv::OpVectorInsertDynamic ? 2 : 1)) {
+      if (module.integer(index)) continue;
+      const Id type = module.type_of(index);
+      index = b.op(spv::OpSelect, type, {b.opaque_truth(), index, module.splat(type, 0)});
+    }
+    b.define(in.result, in.op, in.type, operands);
+  });
+}
+
 }  // namespace crosskern::spirv

@@ -37,12 +37,19 @@ void resize_shift_counts(Module& module);
 void spell_out_texture_indices(Module& module);
 /// asinh gets its argument's magnitude, and the sign is put back.
 void fold_asinh(Module& module);
+/// Operations on 8- and 16-bit integers that depend on their upper bits are done in 32.
+void widen_small_integers(Module& module);
+/// Blocks hold the column-major transpose of each row-major matrix. No pointer into a block may
+/// pass through a call or a phi.
+void transpose_row_major(Module& module);
 /// GLSL's `%` on signed numbers takes the dividend's sign, as in C.
 void use_truncated_remainder(Module& module);
 /// Signed remainders become divisions, since drivers disagree on negative operands.
 void expand_remainders(Module& module);
 /// A constant index that is out of range becomes a variable one.
 void hide_constant_overruns(Module& module);
+/// No compiler can fold an index that is not a constant already.
+void hide_variable_indices(Module& module);
 /// AMD's min3, max3 and mid3 become plain minima and maxima.
 void expand_trinary_min_max(Module& module);
 /// A shared variable's `= {}` becomes stores and a barrier.

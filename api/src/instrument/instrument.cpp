@@ -4,6 +4,7 @@
 
 #include "backend/quirks.hpp"
 #include "instrument/passes.hpp"
+#include "spirv/newer.hpp"
 #include "spirv/passes/passes.hpp"
 #include "spirv/pipeline.hpp"
 
@@ -132,7 +133,9 @@ std::optional<Instrumentation> instrument(Module& original, const Checks& checks
   const bool reports = checks.bounds || checks.loops || checks.races || checks.non_finite ||
                        (checks.print && original.import_of(spirv::printf_set) != 0) ||
                        has_quirk(traits.info, Quirk::loop_cap);
-  if (!guards && !reports) return std::nullopt;
+  const bool matrices = robust && has_quirk(traits.info, Quirk::unguarded_matrices) &&
+                        original.capabilities.contains(spirv::newer::cooperative_matrix);
+  if (!guards && !reports && !matrices) return std::nullopt;
 
   Module module = original;
   const auto& size = interface.group_size;
@@ -145,8 +148,10 @@ std::optional<Instrumentation> instrument(Module& original, const Checks& checks
        {"sink_pointers_and_images", spirv::sink_pointers_and_images},
        {"guard_local_arrays", guard_local_arrays, guards},
        {"instrument", [&](Module& m) { result = add_checks(m, checks, interface, traits, robust); },
-        reports}});
-  if (result || guards) original = std::move(module);
+        reports},
+       // Last, so that the checks still see an index that is out of range.
+       {"guard_matrices", guard_matrices, matrices}});
+  if (result || guards || matrices) original = std::move(module);
   return result;
 }
 

@@ -15,6 +15,8 @@ void check_bounds(Runtime& runtime, const Values& values, const LoopAnalysis& an
                   bool robust);
 /// Guards only shared and local arrays, and reports nothing.
 void guard_local_arrays(spirv::Module& module);
+/// A cooperative matrix that is not wholly inside its buffer reads as zero, and is not stored.
+void guard_matrices(spirv::Module& module);
 /// Follows each access to shared memory in the shadow.
 void check_races(Runtime& runtime, const Values& values);
 void check_finite(Runtime& runtime, const Values& values);

@@ -156,7 +156,7 @@ TEST(Plans, LeaveWinogradOutWhereItsBuffersCannotBeBound) {
     return std::ranges::any_of(plans_for(device, problem),
                                [](const Plan& plan) { return plan.winograd_unit() != 0; });
   };
-  EXPECT_TRUE(has_winograd(8));
+  EXPECT_TRUE(has_winograd(7));
   EXPECT_FALSE(has_winograd(6));
 }
 

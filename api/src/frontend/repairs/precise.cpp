@@ -25,6 +25,7 @@ class Slice {
     module.for_each_instruction([&](const Instruction& in) { definitions_[in.result] = &in; });
     for (const spirv::Function& function : module.functions) {
       for (const Instruction& parameter : function.parameters) {
+        sources_.emplace(function.head.result, parameter.result);
         if (is_precise(parameter.result)) with_precise_parameter_.insert(function.head.result);
       }
     }
@@ -59,7 +60,10 @@ class Slice {
   }
 
   void index(const spirv::Function& function, const Instruction& in) {
-    if (in.op == spv::OpReturnValue && is_precise(function.head.result)) open_.push_back(in[0]);
+    if (in.op == spv::OpReturnValue) {
+      sources_.emplace(function.head.result, in[0]);
+      if (is_precise(function.head.result)) open_.push_back(in[0]);
+    }
     if (in.op == spv::OpFunctionCall) {
       if (with_precise_parameter_.contains(in[0])) open_.push_back(in.result);
       for (const Id argument : std::span(in.operands).subspan(1)) {
@@ -95,8 +99,9 @@ class Slice {
   const Module& module_;
   const std::set<std::string>& names_;
   std::unordered_map<Id, const Instruction*> definitions_;
-  std::unordered_multimap<Id, Id>
-      sources_;  // From a variable to the values and calls that write it.
+  // From a variable to the values and calls that write it, and from a function to what it returns
+  // and to its parameters.
+  std::unordered_multimap<Id, Id> sources_;
   std::set<Id> with_precise_parameter_;
   spirv::Words open_;
 };
