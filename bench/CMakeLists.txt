@@ -13,5 +13,6 @@ add_executable(crosskern-benchmarks google_benchmark.cpp)
 target_link_libraries(crosskern-benchmarks PRIVATE crosskern_workloads crosskern_support benchmark::benchmark)
 
 if(CROSSKERN_BUILD_TESTS)
+  add_subdirectory(planted)
   add_subdirectory(tests)
 endif()

@@ -47,7 +47,7 @@ CLI::Validator is_backend() {
 }
 
 void add_device_flags(CLI::App& app, Options& o) {
-  app.add_option("--backend", o.backend, "The API to use; all that are available by default")
+  app.add_option("--backend", o.backend, "The backend to use; both APIs by default")
       ->check(is_backend());
   add_repeatable(app, "--device", o.devices, "[BACKEND:]INDEX|NAME",
                  "A device, by index or part of its name; may be repeated");
@@ -74,15 +74,36 @@ void add_session_flags(CLI::App& app, Options& o) {
       ->type_name("I/N");
 }
 
+void add_budget_flag(CLI::App& app, Options& o) {
+  app.add_option("--reference-budget", o.reference_budget,
+                 "Instructions that the reference may run for one case; 0 leaves it out")
+      ->type_name("N|all")
+      ->check(CLI::IsMember({"all"}).description("") |
+              between(0, 1e19, "a number of instructions"));
+}
+
+void add_lcov_flag(CLI::App& app, Options& o) {
+  add_path(app, "--lcov", o.lcov, "FILE",
+           "Write the shaders' lines and branches that ran, as lcov");
+}
+
 void add_test_flags(CLI::App& app, Options& o) {
   add_session_flags(app, o);
+  add_budget_flag(app, o);
+  app.add_option("--subgroup-sizes", o.subgroup_sizes,
+                 "Find results that depend on the size of a subgroup")
+      ->type_name("A,B,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({1, 2, 4, 8, 16, 32, 64, 128}).description(""));
   app.add_option("--jobs,-j", o.jobs, "Cases to run at once; one a core, up to 4, by default")
       ->type_name("N")
       ->check(between(1, 256, "a number from 1 to 256"));
-  app.add_flag("--check", o.check,
-               "Find out-of-range access, runaway loops and races, by source line");
+  app.add_flag(
+      "--check", o.check,
+      "Also check on the device, run the reference for longer, and fail on harmless faults");
   app.add_flag("--check-non-finite", o.check_non_finite,
-               "--check, and the first NaN or infinity that is stored");
+               "--check, and the operation that first makes a NaN or an infinity");
   app.add_option("--loop-budget", o.loop_budget,
                  "--check, with this many iterations for an invocation")
       ->type_name("N")
@@ -126,6 +147,7 @@ int run(int argc, char** argv) {
       ->required();
   add_test_flags(run, o);
   add_case_flags(run, o);
+  add_lcov_flag(run, o);
   add_path(run, "--out", o.out, "DIR",
            "Write results as DIR/BACKEND/NAME.npy, and images as PNG too");
   run.add_flag("--accept", o.accept, "Write each case's present results into it as expectations")
@@ -133,6 +155,15 @@ int run(int argc, char** argv) {
   run.add_option("--repeat", o.repeat, "Run each case N times; one whose result varies is wrong")
       ->type_name("N")
       ->check(between(1, 1e9, "a number from 1 to 1000000000"));
+
+  CLI::App& explain = command(
+      "explain", "Show the lines and values that led to one output of a case", explain_command);
+  explain.add_option("case", o.paths, "A case file")->required()->expected(1);
+  explain.add_option("--element", o.element, "Such as 'y[5]'; the first wrong one by default")
+      ->type_name("NAME");
+  add_device_flags(explain, o);
+  add_case_flags(explain, o);
+  add_budget_flag(explain, o);
 
   add_test_flags(
       command("conformance", "Run the built-in suite on every backend", conformance_command), o);
@@ -154,6 +185,7 @@ int run(int argc, char** argv) {
   compare.add_option("--backend", o.backend, "Only the results of this API")->check(is_backend());
   compare.add_flag("--json", o.json, "Print JSON on standard output");
   add_report_flags(compare, o);
+  add_lcov_flag(compare, o);
   double percent = 0;
   const CLI::Option* gate =
       compare

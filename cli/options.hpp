@@ -18,6 +18,7 @@ struct Options {
 
   std::string html;
   std::string junit;
+  std::string lcov;
   std::vector<std::string> filters;
   bool list = false;
   unsigned jobs = 0;
@@ -34,6 +35,9 @@ struct Options {
   bool check = false;
   bool check_non_finite = false;
   std::uint32_t loop_budget = 0;
+  std::string reference_budget;
+  std::vector<std::uint32_t> subgroup_sizes;
+  std::string element;
 
   double time = 2;
   bool cold_cache = false;
@@ -48,6 +52,7 @@ struct Options {
 
 int devices_command(const Options& options);
 int run_command(const Options& options);
+int explain_command(const Options& options);
 int conformance_command(const Options& options);
 int bench_command(const Options& options);
 int compare_command(const Options& options);

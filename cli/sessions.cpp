@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <set>
 #include <thread>
 
@@ -59,12 +60,12 @@ Sweep parse_sweeps(const std::vector<std::string>& flags) {
 
 void check_outputs(const Options& options, const Inputs& inputs) {
   static const std::set<fs::path> other_inputs{".json", ".comp", ".glsl", ".spv", ".npy", ".png"};
-  if (!options.html.empty() && !options.junit.empty() &&
-      resolved(options.html) == resolved(options.junit)) {
-    refuse(fmt::format("--html and --junit both name {}", options.html));
-  }
-  for (const std::string& output : {options.html, options.junit}) {
+  std::map<fs::path, const char*> named;
+  for (const auto& [flag, output] :
+       {std::pair("--html", options.html), {"--junit", options.junit}, {"--lcov", options.lcov}}) {
     if (output.empty()) continue;
+    if (const auto [first, is_new] = named.emplace(resolved(output), flag); !is_new)
+      refuse(fmt::format("{} and {} both name {}", first->second, flag, output));
     std::error_code ignored;
     if (fs::is_regular_file(output, ignored) && inputs.contains(output))
       refuse(fmt::format("{} is an input of this run, so no report is written over it", output));
@@ -76,7 +77,7 @@ void check_outputs(const Options& options, const Inputs& inputs) {
 }
 
 Inputs* if_needed(Inputs& inputs, const Options& options) {
-  return options.out.empty() && options.html.empty() && options.junit.empty() ? nullptr : &inputs;
+  return (options.out + options.html + options.junit + options.lcov).empty() ? nullptr : &inputs;
 }
 
 SessionOptions session_options(const Options& options) {
@@ -89,9 +90,26 @@ SessionOptions session_options(const Options& options) {
   if (options.check || options.accept || options.check_non_finite || options.loop_budget != 0)
     checks = Checks::standard();
   checks.print = true;
+  checks.reference = false;
   checks.non_finite = options.check_non_finite;
   if (options.loop_budget != 0) checks.loop_budget = options.loop_budget;
   return session;
+}
+
+void add_reference(SessionOptions& session, const Options& options, std::uint64_t budget) {
+  if (session.device.checks.bounds) budget = checking_reference_budget;
+  if (options.reference_budget == "all") {
+    budget = UINT64_MAX;
+  } else if (!options.reference_budget.empty()) {
+    budget = static_cast<std::uint64_t>(std::ceil(std::stod(options.reference_budget)));
+  }
+  if (budget == 0 && (options.accept || !options.subgroup_sizes.empty()))
+    refuse(fmt::format("{} needs a --reference-budget over 0",
+                       options.accept ? "--accept" : "--subgroup-sizes"));
+  if (options.subgroup_sizes.size() == 1)
+    refuse("--subgroup-sizes needs two sizes or more to compare");
+  session.reference = {.budget = budget, .subgroup_sizes = options.subgroup_sizes};
+  session.device.checks.reference = budget != 0;
 }
 
 void publish(const Report& report, const Options& options) {
@@ -106,6 +124,7 @@ void publish(const Report& report, const Options& options) {
   if (!options.junit.empty())
     attempt([&] { support::write_file(options.junit, to_junit(report)); });
   if (!options.html.empty()) attempt([&] { support::write_file(options.html, to_html(report)); });
+  if (!options.lcov.empty()) attempt([&] { support::write_file(options.lcov, to_lcov(report)); });
   // Last, since a closed pipe ends the process.
   attempt([&] { options.json ? print(to_json(report)) : print_report(report); });
   if (failure) throw Error(Errc::io, failure->what());

@@ -12,6 +12,9 @@ namespace crosskern::cli {
 
 conformance::Sweep parse_sweeps(const std::vector<std::string>& flags);
 conformance::SessionOptions session_options(const Options& options);
+/// Has the reference judge the session's cases. `budget` is for a run without --check.
+void add_reference(conformance::SessionOptions& session, const Options& options,
+                   std::uint64_t budget = conformance::default_reference_budget);
 
 /// Catches `--html a.toml b.toml` before it costs a file, and a bad path before it costs a run.
 void check_outputs(const Options& options, const conformance::Inputs& inputs);

@@ -2,7 +2,7 @@ enable_testing()
 find_package(GTest REQUIRED)
 
 # crosskern_add_test(NAME SOURCES ... [LIBRARIES ...] [LAUNCHER ...] [AS_USER])
-# One GoogleTest program, which CTest runs on the software drivers with both backends required.
+# One GoogleTest program, which CTest runs on the software drivers with every backend required.
 # It can use the internals, unless it is AS_USER and names the shared libraries.
 function(crosskern_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "AS_USER" "" "SOURCES;LIBRARIES;LAUNCHER")
@@ -17,5 +17,5 @@ function(crosskern_add_test name)
            WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   # A fresh heap holds zeros, which would hide memory that a software driver leaves unset.
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT
-    "MALLOC_PERTURB_=165;CROSSKERN_REQUIRE=vulkan,gl;CROSSKERN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
+    "MALLOC_PERTURB_=165;CROSSKERN_REQUIRE=vulkan,gl,reference;CROSSKERN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
 endfunction()

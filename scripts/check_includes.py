@@ -22,6 +22,9 @@ ALLOWED = {
         f"api/src/{folder}": FOR_BACKENDS + [f"api/src/{above}" for above in CORE[:index]]
         for index, folder in enumerate(CORE)
     },
+    # The judge calls the reference's executor, which is a library of its own.
+    "api/src/layers/judge": [*FOR_BACKENDS, "backend_reference", "api/src/layers"]
+    + [f"api/src/{above}" for above in CORE[: CORE.index("layers")]],
     "api/tools": [*SHARED, "api/src"],
     **{folder.name: FOR_BACKENDS for folder in ROOT.glob("backend_*")},
     "testing": ["api/include"],

@@ -12,6 +12,9 @@ backend::Driver driver();
 namespace gl {
 backend::Driver driver();
 }
+namespace reference {
+backend::Driver driver();
+}
 
 namespace {
 
@@ -24,6 +27,7 @@ struct Entry {
 constexpr auto entries = std::to_array<Entry>({
     {Backend::vulkan, "vulkan", vulkan::driver},
     {Backend::gl, "gl", gl::driver},
+    {Backend::reference, "reference", reference::driver},
 });
 
 }  // namespace

@@ -5,6 +5,12 @@
 
 namespace crosskern::spirv::newer {
 
+inline constexpr auto op_type_matrix = static_cast<spv::Op>(4456);
+inline constexpr auto op_matrix_multiply_add = static_cast<spv::Op>(4459);
+inline constexpr auto op_matrix_length = static_cast<spv::Op>(4460);
+inline constexpr auto op_constant_replicate = static_cast<spv::Op>(4461);
+inline constexpr auto op_spec_constant_replicate = static_cast<spv::Op>(4462);
+inline constexpr auto op_construct_replicate = static_cast<spv::Op>(4463);
 inline constexpr auto op_matrix_load = static_cast<spv::Op>(4457);
 inline constexpr auto op_matrix_store = static_cast<spv::Op>(4458);
 inline constexpr auto op_matrix_load_tensor = static_cast<spv::Op>(5367);

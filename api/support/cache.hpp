@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace crosskern::support {
 
@@ -22,6 +23,11 @@ std::string_view take_part(std::string_view& text);
 
 inline std::string_view as_text(std::span<const std::uint32_t> words) {
   return {reinterpret_cast<const char*>(words.data()), words.size_bytes()};
+}
+inline std::vector<std::uint32_t> as_words(std::string_view bytes) {
+  std::vector<std::uint32_t> words(bytes.size() / 4);
+  bytes.copy(reinterpret_cast<char*>(words.data()), words.size() * 4);
+  return words;
 }
 
 }  // namespace crosskern::support

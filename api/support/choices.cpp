@@ -13,7 +13,8 @@ constexpr auto check_table =
                                                                 {"loops", &Checks::loops},
                                                                 {"races", &Checks::races},
                                                                 {"non_finite", &Checks::non_finite},
-                                                                {"print", &Checks::print}});
+                                                                {"print", &Checks::print},
+                                                                {"reference", &Checks::reference}});
 
 }  // namespace
 

@@ -10,9 +10,9 @@ int conformance_command(const Options& options) {
   catch_interrupts();
   Inputs inputs;
   // The suite also covers features that a conforming driver need not have.
-  return carry_out(
-      {"conformance", builtin_suite(!options.html.empty()), session_options(options), true},
-      options, inputs);
+  Plan plan{"conformance", builtin_suite(!options.html.empty()), session_options(options), true};
+  add_reference(plan.session, options);
+  return carry_out(std::move(plan), options, inputs);
 }
 
 }  // namespace crosskern::cli

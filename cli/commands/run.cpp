@@ -10,7 +10,8 @@ using namespace conformance;
 int run_command(const Options& options) {
   catch_interrupts();
   const auto run_options = [&](const std::optional<OutFolder>& out) {
-    return RunOptions{.out = out, .pictures = !options.html.empty(), .repeat = options.repeat};
+    return RunOptions{
+        .out = out, .pictures = !options.html.empty(), .repeat = options.repeat, .coverage = true};
   };
   CaseJobOptions how{
       .sweep = parse_sweeps(options.sweeps), .frozen = options.frozen, .out = options.out};
@@ -24,9 +25,10 @@ int run_command(const Options& options) {
     };
   }
   Inputs inputs;
-  return carry_out(
-      {"run", case_jobs(options.paths, how, if_needed(inputs, options)), session_options(options)},
-      options, inputs);
+  Plan plan{"run", case_jobs(options.paths, how, if_needed(inputs, options)),
+            session_options(options)};
+  add_reference(plan.session, options);
+  return carry_out(std::move(plan), options, inputs);
 }
 
 }  // namespace crosskern::cli

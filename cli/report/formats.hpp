@@ -14,6 +14,7 @@ namespace crosskern::cli {
 void print_report(const conformance::Report& report);
 std::string to_html(const conformance::Report& report);
 std::string to_junit(const conformance::Report& report);
+std::string to_lcov(const conformance::Report& report);
 
 /// page.css and page.js.
 const std::map<std::string, std::string>& page_files();
@@ -37,6 +38,11 @@ std::string spell_variant(const conformance::Row& row);
 /// "12 pass, 1 wrong"
 std::string spell_counts(const conformance::Report& report, const conformance::Column& column);
 std::string spell_device(const conformance::Column& column);
+/// "agreement, and the reference", or "reference: 4090 of 4096 values".
+std::string spell_checked(const conformance::Row& row);
+/// The totals, and then a line for each file with a gap. Empty if the reference ran nothing.
+std::vector<std::string> spell_coverage(const conformance::Report& report);
+std::string spell_explanation(const detail::Explanation& explanation);
 
 bool has_timings(const conformance::Report& report);
 

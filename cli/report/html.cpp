@@ -136,12 +136,18 @@ std::string table_rows(const Report& report, const Row& row, bool timed, bool op
   for (const Column& column : report.columns) html += table_cell(row, column);
   if (timed) html += "<td>" + ratios(report, row);
   html += row.disagree ? R"(<td><span class="status wrong">disagree</span>)"
-                       : R"(<td class="checked">)" + escape(row.checked);
+                       : R"(<td class="checked">)" + escape(spell_checked(row));
   if (!more.empty()) {
     html += fmt::format(R"(<tr class="details"{}><td colspan="{}">{})", open ? "" : " hidden",
                         report.columns.size() + (timed ? 3 : 2), more);
   }
   return html + "</tbody>\n";
+}
+
+std::string coverage(const Report& report) {
+  std::string html;
+  for (const std::string& line : spell_coverage(report)) html += "<p>" + escape(line) + "</p>";
+  return html.empty() ? "" : R"(<section id="coverage"><h2>Coverage</h2>)" + html + "</section>";
 }
 
 std::string header(const Report& report) {
@@ -207,7 +213,7 @@ std::string to_html(const Report& report) {
 </html>
 )",
                      escape(report.command), page_files().at("page.css"), header(report), table,
-                     sweep_plots(report), page_files().at("page.js"));
+                     sweep_plots(report) + coverage(report), page_files().at("page.js"));
 }
 
 }  // namespace crosskern::cli

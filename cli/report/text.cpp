@@ -26,7 +26,8 @@ Text checked_text(const Row& row) {
   if (row.disagree) return {"backends disagree", Tone::bad};
   if (row.checked == "expectation") return row.checked;
   const bool ran = std::ranges::count(row.cells, Status::pass, &Cell::status) != 0;
-  return {!ran ? "" : row.checked == "agreement" ? "agreement only" : row.checked, Tone::warning};
+  const std::string text = spell_checked(row);
+  return {ran ? text : "", text.ends_with("reference") ? Tone::plain : Tone::warning};
 }
 
 Table status_table(const Report& report) {
@@ -154,6 +155,7 @@ std::string cell_details(const Cell& cell) {
   if (!cell.message.empty()) text += "\n" + cell.message;
   if (!cell.known_failure.empty()) text += "\nknown failure: " + cell.known_failure;
   text += others;
+  if (cell.explanation) text += "\n" + spell_explanation(*cell.explanation);
   return text.substr(text.starts_with('\n') ? 1 : 0);
 }
 
@@ -232,6 +234,14 @@ void print_report(const Report& report) {
     out += terminal.paragraph(
         {"A software driver runs on the CPU: its times say nothing about a GPU.", Tone::warning});
   }
+  constexpr std::size_t most_files = 5;
+  const std::vector<std::string> coverage = spell_coverage(report);
+  for (std::size_t i = 0; i < std::min(coverage.size(), 1 + most_files); ++i)
+    out += terminal.paragraph(coverage[i], i == 0 ? 0 : 2);
+  if (coverage.size() > 1 + most_files)
+    out += terminal.paragraph(fmt::format("and {} more files, which --html and --lcov list",
+                                          coverage.size() - 1 - most_files),
+                              2);
   for (const std::string& notice : report.notices)
     out += terminal.paragraph({notice, Tone::warning});
   for (const Regression& one : report.regressions) out += terminal.paragraph({one.text, Tone::bad});

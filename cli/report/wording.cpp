@@ -107,6 +107,21 @@ std::string spell_device(const Column& column) {
                      column.software ? " (software driver)" : "");
 }
 
+std::string spell_checked(const Row& row) {
+  if (row.checked != "agreement" && row.checked != "reference") return row.checked;
+  const auto judged = std::ranges::find_if(
+      row.cells, [](const Cell& cell) { return cell.reference && cell.reference->confirmed != 0; });
+  if (judged == row.cells.end()) return row.checked == "agreement" ? "agreement only" : row.checked;
+  const ReferenceCounts& counts = *judged->reference;
+  std::string text = row.checked == "agreement" ? "agreement, reference" : "reference";
+  if (counts.groups_run != counts.groups)
+    return text + fmt::format(" on {} of {} groups", counts.groups_run, counts.groups);
+  const std::uint64_t decided = counts.confirmed + counts.contradicted;
+  return counts.undecided == 0
+             ? text
+             : text + fmt::format(" on {} of {} values", decided, decided + counts.undecided);
+}
+
 bool has_timings(const Report& report) {
   return std::ranges::any_of(report.rows, [](const Row& row) {
     return std::ranges::any_of(row.cells, [](const Cell& cell) { return cell.timing.has_value(); });

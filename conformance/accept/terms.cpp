@@ -12,11 +12,16 @@ Terms choose_terms(const Case& test, const Snapshot& result) {
   const Storage& storage = test.storage[result.storage];
   const std::size_t steps = result.step ? *result.step + 1 : test.steps.size();
   Terms terms{.any_order = result.count > 1 && in_atomic_order(test, steps)[result.storage]};
-  if (storage.format && unit_of(*storage.format) != 1) terms.tolerance.ulp = 1;
+  const detail::Spread spread = detail::spread_of(result.knowledge.get(), result.bytes);
+  terms.tolerance = spread.tolerance;
+  if (spread.is_complete) return terms;
+
+  // Where the reference has no range, the tolerance between two backends stands in.
+  if (storage.format && unit_of(*storage.format) != 1)
+    terms.tolerance.ulp = std::max<std::uint64_t>(terms.tolerance.ulp, 1);
   // A float type on a block of integers does not make them inexact.
   if (result.types.has_integers() && !result.types.has_floats()) return terms;
 
-  // What two backends are allowed by default, for the loosest type of float in the result.
   support::Magnitudes magnitudes;
   std::set<Scalar> scalars;
   for_each_listed(*result.listing, result.count, [&](support::Number number) {

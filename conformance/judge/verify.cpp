@@ -60,13 +60,14 @@ struct Tally {
 class Verifier {
  public:
   Verifier(const Case& test, const Expectation& expectation, const ContentsOf& contents,
-           const WrittenTypes& types)
+           const WrittenTypes& types, std::optional<std::uint64_t>* where)
       : test_(test),
         storage_(test.storage[expectation.storage]),
         index_(expectation.storage),
         place_{test.file, expectation.line},
         contents_(contents),
-        types_(types) {}
+        types_(types),
+        where_(where) {}
 
   std::optional<std::string> operator()(const ExpectAgreement&) const { return std::nullopt; }
 
@@ -99,6 +100,7 @@ class Verifier {
       }
     }
     if (wrong.count == 0) return std::nullopt;
+    if (where_ != nullptr) *where_ = selection.position(wrong.first);
     constexpr std::array symbols{"", "!= ", "< ", "<= ", "> ", ">= "};
     const std::byte* got = &actual[selection.position(wrong.first)];
     const std::byte* wanted = &expect.values[wrong.first * size % expect.values.size()];
@@ -254,6 +256,7 @@ class Verifier {
   Place place_;
   const ContentsOf& contents_;
   const WrittenTypes& types_;
+  std::optional<std::uint64_t>* where_;
 };
 
 }  // namespace
@@ -265,8 +268,10 @@ Listed read_listed(const Case& test, std::size_t storage, const Listing& listing
 }
 
 std::optional<std::string> verify(const Case& test, const Expectation& expectation,
-                                  const ContentsOf& contents, const WrittenTypes& types) {
-  const auto failure = std::visit(Verifier(test, expectation, contents, types), expectation.test);
+                                  const ContentsOf& contents, const WrittenTypes& types,
+                                  std::optional<std::uint64_t>* where) {
+  const auto failure =
+      std::visit(Verifier(test, expectation, contents, types, where), expectation.test);
   if (!failure) return std::nullopt;
   return fmt::format("{}:{}: {}", test.file, expectation.line, *failure);
 }
@@ -300,10 +305,16 @@ std::optional<std::string> disagreement(const Storage& storage, std::string_view
       visit({number.offset, read_as});
     });
   };
-  const auto difference = support::compare_numbers(a.bytes, b.bytes, numbers, allowed);
+  // A tolerance that the case states decides by itself.
+  Bytes levelled = b.bytes;
+  const bool are_legal =
+      !a.tolerance &&
+      detail::level_legal_differences(a.knowledge.get(), a.bytes, b.knowledge.get(), levelled);
+  const auto difference = support::compare_numbers(a.bytes, levelled, numbers, allowed);
   if (!difference) return std::nullopt;
   return spell_difference(locate(storage, storage.block.get(), difference->first), *difference,
-                          a.bytes, b.bytes, {a_name, b_name});
+                          a.bytes, b.bytes, {a_name, b_name}) +
+         (are_legal ? "; both are legal, as the reference confirms each for its own device" : "");
 }
 
 bool holds_a_number(const Storage& storage, const Snapshot& snapshot) {

@@ -77,11 +77,35 @@ void fields(auto& io, Versus& v) {
 void fields(auto& io, Repeats& v) {
   io.field("runs", v.runs).field("failed", v.failed).field("varied", v.varied);
 }
+void fields(auto& io, ReferenceCounts& v) {
+  io.field("confirmed", v.confirmed).field("contradicted", v.contradicted);
+  io.field("undecided", v.undecided).field("groups_run", v.groups_run).field("groups", v.groups);
+  io.extra("floats", v.floats)
+      .extra("floats_decided", v.floats_decided)
+      .extra("median_ulps", v.median_ulps);
+}
+void fields(auto& io, LineCoverage& v) {
+  io.required("line", v.line).field("count", v.count).extra("branches", v.branches);
+}
+void fields(auto& io, FileCoverage& v) { io.required("file", v.file).field("lines", v.lines); }
+void fields(auto& io, detail::Contribution& v) {
+  io.field("step", v.step).field("file", v.file).field("line", v.line).field("source", v.source);
+  io.field("group", v.group).field("invocation", v.invocation).field("count", v.count);
+  io.field("variable", v.variable)
+      .field("value", v.value)
+      .extra("range", v.range)
+      .extra("on_device", v.on_device);
+}
+void fields(auto& io, detail::Explanation& v) {
+  io.field("element", v.element).field("value", v.value).field("verdict", v.verdict);
+  io.field("lines", v.lines).extra("departure", v.departure).extra("notices", v.notices);
+}
 void fields(auto& io, Cell& v) {
   io.required("label", v.column).required("status", v.status).field("message", v.message);
   io.extra("known_failure", v.known_failure).field("seconds", v.seconds).extra("findings", v.notes);
   io.extra("timing", v.timing).extra("versus", v.versus).extra("best", v.best);
   io.extra("versus_variant", v.versus_variant).extra("repeats", v.repeats);
+  io.extra("reference", v.reference).extra("explanation", v.explanation);
   if (io.everything) io.extra("pictures", v.pictures);
 }
 void fields(auto& io, Row& v) {
@@ -90,6 +114,7 @@ void fields(auto& io, Row& v) {
   io.extra("disagree", v.disagree).extra("divergence", v.divergence).extra("size", v.size);
   io.extra("digest", v.digest).extra("accepted", v.accepted);
   io.extra("bytes", v.bytes).extra("flops", v.flops).required("backends", v.cells);
+  io.extra("coverage", v.coverage);
   if (io.everything) io.extra("pictures", v.pictures);
 }
 void fields(auto& io, Report& v) {
@@ -232,7 +257,8 @@ void check_report(const Report& report) {
   if (report.columns.empty() && !report.rows.empty())
     throw std::runtime_error("\"devices\" is empty");
   for (const Row& row : report.rows) {
-    if (row.checked != "expectation" && row.checked != "agreement" && row.checked != "nothing") {
+    if (row.checked != "expectation" && row.checked != "agreement" && row.checked != "reference" &&
+        row.checked != "nothing") {
       throw std::runtime_error(fmt::format("unknown word \"{:.40}\"", row.checked));
     }
     for (const Cell& cell : row.cells) {

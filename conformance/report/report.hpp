@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "support/judging.hpp"
+
 namespace crosskern::conformance {
 
 /// The numbers are the exit statuses.
@@ -107,6 +109,29 @@ struct Repeats {
   std::uint64_t varied = 0;  ///< From the first run.
 };
 
+/// The reference's verdicts on the numbers that a device wrote, over all steps.
+struct ReferenceCounts {
+  std::uint64_t confirmed = 0;
+  std::uint64_t contradicted = 0;
+  std::uint64_t undecided = 0;
+  std::uint64_t groups_run = 0;
+  std::uint64_t groups = 0;
+  std::uint64_t floats = 0;
+  std::uint64_t floats_decided = 0;
+  std::uint64_t median_ulps = 0;  ///< Of the decided floats' ranges, rounded up to a power of two.
+};
+
+struct LineCoverage {
+  std::uint32_t line = 0;
+  std::uint64_t count = 0;              ///< Of the invocations that ran it.
+  std::vector<std::uint64_t> branches;  ///< The same for each way out of its branches.
+};
+
+struct FileCoverage {
+  std::string file;
+  std::vector<LineCoverage> lines;
+};
+
 /// One case on one device.
 struct Cell {
   std::string column;  ///< Its label.
@@ -120,6 +145,8 @@ struct Cell {
   std::optional<Versus> versus;
   std::optional<Versus> versus_variant;  ///< Against the first timed variant of its size.
   std::optional<Repeats> repeats;
+  std::optional<ReferenceCounts> reference;
+  std::optional<detail::Explanation> explanation;
   bool best = false;  ///< The fastest correct variant of its size in this column.
 
   /// The messages of the findings that are failures, and then `message`, a line each.
@@ -131,7 +158,7 @@ struct Row {
   std::vector<std::pair<std::string, std::string>> variant;
   std::vector<std::string> sizes;  ///< The names in `variant` that set a size.
   Status status = Status::pass;
-  std::string checked = "nothing";  ///< Or "expectation" or "agreement".
+  std::string checked = "nothing";  ///< Or "expectation", "agreement" or "reference".
   std::string message;              ///< About the case as a whole, such as a disagreement.
   bool disagree = false;
   std::string digest;    ///< In `bench`, of results that only agreement checked.
@@ -142,6 +169,7 @@ struct Row {
   double bytes = 0;
   double flops = 0;
   std::vector<Cell> cells;
+  std::vector<FileCoverage> coverage;
 
   /// The file, and the variant in brackets.
   [[nodiscard]] std::string name() const;

@@ -280,6 +280,8 @@ void Execution::snapshot(Snapshot wanted, bool take, Outcome& outcome) {
   if (!take) return;
   wanted.bytes = contents(wanted.storage);
   wanted.types = types_[wanted.storage];
+  wanted.knowledge = std::visit([](const auto& handle) { return detail::knowledge_of(handle); },
+                                handles_[wanted.storage]);
   outcome.snapshots.push_back(std::move(wanted));
 }
 
@@ -310,8 +312,11 @@ void Execution::check(const std::vector<Expectation>& expectations, std::optiona
         elements != nullptr && !elements->expected.count && !elements->listing.by_member &&
         read_listed(test_, expectation.storage, elements->listing, read).count == 0;
     if (test_.storage[expectation.storage].count != 0 && !is_vacuous) ++outcome.expectations;
-    if (auto failure = verify(test_, expectation, read, types_[expectation.storage]))
+    std::optional<std::uint64_t> where;
+    if (auto failure = verify(test_, expectation, read, types_[expectation.storage], &where))
       add_failure(outcome, std::move(*failure));
+    if (where && !outcome.first_wrong)
+      outcome.first_wrong = {test_.storage[expectation.storage].name, *where};
   }
 }
 

@@ -15,6 +15,7 @@ namespace crosskern::conformance {
 struct Outcome {
   std::vector<std::string> failures;  ///< The first few.
   std::size_t failure_count = 0;
+  std::optional<detail::Position> first_wrong;
   std::size_t expectations = 0;  ///< How many were checked.
   bool idle = false;             ///< The case has shaders, and no work group of any ran.
   bool exempt = false;           ///< A resource has `compare = false`.

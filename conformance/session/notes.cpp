@@ -13,29 +13,38 @@
 
 namespace crosskern::conformance {
 
-void quote_source(const Case& test, std::vector<Note>& notes) {
+void quote_source(const Case& test, Cell& cell) {
   std::map<std::string, std::string> texts;
-  for (Note& note : notes) {
+  const auto text_at = [&](const std::string& file,
+                           std::uint32_t line) -> std::optional<std::string> {
+    if (!test.sources.contains(file)) return std::nullopt;
+    try {
+      if (!texts.contains(file))
+        texts[file] = std::filesystem::is_regular_file(file) ? support::read_text(file) : "";
+    } catch (const std::exception&) {
+      return std::nullopt;  // The file has changed since it was compiled.
+    }
+    for (Lines lines(texts[file], file); const auto text = lines.next_raw();) {
+      if (lines.place().line == line) return std::string(trim(*text).substr(0, 400));
+    }
+    return std::nullopt;
+  };
+  for (Note& note : cell.notes) {
     const Finding& finding = note.finding;
     if (finding.kind == Finding::Kind::print) continue;
     for (const auto& [file, line] :
          {std::pair(finding.file, finding.line), {finding.other_file, finding.other_line}}) {
       if (line == 0 || (!note.source.empty() && line == finding.line && file == finding.file))
         continue;
-      if (!test.sources.contains(file)) continue;
-      try {
-        if (!texts.contains(file))
-          texts[file] = std::filesystem::is_regular_file(file) ? support::read_text(file) : "";
-      } catch (const std::exception&) {
-        continue;  // The file has changed since it was compiled.
-      }
-      for (Lines lines(texts[file], file); const auto text = lines.next_raw();) {
-        if (lines.place().line != line) continue;
-        note.source.push_back({file, line, std::string(trim(*text).substr(0, 400))});
-        break;
-      }
+      if (const auto text = text_at(file, line)) note.source.push_back({file, line, *text});
     }
   }
+  if (!cell.explanation) return;
+  const auto quote = [&](detail::Contribution& line) {
+    line.source = text_at(line.file, line.line).value_or("");
+  };
+  std::ranges::for_each(cell.explanation->lines, quote);
+  if (cell.explanation->departure) quote(*cell.explanation->departure);
 }
 
 std::string explain_group_sizes(const Case& test) {

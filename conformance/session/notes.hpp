@@ -11,7 +11,7 @@ namespace crosskern::conformance {
 
 /// Adds the lines that findings name. `#line` and SPIR-V may name any file, so only those that
 /// were compiled are quoted.
-void quote_source(const Case& test, std::vector<Note>& notes);
+void quote_source(const Case& test, Cell& cell);
 
 /// A line for each specialization constant that shares its id with a side of the work group but
 /// not its default, so that the shader takes the group for another size than it has.

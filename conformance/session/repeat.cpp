@@ -37,13 +37,14 @@ void repeat_case(const Case& test, const Execution& execution, const Outcome& fi
   Repeats repeats{.runs = 1, .failed = first_fails ? 1U : 0U};
   std::string where;
   cell.status = Status::pass;  // Attempt::on() runs nothing for a cell that has failed.
-  attempt.on(target, [&](const Device&) {
+  attempt.on(target, [&](const Device& device) {
     for (; repeats.runs < runs; ++repeats.runs) {
       attempt.watch(static_cast<int>(target));
+      if (attempt.judging.options.budget != 0) attempt.judging.begin(device);
       const Outcome outcome = execution.afresh().run(true);
       // Only the first run that fails shows its findings.
       bool fails = outcome.failure_count != 0;
-      for (Finding& finding : attempt.devices().take_findings()) {
+      for (Finding& finding : attempt.take_findings()) {
         fails = fails || finding.failure;
         if (finding.failure && repeats.failed == 0) cell.notes.push_back({std::move(finding)});
       }

@@ -40,6 +40,7 @@ std::optional<Finding> first_divergence(const Case& test, const Devices& devices
   std::optional<Finding> found;
   DeviceOptions first = devices.options(a);
   DeviceOptions second = devices.options(b);
+  first.checks.reference = second.checks.reference = false;
   first.on_finding = second.on_finding = [&](const Finding& finding) {
     if (finding.divergence && !found) found = finding;
   };
@@ -82,6 +83,13 @@ std::string digest_of_results(const Outcome& outcome) {
   return digests.empty() ? "" : digest(digests);
 }
 
+bool has_hung(const Cell& cell) {
+  return std::ranges::any_of(cell.notes, [](const Note& note) {
+    return note.finding.kind == Finding::Kind::runaway_loop ||
+           note.finding.kind == Finding::Kind::divergent_barrier;
+  });
+}
+
 class Judge {
  public:
   Judge(const Case& test, Attempt& attempt, const RunOptions& options)
@@ -89,7 +97,10 @@ class Judge {
         attempt_(attempt),
         row_(attempt.row),
         options_(options),
-        outputs_(test, options) {}
+        outputs_(test, options) {
+    attempt.judging.spoken_for.clear();
+    attempt.judging.plan_for(test);
+  }
 
   std::map<std::size_t, Execution> run() {
     attempt_.set_case_timeout(test_.timeout);
@@ -109,9 +120,10 @@ class Judge {
   }
 
   std::map<std::size_t, Outcome> gather() {
-    gathering_ = true;
+    gathering_ = attempt_.judging.options.carries_ranges = true;
     attempt_.set_case_timeout(test_.timeout);
     for (const std::size_t target : attempt_.targets()) run_on(target);
+    attempt_.judging.options.carries_ranges = false;
     return std::move(outcomes_);
   }
 
@@ -127,6 +139,14 @@ class Judge {
     const std::string cause = row_.disagree ? "" : why_unchecked(outcome);
     if (cause.empty()) {
       row_.checked = "agreement";
+      return;
+    }
+    const auto is_confirmed = [&](const auto& entry) {
+      const auto& counts = attempt_.cell(entry.first).reference;
+      return counts && counts->confirmed + counts->contradicted != 0;
+    };
+    if (outcome.comparable && !test_.imported && std::ranges::all_of(outcomes_, is_confirmed)) {
+      row_.checked = "reference";
       return;
     }
     // A script without a probe tests that its shader runs, and has no way to say so.
@@ -157,33 +177,57 @@ class Judge {
   [[nodiscard]] std::string why_unchecked(const Outcome& outcome) const {
     if (outcome.idle) return "nothing ran, as no step has a work group";
     if (!outcome.comparable) return "no shader writes to a buffer or image";
-    if (outcomes_.size() < 2) return "only one backend gave a result, so there is none to compare";
+    if (outcomes_.size() < 2) {
+      return attempt_.judging.options.budget != 0
+                 ? "only one backend gave a result, and the reference could decide none of it"
+                 : "only one backend gave a result, so there is none to compare";
+    }
     const bool numbers = std::ranges::any_of(outcome.snapshots, [&](const Snapshot& snapshot) {
       return snapshot.computed && holds_a_number(test_.storage[snapshot.storage], snapshot);
     });
     return numbers ? "" : "every result is NaN, so agreement shows nothing";
   }
 
+  void execute(std::size_t target, const Device& device) {
+    Cell& cell = attempt_.cell(target);
+    Execution execution(test_, device);
+    const Outcome& outcome = outcomes_[target] = execution.run(
+        attempt_.targets().size() > 1 || options_.keep || options_.repeat > 1 || gathering_);
+    if (outcome.failure_count != 0) {
+      cell.status = Status::wrong;
+      cell.message = fmt::format("{}", fmt::join(outcome.failures, "\n"));
+      const std::size_t more = outcome.failure_count - outcome.failures.size();
+      if (more != 0) cell.message += fmt::format("\n{} more expectations fail", more);
+      cell.message += explain_group_sizes(test_);
+    }
+    attempt_.watch(static_cast<int>(target), default_timeout);
+    cell.pictures.clear();
+    outputs_.add_results(execution, cell);
+    if (options_.coverage && row_.coverage.empty() && attempt_.judging.options.budget != 0)
+      row_.coverage = list_coverage(detail::tally_of(device).coverage);
+    if (options_.explained)
+      cell.explanation = detail::explain(device, *options_.explained, outcome.first_wrong);
+    if (options_.keep || options_.repeat > 1) kept_.try_emplace(target, std::move(execution));
+  }
+
   void run_on(std::size_t target) {
     Cell& cell = attempt_.cell(target);
-    attempt_.on(target, [&](const Device& device) {
-      Execution execution(test_, device);
-      const Outcome& outcome = outcomes_[target] = execution.run(
-          attempt_.targets().size() > 1 || options_.keep || options_.repeat > 1 || gathering_);
-      if (outcome.failure_count != 0) {
-        cell.status = Status::wrong;
-        cell.message = fmt::format("{}", fmt::join(outcome.failures, "\n"));
-        const std::size_t more = outcome.failure_count - outcome.failures.size();
-        if (more != 0) cell.message += fmt::format("\n{} more expectations fail", more);
-        cell.message += explain_group_sizes(test_);
-      }
-      attempt_.watch(static_cast<int>(target), default_timeout);
-      outputs_.add_results(execution, cell);
-      if (options_.keep || options_.repeat > 1) kept_.emplace(target, std::move(execution));
-    });
+    const auto work = [&](const Device& device) { execute(target, device); };
+    // Checks change what the driver compiles, which can hide its faults.
+    if (attempt_.on(target, work) && attempt_.is_instrumented() &&
+        !attempt_.on(target, work, 0, Instrumented::no)) {
+      cell.message += fmt::format("{}{}: this is so only without the checks compiled in",
+                                  cell.message.empty() ? "" : "\n", test_.file);
+    }
+    if (has_hung(cell) && cell.status == Status::wrong) {
+      cell.message = fmt::format(
+          "{}: that step was kept from the device, so its results are missing", test_.file);
+    } else if (outcomes_.contains(target) && outcomes_[target].failure_count != 0) {
+      if (const std::string whose = blame(cell); !whose.empty()) cell.message += "\n" + whose;
+    }
     if (options_.repeat > 1 && kept_.contains(target))
       repeat_case(test_, kept_.at(target), outcomes_[target], options_.repeat, attempt_, target);
-    quote_source(test_, cell.notes);
+    quote_source(test_, cell);
     if (cell.status != Status::pass || !options_.keep) kept_.erase(target);
   }
 
@@ -207,6 +251,8 @@ class Judge {
         outputs_.add_difference(storage.name, *storage.extent,
                                 support::heat(*storage.format, x.bytes, y.bytes), row_);
     }
+    if (has_hung(attempt_.cell(a)) || has_hung(attempt_.cell(b)))
+      return;               // It must not run unguarded.
     if (is_listed) return;  // A comparing device could not tell what the listing allows.
     if ((row_.disagree || first.failures != second.failures) && !row_.divergence) explain(a, b);
   }

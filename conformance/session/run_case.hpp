@@ -15,6 +15,9 @@ struct RunOptions {
   bool pictures = false;         ///< Keep small ones in the row.
   bool keep = false;             ///< Return the executions, not just the verdict.
   std::uint64_t repeat = 1;      ///< Runs on each target, which must all give the same result.
+  bool coverage = false;         ///< Keep the lines and branches that ran in the row.
+  std::optional<std::string>
+      explained;  ///< The element to explain, or empty for the first wrong one.
 };
 
 /// Fills in `attempt.row`. The executions are those of the targets that passed, if asked for.

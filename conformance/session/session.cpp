@@ -218,9 +218,15 @@ Device Devices::open(DeviceOptions options) {
   return open_device(options);
 }
 
-const Device& Devices::get(std::size_t target) {
-  if (!open_.contains(target)) open_.emplace(target, open(options(target)));
-  return open_.at(target);
+const Device& Devices::get(std::size_t target, Instrumented instrumented) {
+  if (!open_.contains({target, instrumented})) {
+    DeviceOptions chosen = options(target);
+    if (instrumented == Instrumented::no)
+      chosen.checks = {.loop_budget = chosen.checks.loop_budget,
+                       .reference = chosen.checks.reference};
+    open_.emplace(std::pair(target, instrumented), open(chosen));
+  }
+  return open_.at({target, instrumented});
 }
 
 std::vector<Finding> Devices::take_findings() {
@@ -240,11 +246,29 @@ std::vector<Finding> Devices::take_findings() {
 Attempt::Attempt(const SessionOptions& options, Devices& devices, std::vector<std::size_t> targets,
                  Watchdog& watchdog, bool may_explain, Row start)
     : row(std::move(start)),
+      judging{options.reference},
       options_(options),
       devices_(devices),
       targets_(std::move(targets)),
       watchdog_(watchdog),
-      may_explain_(may_explain) {}
+      may_explain_(may_explain) {
+  judging.options.cache = detail::make_replay_cache();
+}
+
+bool Attempt::is_instrumented() const {
+  const Checks& checks = options_.device.checks;
+  return checks.bounds || checks.loops || checks.races || checks.non_finite;
+}
+
+std::vector<Finding> Attempt::take_findings() {
+  std::vector<Finding> findings = devices_.take_findings();
+  for (Finding& finding : findings) {
+    if (finding.kind == Finding::Kind::contradicted &&
+        judging.spoken_for.contains(finding.variable))
+      finding.failure = false;
+  }
+  return findings;
+}
 
 Cell& Attempt::cell(std::size_t target) {
   return *std::ranges::find(row.cells, options_.targets[target].label, &Cell::column);
@@ -254,21 +278,24 @@ void Attempt::watch(int stage, double extra_seconds) const {
   double seconds = case_timeout_.value_or(default_timeout);
   // Checks end a hang by themselves, but make a shader far slower to compile and to run.
   if (options_.device.checks.loops) seconds = std::max(seconds * 10, 5 * default_timeout);
+  if (!case_timeout_) seconds += judging.seconds();
   watchdog_.watch(stage, options_.timeout.value_or(seconds) + extra_seconds);
 }
 
 bool Attempt::on(std::size_t target, const std::function<void(const Device&)>& work,
-                 double extra_seconds) {
+                 double extra_seconds, Instrumented instrumented) {
   Cell& result = cell(target);
   if (result.status != Status::pass) return false;
   const int stage = static_cast<int>(target);
   const Device* device = nullptr;
   watch(stage, default_timeout);  // Opening a device is no part of a case's time.
-  guarded(result.status, result.message, [&] { device = &devices_.get(target); });
+  guarded(result.status, result.message, [&] { device = &devices_.get(target, instrumented); });
   if (device == nullptr) return false;
 
   watch(stage, extra_seconds);
   const support::Stopwatch stopwatch;
+  const bool is_judged = judging.options.budget != 0;
+  if (is_judged) judging.begin(*device);
   guarded(result.status, result.message, [&] { work(*device); });
   if (result.status != Status::crashed) {
     // Work that was left running must not be charged to the next case.
@@ -277,9 +304,14 @@ bool Attempt::on(std::size_t target, const std::function<void(const Device&)>& w
   result.seconds += stopwatch.seconds();
   if (result.status == Status::crashed) watchdog_.retire();
 
-  for (Finding& finding : devices_.take_findings()) {
+  if (is_judged && (!result.reference || instrumented == Instrumented::no))
+    result.reference = counts_of(detail::tally_of(*device));
+  const std::size_t earlier = result.notes.size();
+  for (Finding& finding : take_findings()) {
     if (finding.failure) result.status = worst(result.status, Status::wrong);
-    result.notes.push_back({std::move(finding)});
+    const auto is_same = [&](const Note& note) { return note.finding.message == finding.message; };
+    if (std::ranges::none_of(std::span(result.notes).first(earlier), is_same))
+      result.notes.push_back({std::move(finding)});
   }
   return result.status == Status::pass;
 }

@@ -13,6 +13,7 @@
 #include "conformance/case/read.hpp"
 #include "conformance/report/report.hpp"
 #include "conformance/session/out_folder.hpp"
+#include "conformance/session/reference.hpp"
 #include "conformance/session/worker_pool.hpp"
 
 namespace crosskern::conformance {
@@ -32,7 +33,12 @@ struct SessionOptions {
   DeviceOptions device;           ///< Its backend, device and on_finding are set for each target.
   std::optional<double> timeout;  ///< Overrides each case's own.
   std::size_t jobs = 1;
+  detail::JudgeOptions
+      reference;  ///< With the budget for a whole case. 0 leaves the reference out.
 };
+
+/// Whether a device has the checks that are compiled into shaders.
+enum class Instrumented : std::uint8_t { as_asked, no };
 
 /// The devices of one process, opened on first use and kept.
 class Devices {
@@ -40,7 +46,7 @@ class Devices {
   explicit Devices(const SessionOptions& options) : options_(options) {}
 
   [[nodiscard]] DeviceOptions options(std::size_t target) const;
-  const Device& get(std::size_t target);
+  const Device& get(std::size_t target, Instrumented instrumented = Instrumented::as_asked);
   /// A new device, which is not kept. Its findings join those of the others.
   Device open(DeviceOptions options);
   /// What was found since the last call, on any of the devices.
@@ -52,7 +58,7 @@ class Devices {
   std::mutex mutex_;
   std::vector<Finding> findings_;
   std::uint64_t printed_ = 0;  ///< Lines, since the findings were last taken.
-  std::map<std::size_t, Device> open_;
+  std::map<std::pair<std::size_t, Instrumented>, Device> open_;
 };
 
 /// One try at one job, inside a worker. After a crash the job is tried again without that target.
@@ -76,9 +82,14 @@ class Attempt {
   /// Runs `work` under watch. Its exception or findings become the cell's status, and then the
   /// result is false. Does nothing if the cell has already failed.
   bool on(std::size_t target, const std::function<void(const Device&)>& work,
-          double extra_seconds = 0);
+          double extra_seconds = 0, Instrumented instrumented = Instrumented::as_asked);
+  /// Whether the shaders that the devices get are changed by more than printing.
+  [[nodiscard]] bool is_instrumented() const;
+  /// What was found since the last call. An expectation overrules the reference's verdict.
+  std::vector<Finding> take_findings();
 
   Row row;
+  Judging judging;
 
  private:
   const SessionOptions& options_;

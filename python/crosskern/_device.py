@@ -16,8 +16,8 @@ from ._interface import Interface
 from ._memory import Buffer, Image
 from ._shader import Shader
 
-Backend = Literal["vulkan", "gl"]
-Check = Literal["bounds", "loops", "races", "non_finite", "print"]
+Backend = Literal["vulkan", "gl", "reference"]
+Check = Literal["bounds", "loops", "races", "non_finite", "print", "reference"]
 
 
 class Groups(NamedTuple):

@@ -1,4 +1,4 @@
-// Checks that are compiled into shaders, and what they and a comparing device report.
+// Checks of shaders, and what they and a comparing device report.
 #pragma once
 
 #include <array>
@@ -21,9 +21,16 @@ struct Checks {
   bool non_finite = false;  ///< The first NaN or infinity stored to a buffer or image.
   bool print = false;       ///< `debugPrintfEXT` and `crosskern_assert`.
   std::uint32_t loop_budget = 1U << 20U;  ///< Iterations in one invocation, short loops aside.
+  /// Run each dispatch on the reference backend first: report undefined behaviour, and each value
+  /// of the device's that Vulkan does not allow.
+  bool reference = false;
+  /// Instructions for one dispatch. Past these, a sample of its groups is judged.
+  std::uint64_t reference_budget = 100'000'000;
 
   /// What `--check` and `CROSSKERN_CHECK=1` turn on: everything but `non_finite`.
-  static Checks standard() { return {.bounds = true, .loops = true, .races = true, .print = true}; }
+  static Checks standard() {
+    return {.bounds = true, .loops = true, .races = true, .print = true, .reference = true};
+  }
 };
 
 /// Two numbers agree if they are within any one of these. NaN agrees only with NaN.
@@ -62,6 +69,16 @@ struct Finding {
     dropped,  ///< A note: `count` lines did not fit.
     divergence,
     validation,  ///< From the Vulkan validation layer or GL debug output.
+    // The reference finds the rest.
+    divergent_barrier,
+    division_by_zero,
+    oversized_shift,
+    conversion_out_of_range,
+    outside_domain,  ///< Of a built-in function, such as `sqrt(-1.0)`.
+    absent_lane,     ///< A subgroup operation reads a lane that is missing or inactive.
+    subgroup_size,   ///< A result depends on it.
+    contradicted,    ///< The device gave a value that the shader does not allow.
+    not_judged,      ///< A note: the reference left out a dispatch, or some of its groups.
   };
 
   Kind kind = Kind::out_of_range;

@@ -10,8 +10,10 @@
 
 namespace crosskern {
 
-enum class Backend : std::uint8_t { vulkan, gl };
+/// `reference` runs shaders on the CPU with no driver. It is never chosen automatically.
+enum class Backend : std::uint8_t { vulkan, gl, reference };
 
+/// The two APIs.
 inline constexpr std::array<Backend, 2> all_backends{Backend::vulkan, Backend::gl};
 std::string_view name(Backend backend);
 /// For DeviceOptions::backend: empty text makes no choice, and an unknown name throws.

@@ -3,7 +3,8 @@
 #include "frontend/glslang.hpp"
 #include "frontend/notes.hpp"
 #include "frontend/repairs/repairs.hpp"
-#include "spirv/passes/passes.hpp"
+#include "frontend/waivers.hpp"
+#include "spirv/pipeline.hpp"
 #include "support/cache.hpp"
 #include "support/fail.hpp"
 #include "support/guarded.hpp"
@@ -187,8 +188,7 @@ class Compilation {
 };
 
 std::string cache_key(const std::vector<Source>& sources, const CompileOptions& options) {
-  std::string key =
-      fmt::format("glslang {} {} {}", glslang_version(), sources.size(), options.optimize);
+  std::string key = fmt::format("glslang {} {}", glslang_version(), sources.size());
   for (const Unit& unit : make_units(sources, options, false)) {
     for (const std::string& text : unit.texts) append_part(key, text);
     for (const std::string& name : unit.names) append_part(key, name);
@@ -207,16 +207,15 @@ Module compile_glsl(const std::vector<Source>& units, const CompileOptions& opti
     const std::string_view bytes = support::take_part(rest);
     if (auto files = Includes::files_if_unchanged(rest, options)) {
       if (included != nullptr) *included = std::move(*files);
-      spirv::Words words(bytes.size() / 4);
-      bytes.copy(reinterpret_cast<char*>(words.data()), words.size() * 4);
-      return Module::parse(words, units[0].name);
+      return Module::parse(support::as_words(bytes), units[0].name);
     }
   }
   Includes includes(options);
   Module module;
   support::run_guarded(units[0].name,
                        [&] { module = Compilation(units, options, includes).finish(); });
-  if (options.optimize) optimize(module);
+  for (const Source& unit : units) note_waivers(module, unit);
+  includes.for_each([&](const Source& file) { note_waivers(module, file); });
   if (included != nullptr) *included = includes.files();
   if (cache) {
     std::string entry;

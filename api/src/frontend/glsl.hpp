@@ -9,7 +9,7 @@
 
 namespace crosskern::detail {
 
-/// Validated, and optimized if the options ask. `included` gets the names of the included files.
+/// Validated, and not yet optimized. `included` gets the names of the included files.
 spirv::Module compile_glsl(const std::vector<Source>& units, const CompileOptions& options,
                            std::vector<std::string>* included = nullptr);
 

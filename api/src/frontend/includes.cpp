@@ -45,6 +45,7 @@ const std::optional<Source>& Includes::find(const std::string& name, const std::
     support::append_part(record_, part);
   if (found) {
     files_.push_back(found->name);
+    sources_.push_back(*found);
     std::error_code error;
     const fs::path real = fs::canonical(found->name, error);
     const std::size_t number =

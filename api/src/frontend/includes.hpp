@@ -1,7 +1,9 @@
 // Finds the text behind an #include.
 #pragma once
 
+#include <algorithm>
 #include <crosskern/shader.hpp>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -20,6 +22,10 @@ class Includes {
   const std::optional<Source>& find(const std::string& name, const std::string& includer);
 
   [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
+  /// Calls `visit` with each file as it was found.
+  void for_each(const std::function<void(const Source&)>& visit) const {
+    std::ranges::for_each(sources_, visit);
+  }
   /// Each question and its answer, for a cached module to be checked against.
   [[nodiscard]] const std::string& record() const { return record_; }
   /// What files() was when that record was made, if every answer still holds.
@@ -31,6 +37,7 @@ class Includes {
   std::map<std::pair<std::string, std::string>, std::optional<Source>> answers_;
   std::map<std::filesystem::path, std::size_t> numbers_;  // One for each file, by whatever name.
   std::vector<std::string> files_;
+  std::vector<Source> sources_;
   std::string record_;
 };
 

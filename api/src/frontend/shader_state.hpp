@@ -11,6 +11,7 @@ struct ShaderState {
   spirv::Words words;
   std::vector<std::string> includes;
   Recipe recipe;
+  std::optional<spirv::Module> unoptimized;  ///< For the reference, if `module` is optimized.
 };
 
 }  // namespace crosskern::detail

@@ -67,6 +67,15 @@ std::string_view name(Finding::Kind kind) {
     case Finding::Kind::dropped: return "dropped";
     case Finding::Kind::divergence: return "divergence";
     case Finding::Kind::validation: return "validation";
+    case Finding::Kind::divergent_barrier: return "divergent_barrier";
+    case Finding::Kind::division_by_zero: return "division_by_zero";
+    case Finding::Kind::oversized_shift: return "oversized_shift";
+    case Finding::Kind::conversion_out_of_range: return "conversion_out_of_range";
+    case Finding::Kind::outside_domain: return "outside_domain";
+    case Finding::Kind::absent_lane: return "absent_lane";
+    case Finding::Kind::subgroup_size: return "subgroup_size";
+    case Finding::Kind::contradicted: return "contradicted";
+    case Finding::Kind::not_judged: return "not_judged";
   }
   return "unknown";
 }

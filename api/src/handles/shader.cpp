@@ -8,6 +8,7 @@
 #include "program/specialize.hpp"
 #include "spirv/passes/passes.hpp"
 #include "spirv/pipeline.hpp"
+#include "support/cache.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
 #include "support/handles.hpp"
@@ -64,12 +65,24 @@ void refuse_opengl_spirv(const Module& module) {
   }
 }
 
-Shader finish(Module module, const std::string& entry, std::vector<std::string> includes = {},
-              detail::Recipe recipe = {}) {
+Module optimized(Module module, bool cache) {
+  const std::string key(support::as_text(module.write()));
+  if (const auto entry = cache ? support::cache_load("optimized", key) : std::nullopt)
+    return Module::parse(support::as_words(*entry), module.name);
+  spirv::optimize(module);
+  if (cache) support::cache_store("optimized", key, support::as_text(module.write()));
+  return module;
+}
+
+Shader finish(Module module, const std::string& entry, const CompileOptions& options,
+              std::vector<std::string> includes, detail::Recipe recipe) {
+  detail::ShaderState state{.includes = std::move(includes), .recipe = std::move(recipe)};
   keep_only_entry(module, entry);
-  spirv::Words words = module.write();
-  return detail::Handles::make<Shader>(std::make_shared<const detail::ShaderState>(
-      std::move(module), std::move(words), std::move(includes), std::move(recipe)));
+  if (options.optimize) state.unoptimized = module;
+  state.module = options.optimize ? optimized(std::move(module), options.cache) : std::move(module);
+  state.words = state.module.write();
+  return detail::Handles::make<Shader>(
+      std::make_shared<const detail::ShaderState>(std::move(state)));
 }
 
 // Mends a module that breaks only VUID-StandaloneSpirv-None-10684, on layouts. Returns what else
@@ -91,8 +104,7 @@ Shader finish_foreign(Module module, const CompileOptions& options) {
   detail::Recipe recipe = detail::take_recipe(module);
   refuse_opengl_spirv(module);
   if (repair_foreign(module)) spirv::validate(module);
-  if (options.optimize) spirv::optimize(module);
-  return finish(std::move(module), options.entry, {}, std::move(recipe));
+  return finish(std::move(module), options.entry, options, {}, std::move(recipe));
 }
 
 // The line of each instruction: of each word that starts with "Op", outside comments and strings.
@@ -157,7 +169,7 @@ Shader Shader::from_sources(const std::vector<Source>& units, const CompileOptio
   }
   std::vector<std::string> includes;
   Module module = detail::compile_glsl(decoded, options, &includes);
-  return finish(std::move(module), "main", std::move(includes),
+  return finish(std::move(module), "main", options, std::move(includes),
                 detail::recipe_of(decoded, options));
 }
 

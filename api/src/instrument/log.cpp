@@ -214,6 +214,10 @@ void complete_message(Finding& finding, std::string_view step) {
                                   finding.file, finding.count, step);
     return;
   }
+  if (finding.kind == Kind::not_judged) {
+    finding.message = fmt::format("{}: {} [{}]", finding.file, finding.message, step);
+    return;
+  }
   finding.message =
       fmt::format("{}: {} [group {}, invocation {}, {}{}]", place(finding.file, finding.line),
                   finding.message, spell(finding.group), spell(finding.invocation), step,

@@ -1,7 +1,5 @@
 #include "layers/checker.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -11,15 +9,6 @@ namespace crosskern::detail {
 namespace {
 
 using Kind = Finding::Kind;
-
-// Both sides of a race report it.
-std::string fold_key(const Finding& finding, const Site& site) {
-  std::string here = fmt::format("{}:{}", finding.file, finding.line);
-  std::string there = fmt::format("{}:{}", finding.other_file, finding.other_line);
-  if (there < here) here.swap(there);
-  return fmt::format("{} {} {} {} {}", name(finding.kind), here, there, finding.variable,
-                     finding.kind == Kind::out_of_range ? site.text : "");
-}
 
 // Null unless the step is an instrumented dispatch.
 const LogLayout* layout_of(const Step& step) {
@@ -33,49 +22,49 @@ bool Checker::needs_each_step(std::span<const Step> steps) const {
   return std::ranges::any_of(steps, [](const Step& step) { return layout_of(step) != nullptr; });
 }
 
-void Checker::before(Step& step, const StepName& /*name*/) {
-  const LogLayout* layout = layout_of(step);
-  if (layout == nullptr) return;
-  auto& dispatch = std::get<DispatchStep>(step.work);
+void attach_log(Queue& queue, DispatchStep& dispatch, Region& room) {
   const auto [x, y, z] = dispatch.groups;
-  const std::uint64_t size =
-      4 * layout->size(dispatch.indirect.storage ? ~0ULL : std::uint64_t{x} * y * z);
-  if (log_.size < size) log_ = queue().scratch(size);
-  dispatch.log = log_.part(0, size);
-  queue().run({FillStep{dispatch.log, Bytes(4)}});
+  const std::uint64_t size = 4 * dispatch.program->log_layout()->size(
+                                     dispatch.indirect.storage ? ~0ULL : std::uint64_t{x} * y * z);
+  if (room.size < size) room = queue.scratch(size);
+  dispatch.log = room.part(0, size);
+  queue.run({FillStep{dispatch.log, Bytes(4)}});
+}
+
+std::vector<Logged> read_log(Queue& queue, const DispatchStep& dispatch) {
+  const LogLayout& layout = *dispatch.program->log_layout();
+  const auto read = [&](std::uint64_t first, std::uint64_t count) {
+    std::vector<std::uint32_t> words(count);
+    queue.read(dispatch.log.part(first * 4, count * 4), std::as_writable_bytes(std::span(words)));
+    return words;
+  };
+  const std::vector<std::uint32_t> records = read(0, layout.print_start());
+  return read_log(layout, records, read(layout.print_start(), printed_words(layout, records)));
+}
+
+void Checker::before(Step& step, const StepName& /*name*/) {
+  if (layout_of(step) != nullptr) attach_log(queue(), std::get<DispatchStep>(step.work), log_);
 }
 
 void Checker::after(const Step& step, const StepName& name) {
-  const LogLayout* layout = layout_of(step);
-  if (layout == nullptr) return;
-  const auto read = [&](std::uint64_t first, std::uint64_t count) {
-    std::vector<std::uint32_t> words(count);
-    queue().read(log_.part(first * 4, count * 4), std::as_writable_bytes(std::span(words)));
-    return words;
-  };
-  const std::vector<std::uint32_t> records = read(0, layout->print_start());
-  for (auto& [finding, site] :
-       read_log(*layout, records, read(layout->print_start(), printed_words(*layout, records)))) {
+  if (layout_of(step) == nullptr) return;
+  const auto& dispatch = std::get<DispatchStep>(step.work);
+  for (auto& [finding, site] : read_log(queue(), dispatch)) {
+    if (dispatch.program->waives(finding)) continue;
     if (finding.kind == Kind::print || finding.kind == Kind::dropped) {
       report_in_shader(findings(), std::move(finding), name);
       continue;
     }
     // Later steps only pass the first NaN on.
     if (finding.kind == Kind::non_finite && std::exchange(saw_non_finite_, true)) continue;
-    const auto [entry, is_new] = folded_.try_emplace(fold_key(finding, *site), pending_.size());
-    if (is_new) {
-      pending_.emplace_back(std::move(finding), name);
-    } else {
-      pending_[entry->second].first.count += finding.count;
-    }
+    const std::string detail = finding.kind == Kind::out_of_range ? site->text : "";
+    repeats_.add_logged(std::move(finding), name, detail);
   }
 }
 
 void Checker::end() {
-  folded_.clear();
   saw_non_finite_ = false;
-  for (auto& [finding, step] : std::exchange(pending_, {}))
-    report_in_shader(findings(), std::move(finding), step);
+  repeats_.report(findings());
 }
 
 }  // namespace crosskern::detail

@@ -4,6 +4,7 @@
 
 #include "layers/capture.hpp"
 #include "layers/checker.hpp"
+#include "layers/judge/judge.hpp"
 #include "program/requirements.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
@@ -32,7 +33,12 @@ DeviceState::DeviceState(std::unique_ptr<backend::Device> device, const DeviceOp
   driver = queue.driver().get();
   if (!options.capture.empty())
     layers.add(std::make_unique<Capture>(queue, findings, options.capture));
-  layers.add(std::make_unique<Checker>(queue, findings));
+  layers.add(std::make_unique<Checker>(queue, findings, repeats_));
+  if (checks_.reference) {
+    auto made = std::make_unique<Judge>(queue, findings, repeats_, checks_);
+    judge = made.get();
+    layers.add(std::move(made));
+  }
 }
 
 std::shared_ptr<Storage> DeviceState::create_buffer(std::uint64_t size,
@@ -71,10 +77,11 @@ std::shared_ptr<Storage> DeviceState::import(DeviceState& owner,
 }
 
 std::shared_ptr<Program> DeviceState::create_program(const Shader& shader,
-                                                     const KernelOptions& options) {
+                                                     const KernelOptions& options,
+                                                     const std::optional<Checks>& checks) {
   support::require_own_drivers();
-  auto program =
-      support::make_driver_owner<Program>(queue.driver(), shader, options, checks_, robust_);
+  auto program = support::make_driver_owner<Program>(queue.driver(), shader, options,
+                                                     checks.value_or(checks_), robust_);
   if (const auto bytes = std::as_bytes(program->table_words()); !bytes.empty()) {
     program->tables = queue.scratch(bytes.size());
     queue.write(program->tables, bytes);

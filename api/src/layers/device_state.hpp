@@ -3,10 +3,12 @@
 
 #include <crosskern/device.hpp>
 
-#include "layers/layer.hpp"
+#include "layers/repeats.hpp"
 #include "layers/states.hpp"
 
 namespace crosskern::detail {
+
+class Judge;
 
 class DeviceState : public Recipient {
  public:
@@ -16,8 +18,9 @@ class DeviceState : public Recipient {
   std::shared_ptr<Storage> create_image(Format format, Extent extent, std::uint64_t size,
                                         const ImageOptions& options);
   std::shared_ptr<Storage> import(DeviceState& owner, const std::shared_ptr<Storage>& shareable);
-  /// Not yet compiled by the driver.
-  std::shared_ptr<Program> create_program(const Shader& shader, const KernelOptions& options);
+  /// Not yet compiled by the driver. It gets the device's own checks, unless others are given.
+  std::shared_ptr<Program> create_program(const Shader& shader, const KernelOptions& options,
+                                          const std::optional<Checks>& checks = {});
 
   void submit(CommandsState& commands, const std::shared_ptr<SubmissionState>& submission);
   void wait();
@@ -31,6 +34,7 @@ class DeviceState : public Recipient {
   Queue queue;
   Findings findings;
   Layers layers;
+  Judge* judge = nullptr;  ///< One of the layers, if the reference check is on.
 
  private:
   void run_step_by_step(std::span<const Step> steps, Outcome& outcome);
@@ -38,6 +42,7 @@ class DeviceState : public Recipient {
   void deliver_findings(const Waited& waited);
 
   Checks checks_;
+  Repeats repeats_;
   bool robust_;
   std::atomic<std::uint64_t> steps_ = 0;
   support::InterruptibleMutex order_mutex_;

@@ -5,6 +5,7 @@
 
 #include "backend/quirks.hpp"
 #include "frontend/shader_state.hpp"
+#include "frontend/waivers.hpp"
 #include "program/requirements.hpp"
 #include "record/overlaps.hpp"
 #include "spirv/passes/passes.hpp"
@@ -205,6 +206,10 @@ backend::Kernel* Program::variant(std::span<const Bound> bindings) {
   for (const std::size_t index : find_overlaps(bindings, aliasing_))
     choices[bindings[index].resource].overlaps = true;
   return kernel_for(choices);
+}
+
+bool Program::waives(const Finding& finding) const {
+  return is_waived(Handles::state(shader_)->module, finding);
 }
 
 std::string Program::translate() const { return driver_->device->translate(default_); }

@@ -32,6 +32,7 @@ class Program {
   [[nodiscard]] const Resource& resource(std::size_t index) const {
     return reflection_.interface.resources[index];
   }
+  [[nodiscard]] bool waives(const Finding& finding) const;
   /// Null unless checks are compiled in. Their log's slot then follows the resources.
   [[nodiscard]] const LogLayout* log_layout() const { return checks_ ? &checks_->layout : nullptr; }
   /// Bytes of push constants that a dispatch carries.

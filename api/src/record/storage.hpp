@@ -12,6 +12,8 @@ namespace crosskern::detail {
 
 using support::round_up;
 
+struct Knowledge;
+
 /// A backend's device, which everything made from it keeps alive.
 struct Driver {
   std::unique_ptr<backend::Device> device;
@@ -61,7 +63,8 @@ struct Storage {
   Extent extent{1};
   Stamps stamps;  ///< Guarded by the queue.
   std::shared_ptr<Sharing> sharing;
-  std::shared_ptr<Storage> twin;  ///< On a comparing device's second device.
+  std::shared_ptr<Storage> twin;         ///< On a comparing device's second device.
+  std::shared_ptr<Knowledge> knowledge;  ///< The reference's, while it judges a case.
 };
 
 /// Some bytes of a buffer, or all of an image.

@@ -8,6 +8,9 @@
 #include "conformance/case/toml/step_keys.hpp"
 #include "conformance/case/toml/toml_data.hpp"
 #include "conformance/import/script.hpp"
+#include "support/judging.hpp"
+#include "support/names.hpp"
+#include "support/suggest.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -83,7 +86,8 @@ class TomlReader {
                 "preamble",       "include_dirs", "optimize", "constants",      "subgroup_size",
                 "full_subgroups", "bind",         "params",   "push_constants", "groups",
                 "threads",        "indirect",     "repeat",   "copy",           "fill",
-                "expect",         "label",        "bytes",    "flops",          "frozen"});
+                "expect",         "label",        "bytes",    "flops",          "frozen",
+                "allow"});
     const std::string_view kind = step.one_of({"shader", "source", "copy", "fill"});
     if (kind != "shader" && kind != "source") return;
     const std::size_t program = program_of_[&step] = read_program(step);
@@ -289,6 +293,22 @@ class TomlReader {
     return units;
   }
 
+  static std::set<Finding::Kind> read_waivers(const Node& step) {
+    std::set<Finding::Kind> kinds;
+    const Node* list = step.find("allow");
+    if (list == nullptr) return kinds;
+    for (const Node& item : list->items()) {
+      const std::string& word = item.text("'allow'");
+      const auto kind = support::find_named<Finding::Kind>(word);
+      if (!kind) {
+        item.place.fail(fmt::format("no finding is of the kind '{}'{}", word,
+                                    support::suggest(word, support::names_of<Finding::Kind>())));
+      }
+      kinds.insert(*kind);
+    }
+    return kinds;
+  }
+
   /// Steps that use one shader in one way share a program.
   std::size_t read_program(const Node& node) {
     const Node* frozen = options_.frozen ? node.find("frozen") : nullptr;
@@ -306,7 +326,12 @@ class TomlReader {
         key +=
             fmt::format("U{:?}{}:{}:{}", unit.name, unit.first_line, unit.text.size(), unit.text);
       }
-      if (!shaders_.contains(key)) shaders_.emplace(key, compile_shader(test_, units, options));
+      const std::set<Finding::Kind> waived = read_waivers(node);
+      for (const Finding::Kind kind : waived) key += fmt::format("W{}", name(kind));
+      if (!shaders_.contains(key)) {
+        const Shader shader = compile_shader(test_, units, options);
+        shaders_.emplace(key, waived.empty() ? shader : detail::with_waivers(shader, waived));
+      }
 
       Program program{.shader = shaders_.at(key), .line = node.place.line};
       program.options = read_kernel_options(node, program.shader);

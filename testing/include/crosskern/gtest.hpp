@@ -4,6 +4,7 @@
 //   TEST_P(Saxpy, Scales) { auto x = device().buffer<float>(4); ... }
 //   CROSSKERN_TEST_ON_EVERY_BACKEND(Saxpy);
 //
+// The reference backend is added if CROSSKERN_REQUIRE or CROSSKERN_BACKEND names it.
 // A backend without a device is skipped, unless CROSSKERN_REQUIRE names it ("vulkan,gl") or no
 // backend has one. A report from the Vulkan validation layer, GL debug output or CROSSKERN_CHECK
 // fails the test. CROSSKERN_VALIDATE=0 runs without the first two.
@@ -79,6 +80,7 @@ class DeviceTest : public ::testing::TestWithParam<Backend> {
 
 }  // namespace crosskern
 
-#define CROSSKERN_TEST_ON_EVERY_BACKEND(Suite)                                            \
-  INSTANTIATE_TEST_SUITE_P(Backends, Suite, ::testing::ValuesIn(crosskern::all_backends), \
+#define CROSSKERN_TEST_ON_EVERY_BACKEND(Suite)                                        \
+  INSTANTIATE_TEST_SUITE_P(Backends, Suite,                                           \
+                           ::testing::ValuesIn(crosskern::detail::tested_backends()), \
                            [](const auto& test) { return std::string(name(test.param)); })

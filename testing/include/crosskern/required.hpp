@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <sstream>
 #include <string>
+#include <vector>
 
 namespace crosskern::detail {
 
@@ -24,8 +25,21 @@ inline bool is_required(Backend backend) {
   return required;
 }
 
+/// The two APIs, and the reference backend if the environment asks for it.
+inline std::vector<Backend> tested_backends() {
+  std::vector<Backend> backends(all_backends.begin(), all_backends.end());
+  const auto names_it = [](const char* variable) {
+    const char* value = std::getenv(variable);
+    return value != nullptr &&
+           std::string(value).find(name(Backend::reference)) != std::string::npos;
+  };
+  if (names_it("CROSSKERN_REQUIRE") || names_it("CROSSKERN_BACKEND"))
+    backends.push_back(Backend::reference);
+  return backends;
+}
+
 inline bool any_backend_opens() {
-  static const bool opens = std::ranges::any_of(all_backends, [](Backend backend) {
+  static const bool opens = std::ranges::any_of(tested_backends(), [](Backend backend) {
     try {
       (void)open_device({.backend = backend});
       return true;

@@ -1,0 +1,32 @@
+// The tool's way to a device's judge.
+#include "support/judging.hpp"
+
+#include "frontend/shader_state.hpp"
+#include "frontend/waivers.hpp"
+#include "layers/device_state.hpp"
+#include "layers/judge/judge.hpp"
+#include "support/handles.hpp"
+
+namespace crosskern::detail {
+
+void begin_judging(const Device& device, JudgeOptions options) {
+  Handles::state(device)->judge->begin_case(std::move(options));
+}
+
+const Tally& tally_of(const Device& device) { return Handles::state(device)->judge->tally(); }
+
+std::shared_ptr<const Knowledge> knowledge_of(const AnyBuffer& buffer) {
+  return Handles::state(buffer)->region.storage->knowledge;
+}
+
+std::shared_ptr<const Knowledge> knowledge_of(const Image& image) {
+  return Handles::state(image)->region.storage->knowledge;
+}
+
+Shader with_waivers(const Shader& shader, const std::set<Finding::Kind>& kinds) {
+  ShaderState state = *Handles::state(shader);
+  for (const Finding::Kind kind : kinds) waive_everywhere(state.module, kind);
+  return Handles::make<Shader>(std::make_shared<const ShaderState>(std::move(state)));
+}
+
+}  // namespace crosskern::detail

@@ -1,0 +1,245 @@
+// Reads, writes and queries of images and texel buffers.
+//
+// Both APIs drop a write outside an image, and give zero for a read, so neither changes an output.
+#include "backend_reference/operations/images.hpp"
+
+#include "backend_reference/operations/access.hpp"
+#include "backend_reference/program/decoder.hpp"
+
+namespace crosskern::reference {
+namespace {
+
+using Kind = Finding::Kind;
+
+std::uint64_t offset_of(const Descriptor& image, Position position) {
+  const Position sides = sides_of(image);
+  const std::int64_t index = (position[2] * sides[1] + position[1]) * sides[0] + position[0];
+  return static_cast<std::uint64_t>(index) * describe(image.format).size;
+}
+
+/// The texel that an operation's first two operands name, with any offset added.
+struct Spot {
+  Spot(Machine& m, const Op& op, Lane lane, std::string_view action, const Value* offset = nullptr)
+      : pointer(m.rows(op.in[0])(0, lane)) {
+    const Descriptor& image = m.object(pointer).descriptor;
+    const Position sides = sides_of(image);
+    const std::uint32_t dimensions = op.words[0];
+    for (std::uint32_t axis = 0; axis < dimensions; ++axis) {
+      for (const Value* part : {&op.in[1], offset}) {
+        if (part == nullptr) continue;
+        const Cell& cell = m.rows(*part)(axis, lane);
+        position[axis] += part->number.with_sign(cell.bits);
+        pointer.doubt = join(pointer.doubt, cell.doubt);
+        if (cell.origin != 0) pointer.origin = cell.origin;
+      }
+      is_inside = is_inside && position[axis] >= 0 && position[axis] < sides[axis];
+    }
+    if (is_undefined(pointer.doubt))
+      m.faults.use(op, lane, pointer.doubt, "is used as a coordinate");
+    pointer.doubt = as_undecided(pointer.doubt) | (image.memory == nullptr ? by_range : 0);
+    if (is_inside || image.memory == nullptr) return;
+    m.faults.access_outside(op, lane,
+                            offset != nullptr ? Kind::out_of_range_fetch : Kind::out_of_range,
+                            action, true, {position.begin(), position.begin() + dimensions},
+                            {sides.begin(), sides.begin() + dimensions});
+  }
+
+  Cell pointer;
+  Position position{};
+  bool is_inside = true;
+};
+
+// A fetch also has an offset and a level as operands.
+void read(Machine& m, const Op& op) {
+  const bool is_fetch = op.in.size() > 2;
+  for (const Lane lane : m.active) {
+    const Spot spot(m, op, lane, is_fetch ? "fetch from" : "read of",
+                    is_fetch ? &op.in[2] : nullptr);
+    Texel texel{};
+    if (spot.is_inside) {
+      texel = read_texel(m, op, lane, spot.pointer, spot.position);
+    } else {
+      texel[3].doubt = by_range;  // Alpha may be 0 or 1.
+    }
+    const Cell level = is_fetch ? m.rows(op.in[3])(0, lane) : Cell{};
+    for (std::uint32_t i = 0; i < op.result.count; ++i) {
+      Cell cell = as_result(m, op, texel[i]);
+      cell.doubt =
+          join(cell.doubt, level.doubt) | spot.pointer.doubt | (level.bits != 0 ? by_range : 0);
+      m.rows(op.result)(i, lane) = cell;
+    }
+  }
+}
+
+Cell as_channel(Machine& m, Number number, const Cell& cell) {
+  if (number.width == 32) return cell;
+  if (number.is_real())
+    return convert(Real(cell, m.program.rules_for(number.width)), m.program.rules_for(32)).cell();
+  const bool is_signed = number.kind == Number::Kind::integer;
+  return {(is_signed ? static_cast<std::uint64_t>(number.with_sign(cell.bits)) : cell.bits) &
+              u32.mask(),
+          cell.doubt};
+}
+
+void write(Machine& m, const Op& op) {
+  for (const Lane lane : m.active) {
+    Spot spot(m, op, lane, "write to");
+    const Object& object = m.object(spot.pointer);
+    if (!spot.is_inside) {
+      if (spot.pointer.doubt != 0) m.open(object, {}, lane, spot.pointer.doubt, 4);
+      continue;
+    }
+    Texel channels{};
+    for (std::uint32_t i = 0; i < op.in[2].count; ++i)
+      channels.at(i) = as_channel(m, op.in[2].number, m.rows(op.in[2])(i, lane));
+    const FormatInfo& format = describe(object.descriptor.format);
+    const Number number = number_of(format.stored);
+    Texel stored = encode_texel(object.descriptor.format, channels);
+    spot.pointer.bits += offset_of(object.descriptor, spot.position);
+    Access access(m, op, lane, spot.pointer, format.size, true);
+    for (std::uint32_t i = 0; i < format.channels; ++i) {
+      if (m.job.finds_non_finite && number == f16 && std::isinf(from_half(stored[i].bits)) &&
+          std::isfinite(to_double(channels[i].bits, 32)) && !is_undefined(stored[i].doubt)) {
+        stored[i].doubt |=
+            m.faults.undefined(op, lane, Kind::non_finite, "{} becomes infinite in a 16-bit texel",
+                               {{f32, channels[i].bits}});
+      }
+      access.store(i, std::uint64_t{i} * number.bytes(), number, stored[i]);
+    }
+  }
+}
+
+void point_to_texel(Machine& m, const Op& op) {
+  for_each_number<0>(m, op, [&](Lane lane) {
+    Spot spot(m, op, lane, "atomic on");
+    const Descriptor& image = m.object(spot.pointer).descriptor;
+    spot.pointer.bits += spot.is_inside ? offset_of(image, spot.position) : image.size;
+    return spot.pointer;
+  });
+}
+
+void query(Machine& m, const Op& op) {
+  for (const Lane lane : m.active) {
+    const Cell& image = m.rows(op.in[0])(0, lane);
+    const Descriptor& descriptor = m.object(image).descriptor;
+    for (std::uint32_t i = 0; i < op.result.count; ++i) {
+      Cell cell{1, image.doubt};  // One level, and one sample.
+      if (op.source->op == spv::OpImageQueryLod) {
+        cell = {0, by_range};
+      } else if (op.source->op == spv::OpImageQuerySize ||
+                 op.source->op == spv::OpImageQuerySizeLod) {
+        cell.bits = static_cast<std::uint64_t>(sides_of(descriptor).at(i));
+      }
+      const bool has_other_level = op.in.size() > 1 && m.rows(op.in[1])(0, lane).bits != 0;
+      if (descriptor.memory == nullptr || has_other_level) cell.doubt |= by_range;
+      m.rows(op.result)(i, lane) = cell;
+    }
+  }
+}
+
+std::uint32_t dimensions_of(Decoder& d, const Instruction& in) {
+  const Instruction* type = &d.module[d.module.type_of(in[0])];
+  if (type->op == spv::OpTypePointer) type = &d.module[(*type)[1]];
+  if (type->op == spv::OpTypeSampledImage) type = &d.module[(*type)[0]];
+  const std::uint32_t dim = (*type)[1];
+  if ((dim > spv::Dim3D && dim != spv::DimBuffer) || (*type)[3] != 0 || (*type)[4] != 0)
+    d.refuse(in, "cube, array or multisampled images");
+  return dim == spv::DimBuffer ? 1 : dim + 1;
+}
+
+struct Extras {
+  Value offsets;
+  Value level;
+};
+
+// The optional operands follow their mask, in the order of its bits.
+Extras extras_of(Decoder& d, const Instruction& in, std::size_t mask_at) {
+  const Value zero = d.constant({{}}, i32);
+  Extras extras{zero, zero};
+  if (in.operands.size() <= mask_at) return extras;
+  std::size_t at = mask_at + 1;
+  for (std::uint32_t bit = spv::ImageOperandsBiasMask; bit <= spv::ImageOperandsConstOffsetsMask;
+       bit *= 2) {
+    if ((in[mask_at] & bit) == 0) continue;
+    if (bit == spv::ImageOperandsLodMask) extras.level = d.value(in[at]);
+    if (bit >= spv::ImageOperandsConstOffsetMask) extras.offsets = d.value(in[at]);
+    at += bit == spv::ImageOperandsGradMask ? 2 : 1;
+  }
+  return extras;
+}
+
+}  // namespace
+
+Position sides_of(const Descriptor& image) {
+  const Extent& extent = image.extent;
+  if (extent.dimensions > 1) return {extent.width, extent.height, extent.depth};
+  return {static_cast<std::int64_t>(image.size / describe(image.format).size), 1, 1};
+}
+
+Texel read_texel(Machine& m, const Op& op, Lane lane, const Cell& image, Position position) {
+  const Descriptor& descriptor = m.object(image).descriptor;
+  const FormatInfo& format = describe(descriptor.format);
+  const Number number = number_of(format.stored);
+  const Cell pointer{.bits = image.bits + offset_of(descriptor, position), .origin = image.origin};
+  Access access(m, op, lane, pointer, format.size, false);
+  Texel stored{};
+  for (std::uint32_t i = 0; i < format.channels; ++i)
+    stored[i] = access.load(std::uint64_t{i} * number.bytes(), number);
+  return decode_texel(descriptor.format, stored);
+}
+
+Cell as_result(Machine& m, const Op& op, const Cell& channel) {
+  const Number number = op.result.number;
+  if (number.width == 32) return channel;
+  if (!number.is_real()) return {channel.bits & number.mask(), channel.doubt};
+  return convert(Real(channel, m.program.rules_for(32)), m.program.rules_for(number.width)).cell();
+}
+
+bool decode_image(Decoder& d, const Instruction& in) {
+  const auto emit = [&](Op::Handler run, std::vector<Value> more, std::uint32_t cost) -> Op& {
+    more.insert(more.begin(), d.value(in[0]));
+    const std::uint32_t dimensions = dimensions_of(d, in);
+    Op& op = d.emit(in, run, std::move(more), Op::Role::whole);
+    op.words = {dimensions};
+    op.name = d.pointer(in[0]).name;
+    op.cost = cost;
+    return op;
+  };
+  switch (in.op) {
+    case spv::OpImageRead: emit(read, {d.value(in[1])}, 30); break;
+    case spv::OpImageFetch: {
+      const Extras extras = extras_of(d, in, 2);
+      emit(read, {d.value(in[1]), extras.offsets, extras.level}, 30);
+      break;
+    }
+    case spv::OpImageWrite:
+      emit(write, {d.value(in[1]), d.value(in[2])}, 60).targets = {d.pointer(in[0]).root};
+      break;
+    case spv::OpImageTexelPointer: {
+      emit(point_to_texel, {d.value(in[1])}, 4);
+      Pointer texel = d.pointer(in.result);
+      texel.root = d.pointer(in[0]).root;
+      texel.name = d.pointer(in[0]).name;
+      d.describe(in.result, texel);
+      break;
+    }
+    case spv::OpImageSampleImplicitLod:
+    case spv::OpImageSampleExplicitLod:
+    case spv::OpImageSampleProjImplicitLod:
+    case spv::OpImageSampleProjExplicitLod:
+      emit(sample, {d.value(in[1]), extras_of(d, in, 2).offsets}, 200);
+      break;
+    case spv::OpImageGather:
+      emit(gather, {d.value(in[1]), extras_of(d, in, 3).offsets, d.value(in[2])}, 200);
+      break;
+    case spv::OpImageQuerySizeLod: emit(query, {d.value(in[1])}, 2); break;
+    case spv::OpImageQuerySize:
+    case spv::OpImageQueryLod:
+    case spv::OpImageQueryLevels:
+    case spv::OpImageQuerySamples: emit(query, {}, 2); break;
+    default: return false;
+  }
+  return true;
+}
+
+}  // namespace crosskern::reference
