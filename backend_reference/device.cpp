@@ -63,15 +63,15 @@ Descriptor bind(const backend::Descriptor& given, std::map<void*, Memory>& memor
   };
   Descriptor bound{.format = given.format, .sampler = given.sampler};
   if (auto* image = static_cast<Image*>(given.image)) {
-    if (given.view.levels != 1)
-      fail(Errc::unsupported, "the reference backend samples one level only");
-    const auto [width, height, depth] = image->description.sides(given.view.first_level);
-    bound = {memory(image->bytes),
-             image->offset(given.view.first_level, given.view.first_layer),
-             image->layer_size(given.view.first_level),
-             image->description.format,
-             Extent(width, height, depth),
-             given.sampler};
+    const backend::ImageView& view = given.view;
+    bound.memory = memory(image->bytes);
+    bound.size = image->bytes.size();
+    bound.format = image->description.format;
+    for (std::uint32_t level = view.first_level; level < view.first_level + view.levels; ++level) {
+      const auto [width, height, depth] = image->description.sides(level);
+      bound.levels.push_back({image->offset(level, view.first_layer),
+                              {width, height, view.layers != 0 ? view.layers : depth}});
+    }
   } else if (auto* buffer = static_cast<Buffer*>(given.range.buffer)) {
     bound.memory = memory(buffer->bytes);
     bound.offset = given.range.offset;

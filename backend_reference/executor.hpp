@@ -21,13 +21,19 @@ inline constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::m
 /// Bytes for the values of all threads, and as many for what is known about written memory.
 inline constexpr std::uint64_t memory_limit = std::uint64_t{2} << 30U;
 
+/// One level of an image. The layers of an array count as its depth.
+struct Level {
+  std::uint64_t offset = 0;  ///< From the descriptor's.
+  std::array<std::int64_t, 3> sides{};
+};
+
 /// One element of a resource. Without memory it is a sampler.
 struct Descriptor {
   Memory* memory = nullptr;
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
   Format format = Format::r32ui;
-  Extent extent{1};
+  std::vector<Level> levels;  ///< None for a texel buffer.
   Sampler sampler;
 };
 

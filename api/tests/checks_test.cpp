@@ -33,6 +33,7 @@ class Checked : public ApiTest {
   Checks checks = [] {
     Checks standard = Checks::standard();
     standard.loop_budget = 2000;
+    standard.reference = false;  // It would keep the loops from the device.
     return standard;
   }();
   bool optimize = false;
@@ -165,7 +166,7 @@ TEST_P(Checked, EndsRunawayLoops) {
 }
 
 TEST_P(Checked, ALongLoopRunsWholeOrIsReportedAsCut) {
-  checks = Checks::standard();
+  checks.loop_budget = Checks{}.loop_budget;
   const auto found = run(R"(
     void main() {
       for (uint i = o[1]; i < 10; ++i) o[2]++;
@@ -181,7 +182,7 @@ TEST_P(Checked, ALongLoopRunsWholeOrIsReportedAsCut) {
 }
 
 TEST_P(Checked, ARunawayLoopIsNamedWhicheverLimitComesFirst) {
-  checks = Checks::standard();
+  checks.loop_budget = Checks{}.loop_budget;
   EXPECT_THAT(messages("void main() {\nfor (uint i = 7; i >= 0; --i) o[1] += i; }"),
               ElementsAre(says("test.comp:2:", "loop")));
 }

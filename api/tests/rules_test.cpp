@@ -88,6 +88,7 @@ TEST_P(DriverRules, MatricesRunOnlyInListedShapesAndWholeSubgroups) {
   const std::vector<float> values =
       results<float>(glsl(matrix_shader(width, shape)), 4 + shape.m * shape.n);
   EXPECT_THAT(std::span(values).subspan(4), Each(6 * shape.k + 1));
+  if (GetParam() == Backend::reference) return;  // It runs the shapes of every device.
   EXPECT_THAT(kernel_error(matrix_shader(width, {shape.m + 1, shape.n, shape.k})),
               refused(Errc::unsupported, "test.comp:2", "cooperative matrix of"));
   EXPECT_THAT(kernel_error(matrix_shader(1, shape)),

@@ -13,8 +13,7 @@ void Access::examine(const Cell& pointer, std::uint64_t size) {
   is_valid_ = !is_outside && offset_ + size <= object_.descriptor.size;
 
   // An access out of an image is dropped, or gives zero. The operation reports it.
-  const bool is_texel = op_.words.size() > 1 && op_.words[1] == spv::StorageClassImage &&
-                        spirv::is_atomic(op_.source->op);
+  const bool is_texel = spirv::is_atomic(op_.source->op) && op_.words[1] == spv::StorageClassImage;
   const bool is_unbound =
       object_.kind == Variable::Kind::resource && object_.descriptor.memory == nullptr;
   if (is_unbound || (!is_valid_ && is_texel)) {

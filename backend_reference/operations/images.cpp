@@ -11,10 +11,10 @@ namespace {
 
 using Kind = Finding::Kind;
 
-std::uint64_t offset_of(const Descriptor& image, Position position) {
-  const Position sides = sides_of(image);
-  const std::int64_t index = (position[2] * sides[1] + position[1]) * sides[0] + position[0];
-  return static_cast<std::uint64_t>(index) * describe(image.format).size;
+std::uint64_t offset_of(const Descriptor& image, const Level& level, Position position) {
+  const std::int64_t index =
+      (position[2] * level.sides[1] + position[1]) * level.sides[0] + position[0];
+  return level.offset + static_cast<std::uint64_t>(index) * describe(image.format).size;
 }
 
 /// The texel that an operation's first two operands name, with any offset added.
@@ -22,11 +22,14 @@ struct Spot {
   Spot(Machine& m, const Op& op, Lane lane, std::string_view action, const Value* offset = nullptr)
       : pointer(m.rows(op.in[0])(0, lane)) {
     const Descriptor& image = m.object(pointer).descriptor;
-    const Position sides = sides_of(image);
-    const std::uint32_t dimensions = op.words[0];
+    const Cell chosen = offset != nullptr ? m.rows(op.in[3])(0, lane) : Cell{};
+    level = level_of(image, chosen.bits);
+    pointer.doubt = join(pointer.doubt, chosen.doubt) | (level.sides[0] == 0 ? by_range : 0);
+    const Position& sides = level.sides;
+    const std::uint32_t dimensions = op.words[1];
     for (std::uint32_t axis = 0; axis < dimensions; ++axis) {
       for (const Value* part : {&op.in[1], offset}) {
-        if (part == nullptr) continue;
+        if (part == nullptr || (part == offset && axis == op.words[0])) continue;
         const Cell& cell = m.rows(*part)(axis, lane);
         position[axis] += part->number.with_sign(cell.bits);
         pointer.doubt = join(pointer.doubt, cell.doubt);
@@ -45,6 +48,7 @@ struct Spot {
   }
 
   Cell pointer;
+  Level level;
   Position position{};
   bool is_inside = true;
 };
@@ -57,15 +61,13 @@ void read(Machine& m, const Op& op) {
                     is_fetch ? &op.in[2] : nullptr);
     Texel texel{};
     if (spot.is_inside) {
-      texel = read_texel(m, op, lane, spot.pointer, spot.position);
+      texel = read_texel(m, op, lane, spot.pointer, spot.level, spot.position);
     } else {
       texel[3].doubt = by_range;  // Alpha may be 0 or 1.
     }
-    const Cell level = is_fetch ? m.rows(op.in[3])(0, lane) : Cell{};
     for (std::uint32_t i = 0; i < op.result.count; ++i) {
       Cell cell = as_result(m, op, texel[i]);
-      cell.doubt =
-          join(cell.doubt, level.doubt) | spot.pointer.doubt | (level.bits != 0 ? by_range : 0);
+      cell.doubt |= spot.pointer.doubt;
       m.rows(op.result)(i, lane) = cell;
     }
   }
@@ -95,7 +97,7 @@ void write(Machine& m, const Op& op) {
     const FormatInfo& format = describe(object.descriptor.format);
     const Number number = number_of(format.stored);
     Texel stored = encode_texel(object.descriptor.format, channels);
-    spot.pointer.bits += offset_of(object.descriptor, spot.position);
+    spot.pointer.bits += offset_of(object.descriptor, spot.level, spot.position);
     Access access(m, op, lane, spot.pointer, format.size, true);
     for (std::uint32_t i = 0; i < format.channels; ++i) {
       if (m.job.finds_non_finite && number == f16 && std::isinf(from_half(stored[i].bits)) &&
@@ -113,7 +115,7 @@ void point_to_texel(Machine& m, const Op& op) {
   for_each_number<0>(m, op, [&](Lane lane) {
     Spot spot(m, op, lane, "atomic on");
     const Descriptor& image = m.object(spot.pointer).descriptor;
-    spot.pointer.bits += spot.is_inside ? offset_of(image, spot.position) : image.size;
+    spot.pointer.bits += spot.is_inside ? offset_of(image, spot.level, spot.position) : image.size;
     return spot.pointer;
   });
 }
@@ -122,29 +124,31 @@ void query(Machine& m, const Op& op) {
   for (const Lane lane : m.active) {
     const Cell& image = m.rows(op.in[0])(0, lane);
     const Descriptor& descriptor = m.object(image).descriptor;
+    const Cell chosen = op.in.size() > 1 ? m.rows(op.in[1])(0, lane) : Cell{};
+    const Level level = level_of(descriptor, chosen.bits);
     for (std::uint32_t i = 0; i < op.result.count; ++i) {
-      Cell cell{1, image.doubt};  // One level, and one sample.
-      if (op.source->op == spv::OpImageQueryLod) {
-        cell = {0, by_range};
-      } else if (op.source->op == spv::OpImageQuerySize ||
-                 op.source->op == spv::OpImageQuerySizeLod) {
-        cell.bits = static_cast<std::uint64_t>(sides_of(descriptor).at(i));
-      }
-      const bool has_other_level = op.in.size() > 1 && m.rows(op.in[1])(0, lane).bits != 0;
-      if (descriptor.memory == nullptr || has_other_level) cell.doubt |= by_range;
+      Cell cell{static_cast<std::uint64_t>(level.sides.at(i)), join(image.doubt, chosen.doubt)};
+      if (op.source->op == spv::OpImageQueryLevels) cell.bits = descriptor.levels.size();
+      if (op.source->op == spv::OpImageQuerySamples) cell.bits = 1;
+      if (op.source->op == spv::OpImageQueryLod) cell = {0, by_range};
+      if (level.sides[0] == 0) cell.doubt |= by_range;
       m.rows(op.result)(i, lane) = cell;
     }
   }
 }
 
-std::uint32_t dimensions_of(Decoder& d, const Instruction& in) {
+// The number of dimensions, and the same with an array's layers.
+std::vector<std::uint32_t> dimensions_of(Decoder& d, const Instruction& in) {
   const Instruction* type = &d.module[d.module.type_of(in[0])];
   if (type->op == spv::OpTypePointer) type = &d.module[(*type)[1]];
   if (type->op == spv::OpTypeSampledImage) type = &d.module[(*type)[0]];
   const std::uint32_t dim = (*type)[1];
-  if ((dim > spv::Dim3D && dim != spv::DimBuffer) || (*type)[3] != 0 || (*type)[4] != 0)
-    d.refuse(in, "cube, array or multisampled images");
-  return dim == spv::DimBuffer ? 1 : dim + 1;
+  const std::uint32_t is_array = (*type)[3];
+  if ((dim > spv::Dim3D && dim != spv::DimBuffer) || (is_array != 0 && dim != spv::Dim2D) ||
+      (*type)[4] != 0)
+    d.refuse(in, "this kind of image");
+  const std::uint32_t dimensions = dim == spv::DimBuffer ? 1 : dim + 1;
+  return {dimensions, dimensions + is_array};
 }
 
 struct Extras {
@@ -170,17 +174,19 @@ Extras extras_of(Decoder& d, const Instruction& in, std::size_t mask_at) {
 
 }  // namespace
 
-Position sides_of(const Descriptor& image) {
-  const Extent& extent = image.extent;
-  if (extent.dimensions > 1) return {extent.width, extent.height, extent.depth};
-  return {static_cast<std::int64_t>(image.size / describe(image.format).size), 1, 1};
+Level level_of(const Descriptor& image, std::uint64_t index) {
+  if (image.levels.empty())
+    return {0, {static_cast<std::int64_t>(image.size / describe(image.format).size), 1, 1}};
+  return index < image.levels.size() ? image.levels[index] : Level{};
 }
 
-Texel read_texel(Machine& m, const Op& op, Lane lane, const Cell& image, Position position) {
+Texel read_texel(Machine& m, const Op& op, Lane lane, const Cell& image, const Level& level,
+                 Position position) {
   const Descriptor& descriptor = m.object(image).descriptor;
   const FormatInfo& format = describe(descriptor.format);
   const Number number = number_of(format.stored);
-  const Cell pointer{.bits = image.bits + offset_of(descriptor, position), .origin = image.origin};
+  const Cell pointer{.bits = image.bits + offset_of(descriptor, level, position),
+                     .origin = image.origin};
   Access access(m, op, lane, pointer, format.size, false);
   Texel stored{};
   for (std::uint32_t i = 0; i < format.channels; ++i)
@@ -198,9 +204,8 @@ Cell as_result(Machine& m, const Op& op, const Cell& channel) {
 bool decode_image(Decoder& d, const Instruction& in) {
   const auto emit = [&](Op::Handler run, std::vector<Value> more, std::uint32_t cost) -> Op& {
     more.insert(more.begin(), d.value(in[0]));
-    const std::uint32_t dimensions = dimensions_of(d, in);
     Op& op = d.emit(in, run, std::move(more), Op::Role::whole);
-    op.words = {dimensions};
+    op.words = dimensions_of(d, in);
     op.name = d.pointer(in[0]).name;
     op.cost = cost;
     return op;
@@ -226,9 +231,11 @@ bool decode_image(Decoder& d, const Instruction& in) {
     case spv::OpImageSampleImplicitLod:
     case spv::OpImageSampleExplicitLod:
     case spv::OpImageSampleProjImplicitLod:
-    case spv::OpImageSampleProjExplicitLod:
-      emit(sample, {d.value(in[1]), extras_of(d, in, 2).offsets}, 200);
+    case spv::OpImageSampleProjExplicitLod: {
+      const Extras extras = extras_of(d, in, 2);
+      emit(sample, {d.value(in[1]), extras.offsets, extras.level}, 200);
       break;
+    }
     case spv::OpImageGather:
       emit(gather, {d.value(in[1]), extras_of(d, in, 3).offsets, d.value(in[2])}, 200);
       break;

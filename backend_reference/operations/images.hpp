@@ -8,15 +8,16 @@ namespace crosskern::reference {
 
 using Position = std::array<std::int64_t, 3>;
 
-/// The sides of an image, or the texels of a texel buffer.
-Position sides_of(const Descriptor& image);
-/// The channels of a texel that is inside the image.
-Texel read_texel(Machine& m, const Op& op, Lane lane, const Cell& image, Position position);
+/// A texel buffer is one row. A level that the image lacks has no texels.
+Level level_of(const Descriptor& image, std::uint64_t index);
+/// The channels of a texel that is inside the level.
+Texel read_texel(Machine& m, const Op& op, Lane lane, const Cell& image, const Level& level,
+                 Position position);
 /// Gives a channel the width of the operation's result.
 Cell as_result(Machine& m, const Op& op, const Cell& channel);
 
-/// The operands are the sampled image, the coordinates, the offsets and a gather's channel. The one
-/// word is the number of dimensions.
+/// The operands are the sampled image, the coordinates, the offsets, and the level or a gather's
+/// channel. The words are the number of dimensions, and 1 more for an array.
 void sample(Machine& m, const Op& op);
 void gather(Machine& m, const Op& op);
 

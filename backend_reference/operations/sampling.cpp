@@ -1,5 +1,6 @@
 // Samples and gathers. The range holds every result from the coordinates' own ranges, snapped to as
 // coarse a grid as Vulkan allows, and filtered at the precision of the format.
+#include "backend_reference/numbers/functions.hpp"
 #include "backend_reference/operations/images.hpp"
 
 namespace crosskern::reference {
@@ -40,7 +41,6 @@ class Lookup {
         image_(m.rows(op.in[0])(0, lane)),
         descriptor_(m.object(image_).descriptor),
         sampler_(m.object(m.rows(op.in[0])(1, lane)).descriptor.sampler),
-        sides_(sides_of(descriptor_)),
         dimensions_(op.words[0]),
         rules_(m.program.rules_for(32)),
         doubt_(join(image_.doubt, m.rows(op.in[0])(1, lane).doubt)) {
@@ -48,11 +48,18 @@ class Lookup {
     const auto coordinate = [&](std::uint32_t axis) {
       return Real(m.rows(op.in[1])(axis, lane), own);
     };
+    choose_level();
+    if (op.words[1] > dimensions_) {
+      const Real layer = stepwise(coordinate(dimensions_), std::nearbyint);
+      layer_ = std::clamp(std::isnan(layer.value) ? 0 : layer.value, 0.0,
+                          static_cast<double>(level_.sides[2] - 1));
+      doubt_ = join(doubt_, layer.doubt) | (layer.is_point() ? 0 : by_range);
+    }
     const bool projects = op.source->op == spv::OpImageSampleProjImplicitLod ||
                           op.source->op == spv::OpImageSampleProjExplicitLod;
     for (std::uint32_t axis = 0; axis < dimensions_; ++axis) {
       const Real x = projects ? coordinate(axis) / coordinate(dimensions_) : coordinate(axis);
-      const auto side = static_cast<double>(sides_[axis]);
+      const auto side = static_cast<double>(level_.sides[axis]);
       const double slack = snapping + 2 * rules_.epsilon * x.size() * side;
       doubt_ = join(doubt_, x.doubt);
       if (x.size() * side < farthest)
@@ -83,6 +90,21 @@ class Lookup {
   }
 
  private:
+  // The nearest to an explicit level of detail. One that comes from derivatives is left undecided.
+  void choose_level() {
+    level_ = level_of(descriptor_, 0);
+    if (descriptor_.levels.size() < 2 || op_.source->op == spv::OpImageGather) return;
+    doubt_ |= op_.in[3].number.is_real() ? 0 : by_range;
+    const Real lod(m_.rows(op_.in[3])(0, lane_), rules_);
+    const auto nearest = [&](double x) {
+      return static_cast<std::uint64_t>(
+          std::fmin(std::fmax(x + 0.5, 0), descriptor_.levels.size() - 1));
+    };
+    level_ = level_of(descriptor_, nearest(lod.value));
+    doubt_ = join(doubt_, lod.doubt) |
+             (nearest(lod.low - snapping) == nearest(lod.high + snapping) ? 0 : by_range);
+  }
+
   std::array<Spread, 3> with_offset(std::uint32_t first) {
     std::array<Spread, 3> at = at_;
     for (std::uint32_t axis = 0; axis < dimensions_; ++axis) {
@@ -99,10 +121,11 @@ class Lookup {
     }
     auto& [known, channels] = texels_[texel_count_ < texels_.size() ? texel_count_++ : 0];
     known = position;
+    position[2] += static_cast<std::int64_t>(layer_);
     for (std::uint32_t axis = 0; axis < dimensions_ && descriptor_.memory != nullptr; ++axis)
-      position[axis] = wrap(position[axis], sides_[axis], sampler_.address);
+      position[axis] = wrap(position[axis], level_.sides[axis], sampler_.address);
     if (descriptor_.memory != nullptr && std::ranges::min(position) >= 0)
-      return channels = read_texel(m_, op_, lane_, image_, position);
+      return channels = read_texel(m_, op_, lane_, image_, level_, position);
     // The border is zero. Drivers differ on whether a channel that the format lacks is still 1.
     channels = {};
     if (channel_count(descriptor_.format) < 4) {
@@ -225,7 +248,8 @@ class Lookup {
   Cell image_;
   const Descriptor& descriptor_;
   Sampler sampler_;
-  Position sides_;
+  Level level_;
+  double layer_ = 0;
   std::uint32_t dimensions_;
   const Rules& rules_;
   Doubt doubt_;

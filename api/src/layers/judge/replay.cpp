@@ -123,8 +123,11 @@ std::shared_ptr<Result> run(const Replay& replay, std::shared_ptr<const Decoded>
       descriptor.memory = &result->memories[index];
       descriptor.offset = bound.region.offset - replay.inputs[index].region.offset;
       descriptor.size = bound.region.size;
-      descriptor.extent = storage->extent;
-      if (storage->image) descriptor.format = storage->format;
+      if (storage->image) {
+        descriptor.format = storage->format;
+        descriptor.levels = {
+            {0, {storage->extent.width, storage->extent.height, storage->extent.depth}}};
+      }
     } else if (!bound.values.empty()) {
       descriptor.memory = &add_memory(bound.values);
       descriptor.size = bound.values.size();
