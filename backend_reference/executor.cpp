@@ -101,9 +101,11 @@ class Dispatch {
   }
 
   void run_all() {
-    if (outcome_.groups == 0 || !run_wave(sample_.take(1))) return;
+    if (outcome_.groups == 0) return;
+    if (job_.is_rotated) sample_.rotate();
+    if (!run_wave(sample_.take(1))) return;
     const bool all_fit = left() / mean_cost() >= outcome_.groups - 1;
-    if (job_.budget != unlimited && !program_.groups_talk) {
+    if (job_.budget != unlimited && !program_.groups_talk && !job_.is_rotated) {
       // The last group runs whatever the budget, as most faults are at the ends.
       sample_.take_edges_next();
       if (!run_wave(sample_.take(1))) return;

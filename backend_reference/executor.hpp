@@ -50,6 +50,8 @@ struct Job {
   bool finds_non_finite = false;
   /// False if the device may form subgroups in another way than from consecutive invocations.
   bool knows_subgroups = true;
+  /// Groups run, and lanes do their atomics, in another legal order.
+  bool is_rotated = false;
   unsigned threads = 0;  ///< 0 takes one for each core.
   std::optional<Triple> traced_group;
 };

@@ -19,6 +19,7 @@ void decide(Judged& judged, std::uint64_t actual) {
     if (number.is_real() && value == 0 && std::abs(own) < Rules::of_width(number.width).smallest)
       holds = true;
   }
+  judged.is_in_range = holds && judged.doubt == 0;
   judged.verdict = judged.doubt != 0 ? Verdict::undecided
                    : holds           ? Verdict::confirmed
                                      : Verdict::contradicted;

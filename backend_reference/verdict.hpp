@@ -14,6 +14,7 @@ struct Judged {
   double high = 0;
   Number number;
   Verdict verdict = Verdict::confirmed;
+  bool is_in_range = false;  ///< Also where that range is too wide to confirm it.
   Doubt doubt = 0;
   Stamp write;              ///< None if the shader does not write it.
   std::uint32_t group = 0;  ///< Index in Outcome::groups_run.

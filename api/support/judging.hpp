@@ -41,6 +41,7 @@ struct Tally {
   std::uint64_t confirmed = 0;
   std::uint64_t contradicted = 0;
   std::uint64_t undecided = 0;
+  std::uint64_t unordered = 0;  ///< Of the undecided: no two runs need to have them in common.
   std::uint64_t groups_run = 0;
   std::uint64_t groups = 0;
   std::uint64_t floats = 0;
@@ -66,10 +67,16 @@ std::shared_ptr<const Knowledge> knowledge_of(const Image& image);
 bool level_legal_differences(const Knowledge* of_first, std::span<const std::byte> first,
                              const Knowledge* of_second, std::span<std::byte> second);
 
+/// How a result that follows from the order of atomics changed when they ran in another order.
+enum class Dependence : std::uint8_t { unknown, none, places, values };
+
 /// What covers every legal value around those in `contents`.
 struct Spread {
   Tolerance tolerance;
   bool is_complete = false;  ///< If not, some numbers are undecided or were not judged.
+  Dependence order = Dependence::unknown;
+  bool has_open_areas = false;  ///< A device may write where the reference did not.
+  std::uint64_t end = 0;        ///< Of the last number that a shader wrote.
 };
 Spread spread_of(const Knowledge* knowledge, std::span<const std::byte> contents);
 

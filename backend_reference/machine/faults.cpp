@@ -33,6 +33,8 @@ std::string_view action_of(const Stamp& access) {
 void Faults::begin_group(Triple group) {
   group_ = group;
   causes_.clear();
+  for (const auto& [kind, text] : program_.constant_causes)
+    causes_.emplace_back(kind, nullptr, 0, text.c_str());
   last_causes_.clear();
   found_.clear();
   index_.clear();
@@ -42,7 +44,7 @@ Doubt Faults::undefined(const Op& op, Lane lane, Kind kind, const char* pattern,
                         std::initializer_list<Shown> numbers) {
   Doubt& last = last_causes_[op.index];
   if (last != 0 && causes_.size() >= most_causes && cause_of(last).pattern == pattern) return last;
-  last = static_cast<Doubt>(3 + 2 * causes_.size()) << cause_shift;
+  last = doubt_for(causes_.size());
   std::ranges::copy(numbers, causes_.emplace_back(kind, &op, lane, pattern).numbers.begin());
   return last;
 }
@@ -71,6 +73,23 @@ Fault* Faults::add(Kind kind, const Op& op, const Op* other, Lane lane, bool is_
   return &found_.back();
 }
 
+std::string Faults::text_of(const Cause& cause) {
+  const auto text = [&](std::size_t i) {
+    return to_text(cause.numbers[i].number, cause.numbers[i].bits);
+  };
+  return fmt::format(fmt::runtime(cause.pattern), text(0), text(1), text(2));
+}
+
+Doubt Faults::keep_for_constant(Program& program, Doubt doubt) {
+  const auto keep = [&](Kind kind, const std::string& text) {
+    program.constant_causes.emplace_back(kind, "in a constant, " + text);
+    return doubt_for(program.constant_causes.size() - 1);
+  };
+  if (doubt == by_range && !found_.empty()) return keep(found_[0].kind, found_[0].text);
+  if (!is_undefined(doubt) || is_never_set(doubt) || cause_of(doubt).op == nullptr) return doubt;
+  return keep(cause_of(doubt).kind, text_of(cause_of(doubt)));
+}
+
 void Faults::use(const Op& op, Lane lane, Doubt doubt, std::string_view use) {
   const Doubt code = doubt >> cause_shift;
   Fault* fault = nullptr;
@@ -83,12 +102,11 @@ void Faults::use(const Op& op, Lane lane, Doubt doubt, std::string_view use) {
     fault->text = fmt::format("{} is read before anything has set it", quoted(read));
   } else {
     const Cause& cause = cause_of(doubt);
-    if ((fault = add(cause.kind, *cause.op, &op, cause.lane)) == nullptr) return;
-    const auto text = [&](std::size_t i) {
-      return to_text(cause.numbers[i].number, cause.numbers[i].bits);
-    };
+    fault = cause.op != nullptr ? add(cause.kind, *cause.op, &op, cause.lane)
+                                : add(cause.kind, op, nullptr, lane);
+    if (fault == nullptr) return;
     if (cause.pattern != nullptr) {
-      fault->text = fmt::format(fmt::runtime(cause.pattern), text(0), text(1), text(2));
+      fault->text = text_of(cause);
     } else {
       fault->index = {static_cast<std::int64_t>(cause.numbers[0].bits)};
       fault->bound = {static_cast<std::int64_t>(cause.numbers[1].bits)};

@@ -41,6 +41,9 @@ class Faults {
     return (doubt & undecided) | (2 + 2 * op.index) << cause_shift;
   }
 
+  /// Returns a doubt that means the same in every group.
+  Doubt keep_for_constant(Program& program, Doubt doubt);
+
   /// Reports the cause of an undefined value. `use` completes "which", as in "decides a branch".
   void use(const Op& op, Lane lane, Doubt doubt, std::string_view use);
   /// Reports an access through a pointer that is out of range. `action` is as in "write to".
@@ -58,12 +61,16 @@ class Faults {
  private:
   struct Cause {
     Kind kind;
-    const Op* op;
+    const Op* op;  ///< Null for a constant.
     Lane lane;
     const char* pattern;  ///< Null for a pointer, whose numbers are the index and the bound.
     std::array<Shown, 3> numbers;
   };
 
+  static std::string text_of(const Cause& cause);
+  static Doubt doubt_for(std::size_t cause) {
+    return static_cast<Doubt>(3 + 2 * cause) << cause_shift;
+  }
   [[nodiscard]] const Cause& cause_of(Doubt doubt) const {
     return causes_[((doubt >> cause_shift) - 3) / 2];
   }

@@ -40,10 +40,10 @@ void fold(Program& program, const Op& op) {
   Machine m(program, job, objects, groups);
   program.slots = slots;
   m.active = {0};
+  m.faults.begin_group({});
   op.run(m, op);
-  for (Cell& cell : std::span(program.constants).subspan(op.result.slot, op.result.count)) {
-    if (!is_never_set(cell.doubt)) cell.doubt = as_undecided(cell.doubt);
-  }
+  for (Cell& cell : std::span(program.constants).subspan(op.result.slot, op.result.count))
+    cell.doubt = m.faults.keep_for_constant(program, cell.doubt);
 }
 
 GroupResult Machine::run(Triple group, std::uint32_t number, std::uint64_t limit, bool seeks_hang) {

@@ -3,16 +3,17 @@
 namespace crosskern::reference {
 
 Order::Order(std::uint32_t lanes, std::uint32_t subgroup_size)
-    : subgroup_size_(subgroup_size),
-      subgroup_barriers_(lanes / subgroup_size + 1),
-      fences_(lanes),
-      known_(lanes) {}
+    : subgroup_size_(subgroup_size), subgroup_barriers_(lanes / subgroup_size + 1), known_(lanes) {}
 
 void Order::begin_group(std::uint32_t group, bool talk) {
   group_ = group;
   now_ = 1;
-  barrier_ = any_fence_ = known_to_any_ = root_ = 0;
-  for (auto* times : {&subgroup_barriers_, &fences_, &known_}) std::ranges::fill(*times, 0);
+  barrier_ = known_to_any_ = root_ = 0;
+  for (auto* times : {&subgroup_barriers_, &known_}) std::ranges::fill(*times, 0);
+  for (Fences& fences : fences_) {
+    fences.any = 0;
+    fences.by_lane.assign(known_.size(), 0);
+  }
   if (!talk) releases_.resize(1);
 }
 
@@ -28,9 +29,12 @@ void Order::subgroup_barrier(std::span<const Lane> lanes) {
   for (const Lane lane : lanes) known_[lane] = all;
 }
 
-void Order::fence(std::span<const Lane> lanes) {
-  any_fence_ = ++now_;
-  for (const Lane lane : lanes) fences_[lane] = now_;
+void Order::fence(std::span<const Lane> lanes, bool reaches_device) {
+  ++now_;
+  for (Fences& fences : std::span(fences_).first(reaches_device ? 2 : 1)) {
+    fences.any = now_;
+    for (const Lane lane : lanes) fences.by_lane[lane] = now_;
+  }
 }
 
 std::uint32_t Order::add(const Release& release) {
@@ -50,13 +54,13 @@ void Order::acquire(Lane lane, std::uint32_t release) {
 }
 
 std::uint32_t Order::release(Lane lane, std::uint32_t previous) {
-  if (any_fence_ == 0) return unite(previous, known_[lane]);
-  return add({.parents = {previous, known_[lane]},
-              .group = group_,
-              .of_group = std::min(barrier_, any_fence_),
-              .of_subgroup = std::min(subgroup_barriers_[lane / subgroup_size_], any_fence_),
-              .of_lane = fences_[lane],
-              .lane = lane});
+  if (fences_[0].any == 0) return unite(previous, known_[lane]);
+  const auto times = [&](const Fences& fences) {
+    return Times{std::min(barrier_, fences.any),
+                 std::min(subgroup_barriers_[lane / subgroup_size_], fences.any),
+                 fences.by_lane[lane]};
+  };
+  return add({{previous, known_[lane]}, group_, {times(fences_[0]), times(fences_[1])}, lane});
 }
 
 bool Order::precedes_slowly(const Stamp& earlier, const Stamp& access) {
@@ -79,9 +83,10 @@ bool Order::covers(std::uint32_t root, std::uint32_t group, const Stamp& access)
   }
   const auto holds_access = [&](std::uint32_t index) {
     const Release& each = releases_[index];
+    const Times& times = each.times[group == group_ ? 0 : 1];
     const bool is_beside = each.lane / subgroup_size_ == access.lane / subgroup_size_;
-    return access.time < each.of_group || (is_beside && access.time < each.of_subgroup) ||
-           (each.lane == access.lane && access.time < each.of_lane);
+    return access.time < times.of_group || (is_beside && access.time < times.of_subgroup) ||
+           (each.lane == access.lane && access.time < times.of_lane);
   };
   if (std::ranges::any_of(by_group_[group], holds_access)) return true;
   while (!unvisited_.empty() && releases_[unvisited_.top()].group >= group) {

@@ -24,7 +24,8 @@ class Order {
 
   void barrier();
   void subgroup_barrier(std::span<const Lane> lanes);
-  void fence(std::span<const Lane> lanes);
+  /// Only one that `reaches_device` releases anything to other groups.
+  void fence(std::span<const Lane> lanes, bool reaches_device);
   void acquire(Lane lane, std::uint32_t release);
   /// Returns what a later atomic acquires from this lane's, which follows `previous`.
   std::uint32_t release(Lane lane, std::uint32_t previous);
@@ -43,14 +44,23 @@ class Order {
   }
 
  private:
-  /// A set of accesses: those of `parents`, and those of one group up to these times.
-  struct Release {
-    std::array<std::uint32_t, 2> parents{};
-    std::uint32_t group = 0;
+  /// A group's accesses before these times.
+  struct Times {
     std::uint32_t of_group = 0;
     std::uint32_t of_subgroup = 0;
     std::uint32_t of_lane = 0;
+  };
+  /// A set of accesses: those of `parents`, and some of one group.
+  struct Release {
+    std::array<std::uint32_t, 2> parents{};
+    std::uint32_t group = 0;
+    std::array<Times, 2> times{};  ///< For its own group, and for the others.
     Lane lane = 0;
+  };
+  /// The last of any lane, and of each.
+  struct Fences {
+    std::uint32_t any = 0;
+    std::vector<std::uint32_t> by_lane;
   };
 
   bool precedes_slowly(const Stamp& earlier, const Stamp& access);
@@ -63,9 +73,8 @@ class Order {
   // Times on the group's clock. What has an earlier one came before.
   std::uint32_t now_ = 1;
   std::uint32_t barrier_ = 0;
-  std::uint32_t any_fence_ = 0;
   std::vector<std::uint32_t> subgroup_barriers_;
-  std::vector<std::uint32_t> fences_;
+  std::array<Fences, 2> fences_;  ///< As in Release::times.
 
   std::vector<Release> releases_{1};  ///< Each stands after its parents. 0 is the empty set.
   std::vector<std::uint32_t> known_;  ///< What each lane has acquired.

@@ -34,8 +34,11 @@ struct Reader {
   Cell cell;
 };
 
-void keep_two(std::array<Stamp, 2>& kept, const Stamp& access) {
-  if (kept[0].lane != access.lane) kept[1] = kept[0];
+void keep(std::array<Stamp, 3>& kept, const Stamp& access, std::uint32_t subgroup_size) {
+  if (kept[0].lane != access.lane) {
+    kept[1] = kept[0];
+    if ((kept[0].lane ^ access.lane) >= subgroup_size) kept[2] = kept[0];
+  }
   kept[0] = access;
 }
 
@@ -44,9 +47,13 @@ bool is_harmless(const Stamp& earlier, const Stamp& later) {
   return !(later.writes ? later.changed : earlier.changed);
 }
 
-void compare_with_record(const Record& record, const Stamp& access, Order* order, Faults& faults) {
+// An atomic sees all earlier ones on its number. So what follows it is ordered after those, as when
+// the last group to arrive resets a counter.
+void compare_with_record(const Record& record, const Stamp& access, Order* order, Faults& faults,
+                         bool follows_atomic = false) {
   for (const auto& [earlier, group] :
        {std::pair(record.write, record.write_group), std::pair(record.read, record.read_group)}) {
+    if (follows_atomic && earlier.is_atomic) continue;
     if (access.conflicts(earlier) && (order == nullptr || !order->precedes(group, earlier)))
       faults.race(earlier, access, is_harmless(earlier, access), group);
   }
@@ -122,13 +129,15 @@ Location& Workspace::locate(const Object& object, std::uint64_t offset) {
 }
 
 void Workspace::note_across_groups(Touched& granule, const Stamp& access) {
+  granule.has_atomic = granule.has_atomic || access.is_atomic;
+  if (access.changed && granule.location.write) granule.has_wavered = true;
   if (!access.writes) {
     if (granule.location.write) return;
     if (!granule.inherited || granule.inherited.is_atomic) granule.inherited = access;
   }
   if (!in_turn_) return;
   if (const Record* record = granule.memory->find(granule.index))
-    compare_with_record(*record, access, &order, faults_);
+    compare_with_record(*record, access, &order, faults_, granule.has_atomic);
 }
 
 void Workspace::note(const Object& object, std::uint64_t index, Location& location,
@@ -143,10 +152,11 @@ void Workspace::note(const Object& object, std::uint64_t index, Location& locati
       faults_.race(earlier, access, is_harmless(earlier, access), std::nullopt);
   };
   compare(location.write);
-  if (location.updates[0]) std::ranges::for_each(location.updates, compare);
-  if (!access.writes) return keep_two(location.reads, access);
+  if (location.updates[0] && location.updates[0].lane != access.lane)
+    std::ranges::for_each(location.updates, compare);
+  if (!access.writes) return keep(location.reads, access, program_.subgroup_size);
   std::ranges::for_each(location.reads, compare);
-  if (access.is_atomic) return keep_two(location.updates, access);
+  if (access.is_atomic) return keep(location.updates, access, program_.subgroup_size);
   location.write = access;
   location.reads = location.updates = {};
 }
@@ -258,9 +268,10 @@ Doubt Workspace::doubt_of_areas(const Object& object, std::uint64_t offset, cons
 }
 
 void commit(const Changes& changes, std::uint32_t group, bool judges, Faults* compared) {
-  for (const auto& [memory, index, location, inherited] : changes.granules) {
+  for (const auto& [memory, index, location, inherited, has_atomic, has_wavered] :
+       changes.granules) {
     Stamp write = location.write ? location.write : location.updates[0];
-    write.changed = location.bits != memory->bits(index);
+    write.changed = has_wavered || location.bits != memory->bits(index);
     if (write) memory->set_bits(index, location.bits);
     if (!judges) continue;
     Record& record = memory->record(index);

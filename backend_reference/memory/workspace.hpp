@@ -27,9 +27,10 @@ struct Location {
   std::uint32_t origin = 0;
   Mark mark;
   Stamp write;
-  // Of two lanes, so that at least one differs from whichever lane comes next.
-  std::array<Stamp, 2> reads;
-  std::array<Stamp, 2> updates;  ///< Atomics that write.
+  // The last, the last of another lane, and the last of another subgroup. So if any is not ordered
+  // before the next access, one of these is not.
+  std::array<Stamp, 3> reads;
+  std::array<Stamp, 3> updates;  ///< Atomics that write.
   std::uint32_t group = 0;       ///< A shared granule is new if this is not the running group.
 };
 
@@ -39,6 +40,8 @@ struct Touched {
   std::uint64_t index = 0;
   Location location;
   Stamp inherited;  ///< A read of what the group had not written itself.
+  bool has_atomic = false;
+  bool has_wavered = false;  ///< The group has written more than one value to it.
 };
 
 /// All that a group has done to buffers and images.

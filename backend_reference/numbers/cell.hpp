@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <string>
 
@@ -66,6 +67,16 @@ struct Cell {
   std::int16_t grain = 0;   ///< Each term is a multiple of 2 to this power.
 
   [[nodiscard]] bool has_range() const { return below != 0 || above != 0; }
+
+  /// An undefined integer may have bits that are defined, which it keeps in place of a magnitude.
+  [[nodiscard]] std::uint64_t defined_bits() const {
+    return is_undefined(doubt) ? std::bit_cast<std::uint32_t>(magnitude) : ~std::uint64_t{0};
+  }
+  void define_bits(std::uint64_t defined, std::uint64_t all) {
+    if (!is_undefined(doubt)) return;
+    magnitude = std::bit_cast<float>(static_cast<std::uint32_t>(defined));
+    if ((defined & all) == all) doubt &= undecided;
+  }
 };
 
 }  // namespace crosskern::reference

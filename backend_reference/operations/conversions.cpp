@@ -105,13 +105,16 @@ void pack(Machine& m, const Op& op) {
   const std::uint32_t width = 32 / op.in[0].count;
   for_each_number<0>(m, op, [&](Lane lane) {
     Cell word;
+    std::uint64_t defined = 0;
     for (std::uint32_t i = 0; i < op.in[0].count; ++i) {
       const Cell& cell = m.rows(op.in[0])(i, lane);
       Cell part = op.words[0] == halves ? pack_half(m, op, lane, cell)
                                         : to_normalized(cell, width, op.words[0] == snorm, true);
       word.bits |= part.bits << (i * width);
       word.doubt = join(word.doubt, as_bits(part).doubt);
+      if (!is_undefined(part.doubt)) defined |= (u32.mask() >> (32 - width)) << (i * width);
     }
+    word.define_bits(defined, u32.mask());
     return word;
   });
 }

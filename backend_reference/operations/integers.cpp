@@ -46,6 +46,12 @@ void apply_with_absorbing(Machine& m, const Op& op) {
     for (const Cell* each : {&a, &b}) {
       if (each->bits == (ByOnes ? mask : 0)) cell.doubt = std::min(cell.doubt, each->doubt);
     }
+    if (!std::is_same_v<F, std::multiplies<>>) {
+      const auto deciding = [](const Cell& each) {
+        return each.defined_bits() & (ByOnes ? each.bits : ~each.bits);
+      };
+      cell.define_bits((a.defined_bits() & b.defined_bits()) | deciding(a) | deciding(b), mask);
+    }
     return cell;
   });
 }
@@ -101,7 +107,12 @@ void shift(Machine& m, const Op& op) {
                       : code == spv::OpShiftRightLogical
                           ? a.bits >> by
                           : static_cast<Bits>(number.with_sign(a.bits) >> by);
-    return Cell{bits & number.mask(), doubt};
+    Cell cell{bits & number.mask(), doubt};
+    if (is_undefined(a.doubt) && count.doubt == 0 && code != spv::OpShiftRightArithmetic) {
+      const Bits open = ~a.defined_bits() & number.mask();
+      cell.define_bits(~(code == spv::OpShiftLeftLogical ? open << by : open >> by), number.mask());
+    }
+    return cell;
   });
 }
 
@@ -124,18 +135,26 @@ void insert_field(Machine& m, const Op& op) {
   for_each_number<4>(
       m, op,
       [&](Lane lane, const Cell& base, const Cell& given, const Cell& offset, const Cell& count) {
-        // A number that is built up field by field may start out unset.
-        Doubt doubt = join(as_undecided(base.doubt), given.doubt);
-        const Bits mask = field(m, op, lane, offset, count, doubt);
-        return Cell{(base.bits & ~mask) | (given.bits << offset.bits % 64 & mask), doubt};
+        Doubt of_field = 0;
+        const Bits mask = field(m, op, lane, offset, count, of_field);
+        const auto merged = [&](Bits old, Bits next) {
+          return (old & ~mask) | (next << offset.bits % 64 & mask);
+        };
+        Cell cell{merged(base.bits, given.bits), join(of_field, join(base.doubt, given.doubt))};
+        if (!is_undefined(of_field))
+          cell.define_bits(merged(base.defined_bits(), given.defined_bits()),
+                           op.result.number.mask());
+        return cell;
       });
 }
 
 void extract_field(Machine& m, const Op& op) {
   for_each_number<3>(
       m, op, [&](Lane lane, const Cell& base, const Cell& offset, const Cell& count) {
-        Doubt doubt = base.doubt;
+        Doubt doubt = 0;
         const Bits mask = field(m, op, lane, offset, count, doubt);
+        doubt =
+            join(doubt, (base.defined_bits() & mask) == mask ? base.doubt & undecided : base.doubt);
         Bits bits = (base.bits & mask) >> offset.bits % 64;
         if (op.words[0] == spv::OpBitFieldSExtract && mask != 0) {
           const Number part{Number::Kind::integer, static_cast<std::uint8_t>(count.bits)};

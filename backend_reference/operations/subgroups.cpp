@@ -135,10 +135,8 @@ void shuffle(Machine& m, const Op& op) {
       if (!is_active && !is_undefined(all)) {
         const char* pattern = exists ? "it reads lane {}, which is not active"
                                      : "it reads lane {}, but a subgroup has {} here";
-        all |= !m.job.knows_subgroups
-                   ? by_range
-                   : m.faults.undefined(op, lane, Finding::Kind::absent_lane, pattern,
-                                        {{i32, static_cast<std::uint64_t>(place)}, {u32, width}});
+        all |= m.faults.undefined(op, lane, Finding::Kind::absent_lane, pattern,
+                                  {{i32, static_cast<std::uint64_t>(place)}, {u32, width}});
       }
       for (std::uint32_t i = 0; i < op.result.count; ++i)
         out(i, lane) = doubted(is_active ? in(i, static_cast<Lane>(base + place)) : Cell{}, all);

@@ -11,6 +11,12 @@ constexpr std::uint32_t releasing = std::uint32_t{spv::MemorySemanticsReleaseMas
                                     spv::MemorySemanticsAcquireReleaseMask |
                                     spv::MemorySemanticsSequentiallyConsistentMask;
 
+bool reaches_device(std::uint32_t scope, std::uint32_t semantics) {
+  constexpr std::uint32_t global =
+      std::uint32_t{spv::MemorySemanticsUniformMemoryMask} | spv::MemorySemanticsImageMemoryMask;
+  return (scope <= spv::ScopeDevice || scope == spv::ScopeQueueFamily) && (semantics & global) != 0;
+}
+
 // Atomics of one family give the same result in any order. Exchanges have none.
 std::uint16_t family_of(spv::Op code) {
   switch (code) {
@@ -88,8 +94,11 @@ void atomic(Machine& m, const Op& op) {
   const Number number = op.leaves[0].number;
   const std::uint16_t family = family_of(op.source->op);
   const bool is_alone = m.program.lanes() == 1 && m.job.groups == Triple{1, 1, 1};
-  if ((op.words[2] & releasing) != 0) m.memory.order.fence(m.active);
-  for (const Lane lane : m.active) {
+  if ((op.words[2] & releasing) != 0)
+    m.memory.order.fence(m.active, reaches_device(op.words[3], op.words[2]));
+  const std::size_t first = m.job.is_rotated ? m.active.size() / 3 + 1 : 0;
+  for (std::size_t i = 0; i < m.active.size(); ++i) {
+    const Lane lane = m.active[(first + i) % m.active.size()];
     Access access(m, op, lane, m.rows(op.in[0])(0, lane), number.bytes(), writes);
     access.stamp().is_atomic = true;
     access.stamp().writes = false;
@@ -99,6 +108,12 @@ void atomic(Machine& m, const Op& op) {
       m.memory.order.acquire(lane, before.release);
       if (writes) {
         Cell next = combine(m, op, lane, old, before);
+        if (m.job.finds_non_finite && number.is_real() && next.doubt == by_range &&
+            std::isinf(to_double(next.bits, number.width)) && old.doubt == 0) {
+          next.doubt |=
+              m.faults.undefined(op, lane, Finding::Kind::non_finite, "this makes {} from {}",
+                                 {{number, next.bits}, {number, old.bits}});
+        }
         if (m.tracer) next.origin = m.tracer->combined(op, lane, old, next, number);
         const bool commutes =
             family != 0 ? family == before.combine : next.bits == old.bits && before.combine == 0;
@@ -122,7 +137,7 @@ void atomic(Machine& m, const Op& op) {
 
 void barrier(Machine& m, const Op& op) {
   const std::uint32_t scope = op.words[0];
-  if (op.words[1] != 0) m.memory.order.fence(m.active);
+  if (op.words[2] != 0) m.memory.order.fence(m.active, reaches_device(op.words[1], op.words[2]));
   if (scope == spv::ScopeSubgroup) {
     for_each_subgroup(
         m, [&](std::span<const Lane> lanes, Doubt) { m.memory.order.subgroup_barrier(lanes); });
@@ -148,7 +163,8 @@ void decode_atomic(Decoder& d, const Instruction& in) {
   Op& op = d.emit(in, atomic, operands, Op::Role::other);
   op.name = pointer.name;
   op.leaves = {{0, pointer.layout->number}};
-  op.words = {pointer.layout->size, storage, static_cast<std::uint32_t>(d.bits(in[2]))};
+  op.words = {pointer.layout->size, storage, static_cast<std::uint32_t>(d.bits(in[2])),
+              static_cast<std::uint32_t>(d.bits(in[1]))};
   op.meets_others = true;
   op.cost = 16;
   if (in.op != spv::OpAtomicLoad) op.targets = {pointer.root};
@@ -179,13 +195,10 @@ bool decode_synchronization(Decoder& d, const Instruction& in) {
   if (spirv::is_atomic(in.op)) {
     decode_atomic(d, in);
   } else if (in.op == spv::OpControlBarrier || in.op == spv::OpMemoryBarrier) {
-    // GLSL's barrier() orders shared memory only, so it releases nothing to other groups.
-    const auto semantics = static_cast<std::uint32_t>(d.bits(in.operands.back()));
-    const bool is_fence =
-        in.op == spv::OpMemoryBarrier || (semantics & (spv::MemorySemanticsUniformMemoryMask |
-                                                       spv::MemorySemanticsImageMemoryMask)) != 0;
+    const auto word = [&](Id id) { return static_cast<std::uint32_t>(d.bits(id)); };
     Op& op = d.emit(in, barrier, {}, Op::Role::other);
-    op.words = {static_cast<std::uint32_t>(d.bits(in[0])), is_fence ? 1U : 0U};
+    // Who meets, and then the scope and the semantics for memory.
+    op.words = {word(in[0]), word(in.operands.end()[-2]), word(in.operands.back())};
     op.meets_others = in.op == spv::OpControlBarrier;
   } else if (in.op == spv::OpReadClockKHR) {
     d.emit(in, clock, {}, Op::Role::whole);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <crosskern/checks.hpp>
 #include <deque>
 #include <limits>
 #include <map>
@@ -167,6 +168,8 @@ struct Program {
   std::array<std::array<Rules, 2>, 3> rules;
 
   std::vector<Cell> constants;
+  /// What makes some of them undefined. These are the first causes of every group.
+  std::deque<std::pair<Finding::Kind, std::string>> constant_causes;
   std::uint32_t slots = 0;
   std::vector<Variable> variables{1};
   std::vector<std::pair<spv::BuiltIn, Value>> built_ins;

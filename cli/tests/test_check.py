@@ -149,7 +149,7 @@ class Capture(CliTest):
         (row,) = self.report("run", "capture", "--out", "out")["cases"]
         self.assertEqual((row["status"], row["checked"]), ("pass", "agreement"))
         (row,) = self.report("run", "capture", "--backend", "gl")["cases"]
-        self.assertEqual((row["status"], row["checked"]), ("pass", "nothing"))
+        self.assertEqual((row["status"], row["checked"]), ("pass", "reference"))
         doubled = b"".join(n.to_bytes(4, "little") for n in (2, 4, 6, 8))
         self.assertTrue(
             any(f.read_bytes().endswith(doubled) for f in self.folder.glob("out/gl/*.npy"))

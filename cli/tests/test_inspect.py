@@ -18,7 +18,7 @@ shared float scratch[SCRATCH];
 void main() {
   scratch[0] = texelFetch(photos[1], size + push.size, 0).r + texelFetch(table, 0).r;
   if (push.on) items[gl_GlobalInvocationID.x].position.x += GAIN * weights[1] * scratch[0];
-  imageStore(volume, ivec3(0), uvec4(count));
+  imageStore(volume, ivec3(0), uvec4(count));  // crosskern: allow race
 }
 """
 

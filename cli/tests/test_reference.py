@@ -2,6 +2,7 @@
 
 import os
 import struct
+import tomllib
 from pathlib import Path
 
 from harness import PROGRAM, ROOT, CliTest, case, read_npy
@@ -45,6 +46,13 @@ UNDEFINED = {
         shared("s[i] = i; memoryBarrierShared(); v[i] = s[3u - i];"),
         shared("if (i == 0u) s[0] = 0u; atomicAdd(s[0], 1u); barrier(); v[i] = s[0];"),
         last_group_sums(""),
+        last_group_sums("memoryBarrierShared();"),
+        last_group_sums("groupMemoryBarrier();"),
+        case("v[0] = i + 5u; v[1u + i] = v[0]; v[0] = 1u;", size=1, step="groups = [2]"),
+        with_header(
+            case("uint a = v[0]; subgroupBarrier(); if (i == 63u) v[0] = a + 1u;", size=64),
+            SUBGROUPS.format("basic"),
+        ),
     ],
     "divergent_barrier": [
         case("if (i == 2u) return; barrier(); v[i] = 0u;"),
@@ -54,8 +62,12 @@ UNDEFINED = {
         case("uint a; if (i > 0u) a = 1u; v[i] = a;"),
         case("uvec2 a; a.x = 1u; if (a.y > 0u) v[i] = 0u;"),
         shared("v[i] = s[i];"),
+        case("uint a; v[i] = bitfieldInsert(a, i, 0, 16);"),
     ],
-    "division_by_zero": [case("uint unused = 7u % (v[i] - 1u); v[i] = 0u;")],
+    "division_by_zero": [
+        case("uint unused = 7u % (v[i] - 1u); v[i] = 0u;"),
+        with_header(case("v[i] = 8u / K;"), "layout(constant_id = 0) const uint K = 0u;"),
+    ],
     "oversized_shift": [case("v[i] = 1u << (v[i] * 8u);")],
     "conversion_out_of_range": [case("v[i] = float(uint(v[i] * 8.0));", **FLOATS)],
     "outside_domain": [
@@ -72,6 +84,16 @@ UNDEFINED = {
 DEFINED = [
     case("uint a = v[3u - i]; barrier(); v[i] = a;", expect="values = [4, 3, 2, 1]"),
     last_group_sums("memoryBarrierBuffer();"),
+    case(
+        "if (atomicAdd(v[0], 1u) == 3u) v[0] = 0u;",
+        size=1,
+        step="groups = [3]",
+        expect="values = [0, 2, 3, 4]",
+    ),
+    case(
+        "uint a; a = (a & ~0xffffu) | i; v[i] = bitfieldInsert(a, 0u, 16, 16);",
+        expect="values = [0, 1, 2, 3]",
+    ),
     case(
         "uint a; do a = v[0]; while (atomicCompSwap(v[0], a, a + 2u) != a);",
         expect="values = [9, 2, 3, 4]",
@@ -121,6 +143,44 @@ class Reference(CliTest):
         self.assertEqual([cell["status"] for cell in self.cells(HARMLESS.values())], ["pass"] * 2)
         for kind, cell in zip(HARMLESS, self.cells(HARMLESS.values(), "--check"), strict=True):
             self.assertEqual([each["kind"] for each in cell["findings"]], [kind])
+
+    def test_a_value_that_is_thrown_away_is_no_finding_under_check_either(self):
+        text = shared("if (i < 2u) s[i] = i; barrier(); uint a = s[i]; if (i < 2u) v[i] = a;")
+        self.run_one(text, "--check")
+
+    def test_a_list_must_hold_the_same_elements_on_both_devices(self):
+        self.write(
+            "a.toml", case("uint a = i * 7u;\n v[1u + atomicAdd(v[0], 1u)] = a;", data="count = 5")
+        )
+        self.call("run", "a.toml")
+        self.assertIn(
+            "disagree", self.call("run", "a.toml", env=self.faulty("12 0"), status="wrong").stdout
+        )
+        self.run_one(case("atomicExchange(v[0], i);"), status="unchecked")
+
+    def test_accepting_takes_its_terms_from_the_reference(self):
+        self.write("a.toml", case("v[i] = sin(v[i]);", **FLOATS))
+        self.write("b.toml", case("v[i] = float(i) * 0.5;", **FLOATS))
+        self.call("run", "a.toml", "b.toml", "--accept")
+        loose, exact = (
+            tomllib.loads((self.folder / name).read_text())["expect"]["v"]
+            for name in ("a.toml", "b.toml")
+        )
+        self.assertTrue(
+            2**-11 <= max(loose.get("abs", 0), loose.get("rel", 0) * 0.15) < 2**-9, loose
+        )
+        self.assertEqual(list(exact), ["values"])
+        self.write("c.toml", case("v[i] += 1u;"))
+        self.call(
+            "run",
+            "c.toml",
+            "--accept",
+            "--backend",
+            "vulkan",
+            env=self.faulty("12 0"),
+            status="wrong",
+        )
+        self.assertNotIn("expect", (self.folder / "c.toml").read_text())
 
     def test_a_hang_never_reaches_the_device(self):
         endless = case(

@@ -54,7 +54,8 @@ class Statuses(CliTest):
     def test_what_was_checked_is_said(self):
         text = case("v[i] += 1u;")
         self.assertEqual(self.run_one(text)["checked"], "agreement")
-        alone = self.run_one(text, "--backend", "gl", status="unchecked")
+        self.assertEqual(self.run_one(text, "--backend", "gl")["checked"], "reference")
+        alone = self.run_one(text, "--backend", "gl", "--reference-budget", "0", status="unchecked")
         self.assertEqual(alone["checked"], "nothing")
         self.assertEqual(
             self.run_one(case("v[i] += 1u;", expect="compare = false"))["checked"], "nothing"

@@ -8,6 +8,7 @@ from collections import Counter
 from harness import ROOT, CliTest
 
 SHARED = ROOT.parent / "shared"
+KNOWN = ROOT / "conformance/known_failures.toml"
 UPSTREAM = ["binary_broadcast", "conv2d", "luminance", "luminance_shared", "winograd_input"]
 
 
@@ -62,14 +63,30 @@ class Shared(CliTest):
         for cell in self.run_one(text, "--check", status="wrong")["backends"]:
             self.assertIn("race", [finding["kind"] for finding in cell["findings"]])
 
+    def test_faults_are_found_by_their_lines_and_their_twins_are_quiet(self):
+        for path in sorted((SHARED / "cases/find").glob("*.toml")):
+            first = path.read_text().split("\n")[0]
+            flags = re.findall(r"--[\w-]+(?: [\d,]+\b)?", first.split(":")[0])
+            wanted = set(re.findall(r"\d+", re.search(r"lines? \d+(?: and \d+)?", first)[0]))
+            for given in ([], flags) if flags == ["--check"] else (flags,):
+                with self.subTest(path.name, flags=given):
+                    words = " ".join(given).split()
+                    report = self.report("run", path, "--backend", "vulkan", *words, status="wrong")
+                    named = re.findall(
+                        r"\.toml:(\d+)", report["cases"][0]["backends"][0]["message"]
+                    )
+                    self.assertLessEqual(wanted, set(named))
+        for flags in ([], ["--check"]):
+            self.call("run", SHARED / "cases/quiet", "--allow-unsupported", *flags)
+
     def passes(self, *folders):
-        report = self.report("run", *folders, "--allow-unsupported")
+        report = self.report("run", *folders, "--allow-unsupported", "--known-failures", KNOWN)
         cells = [(row["file"], cell) for row in report["cases"] for cell in row["backends"]]
         newest = all("Mesa 22" not in device["driver"] for device in report["devices"])
         return [
             (os.path.relpath(f, folders[0]), c["backend"])
             for f, c in cells
-            if c["status"] == "pass"
+            if c["status"] == "pass" or c.get("known_failure")
         ], newest
 
     def test_piglit(self):

@@ -61,7 +61,15 @@ class Unchecked(CliTest):
 
     def test_one_backend_cannot_agree_with_itself(self) -> None:
         self.write("a.toml", case("v[i] += 1u;"))
-        flags = ["--backend", "gl", "--allow-unsupported", "--junit", "r.xml"]
+        flags = [
+            "--backend",
+            "gl",
+            "--allow-unsupported",
+            "--junit",
+            "r.xml",
+            "--reference-budget",
+            "0",
+        ]
         self.call("run", "a.toml", self.write("b.toml", UNSUPPORTED), *flags, status="unchecked")
         failure = ET.parse(self.folder / "r.xml").find(".//failure")
         self.assertEqual(failure.get("type"), "unchecked")

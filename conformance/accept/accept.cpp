@@ -68,7 +68,19 @@ class Writer {
       result.count = result.listing->capacity;
     }
     const Terms terms = choose_terms(test_, result);
+    if (terms.varies && result.listing->order == Listing::Order::unstated &&
+        !result.listing->by_member) {
+      support::fail(Errc::invalid_argument,
+                    "{}:{}: nothing was accepted, since '{}' depends on the order of atomics in "
+                    "more than the order "
+                    "of its elements; give its expectation `compare = false`",
+                    test_.file, storage.line, storage.name);
+    }
     std::vector<Entry> more;
+    if (terms.first) {
+      result.listing->first = result.count = *terms.first;
+      more.emplace_back("first", toml::value(*terms.first));
+    }
     if (terms.any_order && result.listing->order == Listing::Order::unstated)
       more.emplace_back("order", R"("any")");
     if (!result.tolerance) {
@@ -83,6 +95,7 @@ class Writer {
                             result.step ? " after " + step_label(test_, *result.step) : "", why);
     changes_ += editor_.set(result.step, storage.name,
                             result.listing->by_member ? records(result) : values(result), more);
+    if (!terms.warning.empty() && !result.tolerance) changes_ += "note: " + terms.warning + "\n";
   }
 
   [[nodiscard]] std::string text() const { return editor_.text(); }

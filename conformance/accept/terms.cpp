@@ -11,10 +11,28 @@ namespace crosskern::conformance {
 Terms choose_terms(const Case& test, const Snapshot& result) {
   const Storage& storage = test.storage[result.storage];
   const std::size_t steps = result.step ? *result.step + 1 : test.steps.size();
-  Terms terms{.any_order = result.count > 1 && in_atomic_order(test, steps)[result.storage]};
   const detail::Spread spread = detail::spread_of(result.knowledge.get(), result.bytes);
-  terms.tolerance = spread.tolerance;
+  const Listing& listing = *result.listing;
+  // The reference sees only the step that wrote it last, and only if that fits the budget.
+  const bool is_list =
+      spread.order == detail::Dependence::places ||
+      (spread.order != detail::Dependence::none && in_atomic_order(test, steps)[result.storage]);
+  Terms terms{.tolerance = spread.tolerance,
+              .any_order = result.count > 1 && is_list,
+              .varies = spread.order == detail::Dependence::values && !is_list};
+  if (terms.any_order && !spread.has_open_areas && !listing.first && !listing.counter &&
+      listing.head.empty() && !storage.extent && storage.places.empty() &&
+      spread.end > listing.offset) {
+    const std::uint64_t written =
+        (spread.end - listing.offset + listing.stride - 1) / listing.stride;
+    if (written < result.count) terms.first = written;
+  }
+  constexpr double loose = 0.01;
+  if (terms.tolerance.rel > loose)
+    terms.warning = "Vulkan allows these values to be far off, so a small fault may pass";
   if (spread.is_complete) return terms;
+  terms.warning =
+      "the reference could not bound every value, so another GPU may need a wider tolerance";
 
   // Where the reference has no range, the tolerance between two backends stands in.
   if (storage.format && unit_of(*storage.format) != 1)

@@ -8,6 +8,9 @@ namespace crosskern::conformance {
 struct Terms {
   Tolerance tolerance;
   bool any_order = false;
+  std::optional<std::uint64_t> first;  ///< Of a list that leaves the rest of its buffer alone.
+  bool varies = false;                 ///< Not even its set of elements is the same in every run.
+  std::string warning;
 };
 
 /// `result` has a listing and its count. What the case states for itself overrides the answer.

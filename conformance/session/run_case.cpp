@@ -177,6 +177,7 @@ class Judge {
   [[nodiscard]] std::string why_unchecked(const Outcome& outcome) const {
     if (outcome.idle) return "nothing ran, as no step has a work group";
     if (!outcome.comparable) return "no shader writes to a buffer or image";
+    if (is_unordered_) return "every result depends on the order of atomics";
     if (outcomes_.size() < 2) {
       return attempt_.judging.options.budget != 0
                  ? "only one backend gave a result, and the reference could decide none of it"
@@ -203,6 +204,11 @@ class Judge {
     attempt_.watch(static_cast<int>(target), default_timeout);
     cell.pictures.clear();
     outputs_.add_results(execution, cell);
+    if (attempt_.judging.options.budget != 0) {
+      const detail::Tally& tally = detail::tally_of(device);
+      is_unordered_ = tally.unordered != 0 &&
+                      tally.unordered == tally.confirmed + tally.contradicted + tally.undecided;
+    }
     if (options_.coverage && row_.coverage.empty() && attempt_.judging.options.budget != 0)
       row_.coverage = list_coverage(detail::tally_of(device).coverage);
     if (options_.explained)
@@ -219,7 +225,8 @@ class Judge {
       cell.message += fmt::format("{}{}: this is so only without the checks compiled in",
                                   cell.message.empty() ? "" : "\n", test_.file);
     }
-    if (has_hung(cell) && cell.status == Status::wrong) {
+    if (has_hung(cell) && cell.status == Status::wrong && cell.reference &&
+        cell.reference->groups_run < cell.reference->groups) {
       cell.message = fmt::format(
           "{}: that step was kept from the device, so its results are missing", test_.file);
     } else if (outcomes_.contains(target) && outcomes_[target].failure_count != 0) {
@@ -288,6 +295,7 @@ class Judge {
   const RunOptions& options_;
   Outputs outputs_;
   bool gathering_ = false;
+  bool is_unordered_ = false;
   std::map<std::size_t, Outcome> outcomes_;
   std::map<std::size_t, Execution> kept_;
 };

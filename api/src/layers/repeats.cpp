@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace crosskern::detail {
@@ -22,6 +23,7 @@ void Repeats::add(Finding finding, const StepName& step, std::string_view detail
 }
 
 void Repeats::add_logged(Finding finding, const StepName& step, std::string_view detail) {
+  if (overruled_.contains(finding.kind)) return;
   logged_.emplace(finding.kind, finding.file, finding.line);
   add(std::move(finding), step, detail);
 }
@@ -30,6 +32,10 @@ bool Repeats::has_logged(const Finding& finding) const {
   return logged_.contains({finding.kind, finding.file, finding.line}) ||
          (finding.kind == Finding::Kind::race &&
           logged_.contains({finding.kind, finding.other_file, finding.other_line}));
+}
+
+bool Repeats::has_logged(Finding::Kind kind) const {
+  return std::ranges::any_of(logged_, [&](const auto& each) { return std::get<0>(each) == kind; });
 }
 
 void Repeats::report(Findings& findings) {

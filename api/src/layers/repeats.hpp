@@ -15,6 +15,9 @@ class Repeats {
   void add_logged(Finding finding, const StepName& step, std::string_view detail);
   /// Whether one of that kind has been logged on either of its lines.
   [[nodiscard]] bool has_logged(const Finding& finding) const;
+  [[nodiscard]] bool has_logged(Finding::Kind kind) const;
+  /// Until the next call, logged findings of these kinds are dropped.
+  void overrule(std::set<Finding::Kind> kinds) { overruled_ = std::move(kinds); }
   /// Reports and forgets them.
   void report(Findings& findings);
 
@@ -22,6 +25,7 @@ class Repeats {
   std::vector<std::pair<Finding, StepName>> pending_;
   std::map<std::string, std::size_t> index_;
   std::set<std::tuple<Finding::Kind, std::string, std::uint32_t>> logged_;
+  std::set<Finding::Kind> overruled_;
 };
 
 }  // namespace crosskern::detail

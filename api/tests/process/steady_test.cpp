@@ -37,6 +37,7 @@ class Steady : public ApiTest {
 };
 
 TEST_P(Steady, ReplayAllocatesNothing) {
+  if (GetParam() == Backend::reference) GTEST_SKIP() << "it runs the shader in this process's heap";
   const auto buffer = plain->buffer<u32>(1);
   Commands commands = plain->commands().timestamp();
   const Kernel<> kernel = add_one();

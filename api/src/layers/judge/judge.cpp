@@ -59,6 +59,7 @@ void Judge::before(Step& step, const StepName& name) {
   auto* dispatch = std::get_if<DispatchStep>(&step.work);
   current_ = {};
   found_.clear();
+  repeats_.overrule({});
   if (dispatch == nullptr) return;
   if (!case_) {
     budget_ = checks_.reference_budget;
@@ -136,7 +137,12 @@ void Judge::replay(Replay work) {
   tally_.groups_run += outcome.groups_run.size();
   if (case_) tally_.coverage.add(coverage_of(program, outcome));
   for (const reference::Fault& fault : outcome.faults) report(fault, program);
-  if (!outcome.is_complete() && !outcome.hangs) {
+  if (outcome.is_complete()) {
+    // The checks in the shader know neither what orders atomics give, nor which values go unused.
+    std::set<Kind> absent{Kind::race, Kind::uninitialized_read};
+    for (const reference::Fault& fault : outcome.faults) absent.erase(fault.kind);
+    repeats_.overrule(absent);
+  } else if (!outcome.hangs) {
     note_gap(
         replay->name, kernel->name(),
         fmt::format("ran {} of {} groups: {}", outcome.groups_run.size(), groups,
@@ -206,14 +212,18 @@ void Judge::after(const Step& step, const StepName& name) {
   const std::size_t inputs = current_.replay->inputs.size();
   current_.outputs.resize(inputs);
   current_.numbers.resize(inputs);
-  const bool has_run = std::get<DispatchStep>(step.work).indirect.storage ||
-                       std::get<DispatchStep>(step.work).groups != reference::Triple{};
+  current_.orders.resize(inputs);
+  const auto& dispatch = std::get<DispatchStep>(step.work);
+  const bool has_run = (dispatch.indirect.storage || dispatch.groups != reference::Triple{}) &&
+                       !repeats_.has_logged(Kind::runaway_loop) &&
+                       !repeats_.has_logged(Kind::loop_cut);
   for (std::size_t i = 0; current_.result && has_run && i < inputs; ++i) {
     if (current_.replay->inputs[i].is_written) judge_output(i);
   }
   // A check that is compiled into the shader may have found the same, and names more of its place.
   std::erase_if(found_, [&](const Finding& finding) { return repeats_.has_logged(finding); });
   for (Finding& finding : std::exchange(found_, {})) repeats_.add(std::move(finding), name);
+  if (case_ && current_.result && has_run) try_another_order();
   if (case_) remember();
   if (case_ && case_->keeps_dispatches) kept_.push_back(std::move(current_));
   current_ = {};
@@ -254,12 +264,38 @@ void Judge::judge_output(std::size_t index) {
                            wrong->write ? spell_range(number, wrong->bits, wrong->low, wrong->high)
                                         : spell_number(number, input.bytes, wrong->offset),
                            tally_.contradicted - before, numbers.size());
+  if (!result.outcome.is_complete())
+    fault.text += ", unless a group that did not run races with them";
   if (wrong->write) {
     fault.place = program.ops[wrong->write.op].source->place;
     fault.group = result.outcome.groups_run[wrong->group];
     fault.invocation = program.invocation(wrong->write.lane);
   }
   report(fault, program);
+}
+
+void Judge::try_another_order() {
+  const Result& first = *current_.result;
+  std::shared_ptr<const Result> second;
+  for (std::size_t i = 0; i < current_.orders.size(); ++i) {
+    if (current_.numbers[i].empty() || (first.memories[i].doubts & reference::by_order) == 0)
+      continue;
+    if (first.outcome.is_complete() && !first.outcome.is_racy) {
+      reference::Job job = current_.job;
+      job.is_rotated = true;
+      job.budget =
+          4 * first.outcome.instructions;  // A group may now wait for one that has not run.
+      job.loop_budget = std::min(job.loop_budget, job.budget);
+      if (!second) second = run(*current_.replay, first.decoded, job);
+      current_.orders[i] = check_order(first, *second, i, current_.outputs[i]);
+    }
+    const auto [dependence, holds] = current_.orders[i];
+    for (Judged& each : current_.numbers[i]) {
+      if ((each.doubt & reference::by_order) == 0) continue;
+      if (!holds) each.doubt = reference::by_range;  // Two devices must then agree on it.
+      if (dependence != Dependence::none && dependence != Dependence::places) ++tally_.unordered;
+    }
+  }
 }
 
 void Judge::remember() {
@@ -287,7 +323,7 @@ void Judge::remember() {
     std::uint64_t written = 0;
     std::vector<KnownNumber> numbers;
     for (const Judged& each : current_.numbers[i]) {
-      numbers.push_back({each, lineage});
+      numbers.push_back({each, lineage, current_.orders[i].dependence});
       numbers.back().offset += region.offset;
       written += each.number.bytes();
     }
@@ -301,7 +337,7 @@ void Judge::remember() {
                false);
     }
     for (const reference::OpenArea& area : open) {
-      if (!area.is_old)
+      if (!area.is_old && current_.orders[i].holds)
         add_area(area.begin, area.end, area.doubt, area.doubt == reference::by_order);
     }
     knowledge.learn(std::move(numbers));

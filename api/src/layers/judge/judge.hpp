@@ -8,6 +8,15 @@
 
 namespace crosskern::detail {
 
+struct OrderCheck {
+  Dependence dependence = Dependence::unknown;
+  bool holds = true;  ///< The device has what both orders have in common.
+};
+
+/// `second` ran in another order than `first`.
+OrderCheck check_order(const Result& first, const Result& second, std::size_t input,
+                       std::span<const std::byte> actual);
+
 /// A dispatch that has been judged.
 struct Judgement {
   std::shared_ptr<const Replay> replay;
@@ -15,6 +24,7 @@ struct Judgement {
   reference::Job job;
   std::vector<Bytes> outputs;  ///< The device's, for each input that is written.
   std::vector<std::vector<reference::Judged>> numbers;
+  std::vector<OrderCheck> orders;
 };
 
 class Judge : public Layer {
@@ -41,6 +51,7 @@ class Judge : public Layer {
               std::string_view suffix = {});
   void note_gap(const StepName& name, const std::string& shader, const std::string& why);
   void judge_output(std::size_t index);
+  void try_another_order();
   void remember();
 
   Repeats& repeats_;

@@ -8,7 +8,6 @@ namespace crosskern::detail {
 namespace {
 
 using reference::by_order;
-using reference::Verdict;
 
 auto numbers_in(const std::vector<KnownNumber>& numbers, std::uint64_t begin, std::uint64_t end) {
   const auto from = [&](std::uint64_t offset) {
@@ -25,12 +24,22 @@ bool follows_order(const KnownNumber& known) {
   return ((known.doubt | known.lineage.doubt) & by_order) != 0;
 }
 
-// Both are confirmed. Their ranges are for each device's own inputs, so ranges that do not meet
+// Both are in range. Their ranges are for each device's own inputs, so ranges that do not meet
 // show something only if those inputs differed by more than rounding.
 bool is_same_result(const KnownNumber& a, const KnownNumber& b) {
   if (a.low <= b.high && b.low <= a.high && (a.low < a.high || b.low < b.high)) return true;
   return (a.lineage.doubt | b.lineage.doubt) == 0 &&
          a.lineage.subgroup_size == b.lineage.subgroup_size;
+}
+
+// In another order, a number has the share of its size that the executor's number in its place has.
+std::pair<double, double> room_around(const KnownNumber& known, double value) {
+  if (known.doubt == 0)
+    return {std::max(value - known.low, 0.0), std::max(known.high - value, 0.0)};
+  const double own = reference::value_of(known.bits, known.number);
+  const double scale =
+      own == 0 || !known.number.is_real() ? 1 : std::min(std::abs(value / own), 16.0);
+  return {(own - known.low) * scale, (known.high - own) * scale};
 }
 
 double rounded_up(double x) {
@@ -82,8 +91,9 @@ void Knowledge::mark(const Region& region, reference::Memory& memory) const {
         reference::value_of(reference::bits_at(memory.bytes, offset, known.number), known.number);
     reference::Mark mark{.doubt = known.doubt, .number = known.number};
     if (known.low < known.high && std::isfinite(value)) {
-      mark.below = static_cast<float>(std::max(value - known.low, 0.0));
-      mark.above = static_cast<float>(std::max(known.high - value, 0.0));
+      const auto [below, above] = room_around(known, value);
+      mark.below = static_cast<float>(below);
+      mark.above = static_cast<float>(above);
     }
     for (std::uint64_t at = 0; at < known.number.bytes(); at += memory.granule())
       memory.record((offset + at) / memory.granule()).mark = mark;
@@ -143,8 +153,7 @@ bool level_legal_differences(const Knowledge* of_first, std::span<const std::byt
   for (const KnownNumber& known : of_first->numbers) {
     while (other != of_second->numbers.end() && other->offset < known.offset) ++other;
     if (other == of_second->numbers.end() || other->offset != known.offset ||
-        other->number != known.number || known.verdict != Verdict::confirmed ||
-        other->verdict != Verdict::confirmed) {
+        other->number != known.number || !known.is_in_range || !other->is_in_range) {
       continue;
     }
     const std::uint64_t end =
@@ -160,11 +169,15 @@ Spread spread_of(const Knowledge* knowledge, std::span<const std::byte> contents
   if (knowledge == nullptr) return {};
   Spread spread{.is_complete = std::ranges::all_of(
                     knowledge->areas, [](const Knowledge::Area& area) { return area.is_judged; })};
+  for (const Knowledge::Area& area : knowledge->areas)
+    spread.has_open_areas = spread.has_open_areas || !area.is_judged;
   std::vector<std::pair<double, double>> floats;  // Each one's size, and how far another may be.
   for (const KnownNumber& known : knowledge->numbers) {
     const double value = value_at(contents, known);
     const bool is_in_doubt = (known.doubt & ~by_order) != 0;
     spread.is_complete = spread.is_complete && !is_in_doubt;
+    spread.end = known.offset + known.number.bytes();
+    if ((known.doubt & by_order) != 0) spread.order = std::max(spread.order, known.order);
     if (is_in_doubt || !(known.low < known.high)) continue;
     // A number in another order has the range of the executor's number in its place.
     const double own = known.doubt == 0 ? value : reference::value_of(known.bits, known.number);

@@ -3,6 +3,7 @@
 
 #include "backend_reference/verdict.hpp"
 #include "record/storage.hpp"
+#include "support/judging.hpp"
 
 namespace crosskern::detail {
 
@@ -19,6 +20,7 @@ struct Lineage {
 
 struct KnownNumber : reference::Judged {
   Lineage lineage;
+  Dependence order = Dependence::unknown;  ///< Of all that its dispatch wrote to the resource.
 };
 
 struct Knowledge {
