@@ -47,6 +47,8 @@ class Shared(CliTest):
             "--timeout",
             "4",
             "-j1",
+            "--reference-budget",
+            "0",
             status="crashed",
         )
         self.assertEqual([row["status"] for row in report["cases"]], ["crashed", "pass"])

@@ -322,8 +322,12 @@ void Judge::remember() {
                                         : std::span<const reference::OpenArea>();
     std::uint64_t written = 0;
     std::vector<KnownNumber> numbers;
+    auto [order, holds] = current_.orders[i];
+    // Both orders started from one order of an earlier step's results.
+    if (order == Dependence::none && (lineage.doubt & reference::by_order) != 0)
+      order = Dependence::unknown;
     for (const Judged& each : current_.numbers[i]) {
-      numbers.push_back({each, lineage, current_.orders[i].dependence});
+      numbers.push_back({each, lineage, order, holds});
       numbers.back().offset += region.offset;
       written += each.number.bytes();
     }
@@ -337,7 +341,7 @@ void Judge::remember() {
                false);
     }
     for (const reference::OpenArea& area : open) {
-      if (!area.is_old && current_.orders[i].holds)
+      if (!area.is_old && holds)
         add_area(area.begin, area.end, area.doubt, area.doubt == reference::by_order);
     }
     knowledge.learn(std::move(numbers));

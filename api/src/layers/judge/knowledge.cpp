@@ -139,7 +139,10 @@ bool level_legal_differences(const Knowledge* of_first, std::span<const std::byt
     end = std::min<std::uint64_t>(end, first.size());
     if (begin < end) std::memcpy(&second[begin], &first[begin], end - begin);
   };
+  const bool fit_an_order = std::ranges::all_of(of_first->numbers, &KnownNumber::fits_an_order) &&
+                            std::ranges::all_of(of_second->numbers, &KnownNumber::fits_an_order);
   for (const Knowledge* side : {of_first, of_second}) {
+    if (!fit_an_order) break;
     for (const Knowledge::Area& area : side->areas) {
       if ((area.lineage.doubt & by_order) != 0) level(area.begin, area.end);
     }

@@ -21,6 +21,7 @@ struct Lineage {
 struct KnownNumber : reference::Judged {
   Lineage lineage;
   Dependence order = Dependence::unknown;  ///< Of all that its dispatch wrote to the resource.
+  bool fits_an_order = true;               ///< False if that is not what the two orders give.
 };
 
 struct Knowledge {
