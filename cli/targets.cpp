@@ -1,15 +1,12 @@
 #include "cli/targets.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <crosskern/required.hpp>
 #include <map>
-#include <set>
 
-#include "conformance/import/script.hpp"
 #include "support/choices.hpp"
-#include "support/names.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::cli {
@@ -17,26 +14,19 @@ namespace {
 
 using support::environment;
 
-/// A misspelt name must not let a CI job pass without that API.
-std::set<Backend> required_backends() {
-  std::set<Backend> backends;
-  const std::string given = environment("CROSSKERN_REQUIRE");
-  for (const std::string_view part : support::split(given, ',')) {
-    const auto backend = support::find_named<Backend>(conformance::trim(part));
-    if (!backend) {
-      throw Error(Errc::invalid_argument,
-                  fmt::format("CROSSKERN_REQUIRE has '{}', not {}", part,
-                              fmt::join(support::names_of<Backend>(), " or ")));
-    }
-    backends.insert(*backend);
-  }
-  return backends;
-}
-
 std::optional<Backend> only_backend(const Options& options) {
   return options.backend.empty()
              ? support::backend_choice(environment("CROSSKERN_BACKEND"), "CROSSKERN_BACKEND")
              : support::backend_choice(options.backend, "--backend");
+}
+
+/// The values of --device, or else CROSSKERN_DEVICE. An empty one leaves the choice to the library.
+std::vector<std::string> device_names(const Options& options, std::optional<Backend> only) {
+  if (!options.devices.empty()) return options.devices;
+  const std::string given = environment("CROSSKERN_DEVICE");
+  const auto named = support::device_choice(given).backend;
+  const bool is_overridden = !options.backend.empty() && named && only && named != only;
+  return {is_overridden ? "" : given};
 }
 
 /// The APIs number their devices differently, and two GPUs may share a name. So a device that is
@@ -62,32 +52,33 @@ void pair_by_uuid(const Options& options, const conformance::Target& first,
 
 std::vector<conformance::Target> choose_targets(const Options& options) {
   const std::optional<Backend> only = only_backend(options);
+  const std::vector<std::string> devices = device_names(options, only);
   std::vector<conformance::Target> targets;
   std::map<std::string, std::size_t> firsts;  // The first target of each name.
   std::vector<Backend> backends = support::backends_to_try(only);
   const std::size_t unasked = backends.size();  // The rest run only where --device names them.
-  for (const std::string& given : options.devices) {
+  for (const std::string& given : devices) {
     const auto named = support::device_choice(given).backend;
     if (named && std::ranges::count(backends, *named) == 0) backends.push_back(*named);
   }
   for (const Backend backend : backends) {
     const bool by_default = std::ranges::count(std::span(backends).first(unasked), backend) != 0;
-    const bool required = required_backends().contains(backend) || only;
+    const bool required = crosskern::detail::is_required(backend) || only;
     std::size_t count = 0;
-    for (const std::string& given :
-         options.devices.empty() ? std::vector<std::string>{""} : options.devices) {
+    for (const std::string& given : devices) {
       const auto [named, device] = support::device_choice(given);
       if (named && only && named != only) {
         throw Error(Errc::invalid_argument,
-                    fmt::format("--device {} is not of backend {}", given, name(*only)));
+                    fmt::format("{} {} is not of backend {}",
+                                options.devices.empty() ? "CROSSKERN_DEVICE" : "--device", given,
+                                name(*only)));
       }
       if (named ? named != backend : !by_default) continue;
       std::string label(name(backend));
       if (++count > 1) label += fmt::format("-{}", count);
       targets.push_back({label, backend, device, required || named});
       const auto [first, is_new] = firsts.emplace(given, targets.size() - 1);
-      const bool chosen = !given.empty() || !environment("CROSSKERN_DEVICE").empty();
-      if (chosen && !is_new && targets[first->second].backend != backend)
+      if (!given.empty() && !is_new && targets[first->second].backend != backend)
         pair_by_uuid(options, targets[first->second], targets.back());
     }
   }

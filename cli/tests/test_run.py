@@ -144,6 +144,26 @@ class Statuses(CliTest):
         for names, status in [("gl", "pass"), ("gl, vulkan", "unsupported"), ("vk,gl", "invalid")]:
             self.call("run", "a.toml", env=env | {"CROSSKERN_REQUIRE": names}, status=status)
 
+    def test_the_device_variable_acts_as_the_flag(self):
+        self.write("a.toml", PASSING)
+
+        def backends(device, *flags, status="pass"):
+            env = {"CROSSKERN_DEVICE": device, "CROSSKERN_REQUIRE": ""}
+            (row,) = self.report("run", "a.toml", *flags, env=env, status=status)["cases"]
+            return [cell["backend"] for cell in row["backends"]]
+
+        self.assertEqual(backends("gl:0"), ["gl"])
+        self.assertEqual(backends("gl:7", status="unsupported"), ["gl"])
+        self.assertEqual(backends("gl:7", "--device", "gl:0"), ["gl"])
+        self.assertEqual(backends("gl:7", "--backend", "vulkan"), ["vulkan"])
+        for device in ("7", "gl:7"):
+            env = {"CROSSKERN_DEVICE": device, "CROSSKERN_REQUIRE": ""}
+            self.call("run", "a.toml", env=env, status="unsupported")
+            self.call("devices", env=env, status="unsupported")
+        env = {"CROSSKERN_DEVICE": "gl:0", "CROSSKERN_BACKEND": "vulkan"}
+        refusal = self.call("run", "a.toml", env=env, status="invalid").stderr
+        self.assertIn("CROSSKERN_DEVICE gl:0 is not of backend vulkan", refusal)
+
     def test_known_failures(self):
         table = (
             '[[failures]]\ncases = ["a.toml"]\ndriver = "{}"\nstatus = "wrong"\nreason = "why"\n'
