@@ -28,6 +28,31 @@ TEST_P(Quirks, ALongLoopRunsWholeOrFails) {
   }
 }
 
+// With many sites some findings may be lost, but then the cut is reported.
+TEST_P(Quirks, FindingsOutliveALoopThatUsesUpTheIterations) {
+  std::map<Finding::Kind, u32> found;
+  const Device checked = open_device(
+      {.backend = GetParam(), .checks = {.bounds = true}, .on_finding = [&](const Finding& each) {
+         ++found[each.kind];
+       }});
+  for (const u32 sites : {6U, 40U}) {
+    std::string source = "buffer Out { uint o[]; }; uniform uint n; void main() {\n";
+    for (u32 i = 0; i < sites; ++i) source += "o[n + " + std::to_string(i) + "u] = 1u;\n";
+    const auto kernel = checked.kernel(glsl(source + R"(
+      uint sum = 0u;
+      for (uint i = 0u; i < n; ++i) sum = sum * 3u + i;
+      o[0] = sum;
+    })"));
+    for (u32 n = 65'490; n < 65'540; ++n) {
+      found.clear();
+      checked.run(kernel, Groups{}, Arguments().set("n", n).bind("Out", checked.buffer<u32>(1)));
+      checked.wait();
+      if (sites == 40 && found.contains(Finding::Kind::loop_cut)) continue;
+      EXPECT_EQ(found[Finding::Kind::out_of_range], sites) << n;
+    }
+  }
+}
+
 TEST_P(Quirks, AShortLoopThatWaitsForAValueIsNotCut) {
   for (const std::string wait : {"", "barrier();"}) {
     const Shader shader =

@@ -64,10 +64,18 @@ std::optional<std::string> start_condition(const Module& module, const LoopAnaly
   return has_room ? std::optional("group_may_start") : std::nullopt;
 }
 
+// Whether a driver that caps loops could cut one that follows the shader and has a turn for each
+// site. The race check has loops of its own, which the analysis has not counted.
+bool may_run_out_of_iterations(const LogLayout& layout, const LoopAnalysis& analysis,
+                               const backend::Traits& traits) {
+  const double most = analysis.most_iterations + static_cast<double>(layout.sites.size());
+  return has_quirk(traits.info, Quirk::loop_cap) && (most > safe_iterations || layout.cells != 0);
+}
+
 // Makes an entry point that starts the runtime, runs the shader and publishes the findings.
 void start_and_finish(Runtime& runtime, const std::optional<std::string>& condition,
                       std::optional<std::uint32_t> first_loop, std::uint32_t loop_budget,
-                      const backend::Traits& traits) {
+                      const LoopAnalysis& analysis, const backend::Traits& traits) {
   const LogLayout& layout = runtime.layout;
   const Id inner = wrap_entry(runtime.module);
   spirv::prepend_to_entry(runtime.module, [&](Builder& b) {
@@ -91,8 +99,9 @@ void start_and_finish(Runtime& runtime, const std::optional<std::string>& condit
     } else {
       run();
     }
+    runtime.publish_notes(b, may_run_out_of_iterations(layout, analysis, traits));
+    // Last, so that the work also fails if the driver has cut the loop that publishes.
     if (first_loop) runtime.call(b, "detect_cut", {});
-    runtime.publish_notes(b);
   });
 }
 
@@ -118,7 +127,8 @@ std::optional<Instrumentation> add_checks(Module& module, const Checks& checks,
   const auto condition = checks.loops && first_loop
                              ? start_condition(module, analysis, interface, traits.info.limits)
                              : std::nullopt;
-  start_and_finish(runtime, condition, first_loop, checks.loops ? checks.loop_budget : ~0U, traits);
+  start_and_finish(runtime, condition, first_loop, checks.loops ? checks.loop_budget : ~0U,
+                   analysis, traits);
   result.log_variable = runtime.link();
   return result;
 }

@@ -103,10 +103,17 @@ void Runtime::note(Builder& builder, const std::string& name, std::uint32_t site
   builder.store(variable, call(builder, name, std::move(arguments)));
 }
 
-// A write to the log for each site would take a driver far longer to compile than the shader. So
-// one loop has a single write, and each of its turns picks the next site that has findings.
-void Runtime::publish_notes(Builder& builder) {
+// A write to the log for each site takes a driver far longer to compile than the shader: minutes
+// for 300 sites. So one loop has a single write, and each of its turns picks the next site that has
+// findings.
+void Runtime::publish_notes(Builder& builder, bool avoid_loop) {
+  constexpr std::size_t most_without_loop = 32;
   if (pending_.empty()) return;
+  if (avoid_loop && pending_.size() <= most_without_loop) {
+    for (const auto& [site, variable] : pending_)
+      call(builder, "publish", {number(site), builder.load(variable)});
+    return;
+  }
   std::map<std::uint32_t, Id> turn_of;
   Id turns = number(0);
   for (const auto& [site, variable] : pending_) {

@@ -18,7 +18,9 @@ class Runtime {
   /// Passes a site's pending findings through one of the `note` functions.
   void note(spirv::Builder& builder, const std::string& name, std::uint32_t site,
             spirv::Words arguments);
-  void publish_notes(spirv::Builder& builder);
+  /// Writes the pending findings to the log. That takes a loop, unless `avoid_loop` is set and the
+  /// sites are few.
+  void publish_notes(spirv::Builder& builder, bool avoid_loop);
   /// Adds the functions that were called to the module, and returns the log's variable. Until
   /// then the passes see only the user's code.
   spirv::Id link();
