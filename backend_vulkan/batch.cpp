@@ -160,12 +160,21 @@ class Recorder {
     memory_barrier(stages, writes, stages, reads | writes);
   }
 
+  // A timestamp does not hold back later commands, whose time would count for the earlier ones.
+  // One that starts the list has only other submissions before it. There the barrier comes first,
+  // so that its own time is not measured.
   void operator()(const backend::Timestamp&) {
+    if (at_start_) finish_earlier_commands();
     vk_.CmdWriteTimestamp(to_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, batch_.queries_,
                           next_query_++);
-    // A timestamp does not hold back later commands, whose time would count for the earlier ones.
-    if (next_query_ > 1)
-      memory_barrier(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0);
+    if (!at_start_) finish_earlier_commands();
+  }
+
+  void record(std::span<const backend::Command> commands) {
+    for (const backend::Command& command : commands) {
+      std::visit(*this, command);
+      at_start_ = false;
+    }
   }
 
   void memory_barrier(VkPipelineStageFlags before, VkAccessFlags written,
@@ -191,6 +200,10 @@ class Recorder {
  private:
   static VkBuffer handle(const backend::Range& range) {
     return static_cast<const Buffer*>(range.buffer)->handle;
+  }
+
+  void finish_earlier_commands() {
+    memory_barrier(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0);
   }
 
   void bind(const Kernel& kernel, const std::vector<backend::Descriptor>& descriptors) {
@@ -250,6 +263,7 @@ class Recorder {
   Samplers& samplers_;
   const backend::Dispatch* last_ = nullptr;
   std::uint32_t next_query_ = 0;
+  bool at_start_ = true;
 };
 
 CommandPool::CommandPool(const Context& vk) {
@@ -314,7 +328,7 @@ void Batch::record(std::span<const backend::Command> commands, Samplers& sampler
     vk_.CmdResetQueryPool(handle, queries_, 0, static_cast<std::uint32_t>(ticks_.size()));
   Recorder recorder(*this, samplers);
   recorder.transfer_ownership(shared, VK_QUEUE_FAMILY_EXTERNAL, vk_.adapter.queue_family);
-  for (const backend::Command& command : commands) std::visit(recorder, command);
+  recorder.record(commands);
   recorder.transfer_ownership(shared, vk_.adapter.queue_family, VK_QUEUE_FAMILY_EXTERNAL);
   // A signal alone does not make writes visible to the host ("Semaphore Signaling").
   if (reads_back) {
