@@ -53,7 +53,10 @@ Device open(const std::optional<std::string>& backend, const std::string& device
   for (const std::string& check : checks) support::add_checks(options.checks, check, "check");
   options.backend = support::backend_choice(backend.value_or(""), "backend");
   const WithoutLock unlocked;
-  if (!support::means_both(backend.value_or(""))) return open_device(options);
+  if (!support::means_both(backend.value_or(""))) {
+    if (tolerance) throw Error(Errc::invalid_argument, "a tolerance needs the backend \"both\"");
+    return open_device(options);
+  }
   DeviceOptions second = options;
   options.backend = all_backends[0];
   second.backend = all_backends[1];
@@ -204,6 +207,11 @@ void bind_devices(nb::module_& module) {
   module.def("open", open, nb::arg("backend").none(), nb::arg("device"), nb::arg("checks"),
              nb::arg("validate"), nb::arg("timeout").none(), nb::arg("tolerance").none(),
              nb::arg("inbox"));
+  module.def("apis", [] {
+    nb::list names;
+    for (const Backend backend : all_backends) names.append(name(backend));
+    return names;
+  });
   module.def("list_devices", [](const std::string& backend) {
     nb::list result;
     for (const DeviceInfo& info : list_devices(parse_backend(backend).value()))

@@ -16,7 +16,6 @@ from ._interface import Interface
 from ._memory import Buffer, Image
 from ._shader import Shader
 
-Backend = Literal["vulkan", "gl", "reference"]
 Check = Literal["bounds", "loops", "races", "non_finite", "print", "reference"]
 
 
@@ -47,7 +46,7 @@ class Tolerance:
 
 @dataclass(frozen=True)
 class DeviceInfo:
-    backend: Backend
+    backend: str
     index: int
     name: str
     driver: str
@@ -180,7 +179,7 @@ class Device:
 
 
 def open_device(
-    backend: Backend | Literal["both"] | None = None,
+    backend: str | None = None,
     device: int | str = "",
     *,
     check: bool | Check | Iterable[Check] = False,
@@ -197,10 +196,8 @@ def open_device(
         checks = ["1"] if check else []
     else:
         checks = [check] if isinstance(check, str) else list(check)
-    if tolerance is not None and (
-        backend not in ("both", "all") or not all(0 <= x < 2**63 for x in astuple(tolerance))
-    ):
-        raise ArgumentError('a tolerance needs the backend "both", and numbers from 0 up')
+    if tolerance is not None and not all(0 <= x < 2**63 for x in astuple(tolerance)):
+        raise ArgumentError("a tolerance needs numbers from 0 up")
     inbox = _core.Inbox()
     limits = None if tolerance is None else astuple(tolerance)
     return Device(_core.open(backend, str(device), checks, validate, timeout, limits, inbox), inbox)
@@ -209,7 +206,7 @@ def open_device(
 def list_devices() -> list[DeviceInfo]:
     """The usable devices of both APIs."""
     found: list[DeviceInfo] = []
-    for backend in ("vulkan", "gl"):
+    for backend in _core.apis():
         with contextlib.suppress(UnsupportedError):
             found += (DeviceInfo(**fields) for fields in _core.list_devices(backend))
     return found

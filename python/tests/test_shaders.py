@@ -197,6 +197,15 @@ def test_compare():
     assert ck.compare(clock, ck.Groups(), t=[0, 0]).divergences[0].variable == "t"
 
 
+def test_the_library_knows_the_names_of_backends():
+    assert {info.backend for info in ck.list_devices()} == {"vulkan", "gl"}
+    assert ck.open_device("both", tolerance=ck.Tolerance(ulp=1)).info.backend == "vulkan"
+    with pytest.raises(ck.ArgumentError, match="both"):
+        ck.open_device("gl", tolerance=ck.Tolerance(ulp=1))
+    with pytest.raises(ck.ArgumentError, match="vulkan"):
+        ck.open_device("vulcan")
+
+
 def test_other_threads_run_during_a_wait(device):
     slow = device.kernel(
         shader("""
