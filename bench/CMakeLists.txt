@@ -1,4 +1,5 @@
 add_subdirectory(workloads)
+add_subdirectory(demo)
 if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/peers/CMakeLists.txt")
   add_subdirectory(peers)
 endif()

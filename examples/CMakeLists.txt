@@ -8,16 +8,10 @@ target_include_directories(crosskern_examples PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(crosskern_examples PUBLIC crosskern_kernels_core
                       PRIVATE nlohmann_json::nlohmann_json "${CROSSKERN_STB}")
 
-add_executable(crosskern-demo demo/effects.cpp demo/main.cpp)
-target_link_libraries(crosskern-demo PRIVATE crosskern_examples crosskern_kernel_checks)
-
 add_executable(crosskern-resnet resnet/main.cpp)
 target_link_libraries(crosskern-resnet PRIVATE crosskern_examples CLI11::CLI11)
 target_compile_options(crosskern-resnet PRIVATE -O0)  # It only parses options and prints.
 
 if(CROSSKERN_BUILD_TESTS)
   crosskern_add_test(resnet_test SOURCES resnet/tests/resnet_test.cpp LIBRARIES crosskern_examples)
-  add_test(NAME demo COMMAND "${PROJECT_SOURCE_DIR}/scripts/software-gpu" $<TARGET_FILE:crosskern-demo>
-           "${CMAKE_CURRENT_SOURCE_DIR}/photo/astronaut.png" "${CMAKE_CURRENT_BINARY_DIR}/pictures")
-  set_tests_properties(demo PROPERTIES ENVIRONMENT "CROSSKERN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
 endif()

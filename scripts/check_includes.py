@@ -31,14 +31,18 @@ ALLOWED = {
     "shaders": [*SHARED, "api/backend/quirks.hpp"],
     "conformance": [*LIBRARIES, "api/spirv", "shaders"],
     "bench": [*LIBRARIES, "shaders", "conformance"],
+    "bench/planted": [*LIBRARIES, "shaders", "conformance", "bench"],
+    "bench/demo": [*LIBRARIES, "conformance", "examples"],
     "bench/peers": [*LIBRARIES, "shaders", "conformance", "bench", "examples"],
+    # Users copy these, so they get only what is installed.
+    "examples": ["api/include", "shaders/include", "testing/include"],
     "cli": [*LIBRARIES, "api/spirv", "conformance", "bench"],
     "python": [*LIBRARIES, "api/src"],
 }
 # Where the compiler looks, after the folder of the file itself and that of its part.
 SEARCHED = ["api/include", "api", "api/src", "shaders/include", "shaders", "testing/include", ""]
 DRIVERS = {
-    "vulkan": ["backend_vulkan", "bench/peers"],
+    "vulkan": ["backend_vulkan", "bench/peers", "bench/planted"],
     "glad": ["backend_gl", "bench/peers"],
     "EGL": ["backend_gl", "bench/peers"],
     "GL": ["backend_gl", "bench/peers"],

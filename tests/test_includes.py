@@ -22,6 +22,8 @@ ROOT = Path(__file__).resolve().parent.parent
         ("backend_gl/a.cpp", '"src/execute/queue.hpp"', 1),
         ("backend_vulkan/a.cpp", '"../api/src/record/step.hpp"', 1),
         ("backend_vulkan/a.cpp", '"backend/contract.hpp"', 0),
+        ("examples/a.cpp", '"support/file.hpp"', 1),
+        ("examples/a.cpp", "<crosskern/device.hpp>", 0),
     ],
 )
 def test_a_planted_include(tmp_path, file, header, status):

@@ -3,13 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <chrono>
 #include <cmath>
+#include <fstream>
+#include <functional>
 #include <numeric>
-#include <sstream>
 
 #include "network.hpp"
-#include "support/file.hpp"
-#include "support/timer.hpp"
 
 namespace {
 
@@ -28,9 +29,22 @@ struct Options {
 
 std::vector<std::string> read_labels(const fs::path& path) {
   std::vector<std::string> labels;
-  std::istringstream lines(fs::exists(path) ? ck::support::read_text(path) : "");
+  std::ifstream lines(path);
   for (std::string line; std::getline(lines, line);) labels.push_back(line);
   return labels;
+}
+
+double median_seconds(const std::function<void()>& work, int runs) {
+  const auto time = [&] {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    return ck::Seconds(std::chrono::steady_clock::now() - start).count();
+  };
+  for (double warmed = 0; warmed < 0.3;) warmed += time();  // An idle GPU has low clocks.
+  std::vector<double> times(runs);
+  std::ranges::generate(times, time);
+  std::ranges::sort(times);
+  return times[runs / 2];
 }
 
 void print_best(const std::vector<float>& logits, const std::vector<std::string>& labels) {
@@ -70,12 +84,13 @@ void classify(const Options& options) {
   infer();
   print_best(logits, read_labels(file.parent_path() / "labels.txt"));
   if (!options.logits.empty()) {
-    ck::support::write_file(options.logits, fmt::format("{}\n", fmt::join(logits, "\n")));
+    fs::create_directories(fs::absolute(options.logits).parent_path());
+    std::ofstream out(options.logits);
+    out << fmt::format("{}\n", fmt::join(logits, "\n"));
+    if (!out.flush()) throw ck::Error(ck::Errc::io, options.logits + ": cannot write");
   }
   if (options.repeat > 0) {
-    const auto sample = [&] { return ck::support::wall_seconds(infer); };
-    ck::support::warm_up(device, sample);
-    const double seconds = ck::support::median_of(options.repeat, sample);
+    const double seconds = median_seconds(infer, options.repeat);
     fmt::print("{:.3f} ms from host to host, with {:.1f} MB on the device\n", 1e3 * seconds,
                static_cast<double>(device.memory_in_use()) / 1e6);
   }

@@ -6,10 +6,9 @@
 #include <crosskern/error.hpp>
 #include <crosskern/scalar.hpp>
 #include <cstring>
+#include <fstream>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
-
-#include "support/file.hpp"
 
 namespace examples {
 namespace {
@@ -58,8 +57,10 @@ Tensors parse(std::string_view bytes) {
 }  // namespace
 
 Tensors read_safetensors(const std::filesystem::path& path) {
-  const std::string bytes = ck::support::read_file(path, std::size_t{1} << 30U);
   try {
+    std::string bytes(std::filesystem::file_size(path), '\0');
+    std::ifstream file(path, std::ios::binary);
+    if (!file.read(bytes.data(), std::ssize(bytes))) throw std::runtime_error("cannot read it");
     return parse(bytes);
   } catch (const std::exception& error) {
     throw ck::Error(ck::Errc::invalid_argument, fmt::format("{}: not a usable safetensors file: {}",
