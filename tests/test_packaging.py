@@ -113,13 +113,39 @@ def test_the_docs_tell_the_truth(tmp_path, project):
     header = (project / "saxpy.hpp").read_text().replace("float alpha", "double alpha")
     assert "'alpha'" in run_edited("saxpy.hpp", header, status=1)
 
-    library = (ROOT / "docs/library.md").read_text()
-    program, output, *snippets = re.findall(r"```(?:cpp|text)\n(.*?)```", library, re.DOTALL)
-    # The page's other snippets must compile, one after the other, with these names at hand.
-    given = "ck::Device device, ck::Device vulkan, ck::Device gl, ck::Kernel<> kernel"
-    program += f"void rest({given}, ck::AnyBuffer buffer, unsigned n) {{\n{''.join(snippets)}}}\n"
+    program, output, *_ = snippets("docs/library.md")
     assert run_edited("saxpy.cpp", program, CROSSKERN_BACKEND="vulkan") == output
     assert run(project / "build/saxpy", CROSSKERN_BACKEND="gl") == output
+
+
+def snippets(page):
+    """The page's C++ and its output. A line that ends in `// {1, 2}` now checks that result."""
+    text = (ROOT / page).read_text()
+    text = re.sub(
+        r"(?m)^\S+ (\w+) = .*;(?= +// (\{.*\})$)", r"\g<0> expect(\1, \2, __LINE__);", text
+    )
+    return re.findall(r"```(?:cpp|text)\n(.*?)```", text, re.DOTALL)
+
+
+def test_the_snippets_run(tmp_path):
+    project = shutil.copytree(ROOT / "tests/snippets", tmp_path / "project")
+    shutil.copy(ROOT / "examples/tutorial/saxpy.comp", project)
+    pages = {
+        "readme": snippets("README.md"),
+        "library": snippets("docs/library.md")[2:],
+        "kernels": snippets("docs/kernels.md"),
+    }
+    for name, parts in pages.items():
+        (project / f"{name}.inc").write_text("".join(parts))
+    run("cmake", "--install", ROOT / "build", "--prefix", tmp_path / "prefix")
+    prefix = f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix"
+    run("cmake", "-B", "build", "-G", "Ninja", QUICK, prefix, cwd=project)
+    run("cmake", "--build", "build", cwd=project)
+    results = sum("".join(parts).count("// {") for parts in pages.values())
+    for backend in BACKENDS:
+        output = run(project / "build/snippets", cwd=project, CROSSKERN_BACKEND=backend)
+        assert output.count("as promised") == results, output
+        assert "Pixels is a storage_buffer" in output and "data[4] in line 6" in output, output
 
 
 def test_debian_package(tmp_path, project):

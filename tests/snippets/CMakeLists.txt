@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.25)
+project(snippets LANGUAGES CXX)
+find_package(crosskern REQUIRED)
+configure_file(main.cpp.in main.cpp COPYONLY)
+add_executable(snippets "${CMAKE_CURRENT_BINARY_DIR}/main.cpp")
+target_include_directories(snippets PRIVATE .)
+target_link_libraries(snippets PRIVATE crosskern::crosskern crosskern::kernels)

@@ -1,0 +1,1 @@
+const int taps = 2 * RADIUS + 1;
