@@ -14,7 +14,8 @@ using support::contains;
 
 bool is_gl(const DeviceInfo& info) { return info.backend == Backend::gl; }
 bool is_mesa_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.driver, "Mesa"); }
-bool is_nvidia_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.driver, "NVIDIA"); }
+bool is_nvidia(const DeviceInfo& info) { return contains(info.driver, "NVIDIA"); }
+bool is_nvidia_gl(const DeviceInfo& info) { return is_gl(info) && is_nvidia(info); }
 // Lavapipe's device has this name too.
 bool is_llvmpipe(const DeviceInfo& info) { return info.name.starts_with("llvmpipe"); }
 
@@ -88,9 +89,14 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::folded_indices, is_nvidia_gl,
      "It rejects an index that it has worked out to be out of range, even if that never runs.",
      "compilers/index_in_dead_code", "hide_variable_indices, once the shader has been rejected"},
+    {Quirk::partial_matrix_stores, is_nvidia,
+     "A store to a part of a local matrix is lost, or happens where it should not.",
+     "compilers/part_of_a_local_matrix", "store_whole_matrices"},
 });
 
 }  // namespace
+
+bool rounds_packed_halves(const DeviceInfo& info) { return is_nvidia(info); }
 
 void find_quirks(DeviceInfo& info) {
   std::vector<std::string> names;

@@ -22,6 +22,7 @@ enum class Quirk : std::uint8_t {
   unwrapped_small_integers,
   negated_dividends,
   folded_indices,
+  partial_matrix_stores,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -40,6 +41,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::unwrapped_small_integers: return "unwrapped_small_integers";
     case Quirk::negated_dividends: return "negated_dividends";
     case Quirk::folded_indices: return "folded_indices";
+    case Quirk::partial_matrix_stores: return "partial_matrix_stores";
   }
   return "unknown";
 }
@@ -59,8 +61,6 @@ inline bool has_quirk(const DeviceInfo& info, Quirk quirk) {
 }
 
 /// Whether packHalf2x16 is known to round to nearest. GLSL also lets it round toward zero.
-inline bool rounds_packed_halves(const DeviceInfo& info) {
-  return info.driver.find("NVIDIA") != std::string::npos;
-}
+bool rounds_packed_halves(const DeviceInfo& info);
 
 }  // namespace crosskern::backend

@@ -110,6 +110,7 @@ TEST(Passes, Memory) {
                      "%a = OpTypeArray %int %two %pa = OpTypePointer Workgroup %a %s = OpVariable "
                      "%pa Workgroup",
                      "%e = OpAccessChain %ptr %s %two OpStore %e %v"));
+  adds(store_whole_matrices, "OpSelect", in_main("mat2 m = mat2(1); m[b.i].x = 2; b.f = m[1].x;"));
   adds(hide_variable_indices, "OpSelect", in_main("b.list[b.i] = 1;"));
   adds(drop_local_layouts, "OpTypeArray[^]*OpTypeArray",
        from_assembly("OpDecorate %a ArrayStride 4",

@@ -42,6 +42,8 @@ void widen_small_integers(Module& module);
 /// Blocks hold the column-major transpose of each row-major matrix. No pointer into a block may
 /// pass through a call or a phi.
 void transpose_row_major(Module& module);
+/// A write to a part of a local matrix becomes a write of the whole matrix.
+void store_whole_matrices(Module& module);
 /// GLSL's `%` on signed numbers takes the dividend's sign, as in C.
 void use_truncated_remainder(Module& module);
 /// Signed remainders become divisions, since drivers disagree on negative operands.

@@ -155,6 +155,8 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
   using spirv::Module;
   run_passes(module,
              {{"drop_printf", spirv::drop_printf},
+              {"store_whole_matrices", spirv::store_whole_matrices,
+               has_quirk(traits.info, backend::Quirk::partial_matrix_stores)},
               {"declare_aliases", [&](Module& m) { declare_aliases(m, aliases); }},
               {"size_resource_arrays", [&](Module& m) { size_resource_arrays(m, lengths); }},
               {"declare_formats", [&](Module& m) { declare_formats(m, formats); }},
