@@ -9,4 +9,7 @@ namespace crosskern::gl {
 /// variables become volatile, and each write gets a block of its own, behind a test that holds.
 void order_aliased_accesses(spirv::Module& module);
 
+/// Mesa moves a read past a barrier in the same way, so each barrier gets a block of its own too.
+void isolate_barriers(spirv::Module& module);
+
 }  // namespace crosskern::gl

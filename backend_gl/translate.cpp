@@ -78,6 +78,7 @@ class Translator {
         {"shuffle_variable_broadcasts", shuffle_variable_broadcasts, has_subgroups},
         {"order_aliased_accesses", order_aliased_accesses,
          has_quirk(info_, Quirk::reordered_aliases)},
+        {"isolate_barriers", isolate_barriers, has_quirk(info_, Quirk::reads_past_barriers)},
         {"keep_measured_blocks", keep_measured_blocks, has_quirk(info_, Quirk::measured_blocks)},
         {"transpose_row_major", spirv::transpose_row_major},
         {"subtract_from_zero", subtract_from_zero, has_quirk(info_, Quirk::negated_dividends)},

@@ -92,6 +92,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::partial_matrix_stores, is_nvidia,
      "A store to a part of a local matrix is lost, or happens where it should not.",
      "compilers/part_of_a_local_matrix", "store_whole_matrices"},
+    {Quirk::reads_past_barriers, is_mesa_gl,
+     "It moves a read whose value is used once to that use, even past a barrier.",
+     "compilers/read_before_barrier", "isolate_barriers"},
 });
 
 }  // namespace

@@ -23,6 +23,7 @@ enum class Quirk : std::uint8_t {
   negated_dividends,
   folded_indices,
   partial_matrix_stores,
+  reads_past_barriers,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -42,6 +43,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::negated_dividends: return "negated_dividends";
     case Quirk::folded_indices: return "folded_indices";
     case Quirk::partial_matrix_stores: return "partial_matrix_stores";
+    case Quirk::reads_past_barriers: return "reads_past_barriers";
   }
   return "unknown";
 }
