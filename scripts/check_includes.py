@@ -31,7 +31,7 @@ ALLOWED = {
     "shaders": [*SHARED, "api/backend/quirks.hpp"],
     "conformance": [*LIBRARIES, "api/spirv", "shaders"],
     "bench": [*LIBRARIES, "shaders", "conformance"],
-    "bench/planted": [*LIBRARIES, "shaders", "conformance", "bench"],
+    "bench/planted": [],
     "bench/demo": [*LIBRARIES, "conformance", "examples"],
     "bench/peers": [*LIBRARIES, "shaders", "conformance", "bench", "examples"],
     # Users copy these, so they get only what is installed.

@@ -89,9 +89,7 @@ def main() -> None:
             counts = json.loads(Path("out.txt").read_text())["cases"][0]["backends"][0]["reference"]
             if counts["confirmed"] != COUNT:
                 raise SystemExit(f"the reference has not confirmed every value: {counts}")
-            print(
-                f"crosskern, {cores} cores: {seconds:.2f} s, {memory:.0f} MiB, {peer / seconds:.1f}x"
-            )
+            print(f"ours, {cores} cores: {seconds:.2f} s, {memory:.0f} MiB, {peer / seconds:.1f}x")
             cores *= 2
 
 

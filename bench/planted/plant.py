@@ -108,7 +108,7 @@ def examine(build: Path, fault: Fault, clean: list[bytes]) -> Result | None:
 def main() -> None:
     build = Path(sys.argv[1]).resolve()
     clean = {}
-    faults = []
+    faults: list[Fault] = []
     for case in sorted(CASES.glob("*.toml")):
         cell, clean[case.stem] = call(
             build, Fault(case.stem, case.read_text(), 0), "run", "--out", "out"
@@ -127,9 +127,8 @@ def main() -> None:
         for fault, result in counted:
             if not (result.caught and result.named):
                 source = fault.text.split("\n")[fault.line - 1].strip() or "(a barrier is gone)"
-                print(
-                    f"  {'not named' if result.caught else 'missed'}: {fault.name}:{fault.line}: {source}"
-                )
+                outcome = "not named" if result.caught else "missed"
+                print(f"  {outcome}: {fault.name}:{fault.line}: {source}")
         caught = sum(result.caught for _, result in counted)
         named = sum(result.named for _, result in counted)
         print(f"{title}: {len(counted)} faults, {caught} caught, {named} named by their line")

@@ -2,9 +2,9 @@
 
 import os
 import struct
-import tomllib
 from pathlib import Path
 
+import tomllib
 from harness import PROGRAM, ROOT, CliTest, case, read_npy
 
 FLOATS = {"kind": "f32", "data": "values = [0.5, -0.25, 1.5, 3]"}
