@@ -117,13 +117,13 @@ void Machine::arrive(std::uint32_t block) {
 
 void Machine::run_block(const Block& block) {
   instructions += block.cost * active.size();
-  const auto first = program.ops.begin() + block.first_op;
-  const auto last = first + (block.last_op - block.first_op);
-  if (!tracer && !job.finds_non_finite && !alone_ && !loops_.is_watching()) {
-    for (auto op = first; op != last; ++op) op->run(*this, *op);
-    return;
+  auto op = program.ops.begin() + block.first_op;
+  const auto last = op + (block.last_op - block.first_op);
+  if (!tracer && !job.finds_non_finite && !loops_.is_watching()) {
+    // A call may come back with one lane left.
+    for (; op != last && !alone_; ++op) op->run(*this, *op);
   }
-  for (auto op = first; op != last; ++op) {
+  for (; op != last; ++op) {
     if (alone_ && op->meets_others) throw Halt{Halt::Cause::budget};
     op->run(*this, *op);
     observe(*op);

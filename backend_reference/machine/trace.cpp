@@ -46,6 +46,7 @@ std::uint32_t Tracer::add(Trace::Step step) {
   step.first_parent = static_cast<std::uint32_t>(trace->parents.size());
   step.parent_count = static_cast<std::uint32_t>(parents_.size());
   if (step.kind == Trace::Step::Kind::stored) step.visit = visits_[{step.op, step.lane}];
+  if (step.kind == Trace::Step::Kind::branch) step.visit = visits_[{step.op, step.lane}]++;
   trace->parents.insert(trace->parents.end(), parents_.begin(), parents_.end());
   parents_.clear();
   trace->steps.push_back(step);

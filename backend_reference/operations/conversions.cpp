@@ -93,6 +93,8 @@ enum Packing : std::uint8_t { unorm, snorm, halves };
 Cell pack_half(Machine& m, const Op& op, Lane lane, const Cell& cell) {
   const Real x(cell, m.program.rules_for(32));
   Cell half = convert(x, m.program.rules_for(16)).cell();
+  // A device may assume that no operand is infinite, and SwiftShader packs one as a NaN.
+  if (std::isinf(x.value)) half.doubt = join(half.doubt, by_range);
   if (m.job.finds_non_finite && std::isfinite(x.value) && std::isinf(from_half(half.bits))) {
     half.doubt = join(half.doubt, m.faults.undefined(op, lane, Kind::non_finite,
                                                      "packing {} as a half makes an infinity",

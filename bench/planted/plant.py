@@ -95,7 +95,7 @@ def examine(build: Path, fault: Fault, clean: list[bytes]) -> Result | None:
     caught = cell["status"] == "wrong"
     if fault.operation is None:
         places = {
-            each.get(key) for each in cell.get("findings", []) for key in ("line", "other_line")
+            quoted["line"] for each in cell.get("findings", []) for quoted in each.get("source", [])
         }
         return Result(caught, fault.line in places)
     if not caught and call(build, fault, "run", "--out", "out")[1] == clean:

@@ -253,6 +253,29 @@ class Reference(CliTest):
             [(4, 0), (2, 2), (3, 1), (1, 4)],
         )
 
+    def test_a_budget_that_ends_in_a_call_is_no_finding(self):
+        self.write(
+            "a.comp",
+            """#version 450
+layout(local_size_x = 64) in;
+layout(binding = 0) buffer V { uint v[]; };
+uint mixed(uint x) {
+  for (uint k = 0u; k < 200u; ++k) x = x * 3u + k;
+  return x;
+}
+void main() {
+  uint x = mixed(v[gl_LocalInvocationIndex]);
+  barrier();
+  v[gl_LocalInvocationIndex] = x;
+}
+""",
+        )
+        text = """buffers.v = { type = "u32", count = 64, random = { seed = 1 } }
+steps = [{ shader = "a.comp", bind = { V = "v" }, groups = [1] }]
+"""
+        for cell in self.run_one(text, "--reference-budget", "5000")["backends"]:
+            self.assertEqual([finding["kind"] for finding in cell["findings"]], ["not_judged"])
+
     def test_the_budget_samples_groups(self):
         text = case("v[i] += 1u;", data="count = 4000", step="groups = [1001]")
         (some,) = self.cells([text], "--reference-budget", "20000")
@@ -281,6 +304,20 @@ class Reference(CliTest):
             (explained["departure"]["line"], explained["departure"]["on_device"]),
             (13, "4294967294"),
         )
+
+    def test_a_departure_is_found_behind_a_loop(self):
+        body = "uint a = v[i];\n for (uint k = 0u; k < 3u; ++k) a *= 3u;\n v[i] = a + 5u;"
+        self.write("a.toml", case(body))
+        shown = self.call("explain", "a.toml", env=self.faulty("14 0"), status="wrong").stdout
+        self.assertIn("a.toml:14: the device first departs here", shown)
+
+    def test_an_unset_variable_is_shown_where_it_is_declared(self):
+        self.write(
+            "a.toml", case("uint b = 1u, a;\n if (i > 1u) b = a; // uint a;\n v[i] = a + b;")
+        )
+        shown = self.call("explain", "a.toml", status="wrong").stdout
+        self.assertIn("a.toml:12: 'a' is declared here with no value", shown)
+        self.assertNotIn("a.toml:13: 'a' is declared", shown)
 
     def test_a_failed_expectation_says_whose_fault_it_is(self):
         text = case("v[i] += 1u;", expect="values = [2, 3, 4, 6]")

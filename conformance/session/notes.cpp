@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <regex>
 
 #include "conformance/import/script.hpp"
 #include "support/cache.hpp"
@@ -12,6 +13,30 @@
 #include "support/text.hpp"
 
 namespace crosskern::conformance {
+namespace {
+
+constexpr std::size_t longest_quote = 400;
+
+// SPIR-V gives a variable no line. This is the last that declares it with no value before the read.
+std::optional<Excerpt> find_declaration(const Finding& read, const std::string& source) {
+  std::smatch name;
+  if (!std::regex_search(read.variable, name, std::regex(R"(^\w+)"))) return std::nullopt;
+  const std::regex declares(fmt::format(
+      R"((^|[;{{])\s*(?!return\b|else\b)\w+\s+([^;(){{}}]*,\s*|(\w+\s+)*){}\s*(\[[^\]]*\]\s*)*[;,])",
+      name.str()));
+  const std::regex comment("//.*");
+  std::optional<Excerpt> found;
+  for (Lines lines(source, read.file); const auto raw = lines.next_raw();) {
+    if (lines.place().line > read.line) break;
+    const std::string text(trim(*raw).substr(0, longest_quote));
+    const std::string code = std::regex_replace(text, comment, "");
+    if (std::regex_search(code, declares))
+      found = {read.file, static_cast<std::uint32_t>(lines.place().line), text};
+  }
+  return found;
+}
+
+}  // namespace
 
 void quote_source(const Case& test, Cell& cell) {
   std::map<std::string, std::string> texts;
@@ -25,7 +50,7 @@ void quote_source(const Case& test, Cell& cell) {
       return std::nullopt;  // The file has changed since it was compiled.
     }
     for (Lines lines(texts[file], file); const auto text = lines.next_raw();) {
-      if (lines.place().line == line) return std::string(trim(*text).substr(0, 400));
+      if (lines.place().line == line) return std::string(trim(*text).substr(0, longest_quote));
     }
     return std::nullopt;
   };
@@ -38,6 +63,14 @@ void quote_source(const Case& test, Cell& cell) {
         continue;
       if (const auto text = text_at(file, line)) note.source.push_back({file, line, *text});
     }
+    if (finding.kind != Finding::Kind::uninitialized_read) continue;
+    const auto declaration = find_declaration(finding, texts[finding.file]);
+    if (!declaration || declaration->line == finding.line) continue;
+    note.source.insert(note.source.begin(), *declaration);
+    const std::string notice = fmt::format("{}:{}: '{}' is declared here with no value",
+                                           finding.file, declaration->line, finding.variable);
+    if (cell.explanation && std::ranges::count(cell.explanation->notices, notice) == 0)
+      cell.explanation->notices.push_back(notice);
   }
   if (!cell.explanation) return;
   const auto quote = [&](detail::Contribution& line) {
