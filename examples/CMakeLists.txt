@@ -14,4 +14,6 @@ target_compile_options(crosskern-resnet PRIVATE -O0)  # It only parses options a
 
 if(CROSSKERN_BUILD_TESTS)
   crosskern_add_test(resnet_test SOURCES resnet/tests/resnet_test.cpp LIBRARIES crosskern_examples)
+  # A whole network takes the reference minutes.
+  set_tests_properties(resnet_test PROPERTIES ENVIRONMENT_MODIFICATION CROSSKERN_REQUIRE=set:vulkan,gl)
 endif()

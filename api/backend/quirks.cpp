@@ -14,7 +14,6 @@ using support::contains;
 
 bool is_gl(const DeviceInfo& info) { return info.backend == Backend::gl; }
 bool is_mesa_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.driver, "Mesa"); }
-bool is_nvidia(const DeviceInfo& info) { return contains(info.driver, "NVIDIA"); }
 bool is_nvidia_gl(const DeviceInfo& info) { return is_gl(info) && is_nvidia(info); }
 // Lavapipe's device has this name too.
 bool is_llvmpipe(const DeviceInfo& info) { return info.name.starts_with("llvmpipe"); }
@@ -98,8 +97,6 @@ constexpr std::array table = std::to_array<QuirkRow>({
 });
 
 }  // namespace
-
-bool rounds_packed_halves(const DeviceInfo& info) { return is_nvidia(info); }
 
 void find_quirks(DeviceInfo& info) {
   std::vector<std::string> names;

@@ -62,7 +62,11 @@ inline bool has_quirk(const DeviceInfo& info, Quirk quirk) {
   return info.quirks.contains(std::string(name(quirk)));
 }
 
+// These are inline, since the kernels are a library of their own.
+inline bool is_nvidia(const DeviceInfo& info) {
+  return info.driver.find("NVIDIA") != std::string::npos;
+}
 /// Whether packHalf2x16 is known to round to nearest. GLSL also lets it round toward zero.
-bool rounds_packed_halves(const DeviceInfo& info);
+inline bool rounds_packed_halves(const DeviceInfo& info) { return is_nvidia(info); }
 
 }  // namespace crosskern::backend

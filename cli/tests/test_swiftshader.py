@@ -6,7 +6,7 @@ from pathlib import Path
 from harness import CliTest
 
 DRIVER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
-LACKS = ("int64", "float16", "float64", "float_atomics", "cooperative_matrix")
+LACKS = ("int16", "int64", "float16", "float64", "float_atomics", "cooperative_matrix")
 
 
 class SwiftShader(CliTest):
