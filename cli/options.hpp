@@ -46,6 +46,8 @@ struct Options {
   bool starter_case = false;
   std::vector<std::string> defines;
   std::vector<std::string> include_dirs;
+  std::string preamble;  ///< A file.
+  std::vector<std::uint32_t> group_size;
   std::vector<std::string> constants;
   std::string entry = "main";
 };

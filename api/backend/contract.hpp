@@ -36,7 +36,9 @@ struct Buffer : Object {
   std::byte* mapped = nullptr;  ///< Of upload and readback memory, which is coherent.
 };
 struct Image : Object {};
-struct Kernel : Object {};
+struct Kernel : Object {
+  std::set<Feature> emulated;  ///< What it uses of DeviceInfo::emulated.
+};
 struct Batch : Object {};
 
 enum class Memory : std::uint8_t { device, shareable, upload, readback };
@@ -181,7 +183,7 @@ struct Traits {
       if (supported) {
         capabilities.insert(capability);
       } else {
-        absent_capabilities.try_emplace(capability);
+        absent_capabilities.insert(capability);
       }
     }
   }
@@ -194,9 +196,11 @@ struct Traits {
   std::set<std::uint32_t> capabilities;  ///< The SPIR-V capabilities that kernels may declare.
   /// Those of which only a part works: create_kernel() refuses the rest, and they make no feature.
   std::set<std::uint32_t> partial_capabilities;
-  /// Those that the backend would offer if the device had them, each with any reason beyond that.
-  /// A capability in none of these three is crosskern's lack.
-  std::map<std::uint32_t, std::string> absent_capabilities;
+  /// Those of `capabilities` that the backend makes up for, since the driver lacks them.
+  std::set<std::uint32_t> emulated_capabilities;
+  /// Those that the backend would offer if the device had them. A capability that is neither here
+  /// nor offered is crosskern's lack.
+  std::set<std::uint32_t> absent_capabilities;
   std::set<std::pair<std::uint32_t, std::uint32_t>> float_controls;  ///< Execution mode and width.
   std::uint32_t spirv_version = 0;
   /// Memory can be shared only where this and the UUID in `info` are the same on both sides.

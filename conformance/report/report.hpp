@@ -141,6 +141,7 @@ struct Cell {
   double seconds = 0;
   std::vector<Note> notes;
   std::vector<Thumbnail> pictures;
+  std::vector<std::string> emulated;  ///< The features that the device ran by emulation.
   std::optional<Timing> timing;
   std::optional<Versus> versus;
   std::optional<Versus> versus_variant;  ///< Against the first timed variant of its size.

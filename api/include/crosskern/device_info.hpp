@@ -103,6 +103,9 @@ struct DeviceInfo {
   std::uint32_t min_subgroup_size = 0;
   std::uint32_t max_subgroup_size = 0;
   std::set<Feature> features;
+  /// Those of `features` that the driver lacks, in whole or in part. crosskern makes up for that
+  /// with other instructions, so the results are right but may come more slowly.
+  std::set<Feature> emulated;
   std::set<std::string> extensions;  ///< The driver's own list.
   std::set<std::string> quirks;      ///< The driver's faults that crosskern works around.
   std::vector<MatrixShape> matrix_shapes;

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <crosskern/interface.hpp>
 #include <crosskern/value.hpp>
 #include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,6 +27,8 @@ struct Source {
   std::uint32_t first_line = 1;   ///< The line of that file on which `text` starts.
 };
 
+enum class Language : std::uint8_t { glsl, hlsl, slang };
+
 struct CompileOptions {
   std::map<std::string, std::string> defines;
   std::vector<std::filesystem::path> include_dirs;
@@ -33,6 +37,10 @@ struct CompileOptions {
   std::string entry = "main";
   bool optimize = false;
   bool cache = true;  ///< Keep the SPIR-V on disk.
+  /// For GLSL that declares none.
+  std::optional<std::array<std::uint32_t, 3>> group_size;
+  /// By default the extension of the source's name decides, and else it is GLSL.
+  std::optional<Language> language;
 };
 
 /// A validated SPIR-V compute shader. It belongs to no device; copies share one module.

@@ -101,13 +101,8 @@ bool is_known(std::uint32_t capability) {
 [[noreturn]] void refuse_capability(const Module& module, spirv::Place place,
                                     std::uint32_t capability, const backend::Traits& traits) {
   const std::string what = describe_capability(capability);
-  const auto absent = traits.absent_capabilities.find(capability);
-  if (absent == traits.absent_capabilities.end()) {
-    if (!is_known(capability)) refuse_as_ours(module, place, what);
-  } else if (!absent->second.empty()) {
-    fail(Errc::unsupported, "{}: needs {}, which {} lacks {}", module.locate(place), what,
-         device_label(traits.info), absent->second);
-  }
+  if (!traits.absent_capabilities.contains(capability) && !is_known(capability))
+    refuse_as_ours(module, place, what);
   refuse(module, place, what, traits.info);
 }
 
