@@ -210,6 +210,25 @@ int run(int argc, char** argv) {
                  "A specialization constant; may be repeated");
   inspect.add_option("--entry", o.entry, "The entry point; main by default")->type_name("NAME");
 
+  CLI::App& capture =
+      command("capture", "Run a Vulkan program, and write its compute dispatches as cases",
+              capture_command);
+  capture.add_option("program", o.paths, "The program and its arguments, after --")->required();
+  capture.positionals_at_end();
+  add_path(capture, "--out", o.out, "DIR", "The folder for the cases");
+  capture.get_option("--out")->required();
+  add_repeatable(capture, "--filter", o.filters, "PATTERN",
+                 "Only kernels whose name holds this, with * and ? as wildcards; may be repeated");
+  capture.add_option("--count", o.count, "Dispatches to keep of each kernel; 1 by default")
+      ->type_name("N")
+      ->check(between(1, 1e9, "a number from 1 to 1000000000"));
+  capture.add_option("--skip", o.skip, "Leave out the first N dispatches of each kernel")
+      ->type_name("N")
+      ->check(between(0, 1e18, "a number of 0 or more"));
+  capture.add_option("--max-size", o.max_size, "The most that all cases take; 1024 by default")
+      ->type_name("MIB")
+      ->check(between(1e-6, 1e9, "a number of MiB above 0"));
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

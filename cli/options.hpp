@@ -43,6 +43,10 @@ struct Options {
   bool cold_cache = false;
   std::optional<double> fail_if_slower;
 
+  std::uint64_t count = 1;
+  std::uint64_t skip = 0;
+  double max_size = 1024;  ///< In MiB.
+
   bool starter_case = false;
   std::vector<std::string> defines;
   std::vector<std::string> include_dirs;
@@ -58,6 +62,7 @@ int explain_command(const Options& options);
 int conformance_command(const Options& options);
 int bench_command(const Options& options);
 int compare_command(const Options& options);
+int capture_command(const Options& options);
 int inspect_command(const Options& options);
 
 }  // namespace crosskern::cli

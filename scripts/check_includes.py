@@ -36,17 +36,25 @@ ALLOWED = {
     "bench/peers": [*LIBRARIES, "shaders", "conformance", "bench", "examples"],
     # Users copy these, so they get only what is installed.
     "examples": ["api/include", "shaders/include", "testing/include"],
-    "cli": [*LIBRARIES, "api/spirv", "conformance", "bench"],
+    # The layer is loaded into other people's programs, so it takes nothing of the library.
+    "capture_layer": [],
+    "capture_layer/recorder": [
+        *FOR_BACKENDS,
+        "api/src",
+        "backend_vulkan/formats.hpp",
+        "capture_layer",
+    ],
+    "cli": [*LIBRARIES, "api/spirv", "conformance", "bench", "capture_layer/recorder"],
     "python": [*LIBRARIES, "api/src"],
 }
 # Where the compiler looks, after the folder of the file itself and that of its part.
 SEARCHED = ["api/include", "api", "api/src", "shaders/include", "shaders", "testing/include", ""]
 DRIVERS = {
-    "vulkan": ["backend_vulkan", "bench/peers", "bench/planted"],
+    "vulkan": ["backend_vulkan", "capture_layer", "bench/peers", "bench/planted"],
     "glad": ["backend_gl", "bench/peers"],
     "EGL": ["backend_gl", "bench/peers"],
     "GL": ["backend_gl", "bench/peers"],
-    "spirv_cross": ["backend_gl"],
+    "spirv_cross": ["backend_gl", "capture_layer/recorder"],
 }
 
 

@@ -60,6 +60,13 @@ def check_prefix(prefix, project):
         >= 3
     )
     run(prefix / "bin/crosskern", "conformance", "--filter", "*luminance*", cwd=project)
+    (project / "idle.comp").write_text("#version 450\nvoid main() {}\n")
+    run("glslangValidator", "-V", "idle.comp", "-o", "idle.spv", cwd=project)
+    program = [ROOT / "build/bin/vulkan_program", "shader=idle.spv", "dispatch", "submit"]
+    captured = run(
+        prefix / "bin/crosskern", "capture", "--out", "cases", "--", *program, cwd=project
+    )
+    assert "captured 1 of 1 kernel" in captured
 
 
 def test_installed_prefix(tmp_path, project):

@@ -1,4 +1,6 @@
 // `crosskern run`: runs the user's cases.
+#include <algorithm>
+
 #include "cli/sessions.hpp"
 #include "conformance/accept/accept.hpp"
 #include "conformance/session/run_case.hpp"
@@ -28,6 +30,10 @@ int run_command(const Options& options) {
   Plan plan{"run", case_jobs(options.paths, how, if_needed(inputs, options)),
             session_options(options)};
   add_reference(plan.session, options);
+  if (plan.session.reference.budget != 0 && std::ranges::any_of(plan.jobs, &Task::has_captured)) {
+    plan.session.targets.push_back(
+        {.label = "captured", .backend = Backend::reference, .is_captured = true});
+  }
   return carry_out(std::move(plan), options, inputs);
 }
 

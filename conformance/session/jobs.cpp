@@ -8,6 +8,7 @@
 #include <memory>
 #include <set>
 
+#include "conformance/case/toml/captured.hpp"
 #include "conformance/report/known_failures.hpp"
 
 namespace crosskern::conformance {
@@ -52,6 +53,7 @@ struct Entry {
   Variant variant;
   std::shared_ptr<const std::string> text;
   std::optional<Error> error;
+  bool has_captured = false;
 };
 
 void add_file(const std::string& file, const CaseJobOptions& options, Inputs* inputs,
@@ -63,8 +65,13 @@ void add_file(const std::string& file, const CaseJobOptions& options, Inputs* in
     if (inputs != nullptr) inputs->add_case(file, *text, options.sweep);
     for (Variant& variant :
          options.run_file ? std::vector<Variant>(1) : list_variants(*text, file, options.sweep)) {
-      entries.push_back(
-          {file, std::move(variant), fs::is_regular_file(file, ignored) ? nullptr : text});
+      // A swept case no longer does what the program did.
+      const bool is_as_captured = !options.run_file && variant.empty() && has_captured(*text, file);
+      entries.push_back({file,
+                         std::move(variant),
+                         fs::is_regular_file(file, ignored) ? nullptr : text,
+                         {},
+                         is_as_captured});
     }
   } catch (const Error& error) {
     entries.push_back({.file = file, .error = error});
@@ -127,12 +134,14 @@ std::vector<Task> case_jobs(const std::vector<std::string>& paths, const CaseJob
     jobs.push_back({entry.file, entry.variant,
                     [entry, shared, out](Attempt& attempt) {
                       if (shared->run_file) return shared->run_file(entry.file, attempt, out);
-                      const Case test =
-                          read_case(entry.text ? *entry.text : load_case_text(entry.file),
-                                    entry.file, {entry.variant, shared->cache, shared->frozen});
+                      const std::string text =
+                          entry.text ? *entry.text : load_case_text(entry.file);
+                      const Case test = read_case(text, entry.file,
+                                                  {entry.variant, shared->cache, shared->frozen});
+                      if (entry.has_captured) attempt.captured = read_captured(text, test);
                       shared->run(test, attempt, out);
                     },
-                    entry.error, out});
+                    entry.error, out, entry.has_captured});
   }
   return jobs;
 }

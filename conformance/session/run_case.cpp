@@ -219,9 +219,12 @@ class Judge {
   void run_on(std::size_t target) {
     Cell& cell = attempt_.cell(target);
     const auto work = [&](const Device& device) { execute(target, device); };
-    // Checks change what the driver compiles, which can hide its faults.
-    if (attempt_.on(target, work) && attempt_.is_instrumented() &&
-        !attempt_.on(target, work, 0, Instrumented::no)) {
+    if (attempt_.is_captured(target)) {
+      attempt_.on(target, work, 0, Instrumented::no);
+      kept_.erase(target);  // It cannot be run again.
+    } else if (attempt_.on(target, work) && attempt_.is_instrumented() &&
+               !attempt_.on(target, work, 0, Instrumented::no)) {
+      // Checks change what the driver compiles, which can hide its faults.
       cell.message += fmt::format("{}{}: this is so only without the checks compiled in",
                                   cell.message.empty() ? "" : "\n", test_.file);
     }
@@ -259,7 +262,8 @@ class Judge {
                                 support::heat(*storage.format, x.bytes, y.bytes), row_);
     }
     if (has_hung(attempt_.cell(a)) || has_hung(attempt_.cell(b)))
-      return;               // It must not run unguarded.
+      return;                             // It must not run unguarded.
+    if (attempt_.is_captured(b)) return;  // It has only one step.
     if (is_listed) return;  // A comparing device could not tell what the listing allows.
     if ((row_.disagree || first.failures != second.failures) && !row_.divergence) explain(a, b);
   }

@@ -78,9 +78,16 @@ class Session {
     report_.date = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
     find_devices();
     if (const auto notice = different_devices(report_.columns)) report_.notices.push_back(*notice);
+    const auto captured = std::ranges::find(options_.targets, true, &Target::is_captured);
+    if (captured != options_.targets.end()) {
+      report_.columns.push_back({captured->label, captured->label, "the program's own device",
+                                 "as each case has recorded it"});
+    }
     std::vector<Row> rows;
     for (const Task& job : jobs_) {
       rows.push_back({.file = job.file, .variant = job.variant, .cells = first_cells_});
+      if (job.has_captured && captured != options_.targets.end())
+        rows.back().cells.push_back({.column = captured->label});
       submit(rows.size() - 1, rows.back(), false);
     }
     std::vector<bool> done(jobs_.size());
@@ -107,6 +114,7 @@ class Session {
   void find_devices() {
     for (std::size_t i = 0; i < options_.targets.size(); ++i) {
       const Target& target = options_.targets[i];
+      if (target.is_captured) continue;
       const WorkerPool::Reply reply = pool_.call(fmt::format("open {}\n", i), reading_timeout());
       if (interruption() != 0) return;
       Cell cell{.column = target.label,
@@ -296,6 +304,7 @@ bool Attempt::on(std::size_t target, const std::function<void(const Device&)>& w
   const support::Stopwatch stopwatch;
   const bool is_judged = judging.options.budget != 0;
   if (is_judged) judging.begin(*device);
+  if (is_captured(target)) detail::stand_in(*device, captured);
   guarded(result.status, result.message, [&] { work(*device); });
   if (result.status != Status::crashed) {
     // Work that was left running must not be charged to the next case.

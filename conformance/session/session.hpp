@@ -15,6 +15,7 @@
 #include "conformance/session/out_folder.hpp"
 #include "conformance/session/reference.hpp"
 #include "conformance/session/worker_pool.hpp"
+#include "support/stand_in.hpp"
 
 namespace crosskern::conformance {
 
@@ -26,6 +27,8 @@ struct Target {
   Backend backend = Backend::vulkan;
   std::string device;
   bool required = false;  ///< If it cannot be opened, that is a result rather than a notice.
+  /// It stands for the drivers of captured programs, and is a device of the reference.
+  bool is_captured = false;
 };
 
 struct SessionOptions {
@@ -88,8 +91,13 @@ class Attempt {
   /// What was found since the last call. An expectation overrules the reference's verdict.
   std::vector<Finding> take_findings();
 
+  [[nodiscard]] bool is_captured(std::size_t target) const {
+    return options_.targets[target].is_captured;
+  }
+
   Row row;
   Judging judging;
+  std::shared_ptr<const detail::StandIn> captured;  ///< What such a target gives.
 
  private:
   const SessionOptions& options_;
@@ -108,6 +116,7 @@ struct Task {
   std::function<void(Attempt&)> run;
   std::optional<Error> unreadable;  ///< If set, this is the result and `run` is not called.
   std::optional<OutFolder> out;     ///< Where `run` writes results.
+  bool has_captured = false;        ///< If not, a target that `is_captured` leaves it out.
 
   [[nodiscard]] std::string name() const { return Row{.file = file, .variant = variant}.name(); }
 };

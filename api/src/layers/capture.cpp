@@ -4,130 +4,45 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
-#include <utility>
 
 #include "layers/capture_text.hpp"
-#include "layers/folders.hpp"
 #include "program/requirements.hpp"
-#include "record/members.hpp"
 #include "record/program.hpp"
-#include "support/blocks.hpp"
 #include "support/cache.hpp"
 #include "support/fail.hpp"
-#include "support/file.hpp"
 #include "support/handles.hpp"
-#include "support/npy.hpp"
 #include "support/toml_text.hpp"
 
 namespace crosskern::detail {
 namespace {
 
-namespace fs = std::filesystem;
-using support::toml::key;
 using support::toml::quote;
 
 // Well under the most that a case file may have, in bytes and in steps.
 constexpr std::size_t longest_case = std::size_t{8} << 20U;
 
-bool is_zero(std::span<const std::byte> data) {
-  return std::ranges::all_of(data, [](std::byte byte) { return byte == std::byte{0}; });
-}
-
-std::string sampler_keys(Sampler sampler) {
-  constexpr std::array addresses{"clamp_to_edge", "clamp_to_border", "repeat", "mirrored_repeat"};
-  return fmt::format(R"(filter = "{}", address = "{}")",
-                     sampler.filter == Filter::linear ? "linear" : "nearest",
-                     addresses.at(static_cast<std::size_t>(sampler.address)));
-}
-
-// The one type of a block's numbers, or else of those in its last member. A buffer of mixed types
-// is stored as words.
-Scalar type_of_block(const Member& block) {
-  std::set<Scalar> scalars = scalars_of(block);
-  if (scalars.size() > 1 && block.members.back().shape == Member::Shape::array)
-    scalars = scalars_of(block.members.back());
-  return scalars.size() == 1 ? *scalars.begin() : Scalar::u32;
-}
-
 }  // namespace
 
-// An earlier capture in the folder stays: this one takes the next free name.
 void Capture::start() {
-  stem_.clear();
-  taken_.clear();
   names_.clear();
   shaders_.clear();
   sources_.clear();
   blocks_.clear();
   value_blocks_.clear();
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  for (int number = 1; stem_.empty(); ++number) {
-    const std::string stem = number == 1 ? "capture" : fmt::format("capture_{}", number);
-    if (!fs::exists(folder_ / (stem + ".toml"), error) &&
-        fs::create_directory(folder_ / (stem + "_data"), error))
-      stem_ = stem;
-    if (error)
-      support::fail(Errc::io, "{}: cannot write a capture: {}", folder_.string(), error.message());
-  }
   const DeviceInfo& info = queue().traits().info;
-  file_.emplace(folder_ / (stem_ + ".toml"), folder_ / (stem_ + "_data") / "case.spare");
-  pending_ = fmt::format(
-      "# Captured by crosskern {} on {}, driver {}.\nformat = 1\n"
-      "compare = \"if_possible\"\n",
-      version(), quote(device_label(info)), quote(info.driver));
+  case_.emplace(folder_, "capture",
+                fmt::format("{}, driver {}", quote(device_label(info)), quote(info.driver)));
 }
 
 void Capture::append(const std::function<void()>& describe_work) {
   try {
     describe_work();
-    file_->append(std::exchange(pending_, {}));
+    case_->flush();
   } catch (const std::exception&) {
-    file_.reset();  // The case is whole but lacks what was just declared, so it ends here.
+    case_.reset();  // The case is whole but lacks what was just declared, so it ends here.
     throw;
   }
-  if (file_->size() > longest_case) file_.reset();
-}
-
-std::string Capture::save(const std::string& name, std::string_view bytes) {
-  const std::string path = stem_ + "_data/" + name;
-  support::write_file(folder_ / path, bytes);
-  return quote(path);
-}
-
-std::string Capture::unique_name(const std::string& label, std::string_view ending) {
-  std::string base = label.substr(0, 100);
-  std::ranges::replace_if(
-      base, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-  std::string name = base + std::string(ending);
-  for (std::size_t number = taken_.size(); !taken_.insert(name).second; ++number)
-    name = fmt::format("{}_{}{}", base, number, ending);
-  return name;
-}
-
-std::string Capture::add_buffer(const std::string& label, Scalar type,
-                                std::span<const std::byte> data, const Member* block) {
-  if (data.size() % size_of(type) != 0) type = Scalar::u8;
-  const std::string name = unique_name(label);
-  const std::uint64_t count = data.size() / size_of(type);
-  // With a type, later shaders may declare the buffer in other ways.
-  pending_ += fmt::format("\n[buffers.{}]\ntype = \"{}\"\n", name, crosskern::name(type));
-  if (is_zero(data)) {
-    pending_ += fmt::format("count = {}\n", count);
-  } else if (block != nullptr && fits_records(*block, data)) {
-    const std::uint64_t elements = support::elements_in(*block, data.size());
-    pending_ +=
-        fits_inline(*block, data)
-            ? "records = " + support::toml::records(*block, elements, data.data()) + "\n"
-            : "file = " + save(name + ".npy", support::encode_npy(*block, elements, data)) + "\n";
-  } else if (fits_inline(type, data)) {
-    pending_ += "values = " + support::toml::numbers(type, data) + "\n";
-  } else {
-    pending_ +=
-        "file = " + save(name + ".npy", support::encode_npy(type, std::array{count}, data)) + "\n";
-  }
-  return name;
+  if (case_->size() > longest_case) case_.reset();
 }
 
 // A resource enters the case at its first use, with what it holds then.
@@ -135,59 +50,41 @@ void Capture::declare(const std::shared_ptr<Storage>& storage, const Member* blo
   if (names_.contains(storage->serial)) return;
   if (block != nullptr) blocks_[storage->serial] = *block;
   const Bytes data = contents(Region::all(storage));
-  if (!storage->image) {
-    names_[storage->serial] = add_buffer(storage->label, type_of(*storage), data, block);
-    return;
-  }
-  const std::string name = names_[storage->serial] = unique_name(storage->label);
-  const FormatInfo& format = crosskern::describe(storage->format);
-  std::vector<std::uint64_t> sides{storage->extent.width, storage->extent.height,
-                                   storage->extent.depth};
-  sides.resize(storage->extent.dimensions);
-  pending_ += fmt::format("\n[images.{}]\nformat = \"{}\"\nsize = [{}]\n", name, format.name,
-                          fmt::join(sides, ", "));
-  if (is_zero(data)) return;
-  const auto shape = support::npy_shape(storage->format, storage->extent);
-  pending_ +=
-      "file = " + save(name + ".npy", support::encode_npy(format.stored, shape, data)) + "\n";
+  names_[storage->serial] =
+      storage->image ? case_->add_image(storage->label, storage->format, storage->extent, data)
+                     : case_->add_buffer(storage->label, type_of(*storage), data, block);
 }
 
-std::string Capture::place(const Region& region) {
+CaseBinding Capture::range(const Region& region) {
   declare(region.storage);
-  std::string name = quote(names_.at(region.storage->serial));
-  if (region.size == region.storage->size) return name;
-  return fmt::format("{{ buffer = {}, offset = {}, size = {} }}", name, region.offset, region.size);
+  return {names_.at(region.storage->serial), region.offset, region.size,
+          region.size == region.storage->size};
 }
 
 void Capture::add_upload(const Region& target, std::span<const std::byte> data) {
   const auto block = blocks_.find(target.storage->serial);
   const bool by_member = block != blocks_.end() && target.size == target.storage->size;
-  const std::string source =
-      add_buffer("upload", type_of(*target.storage), data, by_member ? &block->second : nullptr);
-  pending_ +=
+  const std::string source = case_->add_buffer("upload", type_of(*target.storage), data,
+                                               by_member ? &block->second : nullptr);
+  case_->add(
       fmt::format("\n[[steps]]\nlabel = \"host write\"\ncopy = {{ from = \"{}\", to = {} }}\n",
-                  source, place(target));
+                  source, place(target)));
 }
 
 std::string Capture::binding(const Resource& resource, const Bound& bound) {
   if (!bound.values.empty()) {
     std::string& name = value_blocks_[bound.values];
-    if (name.empty()) name = add_buffer("values", Scalar::u32, bound.values);
+    if (name.empty()) name = case_->add_buffer("values", Scalar::u32, bound.values);
     return quote(name);
   }
-  if (!bound.region.storage) return "{ " + sampler_keys(bound.sampler) + " }";
+  if (!bound.region.storage) return binding_text(resource.kind, {.sampler = bound.sampler});
   if (resource.used && resource.declarations.size() == 1 &&
       bound.region.size == bound.region.storage->size)
     declare(bound.region.storage, &resource.block);
-  std::string whole = place(bound.region);
-  const std::string name = quote(names_.at(bound.region.storage->serial));
-  if (resource.kind == ResourceKind::sampled_image)
-    return fmt::format("{{ image = {}, {} }}", name, sampler_keys(bound.sampler));
-  if (resource.kind != ResourceKind::storage_texel_buffer &&
-      resource.kind != ResourceKind::sampled_texel_buffer)
-    return whole;
-  return fmt::format("{{ buffer = {}, offset = {}, size = {}, format = \"{}\" }}", name,
-                     bound.region.offset, bound.region.size, crosskern::name(bound.format));
+  CaseBinding binding = range(bound.region);
+  binding.sampler = bound.sampler;
+  binding.format = bound.format;
+  return binding_text(resource.kind, binding);
 }
 
 // The module is always saved. Where the source is in files, those come first.
@@ -196,12 +93,8 @@ std::string Capture::shader_keys(const Program& program) {
   if (!keys.empty()) return keys;
   const std::string_view spirv = support::as_text(program.shader().spirv());
   std::string& file = shaders_[std::string(spirv)];
-  if (file.empty()) {
-    spirv::Module module = spirv::Module::parse(program.shader().spirv(), program.name());
-    hide_folders(module);
-    file = save(unique_name(fs::path(program.name()).stem().string(), ".spv"),
-                support::as_text(module.write()));
-  }
+  if (file.empty())
+    file = case_->save_module(spirv::Module::parse(program.shader().spirv(), program.name()));
   const std::string source = source_keys(Handles::state(program.shader())->recipe, folder_);
   return keys = fmt::format("{}{} = {}\n", source, source.empty() ? "shader" : "frozen", file);
 }
@@ -209,12 +102,7 @@ std::string Capture::shader_keys(const Program& program) {
 std::string Capture::describe(const DispatchStep& step) {
   const Program& program = *step.program;
   const Interface& interface = program.reflection().interface;
-  std::string text = shader_keys(program);
-  for (const auto& [name, value] : program.options().constants)
-    text += fmt::format("constants.{} = {}\n", key(name), support::toml::value(value));
-  if (program.options().subgroup_size != 0)
-    text += fmt::format("subgroup_size = {}\n", program.options().subgroup_size);
-  if (program.options().full_subgroups) text += "full_subgroups = true\n";
+  std::string text = shader_keys(program) + kernel_keys(program.options());
   std::map<std::size_t, std::vector<std::string>> bindings;
   for (const Bound& bound : step.bindings) {
     const Resource& resource = program.resource(bound.resource);
@@ -227,23 +115,9 @@ std::string Capture::describe(const DispatchStep& step) {
       bindings[bound.resource].push_back(binding(resource, bound));
     }
   }
-  for (const auto& [index, elements] : bindings) {
-    const Resource& resource = program.resource(index);
-    const bool is_unique =
-        std::ranges::count(interface.resources, resource.name, &Resource::name) == 1;
-    text += fmt::format(
-        "bind.{} = {}\n",
-        key(is_unique ? resource.name
-                      : fmt::format("{}.{}", resource.set, resource.binding.value_or(0))),
-        resource.count == 1 ? elements[0] : fmt::format("[{}]", fmt::join(elements, ", ")));
-  }
-  if (!step.push.empty()) {
-    const auto params = interface.push_constants
-                            ? param_keys(interface, *interface.push_constants, step.push)
-                            : std::nullopt;
-    text +=
-        params.value_or("push_constants = " + support::toml::numbers(Scalar::u8, step.push) + "\n");
-  }
+  for (const auto& [index, elements] : bindings)
+    text += bind_key(interface, program.resource(index), elements);
+  text += push_keys(interface, step.push);
   if (step.threads) return text + fmt::format("threads = [{}]\n", fmt::join(*step.threads, ", "));
   if (!step.indirect.storage)
     return text + fmt::format("groups = [{}]\n", fmt::join(step.groups, ", "));
@@ -298,14 +172,14 @@ void Capture::add(std::span<const Step> steps) {
   if (std::ranges::all_of(
           steps, [](const Step& step) { return std::holds_alternative<TimestampStep>(step.work); }))
     return;
-  if (!file_) start();
+  if (!case_) start();
   note_types(steps);
   append([&] {
     for (const Step& step : steps) {
       const std::string text = describe(step);
       if (text.empty()) continue;
-      pending_ += "\n[[steps]]\n" +
-                  (step.label.empty() ? "" : "label = " + quote(step.label) + "\n") + text;
+      case_->add("\n[[steps]]\n" +
+                 (step.label.empty() ? "" : "label = " + quote(step.label) + "\n") + text);
     }
   });
 }
@@ -325,7 +199,7 @@ void Capture::sharing(const Storage& storage) {
 }
 
 void Capture::writing(const Region& target, std::span<const std::byte> data) {
-  if (!file_ || !names_.contains(target.storage->serial) || data.empty()) return;
+  if (!case_ || !names_.contains(target.storage->serial) || data.empty()) return;
   append([&] { add_upload(target, data); });
 }
 

@@ -6,11 +6,10 @@
 
 #include <filesystem>
 #include <map>
-#include <set>
 
 #include "frontend/shader_state.hpp"
+#include "layers/case_writer.hpp"
 #include "layers/layer.hpp"
-#include "support/growing_file.hpp"
 
 namespace crosskern::detail {
 
@@ -34,16 +33,12 @@ class Capture : public Layer {
   void note_types(std::span<const Step> steps);
   void start();
   void append(const std::function<void()>& describe_work);
-  std::string save(const std::string& name, std::string_view bytes);
-  std::string unique_name(const std::string& label, std::string_view ending = "");
-  /// With a block, the data is written by member if that loses nothing.
-  std::string add_buffer(const std::string& label, Scalar type, std::span<const std::byte> data,
-                         const Member* block = nullptr);
   void declare(const std::shared_ptr<Storage>& storage, const Member* block = nullptr);
   void add_upload(const Region& target, std::span<const std::byte> data);
   Scalar type_of(const Storage& storage) const;
   std::string describe(const Step& step);
-  std::string place(const Region& region);
+  CaseBinding range(const Region& region);
+  std::string place(const Region& region) { return range_text(range(region)); }
   std::string binding(const Resource& resource, const Bound& bound);
   std::string shader_keys(const Program& program);
   std::string describe(const DispatchStep& step);
@@ -52,10 +47,7 @@ class Capture : public Layer {
   std::map<std::uint64_t, Scalar> types_;  ///< By Storage::serial.
 
   // The case that is being written.
-  std::optional<support::GrowingFile> file_;
-  std::string stem_;     ///< Of the case file and its data folder.
-  std::string pending_;  ///< Text that the file still lacks.
-  std::set<std::string> taken_;
+  std::optional<CaseWriter> case_;
   std::map<std::uint64_t, std::string> names_;                         ///< By Storage::serial.
   std::map<std::string, std::string> shaders_;                         ///< File by contents.
   std::map<std::shared_ptr<const ShaderState>, std::string> sources_;  ///< The keys that name them.

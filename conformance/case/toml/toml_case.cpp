@@ -10,6 +10,7 @@
 #include "conformance/import/script.hpp"
 #include "support/judging.hpp"
 #include "support/names.hpp"
+#include "support/stand_in.hpp"
 #include "support/suggest.hpp"
 
 namespace crosskern::conformance {
@@ -23,7 +24,7 @@ class TomlReader {
   Case read(const Node& root) {
     check_format_version(root);
     root.allow("the case", {"format", "timeout", "buffers", "images", "samplers", "steps", "expect",
-                            "sweep", "bytes", "flops", "compare"});
+                            "sweep", "bytes", "flops", "compare", "captured"});
     if (const Node* compare = root.find("compare")) {
       const auto* word = std::get_if<std::string>(&compare->content);
       test_.may_run_alone = word != nullptr && *word == "if_possible";
@@ -87,7 +88,7 @@ class TomlReader {
                 "full_subgroups", "bind",         "params",   "push_constants", "groups",
                 "threads",        "indirect",     "repeat",   "copy",           "fill",
                 "expect",         "label",        "bytes",    "flops",          "frozen",
-                "allow"});
+                "allow",          "decompiled"});
     const std::string_view kind = step.one_of({"shader", "source", "copy", "fill"});
     if (kind != "shader" && kind != "source") return;
     const std::size_t program = program_of_[&step] = read_program(step);
@@ -329,7 +330,10 @@ class TomlReader {
       const std::set<Finding::Kind> waived = read_waivers(node);
       for (const Finding::Kind kind : waived) key += fmt::format("W{}", name(kind));
       if (!shaders_.contains(key)) {
-        const Shader shader = compile_shader(test_, units, options);
+        Shader shader = compile_shader(test_, units, options);
+        if (const Node* text = node.find("decompiled"); text != nullptr && is_spirv(units[0].text))
+          shader = detail::with_source_file(
+              shader, *test_.sources.insert(data_.path(*text, "'decompiled'").string()).first);
         shaders_.emplace(key, waived.empty() ? shader : detail::with_waivers(shader, waived));
       }
 

@@ -22,12 +22,16 @@ constexpr std::uint64_t bytes_per_instruction = 8;
 
 // Vulkan does not say which invocations form a subgroup. Drivers take consecutive ones, but some
 // start afresh with each row, and some choose the width for each kernel.
-bool forms_plain_subgroups(const DeviceInfo& info, const Program& kernel, std::uint32_t width) {
-  if (info.backend == Backend::reference) return true;
+bool forms_plain_subgroups(const DeviceInfo& info, const StandIn* stand_in, const Program& kernel,
+                           std::uint32_t width) {
+  if (info.backend == Backend::reference && stand_in == nullptr) return true;
   const auto [x, y, z] = kernel.reflection().interface.group_size;
   const bool is_fixed =
-      kernel.options().subgroup_size != 0 || kernel.options().full_subgroups ||
-      (info.subgroup_size != 0 && info.min_subgroup_size == info.max_subgroup_size);
+      kernel.options().subgroup_size != 0 ||
+      (stand_in != nullptr
+           ? stand_in->subgroup_size != 0
+           : kernel.options().full_subgroups ||
+                 (info.subgroup_size != 0 && info.min_subgroup_size == info.max_subgroup_size));
   return is_fixed && (y * z == 1 || x % width == 0);
 }
 
@@ -41,6 +45,7 @@ bool Judge::needs_each_step(std::span<const Step> steps) const {
 
 void Judge::begin_case(JudgeOptions options) {
   case_ = std::move(options);
+  stand_in_.reset();
   budget_ = step_ = 0;
   tally_ = {};
   decoded_.clear();
@@ -78,7 +83,7 @@ void Judge::before(Step& step, const StepName& name) {
   const auto hangs = [](const Finding& finding) {
     return finding.kind == Kind::runaway_loop || finding.kind == Kind::divergent_barrier;
   };
-  if (std::ranges::any_of(found_, hangs)) {
+  if (stand_in_ || std::ranges::any_of(found_, hangs)) {
     dispatch->groups = {};
     dispatch->indirect = {};
   }
@@ -105,6 +110,7 @@ void Judge::replay(Replay work) {
   for (Input& input : replay->inputs) input.bytes = contents(input.region);
 
   std::uint32_t width = kernel->options().subgroup_size;
+  if (width == 0 && stand_in_) width = stand_in_->subgroup_size;
   if (width == 0)
     width = info.subgroup_size != 0 ? info.subgroup_size : reference::default_subgroup_size;
   const bool is_unlimited = budget_ == reference::unlimited;
@@ -113,7 +119,7 @@ void Judge::replay(Replay work) {
   job = {.budget = budget_,
          .loop_budget = checks_.loop_budget,
          .finds_non_finite = checks_.non_finite,
-         .knows_subgroups = forms_plain_subgroups(info, *kernel, width)};
+         .knows_subgroups = forms_plain_subgroups(info, stand_in_.get(), *kernel, width)};
   const bool carries = case_ && case_->carries_ranges;
   ReplayCache* cache = case_ && !carries ? case_->cache.get() : nullptr;
   if (cache != nullptr) current_.result = cache->find(*replay, job, width);
@@ -214,9 +220,11 @@ void Judge::after(const Step& step, const StepName& name) {
   current_.numbers.resize(inputs);
   current_.orders.resize(inputs);
   const auto& dispatch = std::get<DispatchStep>(step.work);
-  const bool has_run = (dispatch.indirect.storage || dispatch.groups != reference::Triple{}) &&
-                       !repeats_.has_logged(Kind::runaway_loop) &&
-                       !repeats_.has_logged(Kind::loop_cut);
+  if (stand_in_) take_results(dispatch);
+  const bool has_run =
+      (stand_in_ ? !current_.result || !current_.result->outcome.hangs
+                 : dispatch.indirect.storage || dispatch.groups != reference::Triple{}) &&
+      !repeats_.has_logged(Kind::runaway_loop) && !repeats_.has_logged(Kind::loop_cut);
   for (std::size_t i = 0; current_.result && has_run && i < inputs; ++i) {
     if (current_.replay->inputs[i].is_written) judge_output(i);
   }
@@ -227,6 +235,14 @@ void Judge::after(const Step& step, const StepName& name) {
   if (case_) remember();
   if (case_ && case_->keeps_dispatches) kept_.push_back(std::move(current_));
   current_ = {};
+}
+
+void Judge::take_results(const DispatchStep& dispatch) {
+  for (const Input& input : inputs_of(dispatch)) {
+    const auto result = stand_in_->results.find(input.region.storage->label);
+    if (result != stand_in_->results.end())
+      queue().write(Region::all(input.region.storage), result->second);
+  }
 }
 
 void Judge::judge_output(std::size_t index) {
@@ -255,15 +271,16 @@ void Judge::judge_output(std::size_t index) {
   reference::Fault fault{.kind = Kind::contradicted,
                          .variable = label,
                          .index = {static_cast<std::int64_t>(input.region.offset + wrong->offset)}};
-  fault.text = fmt::format("{} is {} on {}, but the shader {} {}; {} of {} values are contradicted",
-                           element.name, spell_number(number, actual, wrong->offset),
-                           device_label(queue().traits().info),
-                           !wrong->write              ? "leaves it at"
-                           : wrong->low < wrong->high ? "allows only"
-                                                      : "gives",
-                           wrong->write ? spell_range(number, wrong->bits, wrong->low, wrong->high)
-                                        : spell_number(number, input.bytes, wrong->offset),
-                           tally_.contradicted - before, numbers.size());
+  fault.text = fmt::format(
+      "{} is {} on {}, but the shader {} {}; {} of {} values are contradicted", element.name,
+      spell_number(number, actual, wrong->offset),
+      stand_in_ ? stand_in_->device + " (captured)" : device_label(queue().traits().info),
+      !wrong->write              ? "leaves it at"
+      : wrong->low < wrong->high ? "allows only"
+                                 : "gives",
+      wrong->write ? spell_range(number, wrong->bits, wrong->low, wrong->high)
+                   : spell_number(number, input.bytes, wrong->offset),
+      tally_.contradicted - before, numbers.size());
   if (!result.outcome.is_complete())
     fault.text += ", unless a group that did not run races with them";
   if (wrong->write) {

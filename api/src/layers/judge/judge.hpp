@@ -5,6 +5,7 @@
 #include "layers/judge/replay.hpp"
 #include "layers/repeats.hpp"
 #include "support/judging.hpp"
+#include "support/stand_in.hpp"
 
 namespace crosskern::detail {
 
@@ -39,6 +40,7 @@ class Judge : public Layer {
   void writing(const Region& target, std::span<const std::byte> data) override;
 
   void begin_case(JudgeOptions options);
+  void stand_in(std::shared_ptr<const StandIn> results) { stand_in_ = std::move(results); }
   [[nodiscard]] const Tally& tally() const { return tally_; }
   [[nodiscard]] const std::vector<Judgement>& kept() const { return kept_; }
 
@@ -50,6 +52,7 @@ class Judge : public Layer {
   void report(const reference::Fault& fault, const reference::Program& program,
               std::string_view suffix = {});
   void note_gap(const StepName& name, const std::string& shader, const std::string& why);
+  void take_results(const DispatchStep& dispatch);
   void judge_output(std::size_t index);
   void try_another_order();
   void remember();
@@ -57,6 +60,7 @@ class Judge : public Layer {
   Repeats& repeats_;
   Checks checks_;
   std::optional<JudgeOptions> case_;
+  std::shared_ptr<const StandIn> stand_in_;
   std::uint64_t budget_ = 0;  ///< What is left for this step.
   std::uint64_t step_ = 0;
   std::map<std::pair<std::shared_ptr<Program>, std::uint32_t>, std::shared_ptr<const Decoded>>
