@@ -165,6 +165,14 @@ int run(int argc, char** argv) {
   add_case_flags(explain, o);
   add_budget_flag(explain, o);
 
+  CLI::App& generate =
+      command("generate", "Write random, well-defined cases with their results", generate_command);
+  generate.add_option("--seeds", o.seeds, "The first and last seed; each gives one case")
+      ->type_name("A-B")
+      ->required();
+  add_path(generate, "--out", o.out, "DIR", "The folder for the cases");
+  generate.get_option("--out")->required();
+
   add_test_flags(
       command("conformance", "Run the built-in suite on every backend", conformance_command), o);
 

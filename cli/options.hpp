@@ -38,6 +38,8 @@ struct Options {
   std::string reference_budget;
   std::vector<std::uint32_t> subgroup_sizes;
   std::string element;
+  std::string seeds;
+  bool amber = false;
 
   double time = 2;
   bool cold_cache = false;
@@ -59,6 +61,8 @@ struct Options {
 int devices_command(const Options& options);
 int run_command(const Options& options);
 int explain_command(const Options& options);
+int generate_command(const Options& options);
+int shrink_command(const Options& options);
 int conformance_command(const Options& options);
 int bench_command(const Options& options);
 int compare_command(const Options& options);

@@ -9,7 +9,8 @@ pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
 
 # Include as "conformance/...".
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-     accept/*.cpp case/*.cpp import/*.cpp judge/*.cpp report/*.cpp session/*.cpp suite/*.cpp)
+     accept/*.cpp case/*.cpp generate/*.cpp import/*.cpp judge/*.cpp report/*.cpp session/*.cpp
+     shrink/*.cpp suite/*.cpp)
 add_library(crosskern_conformance STATIC ${sources})
 target_link_libraries(crosskern_conformance
   PUBLIC crosskern_support crosskern_kernel_checks

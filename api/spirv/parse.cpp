@@ -122,7 +122,8 @@ class Parser {
   bool add_debug(const Instruction& in) {
     switch (in.op) {
       case spv::OpString: module_.strings[in.result] = text_at(in, 0); return true;
-      case spv::OpName: module_.names[{in[0], whole}] = text_at(in, 1); return true;
+      // After `const int b = a;`, glslang gives the specialization constant `a` both names.
+      case spv::OpName: module_.names.try_emplace({in[0], whole}, text_at(in, 1)); return true;
       case spv::OpMemberName: module_.names[{in[0], in[1]}] = text_at(in, 2); return true;
       case spv::OpLine: set_place({in[0], in[1]}); return true;
       case spv::OpNoLine: place_ = {}; return true;

@@ -34,9 +34,25 @@ const Flags simplifying{"--eliminate-dead-branches",
                         "--merge-blocks",
                         "--simplify-instructions"};
 
+std::vector<Id> push_constants(const Module& module) {
+  std::vector<Id> variables;
+  for (const Instruction& global : module.globals()) {
+    if (global.op == spv::OpVariable && global[0] == spv::StorageClassPushConstant)
+      variables.push_back(global.result);
+  }
+  return variables;
+}
+
+// A caller may set push constants that are not used, and the optimizer keeps only what is bound.
+Module with_bound_push_constants(Module module) {
+  for (const Id variable : push_constants(module))
+    module.decorate(variable, spv::DecorationBinding, {0});
+  return module;
+}
+
 // Leaves the module as it is if the optimizer gives up.
 void run_optimizer(Module& module, const Flags& flags) {
-  const Words before = module.write();
+  const Words before = with_bound_push_constants(module).write();
   Words after;
   support::run_guarded(module.name, [&] {
     spvtools::Optimizer optimizer(environment_for(module.version));
@@ -50,7 +66,10 @@ void run_optimizer(Module& module, const Flags& flags) {
     options.set_preserve_spec_constants(true);
     if (!optimizer.Run(before.data(), before.size(), &after, options)) after.clear();
   });
-  if (!after.empty()) module = Module::parse(after, module.name);
+  if (after.empty()) return;
+  module = Module::parse(after, module.name);
+  for (const Id variable : push_constants(module))
+    module.undecorate(variable, spv::DecorationBinding);
 }
 
 // Symptom: when --ssa-rewrite finds that a phi is needless, it takes the phi's value for the last
