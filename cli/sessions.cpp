@@ -59,7 +59,8 @@ Sweep parse_sweeps(const std::vector<std::string>& flags) {
 }
 
 void check_outputs(const Options& options, const Inputs& inputs) {
-  static const std::set<fs::path> other_inputs{".json", ".comp", ".glsl", ".spv", ".npy", ".png"};
+  static const std::set<fs::path> other_inputs{".json",  ".comp", ".glsl", ".hlsl",
+                                               ".slang", ".spv",  ".npy",  ".png"};
   std::map<fs::path, const char*> named;
   for (const auto& [flag, output] :
        {std::pair("--html", options.html), {"--junit", options.junit}, {"--lcov", options.lcov}}) {

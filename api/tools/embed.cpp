@@ -9,6 +9,7 @@
 
 #include "frontend/glsl.hpp"
 #include "frontend/recipe.hpp"
+#include "frontend/slang.hpp"
 #include "layers/folders.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
@@ -51,7 +52,9 @@ void embed(const std::vector<std::string>& arguments) {
   std::vector<std::string> included;
   const std::vector<Source> units{{support::read_text(source), source}};
   const CompileOptions options = parse_options(std::span(arguments).subspan(5));
-  spirv::Module module = detail::compile_glsl(units, options, &included);
+  spirv::Module module = detail::language_of(units[0], options) == Language::glsl
+                             ? detail::compile_glsl(units, options, &included)
+                             : detail::compile_slang(units, options, included);
   detail::hide_folders(module);
   detail::note_recipe(module, detail::recipe_of(units, options), arguments[4]);
   const spirv::Words words = module.write();

@@ -55,6 +55,7 @@ class Program {
     const std::string value = word.substr(word.find('=') + 1);
     if (word.starts_with("constant=")) constant_ = std::stoi(value);
     if (word.starts_with("shader=")) shader_ = value;
+    if (word.starts_with("name=")) name_ = value;
     if (word == "push") pushes_ = true;
     if (word == "in-place") bound_.y.offset = x_offset + 16;
     if (word == "mips") bound_.sampled.imageView = view(picture_, VK_FORMAT_R8G8B8A8_UNORM, 0, 2);
@@ -72,7 +73,9 @@ class Program {
   void open() {
     const VkApplicationInfo about{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                   .apiVersion = VK_API_VERSION_1_3};
-    const VkInstanceCreateInfo info{VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, nullptr, 0, &about};
+    const char* names = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
+    const VkInstanceCreateInfo info{
+        VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, nullptr, 0, &about, 0, nullptr, 1, &names};
     check(vkCreateInstance(&info, nullptr, &instance_));
     std::uint32_t count = 1;
     VkPhysicalDevice physical = VK_NULL_HANDLE;
@@ -232,6 +235,11 @@ class Program {
         layout};
     VkPipeline pipeline = VK_NULL_HANDLE;
     check(vkCreateComputePipelines(device_, VK_NULL_HANDLE, 1, &info, nullptr, &pipeline));
+    const VkDebugUtilsObjectNameInfoEXT name{
+        VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT, nullptr, VK_OBJECT_TYPE_PIPELINE,
+        reinterpret_cast<std::uint64_t>(pipeline), name_.c_str()};
+    check(reinterpret_cast<PFN_vkSetDebugUtilsObjectNameEXT>(
+        vkGetInstanceProcAddr(instance_, "vkSetDebugUtilsObjectNameEXT"))(device_, &name));
     vkDestroyShaderModule(device_, module, nullptr);
     vkCmdBindPipeline(commands, compute, pipeline);
   }
@@ -364,6 +372,7 @@ class Program {
   unsigned char* bytes_ = nullptr;
   Descriptors bound_{};
   std::string shader_;
+  std::string name_;
   std::int32_t constant_ = 0;
   float alpha_ = 2;
   bool pushes_ = false;

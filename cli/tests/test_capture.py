@@ -165,7 +165,10 @@ class Capture(CliTest):
         self.assertEqual(
             kept("b", ["--count", 2], "dispatch", "submit", "again", "again"), [12, 14]
         )
-        self.assertEqual(kept("c", ["--filter", "002"], "dispatch", "constant=1", *four), [16])
+        self.assertEqual(
+            kept("c", ["--filter", "up"], "dispatch", "constant=1", "name=../up", *four), [16]
+        )
+        self.assertEqual(list(self.cases("c")), ["002____up"])
         # A recording that is thrown away does not use up the pipeline's one case.
         self.assertEqual(kept("d", [], "submit", "begin", "dispatch", "begin", *four), [13])
         # An earlier capture stays.
@@ -199,6 +202,17 @@ class Capture(CliTest):
         self.assertRegex(done.stderr, "the capture is incomplete.*002_kernel.*File too large")
         self.assertEqual(len(list((self.folder / "out").iterdir())), 2)
         self.assert_replays(1)
+
+    def test_hands_a_signal_on_to_the_program(self):
+        script = 'trap "exit 7" TERM; "$0" "$@"; while :; do sleep 0.05; done'
+        program = ["sh", "-c", script, VULKAN_PROGRAM, self.shader(), "dispatch", "submit"]
+        command = [PROGRAM, "capture", "--out", "out", "--", *program]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen(command, text=True, **pipes, **self.options()) as tool:
+            tool.stdout.readline()
+            tool.terminate()
+            self.assertIn("captured 1 of 1 kernel", tool.communicate(timeout=60)[1])
+        self.assertEqual(tool.returncode, 7)
 
     def test_says_why_nothing_was_captured(self):
         done = self.call(

@@ -105,7 +105,8 @@ CaseFormat detect_format(std::string_view text) {
 std::string load_case_text(const std::filesystem::path& path) {
   const std::string bytes = support::read_file(path, limits::case_file);
   const std::string extension = path.extension().string();
-  if (is_spirv(bytes) || extension == ".comp" || extension == ".glsl") {
+  if (is_spirv(bytes) || extension == ".comp" || extension == ".glsl" || extension == ".hlsl" ||
+      extension == ".slang") {
     throw Error(Errc::invalid_argument,
                 fmt::format("{0}: this is a shader, not a case; `crosskern inspect --case {0}` "
                             "prints a case for it",

@@ -30,7 +30,7 @@ class Shader:
         entry: str = "main",
         optimize: bool = False,
     ) -> "Shader":
-        """GLSL in either dialect, or binary SPIR-V."""
+        """GLSL in either dialect or SPIR-V; or, by the file's extension, HLSL or Slang."""
         return Shader(_core.compile_file(path, _macros(defines), include_dirs, entry, optimize))
 
     @staticmethod

@@ -4,6 +4,7 @@
 
 #include "frontend/glsl.hpp"
 #include "frontend/shader_state.hpp"
+#include "frontend/slang.hpp"
 #include "program/reflect.hpp"
 #include "program/specialize.hpp"
 #include "spirv/passes/passes.hpp"
@@ -168,7 +169,10 @@ Shader Shader::from_sources(const std::vector<Source>& units, const CompileOptio
     return Shader(std::make_shared<const detail::ShaderState>(std::move(state)));
   }
   std::vector<std::string> includes;
-  Module module = detail::compile_glsl(decoded, options, &includes);
+  const bool is_glsl = detail::language_of(decoded[0], options) == Language::glsl;
+  Module module = is_glsl ? detail::compile_glsl(decoded, options, &includes)
+                          : detail::compile_slang(decoded, options, includes);
+  if (!is_glsl && repair_foreign(module)) spirv::validate(module);
   return finish(std::move(module), "main", options, std::move(includes),
                 detail::recipe_of(decoded, options));
 }

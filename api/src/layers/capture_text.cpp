@@ -74,6 +74,11 @@ std::string source_keys(const Recipe& recipe, const fs::path& folder) {
     text += fmt::format("include_dirs = {}\n", path_list(options.include_dirs, folder));
   if (!options.preamble.empty())
     text += fmt::format("preamble = {}\n", toml::quote(options.preamble));
+  if (options.language) {
+    constexpr std::array names{"glsl", "hlsl", "slang"};
+    text +=
+        fmt::format("language = \"{}\"\n", names.at(static_cast<std::size_t>(*options.language)));
+  }
   if (options.entry != "main") text += fmt::format("entry = {}\n", toml::quote(options.entry));
   return options.optimize ? text + "optimize = true\n" : text;
 }

@@ -16,6 +16,13 @@
 namespace crosskern::conformance {
 namespace {
 
+Language read_language(const Node& node) {
+  const std::string& word = node.text("'language'");
+  if (word != "glsl" && word != "hlsl" && word != "slang")
+    node.place.fail(fmt::format("'language' must be glsl, hlsl or slang, not '{}'", word));
+  return word == "glsl" ? Language::glsl : word == "hlsl" ? Language::hlsl : Language::slang;
+}
+
 class TomlReader {
  public:
   TomlReader(const std::string& file, const ReadOptions& options)
@@ -88,7 +95,7 @@ class TomlReader {
                 "full_subgroups", "bind",         "params",   "push_constants", "groups",
                 "threads",        "indirect",     "repeat",   "copy",           "fill",
                 "expect",         "label",        "bytes",    "flops",          "frozen",
-                "allow",          "decompiled"});
+                "allow",          "decompiled",   "language"});
     const std::string_view kind = step.one_of({"shader", "source", "copy", "fill"});
     if (kind != "shader" && kind != "source") return;
     const std::size_t program = program_of_[&step] = read_program(step);
@@ -249,6 +256,7 @@ class TomlReader {
     if (const Node* entry = node.find("entry")) options.entry = entry->text("'entry'");
     if (const Node* text = node.find("preamble")) options.preamble = text->text("'preamble'");
     if (const Node* flag = node.find("optimize")) options.optimize = flag->flag("'optimize'");
+    if (const Node* word = node.find("language")) options.language = read_language(*word);
     if (const Node* folders = node.find("include_dirs")) {
       for (const Node& folder : folders->items()) {
         options.include_dirs.push_back(data_.path(folder, "'include_dirs'"));
@@ -321,6 +329,7 @@ class TomlReader {
       const std::vector<Source> units = read_units(frozen != nullptr ? none : node, given);
       std::string key =
           fmt::format("{:?}{:?}{}", options.entry, options.preamble, options.optimize);
+      if (options.language) key += fmt::format("L{}", static_cast<int>(*options.language));
       for (const auto& [name, text] : options.defines) key += fmt::format("D{:?}{:?}", name, text);
       for (const auto& folder : options.include_dirs) key += fmt::format("I{:?}", folder.string());
       for (const Source& unit : units) {
