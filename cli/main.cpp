@@ -87,6 +87,20 @@ void add_lcov_flag(CLI::App& app, Options& o) {
            "Write the shaders' lines and branches that ran, as lcov");
 }
 
+void add_check_flags(CLI::App& app, Options& o) {
+  app.add_flag(
+      "--check", o.check,
+      "Also check on the device, run the reference for longer, and fail on harmless faults");
+  app.add_flag("--check-non-finite", o.check_non_finite,
+               "--check, and the operation that first makes a NaN or an infinity");
+  app.add_option("--loop-budget", o.loop_budget,
+                 "--check, with this many iterations for an invocation")
+      ->type_name("N")
+      ->check(between(1, UINT32_MAX, "a number from 1 to 4294967295"));
+  app.add_flag("--validate", o.validate,
+               "Fail on reports of the Vulkan validation layer or GL debug output");
+}
+
 void add_test_flags(CLI::App& app, Options& o) {
   add_session_flags(app, o);
   add_budget_flag(app, o);
@@ -99,17 +113,7 @@ void add_test_flags(CLI::App& app, Options& o) {
   app.add_option("--jobs,-j", o.jobs, "Cases to run at once; one a core, up to 4, by default")
       ->type_name("N")
       ->check(between(1, 256, "a number from 1 to 256"));
-  app.add_flag(
-      "--check", o.check,
-      "Also check on the device, run the reference for longer, and fail on harmless faults");
-  app.add_flag("--check-non-finite", o.check_non_finite,
-               "--check, and the operation that first makes a NaN or an infinity");
-  app.add_option("--loop-budget", o.loop_budget,
-                 "--check, with this many iterations for an invocation")
-      ->type_name("N")
-      ->check(between(1, UINT32_MAX, "a number from 1 to 4294967295"));
-  app.add_flag("--validate", o.validate,
-               "Fail on reports of the Vulkan validation layer or GL debug output");
+  add_check_flags(app, o);
   add_path(app, "--known-failures", o.known_failures, "FILE",
            "A table of driver failures to expect");
 }
@@ -172,6 +176,17 @@ int run(int argc, char** argv) {
       ->required();
   add_path(generate, "--out", o.out, "DIR", "The folder for the cases");
   generate.get_option("--out")->required();
+
+  CLI::App& shrink = command("shrink", "Make a failing case as small as it can be", shrink_command);
+  shrink.add_option("case", o.paths, "A case file")->required()->expected(1);
+  add_path(shrink, "--out", o.out, "FILE", "For the small case");
+  shrink.get_option("--out")->required();
+  shrink.add_flag("--amber", o.amber, "Write it as AmberScript");
+  add_device_flags(shrink, o);
+  shrink.remove_option(shrink.get_option("--json"));
+  add_case_flags(shrink, o);
+  add_budget_flag(shrink, o);
+  add_check_flags(shrink, o);
 
   add_test_flags(
       command("conformance", "Run the built-in suite on every backend", conformance_command), o);

@@ -1,6 +1,7 @@
 // Stands in for the Vulkan loader, and miscompiles one instruction of every shader, as a faulty
 // driver would. Put its folder on LD_LIBRARY_PATH, and set PLANTED_FAULT="LINE N" to spoil the Nth
-// operation, from 0, of that source line.
+// operation, from 0, of that source line. PLANTED_FAULT="all OPCODE" spoils every operation of one
+// kind, by its number in SPIR-V.
 #include <dlfcn.h>
 #include <vulkan/vulkan_core.h>
 
@@ -44,15 +45,19 @@ void spoil(std::span<std::uint32_t> words) {
   const char* fault = std::getenv("PLANTED_FAULT");
   unsigned wanted_line = 0;
   unsigned left = 0;
-  if (fault == nullptr || std::sscanf(fault, "%u %u", &wanted_line, &left) != 2) return;
+  unsigned wanted_op = 0;
+  if (fault == nullptr || (std::sscanf(fault, "all %u", &wanted_op) != 1 &&
+                           std::sscanf(fault, "%u %u", &wanted_line, &left) != 2)) {
+    return;
+  }
   std::uint32_t line = 0;
   for (std::size_t at = 5; at < words.size(); at += words[at] >> 16U) {
     const std::uint32_t op = words[at] & 0xffffU;
     if (op == OpLine) line = words[at + 2];
     if (op == OpNoLine || op == OpFunctionEnd) line = 0;
-    if (line != wanted_line || !mistakes.contains(op) || left-- != 0) continue;
-    words[at] += mistakes.at(op) - op;
-    return;
+    if (!mistakes.contains(op)) continue;
+    if (wanted_op != 0 ? op == wanted_op : line == wanted_line && left-- == 0)
+      words[at] += mistakes.at(op) - op;
   }
 }
 

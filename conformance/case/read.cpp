@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "conformance/case/compilations.hpp"
 #include "conformance/case/formats.hpp"
 #include "conformance/case/limits.hpp"
 #include "conformance/import/script.hpp"
@@ -36,11 +37,13 @@ Shader compile_shader(const std::vector<Source>& units, const CompileOptions& op
 }
 
 Shader compile_shader(Case& test, const std::vector<Source>& units, const CompileOptions& options) {
+  CompilationLog::note_start(units, options);
   // A process's first compile also sets the compiler up, which is no part of a shader's cost.
   static std::once_flag once;
   if (!options.cache) std::call_once(once, [&] { compile_shader(units, options); });
   const support::Stopwatch watch;
   Shader shader = compile_shader(units, options);
+  CompilationLog::note_result(shader);
   test.compile_seconds += watch.seconds();
   for (const Source& unit : units) {
     if (!is_spirv(unit.text)) test.sources.insert(unit.name);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "conformance/case/compilations.hpp"
 #include "conformance/case/data/layout.hpp"
 #include "conformance/case/toml/step_keys.hpp"
 #include "conformance/case/toml/toml_data.hpp"
@@ -344,6 +345,7 @@ class TomlReader {
           shader = detail::with_source_file(
               shader, *test_.sources.insert(data_.path(*text, "'decompiled'").string()).first);
         shaders_.emplace(key, waived.empty() ? shader : detail::with_waivers(shader, waived));
+        CompilationLog::note_result(shaders_.at(key), waived);
       }
 
       Program program{.shader = shaders_.at(key), .line = node.place.line};
