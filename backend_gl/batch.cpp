@@ -73,7 +73,9 @@ class Recorder {
     for (const Placement& placement : kernel.placements) {
       const backend::Descriptor& descriptor = dispatch.descriptors[placement.descriptor];
       if (placement.target == Target::storage || placement.target == Target::uniform) {
-        bind_buffer(placement, span_of(descriptor.range));
+        backend::Range range = descriptor.range;
+        if (placement.whole_words) range.size = support::round_up(range.size, 4);
+        bind_buffer(placement, span_of(range));
       } else {
         // A filter makes an integer texture incomplete, and every fetch from it zero.
         Sampler sampler =
@@ -83,6 +85,7 @@ class Recorder {
       }
     }
     if (kernel.push) bind_buffer(*kernel.push, place_push_constants(dispatch.push));
+    if (kernel.sizes >= 0) give_sizes(kernel.sizes, dispatch.descriptors);
     if (dispatch.indirect.buffer != nullptr) {
       add([counts = span_of(dispatch.indirect)](Gl gl) {
         gl.BindBuffer(GL_DISPATCH_INDIRECT_BUFFER, counts.buffer);
@@ -189,6 +192,15 @@ class Recorder {
       push_.resize(static_cast<std::size_t>(entry->second + size));
     }
     return {batch_.push_buffer_, entry->second, size};
+  }
+
+  void give_sizes(GLint location, std::span<const backend::Descriptor> descriptors) {
+    std::vector<GLuint> sizes;
+    for (const backend::Descriptor& each : descriptors)
+      sizes.push_back(static_cast<GLuint>(each.range.size));
+    add([location, sizes = std::move(sizes)](Gl gl) {
+      gl.Uniform1uiv(location, static_cast<GLsizei>(sizes.size()), sizes.data());
+    });
   }
 
   bool is_bound(const Placement& placement, Span what) {

@@ -20,12 +20,12 @@ void clear_errors(const GladGLContext& gl) {
 
 }  // namespace
 
-Context::Context(Display display, const backend::OpenOptions& options)
+Context::Context(Display display, const backend::OpenOptions& options, const DeviceInfo* known)
     : cache(options.cache), robust(options.robust), worker(options.timeout) {
   worker.call([&] {
     native_ = std::make_unique<NativeContext>(display, options);
     const GladGLContext& gl = native_->functions;
-    traits = find_traits(gl);
+    traits = find_traits(gl, known);
     clear_errors(gl);
     gl.PixelStorei(GL_PACK_ALIGNMENT, 1);
     gl.PixelStorei(GL_UNPACK_ALIGNMENT, 1);

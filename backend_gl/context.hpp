@@ -8,7 +8,7 @@ namespace crosskern::gl {
 
 class Context {
  public:
-  Context(Display display, const backend::OpenOptions& options);
+  Context(Display display, const backend::OpenOptions& options, const DeviceInfo* known = nullptr);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context();

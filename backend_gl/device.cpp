@@ -44,7 +44,7 @@ const std::vector<std::pair<Display, backend::Traits>>& usable_displays() {
 class Device : public backend::Device {
  public:
   Device(std::uint32_t index, const backend::OpenOptions& options)
-      : gl_(usable_displays().at(index).first, options) {
+      : gl_(usable_displays().at(index).first, options, &usable_displays().at(index).second.info) {
     gl_.traits.info.index = index;
     pending_.reserve(reserved_fences);
     gl_.worker.call([&] {

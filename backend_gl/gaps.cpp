@@ -24,13 +24,6 @@ void refuse_missing_subgroup_parts(const Module& module, const DeviceInfo& info)
   module.for_each_instruction([&](const Instruction& in) {
     if (in.op == spv::OpControlBarrier && module.integer(in[0]) == spv::ScopeSubgroup)
       refuse(in.place, "subgroupBarrier");
-    if (in.op < spv::OpGroupNonUniformAllEqual || in.op > spv::OpGroupNonUniformBroadcastFirst)
-      return;
-    const Instruction& type = module[module.type_of(in[1])];
-    const Instruction& scalar = module.scalar_type(type.result);
-    if (type.op == spv::OpTypeBool && in.op == spv::OpGroupNonUniformAllEqual) return;
-    if (scalar.op == spv::OpTypeBool || scalar[0] != 32)
-      refuse(in.place, "sharing a value that is no 32-bit number");
   });
 }
 
@@ -48,17 +41,10 @@ const char* missing_atomic(const Module& module, const Instruction& in) {
 
 }  // namespace
 
-void refuse_gaps(const Module& module, const DeviceInfo& info) {
-  if (!info.extensions.contains("GL_KHR_shader_subgroup"))
+void refuse_gaps(const Module& module, const backend::Traits& traits) {
+  const DeviceInfo& info = traits.info;
+  if (!traits.capabilities.contains(spv::CapabilityGroupNonUniform))
     refuse_missing_subgroup_parts(module, info);
-  // GL_NV_gpu_shader5 has 16-bit floats and their vectors only.
-  for (const Instruction& type : module.globals()) {
-    if (type.op == spv::OpTypeMatrix && module.scalar_type(type.result)[0] == 16 &&
-        !info.extensions.contains("GL_AMD_gpu_shader_half_float")) {
-      support::fail(Errc::unsupported, "{}: needs float16 (matrices), which {} (gl) lacks",
-                    module.locate(spirv::first_use(module, type.result)), info.name);
-    }
-  }
   module.for_each_instruction([&](const Instruction& in) {
     if (in.op == spv::OpAtomicExchange && module[in.type].op == spv::OpTypeFloat &&
         !info.extensions.contains("GL_NV_shader_atomic_float")) {

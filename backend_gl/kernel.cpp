@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "backend/quirks.hpp"
+#include "emulate/emulation.hpp"
 #include "fixups.hpp"
 #include "layout_guard.hpp"
 #include "spirv/passes/passes.hpp"
@@ -126,6 +127,7 @@ std::optional<std::string> Kernel::try_to_build(const backend::KernelDescription
   const Translation translation = translate(description, gl.traits);
   placements = translation.placements;
   push = translation.push;
+  emulated = translation.emulated;
   const std::string key =
       fmt::format("{} {} {}\n{}", info.name, info.driver, gl.robust, translation.glsl);
   const std::string cached = gl.cache ? support::cache_load("gl", key).value_or("") : "";
@@ -140,6 +142,7 @@ std::optional<std::string> Kernel::try_to_build(const backend::KernelDescription
       support::fail_internally(description.name, "{} (gl) lays a block out differently: {}",
                                info.name, *fault);
     }
+    sizes = gl->GetUniformLocation(program, std::string(sizes_uniform).c_str());
     if (gl.cache && !loaded) binary = save_binary(gl, program);
   });
   if (!binary.empty()) support::cache_store("gl", key, binary);

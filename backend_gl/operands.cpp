@@ -117,25 +117,6 @@ void mask_ballots(Module& module) {
   });
 }
 
-void shuffle_variable_broadcasts(Module& module) {
-  const auto wanted = [&](const Instruction& in) {
-    return (in.op == spv::OpGroupNonUniformBroadcast ||
-            in.op == spv::OpGroupNonUniformQuadBroadcast) &&
-           !module.integer(in[2]);
-  };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    const Id uint = module.uint_type();
-    Id lane = b.cast(uint, in[2]);
-    if (in.op == spv::OpGroupNonUniformQuadBroadcast) {
-      const Id own = b.built_in(spv::BuiltInSubgroupLocalInvocationId, 1);
-      const Id quad = b.op(spv::OpBitwiseAnd, uint, {own, module.uint_constant(~3U)});
-      lane = b.op(spv::OpIAdd, uint, {quad, lane});
-    }
-    module.capabilities.insert(spv::CapabilityGroupNonUniformShuffle);
-    b.define(in.result, spv::OpGroupNonUniformShuffle, in.type, {in[0], in[1], lane});
-  });
-}
-
 void subtract_from_zero(Module& module) {
   const auto wanted = [](const Instruction& in) { return in.op == spv::OpSNegate; };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {

@@ -25,7 +25,4 @@ void subtract_from_zero(spirv::Module& module);
 /// subgroup's size. Those bits are cleared first.
 void mask_ballots(spirv::Module& module);
 
-/// GLSL broadcasts only from a constant lane. Other broadcasts become shuffles.
-void shuffle_variable_broadcasts(spirv::Module& module);
-
 }  // namespace crosskern::gl

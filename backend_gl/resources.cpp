@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "formats.hpp"
+#include "support/round.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -36,7 +37,8 @@ void Buffer::allocate(std::uint64_t size, backend::Memory memory) {
     mapping = GL_MAP_WRITE_BIT | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
   if (memory == backend::Memory::readback)
     mapping = GL_MAP_READ_BIT | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
-  const auto length = static_cast<GLsizeiptr>(size);
+  // Narrow numbers may be reached through the words that hold them.
+  const auto length = static_cast<GLsizeiptr>(support::round_up(size, 4));
   gl.worker.call([&] {
     gl->CreateBuffers(1, &name);
     gl->NamedBufferStorage(name, length, nullptr,
@@ -60,8 +62,9 @@ void Buffer::import(backend::ExportedMemory memory) {
       gl.check("glImportMemoryFdEXT");
       taken = true;
       gl->CreateBuffers(1, &name);
-      gl->NamedBufferStorageMemEXT(name, static_cast<GLsizeiptr>(memory.buffer_size), memory_object,
-                                   0);
+      const std::uint64_t size =
+          std::min(support::round_up(memory.buffer_size, 4), memory.allocation_size);
+      gl->NamedBufferStorageMemEXT(name, static_cast<GLsizeiptr>(size), memory_object, 0);
       gl.check("glNamedBufferStorageMemEXT");
     });
   } catch (...) {

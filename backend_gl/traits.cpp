@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "backend/quirks.hpp"
+#include "emulate/emulation.hpp"
 #include "formats.hpp"
+#include "probe.hpp"
 #include "spirv/module.hpp"
 #include "support/names.hpp"
 #include "support/text.hpp"
@@ -92,7 +94,7 @@ std::uint8_t format_support(Format format) {
   return support;
 }
 
-void find_subgroups(const GladGLContext& gl, backend::Traits& traits) {
+void find_subgroups(const GladGLContext& gl, const DeviceInfo* known, backend::Traits& traits) {
   DeviceInfo& info = traits.info;
   const bool vote = info.extensions.contains("GL_ARB_shader_group_vote");
   const bool ballot = info.extensions.contains("GL_ARB_shader_ballot");
@@ -112,6 +114,9 @@ void find_subgroups(const GladGLContext& gl, backend::Traits& traits) {
     // SPIRV-Cross builds these from the two older extensions.
     traits.capabilities.insert({CapabilityGroupNonUniformVote, CapabilityGroupNonUniformBallot});
     traits.partial_capabilities.insert(CapabilityGroupNonUniform);
+    if (has_quirk(info, backend::Quirk::narrow_subgroups)) return;  // Each shader has its own size.
+    info.subgroup_size = info.min_subgroup_size = info.max_subgroup_size =
+        known != nullptr ? known->subgroup_size : measure_subgroups(gl);
   }
 }
 
@@ -160,7 +165,7 @@ std::uint64_t timestamp_mask(const GladGLContext& gl) {
   return bits >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << static_cast<unsigned>(bits)) - 1;
 }
 
-backend::Traits find_traits(const GladGLContext& gl) {
+backend::Traits find_traits(const GladGLContext& gl, const DeviceInfo* known) {
   backend::Traits traits{.spirv_version = spirv::version_1_6};
   find_identity(gl, traits.info);
   backend::find_quirks(traits.info);
@@ -170,7 +175,8 @@ backend::Traits find_traits(const GladGLContext& gl) {
   for (const Format format : support::enumerators<Format>())
     traits.formats[format] = format_support(format);
   find_features(traits);
-  find_subgroups(gl, traits);
+  find_subgroups(gl, known, traits);
+  offer_emulations(traits);
   if (timestamp_mask(gl) != 0) traits.info.features.insert(Feature::timestamps);
   return traits;
 }

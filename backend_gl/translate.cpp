@@ -4,8 +4,8 @@
 
 #include "aliases.hpp"
 #include "backend/quirks.hpp"
-#include "bitcasts.hpp"
 #include "compiler.hpp"
+#include "emulate/emulation.hpp"
 #include "fixups.hpp"
 #include "gaps.hpp"
 #include "normal_form/normal_form.hpp"
@@ -28,6 +28,7 @@ class Translator {
   Translator(const backend::KernelDescription& description, const backend::Traits& traits,
              bool with_places)
       : description_(description),
+        traits_(traits),
         info_(traits.info),
         with_places_(with_places),
         module_(Module::parse(description.spirv, description.name)) {
@@ -37,8 +38,10 @@ class Translator {
   }
 
   Translation run() {
-    refuse_gaps(module_, info_);
+    refuse_gaps(module_, traits_);
     run_passes(module_, passes(), spirv::Rules::core);
+    result_.emulated = emulated_.features;
+    if (emulated_.sizes != 0) module_.names[{emulated_.sizes, spirv::whole}] = sizes_uniform;
     Compiler compiler(module_, info_, with_places_);
     try {
       add_extensions(compiler);
@@ -73,19 +76,21 @@ class Translator {
         {"expand_extended_multiplications", expand_extended_multiplications},
         {"define_undefined_constants", define_undefined_constants},
         {"split_whole_blocks", split_whole_blocks},
-        {"regroup_bitcasts", regroup_bitcasts},
+    };
+    const auto append = [&](std::vector<spirv::Pass> more) {
+      std::ranges::move(more, std::back_inserter(all));
+    };
+    append(emulation_passes(module_, traits_, description_.slots, emulated_));
+    append({
         {"mask_ballots", mask_ballots, !has_subgroups},
-        {"shuffle_variable_broadcasts", shuffle_variable_broadcasts, has_subgroups},
         {"order_aliased_accesses", order_aliased_accesses,
          has_quirk(info_, Quirk::reordered_aliases)},
         {"isolate_barriers", isolate_barriers, has_quirk(info_, Quirk::reads_past_barriers)},
         {"keep_measured_blocks", keep_measured_blocks, has_quirk(info_, Quirk::measured_blocks)},
         {"transpose_row_major", spirv::transpose_row_major},
         {"subtract_from_zero", subtract_from_zero, has_quirk(info_, Quirk::negated_dividends)},
-        {"widen_small_integers", spirv::widen_small_integers,
-         has_quirk(info_, Quirk::unwrapped_small_integers)},
-    };
-    std::ranges::move(spirv::plain_control_flow(), std::back_inserter(all));
+    });
+    append(spirv::plain_control_flow());
     all.push_back({"convert_blocks", [this](Module& module) { forms_ = convert_blocks(module); }});
     all.push_back({"make_names_unique", make_names_unique});
     return all;
@@ -119,7 +124,8 @@ class Translator {
     for (std::uint32_t i = 0; slot && i < description_.slots[*slot].count; ++i) {
       const std::size_t descriptor = first_descriptor_[*slot] + i;
       const bool combined = description_.slots[*slot].kind == ResourceKind::sampled_image;
-      result_.placements.push_back({target, next++, descriptor, combined ? descriptor : sampler});
+      result_.placements.push_back({target, next++, descriptor, combined ? descriptor : sampler,
+                                    emulated_.padded_slots.contains(*slot)});
     }
     const std::array limits{info_.limits.storage_buffers, info_.limits.uniform_buffers,
                             info_.limits.storage_images, info_.limits.sampled_images};
@@ -205,11 +211,13 @@ class Translator {
   }
 
   const backend::KernelDescription& description_;
+  const backend::Traits& traits_;
   const DeviceInfo& info_;
   bool with_places_;
   Module module_;
   std::vector<std::size_t> first_descriptor_;
   std::map<Id, BlockForm> forms_;
+  Emulated emulated_;
   std::map<Target, std::uint32_t> next_unit_;
   std::string trailer_;  // Follows the work-group size.
   Translation result_;

@@ -16,6 +16,7 @@ struct Placement {
   std::uint32_t unit = 0;
   std::size_t descriptor = 0;
   std::optional<std::size_t> sampler;  ///< The descriptor that gives a texture's sampler.
+  bool whole_words = false;            ///< Its range is rounded up to a multiple of 4 bytes.
 };
 
 struct Translation {
@@ -24,6 +25,7 @@ struct Translation {
   std::optional<Placement> push;
   std::map<std::string, Member> blocks;  ///< With the names that the GLSL uses.
   std::vector<std::string> places;       ///< The source's FILE:LINE for each line of the GLSL.
+  std::set<Feature> emulated;
 };
 
 /// Throws Errc::unsupported with the source line. `with_places` fills Translation::places, at the

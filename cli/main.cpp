@@ -229,6 +229,12 @@ int run(int argc, char** argv) {
   add_repeatable(inspect, "--define,-D", o.defines, "NAME[=TEXT]", "A macro; may be repeated");
   add_repeatable(inspect, "--include,-I", o.include_dirs, "DIR",
                  "A folder for #include; may be repeated");
+  inspect.add_option("--preamble", o.preamble, "Text that the shader's host puts after #version")
+      ->type_name("FILE");
+  inspect.add_option("--group-size", o.group_size, "The work group of a shader that declares none")
+      ->type_name("X,Y,Z")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   add_repeatable(inspect, "--constant", o.constants, "NAME=VALUE",
                  "A specialization constant; may be repeated");
   inspect.add_option("--entry", o.entry, "The entry point; main by default")->type_name("NAME");

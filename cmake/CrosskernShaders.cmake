@@ -1,5 +1,5 @@
 # crosskern_add_shaders(TARGET FILES a.comp... [NAMESPACE shaders] [DEFINES NAME[=VALUE]...]
-#                       [INCLUDE_DIRS DIR...] [OPTIMIZE])
+#                       [INCLUDE_DIRS DIR...] [PREAMBLE FILE] [OPTIMIZE])
 #
 # Compiles each GLSL file at build time. TARGET can then include "NAMESPACE/a.hpp" and call
 # NAMESPACE::a() for the crosskern::Shader. A change to the file or its includes rebuilds it.
@@ -7,7 +7,7 @@ cmake_policy(PUSH)
 cmake_policy(VERSION 3.25)
 
 function(crosskern_add_shaders target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "OPTIMIZE" "NAMESPACE" "FILES;DEFINES;INCLUDE_DIRS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OPTIMIZE" "NAMESPACE;PREAMBLE" "FILES;DEFINES;INCLUDE_DIRS")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_FILES)
     message(FATAL_ERROR "crosskern_add_shaders takes a target, and then FILES and its options")
   endif()
@@ -19,6 +19,10 @@ function(crosskern_add_shaders target)
     cmake_path(ABSOLUTE_PATH folder)
     list(APPEND flags "-I${folder}")
   endforeach()
+  if(arg_PREAMBLE)
+    cmake_path(ABSOLUTE_PATH arg_PREAMBLE)
+    list(APPEND flags "--preamble=${arg_PREAMBLE}")
+  endif()
   if(arg_OPTIMIZE)
     list(APPEND flags -O)
   endif()

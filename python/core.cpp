@@ -12,8 +12,6 @@
 namespace crosskern::python {
 namespace {
 
-using Names = std::map<std::string, std::string>;
-using Paths = std::vector<std::filesystem::path>;
 using Bytes = nb::ndarray<std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using ConstBytes = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
@@ -68,22 +66,19 @@ Device open(const std::optional<std::string>& backend, const std::string& device
 
 void bind_shaders(nb::module_& module) {
   const nb::class_<Shader> opaque(module, "Shader");
-  module.def(
-      "compile_file",
-      [](const std::filesystem::path& path, const Names& defines, const Paths& folders,
-         const std::string& entry, bool optimize) {
-        return Shader::from_file(
-            path,
-            {.defines = defines, .include_dirs = folders, .entry = entry, .optimize = optimize});
-      },
-      Unlocked());
+  nb::class_<CompileOptions>(module, "CompileOptions")
+      .def(nb::init())
+      .def_rw("defines", &CompileOptions::defines)
+      .def_rw("include_dirs", &CompileOptions::include_dirs)
+      .def_rw("preamble", &CompileOptions::preamble)
+      .def_rw("entry", &CompileOptions::entry)
+      .def_rw("optimize", &CompileOptions::optimize)
+      .def_rw("group_size", &CompileOptions::group_size);
+  module.def("compile_file", &Shader::from_file, Unlocked());
   module.def(
       "compile_source",
-      [](const std::string& text, const Names& defines, const Paths& folders,
-         const std::string& entry, bool optimize) {
-        return Shader::from_source(
-            text,
-            {.defines = defines, .include_dirs = folders, .entry = entry, .optimize = optimize});
+      [](const std::string& text, const CompileOptions& options) {
+        return Shader::from_source(text, options);
       },
       Unlocked());
 }

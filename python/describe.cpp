@@ -29,6 +29,9 @@ nb::dict to_dict(const DeviceInfo& info) {
   result["driver"] = info.driver;
   result["software"] = info.software;
   result["features"] = features;
+  nb::set emulated;
+  for (const Feature feature : info.emulated) emulated.add(name(feature));
+  result["emulated"] = emulated;
   nb::set quirks;
   for (const std::string& quirk : info.quirks) quirks.add(quirk);
   result["quirks"] = quirks;

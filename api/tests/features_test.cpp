@@ -8,20 +8,20 @@
 namespace crosskern::test {
 namespace {
 
-// Those with a "yes" under `heading`, in the table "Features by backend".
-std::set<std::string> documented_features(const std::string& heading) {
+// What stands under `heading` in the table "Features by backend", where that is not empty.
+std::map<std::string, std::string> documented_features(const std::string& heading) {
   const std::string page = support::read_text("docs/suites.md");
   const auto rows = support::split(std::string_view(page).substr(page.find("| Features |")), '\n');
   const auto headings = support::split(rows[0], '|');
   const auto column =
       static_cast<std::size_t>(std::ranges::find(headings, " " + heading + " ") - headings.begin());
-  std::set<std::string> features;
+  std::map<std::string, std::string> features;
   for (std::size_t i = 2; column < headings.size() && i < rows.size() && rows[i].starts_with('|');
        ++i) {
     const auto cells = support::split(rows[i], '|');
     const auto pieces = support::split(cells.at(1), '`');
-    for (std::size_t at = 1; cells.at(column) == " yes " && at < pieces.size(); at += 2)
-      features.emplace(pieces[at]);
+    for (std::size_t at = 1; cells.at(column) != "  " && at < pieces.size(); at += 2)
+      features.emplace(pieces[at], cells[column]);
   }
   return features;
 }
@@ -36,8 +36,9 @@ TEST_P(Features, AreThoseThatTheManualListsForMesa) {
   if (!info.name.starts_with("llvmpipe") ||
       (!is_new && !support::contains(info.driver, "Mesa 22.")))
     GTEST_SKIP() << "the manual does not list this driver";
-  std::set<std::string> offered;
-  for (const Feature feature : info.features) offered.emplace(name(feature));
+  std::map<std::string, std::string> offered;
+  for (const Feature feature : info.features)
+    offered.emplace(name(feature), info.emulated.contains(feature) ? " emulated " : " yes ");
   EXPECT_EQ(offered, documented_features(std::string(is_new ? "Mesa 26" : "Mesa 22") +
                                          (GetParam() == Backend::gl ? " OpenGL" : " Vulkan")));
 }

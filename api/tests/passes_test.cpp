@@ -5,6 +5,7 @@
 
 #include "backend_gl/aliases.hpp"
 #include "backend_gl/bitcasts.hpp"
+#include "backend_gl/emulate/passes.hpp"
 #include "backend_gl/fixups.hpp"
 #include "backend_gl/normal_form/normal_form.hpp"
 #include "backend_gl/operands.hpp"
@@ -183,8 +184,21 @@ TEST(Passes, Resources) {
 TEST(Passes, Subgroups) {
   adds(gl::mask_ballots, "SubgroupLtMask",
        in_main("b.i = int(subgroupBallotBitCount(uvec4(b.i)));"));
-  removes(gl::shuffle_variable_broadcasts, "OpGroupNonUniformBroadcast",
+  const backend::Traits traits{.info = {.subgroup_size = 32}};
+  gl::Emulated done;
+  removes([&](Module& m) { gl::emulate_subgroups(m, traits, done); }, "OpGroupNonUniformBroadcast",
           in_main("b.f = subgroupBroadcast(b.f, b.i);"));
+}
+
+TEST(Passes, Emulation) {
+  const Module narrow = in_main("b.f = float(float16_t(b.f) * 3.0hf) + int8_t(b.i);");
+  removes(gl::widen_narrow_types, "OpTypeFloat 16|OpTypeInt 8", narrow);
+  gl::Emulated done;
+  const std::array slots{backend::Slot{}};
+  removes([&](Module& m) { gl::store_as_words(m, {.slots = slots}, done); }, "OpLoad %v3float",
+          from_glsl(R"(layout(scalar, push_constant) uniform P { vec3 v[2]; };
+                       void main() { b.f = length(v[b.i]); })"));
+  EXPECT_THAT(done.features, ElementsAre(Feature::scalar_layout));
 }
 
 TEST(Passes, ControlFlow) {

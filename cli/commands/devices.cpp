@@ -34,9 +34,13 @@ Json describe(const Limits& l) {
           {"sampled_images", l.sampled_images}};
 }
 
+Json describe(const std::set<Feature>& features) {
+  Json names = Json::array();
+  for (const Feature feature : features) names.push_back(name(feature));
+  return names;
+}
+
 Json describe(const DeviceInfo& info) {
-  Json features = Json::array();
-  for (const Feature feature : info.features) features.push_back(name(feature));
   Json shapes = Json::array();
   for (const MatrixShape& shape : info.matrix_shapes) shapes.push_back({shape.m, shape.n, shape.k});
   return {{"backend", name(info.backend)},
@@ -48,7 +52,8 @@ Json describe(const DeviceInfo& info) {
           {"software", info.software},
           {"compute_units", info.compute_units},
           {"subgroup_size", info.subgroup_size},
-          {"features", features},
+          {"features", describe(info.features)},
+          {"emulated", describe(info.emulated)},
           {"quirks", info.quirks},
           {"matrix_shapes", shapes},
           {"limits", describe(info.limits)},
@@ -95,9 +100,12 @@ void print_devices(const Json& devices) {
       print(terminal.paragraph(fmt::format("quirks: {}", fmt::join(quirks, ", ")), 2));
     features[0].emplace_back(label);
     const auto has = device["features"].get<std::set<std::string>>();
+    const auto emulates = device["emulated"].get<std::set<std::string>>();
     for (std::size_t i = 1; i < features.size(); ++i) {
-      features[i].push_back(has.contains(features[i][0].text) ? Text("yes", Tone::good)
-                                                              : Text("no", Tone::faint));
+      const std::string& feature = features[i][0].text;
+      features[i].push_back(emulates.contains(feature) ? Text("emulated", Tone::warning)
+                            : has.contains(feature)    ? Text("yes", Tone::good)
+                                                       : Text("no", Tone::faint));
     }
     limits[0].emplace_back(label);
     limits[1].emplace_back(spell(device["subgroup_size"]));

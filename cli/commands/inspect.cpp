@@ -8,6 +8,8 @@
 #include "cli/terminal.hpp"
 #include "conformance/case/formats.hpp"
 #include "conformance/case/toml/expression.hpp"
+#include "support/emulated.hpp"
+#include "support/file.hpp"
 
 namespace crosskern::cli {
 namespace {
@@ -30,6 +32,11 @@ Shader compile(const Options& options) {
     how.defines[define.substr(0, equals)] =
         equals == std::string::npos ? "1" : define.substr(equals + 1);
   }
+  if (!options.preamble.empty()) how.preamble = support::read_text(options.preamble);
+  if (options.group_size.size() > 3)
+    throw Error(Errc::invalid_argument, "--group-size must be X, X,Y or X,Y,Z");
+  if (!options.group_size.empty())
+    std::ranges::copy(options.group_size, how.group_size.emplace(std::array{1U, 1U, 1U}).begin());
   std::vector<Source> units;
   for (const std::string& path : options.paths) units.push_back(conformance::load_shader(path));
   return conformance::compile_shader(units, how);
@@ -117,7 +124,10 @@ std::string try_device(const Options& options, const conformance::Target& target
     const Shader shader = compile(options);
     if (target.backend == Backend::gl)
       json["glsl"] = device.translate(shader, {.constants = constants});
-    (void)device.kernel(shader, {.constants = constants});
+    json["emulated"] = Json::array();
+    for (const Feature feature :
+         detail::emulated_features(device.kernel(shader, {.constants = constants})))
+      json["emulated"].push_back(name(feature));
   } catch (const Error& error) {
     json.update(
         {{"status", name(conformance::status_of(error.code()))}, {"message", error.what()}});
@@ -195,6 +205,9 @@ void print_text(const Json& json) {
                                            runs ? "nothing stops it" : text_of(backend["status"])),
                                runs ? Tone::good : Tone::warning});
     out += terminal.paragraph(text_of(backend["message"]), 2);
+    if (const auto emulated = backend.value("emulated", std::vector<std::string>());
+        !emulated.empty())
+      out += terminal.paragraph(fmt::format("emulated: {}", fmt::join(emulated, ", ")), 2);
   }
   print(out);
 }

@@ -1,6 +1,7 @@
 // One page with nothing outside it. Every string from a case, shader or driver goes through
 // escape().
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -102,10 +103,13 @@ std::string table_cell(const Row& row, const Column& column) {
   }
   const Timing& timing = *cell->timing;
   const std::string rates = spell_rates(row, *cell, column);
-  return fmt::format(R"(<td class="time">{}{}<small>{}wall {}</small>)",
+  return fmt::format(R"(<td class="time">{}{}<small>{}wall {}{}</small>)",
                      spell_series(timing.best_clock()),
                      cell->best ? R"( <span class="status pass">best</span>)" : "",
-                     rates.empty() ? "" : "<b>" + rates + "</b>, ", spell_time(timing.wall.median));
+                     rates.empty() ? "" : "<b>" + rates + "</b>, ", spell_time(timing.wall.median),
+                     cell->emulated.empty()
+                         ? ""
+                         : escape(fmt::format(", emulates {}", fmt::join(cell->emulated, ", "))));
 }
 
 std::string ratios(const Report& report, const Row& row) {

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -229,6 +230,14 @@ void print_report(const Report& report) {
                      checked == "nothing" ? "nothing was checked"
                                           : "only the backends' agreement was checked"),
          Tone::warning});
+  }
+  for (const Row& row : report.rows) {
+    for (const Cell& cell : row.cells) {
+      if (!cell.timing || cell.emulated.empty()) continue;
+      out += terminal.paragraph({fmt::format("{}: {} emulates {}, which takes time.", row.name(),
+                                             cell.column, fmt::join(cell.emulated, ", ")),
+                                 Tone::warning});
+    }
   }
   if (has_timings(report) && std::ranges::count(report.columns, true, &Column::software) != 0) {
     out += terminal.paragraph(

@@ -257,6 +257,10 @@ std::string starter_case(const Shader& shader, const Options& options, const Con
   if (options.entry != "main") text += fmt::format("entry = {}\n", quote(options.entry));
   if (!options.include_dirs.empty())
     text += fmt::format("include_dirs = {}\n", path_list(options.include_dirs, folder));
+  if (!options.preamble.empty())
+    text += fmt::format("preamble = {{ file = {} }}\n", path_list({options.preamble}, folder));
+  if (!options.group_size.empty())
+    text += fmt::format("group_size = [{}]\n", fmt::join(options.group_size, ", "));
   if (interface.push_constants && nameless(*interface.push_constants)) {
     const Member& block = *interface.push_constants;
     text += fmt::format(

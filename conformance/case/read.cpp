@@ -28,10 +28,11 @@ void Place::rethrow(const Error& error) const {
 
 Shader compile_shader(const std::vector<Source>& units, const CompileOptions& options) {
   // The library ignores them, but in a case or on a command line they are a mistake.
-  if (units.size() == 1 && (!options.defines.empty() || !options.preamble.empty()) &&
+  if (units.size() == 1 &&
+      (!options.defines.empty() || !options.preamble.empty() || options.group_size) &&
       (is_spirv(units[0].text) || support::is_spirv_assembly(units[0].text))) {
     throw Error(Errc::invalid_argument,
-                units[0].name + ": this is SPIR-V, which takes no macros and no preamble");
+                units[0].name + ": this is SPIR-V, which takes no macros, preamble or group size");
   }
   return Shader::from_sources(units, options);
 }

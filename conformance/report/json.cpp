@@ -106,6 +106,7 @@ void fields(auto& io, Cell& v) {
   io.extra("timing", v.timing).extra("versus", v.versus).extra("best", v.best);
   io.extra("versus_variant", v.versus_variant).extra("repeats", v.repeats);
   io.extra("reference", v.reference).extra("explanation", v.explanation);
+  io.extra("emulated", v.emulated);
   if (io.everything) io.extra("pictures", v.pictures);
 }
 void fields(auto& io, Row& v) {

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "conformance/case/formats.hpp"
+#include "support/emulated.hpp"
 #include "support/steps.hpp"
 #include "support/timer.hpp"
 
@@ -81,6 +82,16 @@ const Kernel<>& Execution::kernel(std::size_t program) {
     Place{test_.file, source.line}.rethrow(error);
   }
   return *kernels_[program];
+}
+
+std::vector<std::string> Execution::emulated() const {
+  std::set<Feature> features;
+  for (const auto& kernel : kernels_) {
+    if (kernel) features.merge(detail::emulated_features(*kernel));
+  }
+  std::vector<std::string> names;
+  for (const Feature feature : features) names.emplace_back(name(feature));
+  return names;
 }
 
 Execution::Handle Execution::allocate(const Storage& storage) const {

@@ -48,6 +48,8 @@ class Execution {
   /// Valid until the next step is recorded.
   const Bytes& contents(std::size_t storage);
   [[nodiscard]] Access access(std::size_t storage) const { return access_[storage]; }
+  /// The names of the features that the device emulates for these kernels.
+  [[nodiscard]] std::vector<std::string> emulated() const;
   [[nodiscard]] double kernel_seconds() const { return kernel_seconds_; }
   /// What run() spent between submitting and the end of the work.
   [[nodiscard]] double run_seconds() const { return run_seconds_; }

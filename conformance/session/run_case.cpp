@@ -194,6 +194,7 @@ class Judge {
     Execution execution(test_, device);
     const Outcome& outcome = outcomes_[target] = execution.run(
         attempt_.targets().size() > 1 || options_.keep || options_.repeat > 1 || gathering_);
+    cell.emulated = execution.emulated();
     if (outcome.failure_count != 0) {
       cell.status = Status::wrong;
       cell.message = fmt::format("{}", fmt::join(outcome.failures, "\n"));

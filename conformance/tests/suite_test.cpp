@@ -16,13 +16,16 @@ class Suite : public DeviceTest {};
 /// The only cases that may be unsupported, each with the feature that excuses it.
 const std::map<std::string, Feature> optional_cases{
     {"atomics/floats.toml", Feature::float_atomics},
+    {"buffers/scalar_layout.toml", Feature::scalar_layout},
     {"compilers/abs_of_a_64_bit_constant.toml", Feature::int64},
     {"compilers/ballot_helper_moved_into_branch.toml", Feature::subgroup_ballot},
     {"compilers/broadcast_from_a_variable_lane.toml", Feature::subgroup_ballot},
     {"compilers/float_atomic_in_helper.toml", Feature::float_atomics},
     {"compilers/shift_by_a_64_bit_count.toml", Feature::int64},
+    {"pointers/selected_and_stepped.toml", Feature::variable_pointers},
     {"subgroups/arithmetic.toml", Feature::subgroup_arithmetic},
     {"subgroups/vote_and_ballot.toml", Feature::subgroup_ballot},
+    {"types/dot_products.toml", Feature::integer_dot_product},
     {"types/float16.toml", Feature::float16},
     {"types/float64.toml", Feature::float64},
     {"types/int64.toml", Feature::int64},

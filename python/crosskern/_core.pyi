@@ -66,12 +66,16 @@ class Device:
 class Context:
     def __init__(self, device: Device, /) -> None: ...
 
-def compile_file(
-    path: _Path, defines: Mapping[str, str], folders: Sequence[_Path], entry: str, optimize: bool, /
-) -> Shader: ...
-def compile_source(
-    text: str, defines: Mapping[str, str], folders: Sequence[_Path], entry: str, optimize: bool, /
-) -> Shader: ...
+class CompileOptions:
+    defines: Mapping[str, str]
+    include_dirs: Sequence[_Path]
+    preamble: str
+    entry: str
+    optimize: bool
+    group_size: Sequence[int] | None
+
+def compile_file(path: _Path, options: CompileOptions, /) -> Shader: ...
+def compile_source(text: str, options: CompileOptions, /) -> Shader: ...
 def describe_format(format: str, /) -> tuple[str, int]: ...
 def open(
     backend: str | None,

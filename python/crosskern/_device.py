@@ -52,6 +52,7 @@ class DeviceInfo:
     driver: str
     software: bool
     features: set[str]
+    emulated: set[str]
     quirks: set[str]
 
 

@@ -1,3 +1,4 @@
+import operator
 from collections.abc import Mapping, Sequence
 from os import PathLike
 
@@ -8,11 +9,29 @@ from . import _core
 Path = str | PathLike[str]
 
 
-def _macros(defines: Mapping[str, object] | None) -> dict[str, str]:
-    return {
+def _options(
+    defines: Mapping[str, object] | None,
+    include_dirs: Sequence[Path],
+    preamble: str,
+    group_size: int | Sequence[int] | None,
+    entry: str,
+    optimize: bool,
+) -> _core.CompileOptions:
+    options = _core.CompileOptions()
+    options.defines = {
         name: str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
         for name, value in (defines or {}).items()
     }
+    options.include_dirs = include_dirs
+    options.preamble = preamble
+    options.entry = entry
+    options.optimize = optimize
+    if group_size is not None:
+        sides = [operator.index(side) for side in np.atleast_1d(group_size)]
+        if not 1 <= len(sides) <= 3 or not all(0 < side < 2**31 for side in sides):
+            raise ValueError(f"group_size must be one to three positive numbers, not {group_size}")
+        options.group_size = [*sides, 1, 1][:3]
+    return options
 
 
 class Shader:
@@ -27,11 +46,14 @@ class Shader:
         *,
         defines: Mapping[str, object] | None = None,
         include_dirs: Sequence[Path] = (),
+        preamble: str = "",
+        group_size: int | Sequence[int] | None = None,
         entry: str = "main",
         optimize: bool = False,
     ) -> "Shader":
         """GLSL in either dialect or SPIR-V; or, by the file's extension, HLSL or Slang."""
-        return Shader(_core.compile_file(path, _macros(defines), include_dirs, entry, optimize))
+        options = _options(defines, include_dirs, preamble, group_size, entry, optimize)
+        return Shader(_core.compile_file(path, options))
 
     @staticmethod
     def from_source(
@@ -39,7 +61,10 @@ class Shader:
         *,
         defines: Mapping[str, object] | None = None,
         include_dirs: Sequence[Path] = (),
+        preamble: str = "",
+        group_size: int | Sequence[int] | None = None,
         entry: str = "main",
         optimize: bool = False,
     ) -> "Shader":
-        return Shader(_core.compile_source(glsl, _macros(defines), include_dirs, entry, optimize))
+        options = _options(defines, include_dirs, preamble, group_size, entry, optimize)
+        return Shader(_core.compile_source(glsl, options))

@@ -244,3 +244,13 @@ def test_an_open_device_does_not_disturb_the_exit():
     code = "from crosskern import *; b = open_device('both').zeros(9); print(len(list_devices()))"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "2\n", "")
+
+
+def test_a_host_gives_the_preamble_and_the_group_size(device):
+    text = "buffer Data { Number data[]; }; void main() { data[gl_LocalInvocationIndex] += 1; }"
+    compiled = ck.Shader.from_source(text, preamble="#define Number float", group_size=(2, 2))
+    data = device.buffer(np.zeros(5, np.float32))
+    device.run(device.kernel(compiled), ck.Groups(), data=data)
+    assert_array_equal(data.read(), [1, 1, 1, 1, 0])
+    with pytest.raises(ValueError, match="one to three positive numbers"):
+        ck.Shader.from_source(text, group_size=(2, 0))

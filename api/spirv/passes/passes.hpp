@@ -13,6 +13,8 @@ void optimize(Module& module);
 void inline_resource_parameters(Module& module);
 /// Shared and local variables get types without offsets and strides.
 void drop_local_layouts(Module& module);
+/// Keeps one of each set of equal types. Every reference into the module goes stale.
+void merge_equal_types(Module& module);
 /// Evaluates the expressions of constants that have been frozen. Their ids stay as they are.
 void fold_constants(Module& module);
 /// Whether the instruction only makes a pointer or an image, so that it can be repeated anywhere.

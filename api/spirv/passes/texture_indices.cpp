@@ -1,5 +1,7 @@
 // Symptom: once a shader picks one texture by a variable index, llvmpipe can read zeros
-// from those that it picks by a constant, and from those that are in no array.
+// from those that it picks by a constant, and from those that are in no array. And OpenGL picks any
+// descriptor only by an index that all invocations share, so in a module that allows non-uniform
+// indices, those of buffers and storage images are spelled out too.
 #include "spirv/builder.hpp"
 #include "spirv/layout.hpp"
 #include "spirv/passes/passes.hpp"
@@ -32,11 +34,14 @@ class Speller {
   }
 
  private:
-  bool picks_texture_by_variable(const Instruction& in) const {
-    if (!is_access_chain(in.op) || in.operands.size() != 2 || module_.integer(in[1]) ||
-        module_.storage(in[0]) != spv::StorageClassUniformConstant) {
+  bool picks_by_variable(const Instruction& in) const {
+    if (!is_access_chain(in.op) || in.operands.size() < 2 || module_.integer(in[1]) ||
+        !module_.decoration(in[0], spv::DecorationBinding) ||
+        !is_array(module_[module_.pointee(in[0])].op)) {
       return false;
     }
+    if (module_.capabilities.contains(spv::CapabilityShaderNonUniform)) return true;
+    if (module_.storage(in[0]) != spv::StorageClassUniformConstant) return false;
     const Instruction& type = module_[module_.pointee(in.result)];
     constexpr std::uint32_t storage_image = 2;
     return type.op != spv::OpTypeImage || type[5] != storage_image;
@@ -44,7 +49,7 @@ class Speller {
 
   // A chain behind the instruction's operands that has no pick yet, or null.
   const Instruction* open_chain(const Instruction& in, const Picks& picks) const {
-    if (picks_texture_by_variable(in) && !picks.contains(in.result)) return &in;
+    if (picks_by_variable(in) && !picks.contains(in.result)) return &in;
     for (const std::uint16_t at : in.ids) {
       if (!sources_.contains(in[at])) continue;
       if (const Instruction* chain = open_chain(sources_.at(in[at]), picks)) return chain;

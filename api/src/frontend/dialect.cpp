@@ -31,10 +31,10 @@ struct Version {
 
 // Blanks the #version line. glslang has compute shaders and
 // debugPrintfEXT from version 450, which takes what the earlier ones do.
-Version take_version(std::string& text, const Source& source) {
+std::optional<Version> take_version(std::string& text, const Source& source) {
   Tokens tokens(text);
   const std::string_view hash = tokens.next();
-  if (hash != "#" || tokens.next() != "version") return {};
+  if (hash != "#" || tokens.next() != "version") return std::nullopt;
   const std::string_view digits = tokens.next();
   const std::string_view after = tokens.next();
   const bool has_profile = after == "es" || after == "core" || after == "compatibility";
@@ -50,7 +50,8 @@ Version take_version(std::string& text, const Source& source) {
                   digits, is_es ? " es" : "");
   }
   blank(text, {hash.begin(), has_profile ? after.end() : digits.end()});
-  return {number, is_es ? fmt::format("{} es", number) : std::to_string(std::max(number, 450))};
+  return Version{number,
+                 is_es ? fmt::format("{} es", number) : std::to_string(std::max(number, 450))};
 }
 
 void require_name(std::string_view name, std::string_view what) {
@@ -200,7 +201,10 @@ std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOp
     std::string text = in_vulkan_terms(source.text);
     drop_shared_members(text);
     const bool counter_ops = support::contains(text, "GL_ARB_shader_atomic_counter_ops");
-    auto [declared, version] = take_version(text, source);
+    // A host that pastes its own text in front may keep the #version line there.
+    std::string preamble = in_vulkan_terms(options.preamble);
+    const Version hosts = take_version(preamble, {.name = "<preamble>"}).value_or(Version{});
+    auto [declared, version] = take_version(text, source).value_or(hosts);
     if (counter_ops && version == "450") version = "460";
     std::string head = fmt::format(
         "#version {}\n"
@@ -222,11 +226,14 @@ std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOp
     }
     if (rename_sampler) head += fmt::format("#define sampler {}sampler\n", renamed_prefix);
     if (other_entry) head += "#define main crosskern_unused_main\n";
-    Unit unit{
-        {head + in_vulkan_terms(definitions(options)), in_vulkan_terms(options.preamble) + "\n",
-         fmt::format("#line {}\n{}\n", source.first_line, text)},
-        {"<defines>", "<preamble>", source.name},
-        source.name};
+    for (std::size_t axis = 0; options.group_size && axis < 3; ++axis) {
+      if (const std::uint32_t side = (*options.group_size)[axis])
+        head += fmt::format("layout(local_size_{} = {}) in;\n", "xyz"[axis], side);
+    }
+    Unit unit{{head + in_vulkan_terms(definitions(options)), preamble + "\n",
+               fmt::format("#line {}\n{}\n", source.first_line, text)},
+              {"<defines>", "<preamble>", source.name},
+              source.name};
     if (!has_main && (mentions(text, options.entry) || &source == &sources.back())) {
       unit.texts.push_back(fmt::format("#undef main\nvoid main() {{ {}(); }}\n", options.entry));
       unit.names.emplace_back("<entry>");
@@ -235,6 +242,22 @@ std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOp
     units.push_back(std::move(unit));
   }
   return units;
+}
+
+std::array<std::uint32_t, 3> undeclared_sides(const std::vector<std::string>& texts,
+                                              std::array<std::uint32_t, 3> sides) {
+  const auto declares = [&](char axis, std::string_view suffix) {
+    return std::ranges::any_of(texts, [&](const std::string& text) {
+      return mentions(text, fmt::format("local_size_{}{}", axis, suffix));
+    });
+  };
+  const bool declares_any = std::ranges::any_of(std::string_view("xyz"), [&](char axis) {
+    return declares(axis, "") || declares(axis, "_id");
+  });
+  for (std::size_t axis = 0; declares_any && axis < 3; ++axis) {
+    if (declares("xyz"[axis], "") || !declares("xyz"[axis], "_id")) sides[axis] = 0;
+  }
+  return sides;
 }
 
 std::set<std::string> make_initialized_uniforms_global(std::vector<std::string>& texts) {

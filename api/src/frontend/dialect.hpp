@@ -21,8 +21,13 @@ struct Unit {
   std::string file;  ///< The user's name for it.
 };
 
+/// A side of the group size that is 0 is left to the shader.
 std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOptions& options,
                              bool rename_sampler);
+/// `sides`, with 0 for each that these preprocessed texts have settled. A constant's id alone
+/// settles none.
+std::array<std::uint32_t, 3> undeclared_sides(const std::vector<std::string>& texts,
+                                              std::array<std::uint32_t, 3> sides);
 
 /// Swaps extensions that only OpenGL drivers know for their Vulkan equivalents, and makes
 /// `__VERSION__` the version that the shader declares.

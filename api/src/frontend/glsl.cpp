@@ -39,8 +39,12 @@ void adapt_opengl_dialect(Module& module) {
 
 class Compilation {
  public:
-  Compilation(const std::vector<Source>& sources, const CompileOptions& options, Includes& includes)
+  Compilation(const std::vector<Source>& sources, CompileOptions options, Includes& includes)
       : name_(sources[0].name), includes_(includes) {
+    if (const auto size = std::exchange(options.group_size, std::nullopt)) {
+      const auto texts = preprocess(make_units(sources, options, false), includes_);
+      options.group_size = undeclared_sides(texts.value_or(std::vector<std::string>{}), *size);
+    }
     prepare(make_units(sources, options, false));
     attempt(spirv::version_1_3);
     if (!module_ && contains(log_, "unexpected SAMPLER")) {

@@ -61,6 +61,7 @@ void note_recipe(spirv::Module& module, const Recipe& recipe, const fs::path& to
     notes.push_back(fmt::format("define {} {}", name, text));
   for (const fs::path& folder : recipe.options.include_dirs)
     notes.push_back("include_dir - " + from_top(folder));
+  if (!recipe.options.preamble.empty()) notes.push_back("preamble - " + recipe.options.preamble);
   if (recipe.options.optimize) notes.emplace_back("optimize - -");
 }
 
@@ -79,6 +80,8 @@ Recipe take_recipe(spirv::Module& module) {
       recipe.options.defines[word] = rest;
     } else if (kind == "include_dir") {
       recipe.options.include_dirs.emplace_back(rest);
+    } else if (kind == "preamble") {
+      recipe.options.preamble = rest;
     } else if (kind == "optimize") {
       recipe.options.optimize = true;
     } else {

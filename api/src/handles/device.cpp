@@ -3,6 +3,7 @@
 
 #include "layers/device_state.hpp"
 #include "program/requirements.hpp"
+#include "support/emulated.hpp"
 #include "support/fail.hpp"
 #include "support/handles.hpp"
 #include "support/process.hpp"
@@ -70,5 +71,9 @@ Submission Device::submit(const Commands& commands) const {
 void Device::wait() const { state_->wait(); }
 
 const Interface& AnyKernel::reflect() const { return state_->program->reflection().interface; }
+
+std::set<Feature> detail::emulated_features(const AnyKernel& kernel) {
+  return Handles::state(kernel)->program->emulated();
+}
 
 }  // namespace crosskern

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cctype>
 #include <crosskern/shader.hpp>
@@ -155,6 +157,8 @@ Shader Shader::from_source(std::string_view glsl, const CompileOptions& options)
 
 Shader Shader::from_sources(const std::vector<Source>& units, const CompileOptions& options) {
   if (units.empty()) fail(Errc::invalid_argument, "a shader needs at least one source");
+  if (options.group_size && std::ranges::min(*options.group_size) == 0)
+    fail(Errc::invalid_argument, "{}: each side of a work group must be at least 1", units[0].name);
   std::vector<Source> decoded = units;
   for (Source& unit : decoded) {
     const bool is_binary = support::is_spirv(unit.text);
@@ -173,8 +177,14 @@ Shader Shader::from_sources(const std::vector<Source>& units, const CompileOptio
   Module module = is_glsl ? detail::compile_glsl(decoded, options, &includes)
                           : detail::compile_slang(decoded, options, includes);
   if (!is_glsl && repair_foreign(module)) spirv::validate(module);
-  return finish(std::move(module), "main", options, std::move(includes),
-                detail::recipe_of(decoded, options));
+  Shader shader = finish(std::move(module), "main", options, std::move(includes),
+                         detail::recipe_of(decoded, options));
+  if (options.group_size && shader.reflect().group_size != *options.group_size) {
+    fail(Errc::invalid_argument,
+         "{}: it declares a work group of {}, so it cannot be given one of {}", shader.name(),
+         fmt::join(shader.reflect().group_size, " x "), fmt::join(*options.group_size, " x "));
+  }
+  return shader;
 }
 
 Shader Shader::from_spirv(std::span<const std::uint32_t> words, const CompileOptions& options,

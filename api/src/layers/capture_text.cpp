@@ -79,6 +79,8 @@ std::string source_keys(const Recipe& recipe, const fs::path& folder) {
     text +=
         fmt::format("language = \"{}\"\n", names.at(static_cast<std::size_t>(*options.language)));
   }
+  if (const auto& size = options.group_size)
+    text += fmt::format("group_size = [{}, {}, {}]\n", (*size)[0], (*size)[1], (*size)[2]);
   if (options.entry != "main") text += fmt::format("entry = {}\n", toml::quote(options.entry));
   return options.optimize ? text + "optimize = true\n" : text;
 }

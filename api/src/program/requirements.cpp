@@ -176,6 +176,7 @@ DeviceInfo complete_info(const backend::Traits& traits) {
   DeviceInfo info = traits.info;
   for (const auto& [feature, capabilities] : feature_capabilities()) {
     if (traits.capabilities.contains(capabilities[0])) info.features.insert(feature);
+    if (traits.emulated_capabilities.contains(capabilities[0])) info.emulated.insert(feature);
   }
   if (!compiles_cooperative_matrices()) {
     info.features.erase(Feature::cooperative_matrix);

@@ -216,6 +216,13 @@ bool Program::waives(const Finding& finding) const {
 
 std::string Program::translate() const { return driver_->device->translate(default_); }
 
+// What is bound does not change this, so any variant will do.
+std::set<Feature> Program::emulated() {
+  if (const std::scoped_lock lock(mutex_); !variants_.empty() && variants_.begin()->second)
+    return variants_.begin()->second->emulated;
+  return kernel_for(defaults_)->emulated;
+}
+
 std::uint32_t Program::push_size() const {
   if (reflection_.push_variable == 0) return 0;
   return static_cast<std::uint32_t>(round_up(reflection_.interface.push_constants->size, 4));

@@ -24,6 +24,7 @@ class Program {
   /// The driver's kernel for these bindings.
   backend::Kernel* variant(std::span<const Bound> bindings);
   [[nodiscard]] std::string translate() const;
+  std::set<Feature> emulated();
 
   [[nodiscard]] const std::string& name() const { return shader_.name(); }
   [[nodiscard]] const Shader& shader() const { return shader_; }

@@ -1,5 +1,6 @@
 // The steps of a TOML case. docs/cases.md describes the format.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +10,7 @@
 #include "conformance/case/toml/step_keys.hpp"
 #include "conformance/case/toml/toml_data.hpp"
 #include "conformance/import/script.hpp"
+#include "support/file.hpp"
 #include "support/judging.hpp"
 #include "support/names.hpp"
 #include "support/stand_in.hpp"
@@ -96,7 +98,7 @@ class TomlReader {
                 "full_subgroups", "bind",         "params",   "push_constants", "groups",
                 "threads",        "indirect",     "repeat",   "copy",           "fill",
                 "expect",         "label",        "bytes",    "flops",          "frozen",
-                "allow",          "decompiled",   "language"});
+                "allow",          "decompiled",   "language", "group_size"});
     const std::string_view kind = step.one_of({"shader", "source", "copy", "fill"});
     if (kind != "shader" && kind != "source") return;
     const std::size_t program = program_of_[&step] = read_program(step);
@@ -207,17 +209,22 @@ class TomlReader {
       dispatch.grid = data_.range(grid, what);
       return dispatch;
     }
-    if (grid.items().empty() || grid.items().size() > 3) {
-      grid.place.fail(what + " must be [x], [x, y] or [x, y, z]");
-    }
-    std::array<std::uint64_t, 3> n{1, 1, 1};
-    for (std::size_t i = 0; i < grid.items().size(); ++i) n[i] = data_.whole(grid.items()[i], what);
+    const std::array n = read_sides(grid, what);
     if (kind == "groups") {
       dispatch.grid = Groups{n[0], n[1], n[2]};
     } else {
       dispatch.grid = Threads{n[0], n[1], n[2]};
     }
     return dispatch;
+  }
+
+  std::array<std::uint64_t, 3> read_sides(const Node& node, const std::string& what) {
+    if (node.items().empty() || node.items().size() > 3)
+      node.place.fail(what + " must be [x], [x, y] or [x, y, z]");
+    std::array<std::uint64_t, 3> sides{1, 1, 1};
+    for (std::size_t i = 0; i < node.items().size(); ++i)
+      sides[i] = data_.whole(node.items()[i], what);
+    return sides;
   }
 
   static bool holds_table(const Node& node) {
@@ -252,10 +259,24 @@ class TomlReader {
     return data_.value({node.place, *swept}, what);
   }
 
+  /// Text, or `{ file = "NAME" }`.
+  std::string read_preamble(const Node& node) {
+    if (node.as<Node::Table>() == nullptr) return node.text("'preamble'");
+    node.allow("'preamble'", {"file"});
+    const std::filesystem::path path = data_.path(node.require("file", "'preamble'"), "'file'");
+    return support::read_text(path);
+  }
+
   CompileOptions read_compile_options(const Node& node) {
     CompileOptions options{.cache = options_.cache};
     if (const Node* entry = node.find("entry")) options.entry = entry->text("'entry'");
-    if (const Node* text = node.find("preamble")) options.preamble = text->text("'preamble'");
+    if (const Node* text = node.find("preamble")) options.preamble = read_preamble(*text);
+    if (const Node* size = node.find("group_size")) {
+      const auto [x, y, z] = read_sides(*size, "'group_size'");
+      if (std::max({x, y, z}) > INT32_MAX) size->place.fail("'group_size' is too large");
+      options.group_size = {static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y),
+                            static_cast<std::uint32_t>(z)};
+    }
     if (const Node* flag = node.find("optimize")) options.optimize = flag->flag("'optimize'");
     if (const Node* word = node.find("language")) options.language = read_language(*word);
     if (const Node* folders = node.find("include_dirs")) {
@@ -332,6 +353,7 @@ class TomlReader {
           fmt::format("{:?}{:?}{}", options.entry, options.preamble, options.optimize);
       if (options.language) key += fmt::format("L{}", static_cast<int>(*options.language));
       for (const auto& [name, text] : options.defines) key += fmt::format("D{:?}{:?}", name, text);
+      if (options.group_size) key += fmt::format("G{}", fmt::join(*options.group_size, ","));
       for (const auto& folder : options.include_dirs) key += fmt::format("I{:?}", folder.string());
       for (const Source& unit : units) {
         key +=

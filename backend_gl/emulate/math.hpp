@@ -1,0 +1,82 @@
+// Short ways to write arithmetic with a Builder. Results have the shape of the first operand.
+#pragma once
+
+#include "spirv/builder.hpp"
+
+namespace crosskern::gl {
+
+class Math {
+ public:
+  using Id = spirv::Id;
+  Math(spirv::Module& of, spirv::Builder& builder) : module(of), b(builder) {}
+
+  Id op(spv::Op code, Id left, Id right) { return b.op(code, type(left), {left, right}); }
+  /// With an integer constant on the right, as in `test_with`.
+  Id with(spv::Op code, Id left, std::int64_t right) {
+    return op(code, left, module.splat(type(left), right));
+  }
+  Id test(spv::Op code, Id left, Id right) { return b.op(code, flags(left), {left, right}); }
+  Id test_with(spv::Op code, Id left, std::int64_t right) {
+    return test(code, left, module.splat(type(left), right));
+  }
+  Id select(Id condition, Id yes, Id no) {
+    return b.op(spv::OpSelect, type(yes), {condition, yes, no});
+  }
+  Id glsl(std::uint32_t function, const spirv::Words& operands) {
+    return b.glsl(function, type(operands[0]), operands);
+  }
+
+  /// A constant in each component of a type of 32- or 64-bit floats.
+  Id real(Id of_type, double value);
+  /// The same bits as unsigned integers.
+  Id bits(Id value) {
+    return b.cast(module.integers_like(type(value), width(value), false), value);
+  }
+  /// An integer's value in another type: extended as `is_signed` says, or cut.
+  Id resize(Id to, Id value, bool is_signed);
+  /// A float's value in another width.
+  Id resize_real(Id value, std::uint32_t to_width);
+  Id reals_like(Id of_type, std::uint32_t of_width) {
+    return module.shaped_like(of_type, module.intern(spv::OpTypeFloat, 0, {of_width}));
+  }
+
+  /// A vector's components, or a scalar alone.
+  spirv::Words components(Id value);
+  /// The reverse of that.
+  Id compose(const spirv::Words& parts);
+  /// `change` applied to each component.
+  Id map(Id value, const std::function<Id(Id)>& change);
+
+  [[nodiscard]] Id type(Id value) const { return module.type_of(value); }
+  [[nodiscard]] std::uint32_t width(Id value) const { return module.scalar_type(type(value))[0]; }
+  Id flags(Id value) { return module.shaped_like(type(value), module.bool_type()); }
+  /// Gives `in`'s result this value.
+  void replace(const spirv::Instruction& in, Id value) {
+    b.define(in.result, spv::OpCopyObject, in.type, {value});
+  }
+
+  spirv::Module& module;
+  spirv::Builder& b;
+};
+
+/// Whether it is an 8- or 16-bit number, or a vector or matrix of them.
+bool is_narrow(const spirv::Module& module, spirv::Id type);
+bool is_real(const spirv::Module& module, spirv::Id type);
+bool is_signed(const spirv::Module& module, spirv::Id type);
+
+/// Functions that a pass adds to a module, so that long sequences stand there once.
+class Routines {
+ public:
+  using Body = std::function<spirv::Id(Math&, const spirv::Words& parameters)>;
+
+  /// `body` is used once for each name and list of types.
+  spirv::Id call(Math& math, const std::string& name, const spirv::Words& arguments,
+                 const Body& body);
+  /// Call this once the pass has gone through the module's functions.
+  void add_to(spirv::Module& module);
+
+ private:
+  std::map<std::pair<std::string, spirv::Words>, spirv::Function> made_;
+};
+
+}  // namespace crosskern::gl
