@@ -28,6 +28,7 @@ void Compiler::emit_header() {
   ir.for_each_typed_id<SPIRFunction>([&](Id, SPIRFunction& function) {
     declare_at_top(function);
     keep_parameters(function);
+    mark_impure(function);
   });
   CompilerGLSL::emit_header();
 }
@@ -66,6 +67,17 @@ void Compiler::keep_parameters(SPIRFunction& function) {
   }
 }
 
+// SPIRV-Cross looks through a function for a side effect, and fails on a store that it has not
+// written yet. It finds this one first, which a compute shader cannot have and which is not
+// written.
+void Compiler::mark_impure(SPIRFunction& function) {
+  auto& code = get<SPIRBlock>(function.entry_block).ops;
+  if (!code.empty() && code.front().op == spv::OpEmitVertex) return;
+  spirv_cross::Instruction mark;
+  mark.op = spv::OpEmitVertex;
+  code.insert(code.begin(), mark);
+}
+
 void Compiler::place_members_explicitly(Id block) {
   set_extended_decoration(block, spirv_cross::SPIRVCrossDecorationExplicitOffset);
 }
@@ -82,6 +94,7 @@ void Compiler::take_names(Member& member, Id type_id) {
 
 void Compiler::emit_instruction(const spirv_cross::Instruction& instruction) {
   const auto op = static_cast<spv::Op>(instruction.op);
+  if (op == spv::OpEmitVertex) return;
   const std::uint32_t* operands = stream(instruction);
   if (op == spv::OpLine) place = {operands[0], operands[1]};
   const bool is_subgroup =

@@ -27,6 +27,7 @@ class Compiler : public spirv_cross::CompilerGLSL {
 
  private:
   void declare_at_top(spirv_cross::SPIRFunction& function);
+  void mark_impure(spirv_cross::SPIRFunction& function);
   void keep_parameters(spirv_cross::SPIRFunction& function);
   [[nodiscard]] bool is_signed(spirv::Id type) const;
   void emit_swap_loop(spv::Op op, spirv::Id type, spirv::Id result, spirv::Id pointer,

@@ -9,6 +9,7 @@
 //  4. A switch has a 32-bit selector and no fall-through, and is left only by `break` or `return`.
 //  5. No block holds a row-major matrix.
 //  6. No expression moves past a side effect, and each call and subgroup operation is a statement.
+//     No function is pure.
 //  7. Variables are declared at the top of their function, but for counters that only one loop
 //     uses. No parameter is only `out`.
 //
