@@ -98,31 +98,34 @@ TEST_P(Narrow, HalvesAreRoundedAsTheShaderAsks) {
       doubles.push_back(tie * factor);
   }
   doubles.resize(doubles.size() / 64 * 64 + 64, 1e30);
+  const std::vector<float> floats(doubles.begin(), doubles.end());
   for (const bool toward_zero : {false, true}) {
     const auto rounds =
         kernel(rounding(toward_zero, 16) + R"(layout(binding = 0) buffer D { double d[]; };
-                                       layout(binding = 1) buffer H { f16vec4 h[]; };)",
-               "precise float16_t x = float16_t(float(d[i])), sum = x + float16_t(d[i] * -0.0001),"
-               "product = x * 0.7hf; h[i] = f16vec4(x, float16_t(d[i]), sum, product);");
+                                       layout(binding = 1) buffer F { float f[]; };
+ layout(binding = 2) buffer H { f16vec4 h[]; };)",
+               "precise float16_t x = float16_t(f[i]), sum = x + float16_t(f[i] / -8192.0),"
+               "product = x * 0.69970703125hf; h[i] = f16vec4(x, float16_t(d[i]), sum, product);");
     if (!rounds) continue;
     const Buffer<u16> out = device().buffer<u16>(4 * doubles.size());
-    device().run(
-        *rounds, Threads{doubles.size()},
-        Arguments().bind("D", device().buffer<double>(doubles)).bind("H", out.as<std::byte>()));
+    device().run(*rounds, Threads{doubles.size()},
+                 Arguments()
+                     .bind("D", device().buffer<double>(doubles))
+                     .bind("F", device().buffer<float>(floats))
+                     .bind("H", out.as<std::byte>()));
     const std::vector<u16> got = out.read();
     for (std::size_t i = 0; i < doubles.size(); ++i) {
       SCOPED_TRACE(testing::Message() << doubles[i] << (toward_zero ? " toward zero" : ""));
       const auto rounded = [&](double value) { return to_half(value, toward_zero); };
-      const u16 x = rounded(static_cast<float>(doubles[i]));
+      const u16 x = rounded(floats[i]);
       ASSERT_EQ(got[4 * i], x);
       // Some Vulkan drivers round twice on the way from a double.
       if (GetParam() == Backend::gl) {
         ASSERT_EQ(got[4 * i + 1], rounded(doubles[i]));
       }
       if (std::abs(doubles[i]) < 1 || std::abs(doubles[i]) > 60000) continue;
-      ASSERT_EQ(got[4 * i + 2],
-                rounded(value_of(x) + value_of(rounded(doubles[i] * double{-0.0001F}))));
-      ASSERT_EQ(got[4 * i + 3], rounded(value_of(x) * value_of(to_half(0.7, true))));
+      ASSERT_EQ(got[4 * i + 2], rounded(value_of(x) + value_of(rounded(floats[i] / -8192))));
+      ASSERT_EQ(got[4 * i + 3], rounded(value_of(x) * 0.69970703125));
     }
   }
 }

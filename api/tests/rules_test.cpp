@@ -53,7 +53,8 @@ TEST_P(DriverRules, TheLargestGroupOfTheSmallestSubgroupsRunsOrIsRefused) {
                 EXPECT_EQ(results(shader, 1, {}, {.subgroup_size = info.min_subgroup_size})[0],
                           size);
               }),
-              outcome(size <= 32 * info.min_subgroup_size,  // Lavapipe allows 32 subgroups.
+              // Lavapipe allows 32 subgroups.
+              outcome(GetParam() == Backend::gl || size <= 32 * info.min_subgroup_size,
                       refused(Errc::limit_exceeded, "with subgroups of")));
 }
 
@@ -65,18 +66,14 @@ TEST_P(DriverRules, AnExchangeOfDoublesRunsOrIsRefused) {
 }
 
 TEST_P(DriverRules, NoKnownGapReachesTheDriver) {
-  for (const std::string code :
-       {"f = atomicLoad(f, 1, 0, 0);", "atomicStore(f, 1.0, 1, 0, 0);", "imageAtomicMax(im, 0, f);",
-        "d = subgroupBroadcastFirst(d);", "f = float(subgroupBroadcast(f > 0.0, 0));",
-        "f = float(subgroupAllEqual(d));"}) {
-    EXPECT_THAT(
-        kernel_error(with(
-            {"EXT_shader_atomic_float", "EXT_shader_atomic_float2", "KHR_memory_scope_semantics",
-             "KHR_shader_subgroup_ballot", "KHR_shader_subgroup_vote"},
-            "buffer B { double d; float f; }; layout(r32f) uniform image1D im;"
-            "void main() {" +
-                code + "}")),
-        outcome(GetParam() == Backend::vulkan, refused(Errc::unsupported, "test.comp:1")));
+  for (const std::string code : {"f = atomicLoad(f, 1, 0, 0);", "atomicStore(f, 1.0, 1, 0, 0);",
+                                 "imageAtomicMax(im, 0, f);"}) {
+    EXPECT_THAT(kernel_error(with({"EXT_shader_atomic_float", "EXT_shader_atomic_float2",
+                                   "KHR_memory_scope_semantics"},
+                                  "buffer B { float f; }; layout(r32f) uniform image1D im;"
+                                  "void main() {" +
+                                      code + "}")),
+                outcome(GetParam() == Backend::vulkan, refused(Errc::unsupported, "test.comp:1")));
   }
 }
 

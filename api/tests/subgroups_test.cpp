@@ -70,6 +70,15 @@ std::vector<Row> rows() {
       {subgroup_quad, "subgroupQuadSwapVertical(x)", from([](u32 own, u32) { return own ^ 2U; })},
       {subgroup_quad, "subgroupQuadBroadcast(x, 1)",
        from([](u32 own, u32) { return own / 4 * 4 + 1; })},
+      {subgroup_ballot, "subgroupBroadcast(x > 0, 1)",
+       [](const Lanes& lanes, u32, u32) {
+         return lanes.contains(1) ? std::optional<int>(lanes.at(1) > 0) : std::nullopt;
+       }},
+      {subgroup_vote, "subgroupAllEqual(dvec2(1, x > 50))",
+       [](const Lanes& lanes, u32 own, u32) {
+         return std::ranges::all_of(
+             lanes, [&](auto lane) { return (lane.second > 50) == (lanes.at(own) > 50); });
+       }},
       {subgroup_ballot, "subgroupBroadcastFirst(double(x))",
        [](const Lanes& lanes, u32, u32) { return lanes.begin()->second; }},
   };
@@ -85,7 +94,7 @@ TEST_P(Subgroups, GiveEachActiveLaneItsResultInAGroupOfAnOddShape) {
       chosen, [](const Row& row) { return !device().has(row.feature) || !device().has(row.type); });
   std::string text = "#extension GL_EXT_shader_explicit_arithmetic_types : require\n";
   for (const char* part :
-       {"arithmetic", "ballot", "clustered", "quad", "shuffle", "shuffle_relative"})
+       {"arithmetic", "ballot", "clustered", "quad", "shuffle", "shuffle_relative", "vote"})
     text += std::string("#extension GL_KHR_shader_subgroup_") + part + " : require\n";
   for (const char* type : {"int8", "int16", "int64", "float16"})
     text +=
@@ -113,9 +122,10 @@ TEST_P(Subgroups, GiveEachActiveLaneItsResultInAGroupOfAnOddShape) {
   for (std::size_t n = 0; n < chosen.size(); ++n) {
     u32 checked = 0;
     for (u32 i = 0; i < invocations; ++i) {
+      if (i % 5 == 0) continue;
       const auto size = static_cast<u32>(out[2 * invocations + i]);
       const auto expected = chosen[n].model(subgroups[out[i]], lane_of(i), size);
-      if (i % 5 == 0 || !expected) continue;
+      if (!expected) continue;
       ++checked;
       EXPECT_EQ(out[(3 + n) * invocations + i], *expected) << chosen[n].expression << " in " << i;
     }

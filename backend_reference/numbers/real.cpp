@@ -158,7 +158,12 @@ Real operator-(Real x) {
 Real operator+(const Real& a, const Real& b) {
   const Rules& rules = *a.rules;
   const Doubt doubt = join(a.doubt, b.doubt);
-  const double exact = a.value + b.value;
+  double exact = a.value + b.value;
+  // A term that is too small for a double to show still decides which way the sum is cut.
+  if (rules.toward_zero && a.value * b.value < 0 && (exact == a.value || exact == b.value) &&
+      std::isfinite(exact)) {
+    exact = std::nextafter(exact, 0);
+  }
   if (a.is_zero() || b.is_zero()) {
     Real same = a.is_zero() ? b : a;
     same.value = round(exact, rules);
