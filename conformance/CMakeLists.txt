@@ -1,3 +1,4 @@
+add_subdirectory(hdr)
 add_subdirectory(kernels)
 
 find_package(nlohmann_json 3.11 REQUIRED)
@@ -15,7 +16,7 @@ add_library(crosskern_conformance STATIC ${sources})
 target_link_libraries(crosskern_conformance
   PUBLIC crosskern_support crosskern_kernel_checks
   PRIVATE crosskern_glslang nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
-          PNG::PNG JPEG::JPEG PkgConfig::EXIF)
+          crosskern_hdr PNG::PNG JPEG::JPEG PkgConfig::EXIF)
 
 file(GLOB_RECURSE cases CONFIGURE_DEPENDS suite/cases/*)
 crosskern_embed_files(crosskern_conformance NAME crosskern::conformance::suite_files

@@ -33,6 +33,9 @@ void Outputs::claim_files(const std::string& column) const {
   for (const Storage& storage : test_.storage) {
     options_.out->claim(folder / (file_name(storage.name) + ".npy"));
     if (storage.extent) options_.out->claim(folder / (file_name(storage.name) + ".png"));
+    if (!storage.extent || !holds_floats(*storage.format)) continue;
+    for (const char* ending : {".exr", ".hdr"})
+      options_.out->claim(folder / (file_name(storage.name) + ending));
   }
 }
 
@@ -59,6 +62,11 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
                                     support::elements_in(*storage.block, contents.size()), contents)
               : support::encode_npy(storage.scalar, shape_of(storage),
                                     unpadded(storage, contents)));
+    }
+    if (options_.out && storage.extent && holds_floats(*storage.format)) {
+      for (const auto& [ending, bytes] :
+           encode_float_pictures(*storage.format, *storage.extent, execution.contents(i)))
+        options_.out->write(folder / (stem + ending), bytes);
     }
     const bool shown =
         writes(execution.access(i)) && (!test_.imported || cell.status != Status::pass);

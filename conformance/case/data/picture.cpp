@@ -9,6 +9,8 @@
 #include <crosskern/error.hpp>
 #include <cstring>
 
+#include "conformance/case/data/conform.hpp"
+#include "conformance/hdr/hdr.hpp"
 #include "support/number.hpp"
 
 namespace crosskern::conformance {
@@ -94,6 +96,51 @@ Array decode_picture(std::string_view bytes, std::optional<Format> wanted, std::
     }
   }
   return array;
+}
+
+bool is_float_picture(std::string_view bytes) { return is_exr(bytes) || is_radiance(bytes); }
+
+Array decode_float_picture(std::string_view bytes, std::optional<Format> wanted,
+                           std::string_view name) {
+  const FormatInfo& info = describe(wanted.value_or(Format::rgba32f));
+  if (!is_float(info.stored))
+    refuse(name, fmt::format("a picture of floats cannot fill {}; use a format such as rgba16f",
+                             info.name));
+  const FloatPicture picture =
+      is_exr(bytes) ? decode_exr(bytes, name) : decode_radiance(bytes, name);
+  Array array{.scalar = Scalar::f32, .shape = {picture.height, picture.width}};
+  if (info.channels > 1) array.shape.push_back(info.channels);
+  for (std::size_t at = 0; at < picture.rgba.size(); at += 4) {
+    const std::span pixel(&picture.rgba[at], 4);
+    const auto bits = [&](std::size_t c) { return std::bit_cast<std::uint32_t>(pixel[c]); };
+    const bool is_grey = bits(0) == bits(1) && bits(0) == bits(2);
+    if (info.channels < 4 && !is_grey && (info.channels == 1 || pixel[2] != 0)) {
+      refuse(name, fmt::format("the picture has colour, which {} cannot hold; use a format with "
+                               "four channels",
+                               info.name));
+    }
+    const auto kept = std::as_bytes(pixel.first(info.channels));
+    array.bytes.insert(array.bytes.end(), kept.begin(), kept.end());
+  }
+  convert(array, info.stored, name);
+  return array;
+}
+
+bool holds_floats(Format format) {
+  return is_float(describe(format).stored) || format == Format::r11f_g11f_b10f;
+}
+
+std::map<std::string, std::string> encode_float_pictures(Format format, Extent extent,
+                                                         std::span<const std::byte> stored) {
+  const FormatInfo& info = describe(format);
+  FloatPicture picture{extent.width, extent.height * extent.depth};
+  for (std::size_t at = 0; at < stored.size(); at += info.size) {
+    for (const double value : load_texel(format, &stored[at]))
+      picture.rgba.push_back(static_cast<float>(value));
+  }
+  return {
+      {".exr", encode_exr(picture, info.packed ? 3 : info.channels, info.stored != Scalar::f32)},
+      {".hdr", encode_radiance(picture)}};
 }
 
 Bitmap render_image(Format format, Extent extent, std::span<const std::byte> stored) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <crosskern/image.hpp>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,6 +18,18 @@ namespace crosskern::conformance {
 /// get 0 to 1; integer formats get the file's own numbers. Without a format it is RGBA of
 /// those numbers, as u8 or u16. Errors start with `name`.
 Array decode_picture(std::string_view bytes, std::optional<Format> wanted, std::string_view name);
+
+/// Whether it is an OpenEXR or Radiance HDR file.
+bool is_float_picture(std::string_view bytes);
+/// As decode_picture(), but the numbers stay as they are. Without a format it is RGBA of f32.
+Array decode_float_picture(std::string_view bytes, std::optional<Format> wanted,
+                           std::string_view name);
+
+/// Whether it holds floats, and not normalized or integer numbers.
+bool holds_floats(Format format);
+/// Such an image as files, by their endings. Slices go one below the other.
+std::map<std::string, std::string> encode_float_pictures(Format format, Extent extent,
+                                                         std::span<const std::byte> stored);
 
 /// Slices go one below the other. Values outside 0 to 1 stretch the scale to their range.
 Bitmap render_image(Format format, Extent extent, std::span<const std::byte> stored);

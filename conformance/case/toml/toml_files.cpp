@@ -48,6 +48,8 @@ Array TomlData::load_any(const Node& file, std::optional<Scalar> scalar,
       if (!format && scalar && is_float(*scalar)) format = Format::rgba32f;
       array = decode_picture(bytes, format, name);
       if (was_picture != nullptr) *was_picture = true;
+    } else if (is_float_picture(bytes)) {
+      array = decode_float_picture(bytes, format, name);
     } else if (is_npy(bytes)) {
       array = decode_npy(bytes, name);
     } else if (location.extension() == ".bin" || location.extension() == ".raw") {
@@ -59,7 +61,8 @@ Array TomlData::load_any(const Node& file, std::optional<Scalar> scalar,
       const auto raw = std::as_bytes(std::span(bytes));
       array = {*scalar, {bytes.size() / size_of(*scalar)}, Bytes(raw.begin(), raw.end())};
     } else {
-      file.place.fail(name + " is not a .npy, PNG or JPEG file, nor named .bin or .raw");
+      file.place.fail(
+          name + " is not a .npy, PNG, JPEG, OpenEXR or Radiance HDR file, nor named .bin or .raw");
     }
     if (scalar && !array.record) convert(array, *scalar, name);
     return array;

@@ -1,0 +1,5 @@
+find_package(OpenEXR 3 CONFIG REQUIRED)
+find_library(CROSSKERN_STB stb REQUIRED)
+add_library(crosskern_hdr STATIC exr.cpp radiance.cpp)
+target_include_directories(crosskern_hdr PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(crosskern_hdr PRIVATE crosskern_support OpenEXR::OpenEXR "${CROSSKERN_STB}")
