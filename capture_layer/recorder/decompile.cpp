@@ -43,6 +43,8 @@ class MarkingCompiler : public spirv_cross::CompilerGLSL {
     CompilerGLSL::emit_instruction(instruction);
     buffer << text;
   }
+  // A hint such as "unroll" would take the line that its loop should have.
+  void emit_block_hints(const spirv_cross::SPIRBlock& /*block*/) override {}
 };
 
 std::string write_glsl(const spirv::Module& module, Spans& spans) {
