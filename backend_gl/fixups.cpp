@@ -23,6 +23,23 @@ bool has_decoration(const Module& module, Id id, spv::Decoration kind) {
          std::ranges::count(found->second, kind, &spirv::Decoration::kind) > 0;
 }
 
+// Makes storage buffers of these variables, and of the pointers that come from them.
+void move_to_storage(Module& module, std::set<Id> pointers) {
+  const auto moved = [&](Id pointer) {
+    return module.pointer_type(spv::StorageClassStorageBuffer, module.pointee(pointer));
+  };
+  for (const Id variable : pointers)
+    module.move_to_end(
+        {spv::OpVariable, moved(variable), variable, {spv::StorageClassStorageBuffer}});
+  module.edit_each_instruction([&](Instruction& in) {
+    if ((!spirv::is_access_chain(in.op) && in.op != spv::OpCopyObject) || !pointers.contains(in[0]))
+      return;
+    in.type = moved(in.result);
+    pointers.insert(in.result);
+  });
+  module.extensions.insert("SPV_KHR_storage_buffer_storage_class");
+}
+
 template <class Edit>
 void edit_lines(std::string& text, const Edit& edit) {
   std::string result;
@@ -44,6 +61,7 @@ std::map<Id, BlockForm> convert_blocks(Module& module) {
     }
   }
   std::map<Id, BlockForm> forms;
+  std::set<Id> moved;
   for (const Instruction& variable : module.globals()) {
     if (variable.op != spv::OpVariable || (variable[0] != spv::StorageClassUniform &&
                                            variable[0] != spv::StorageClassStorageBuffer)) {
@@ -57,8 +75,7 @@ std::map<Id, BlockForm> convert_blocks(Module& module) {
                    module.decoration(type, spv::DecorationBufferBlock);
     if (!form.storage && spirv::packing_fault(block, Packing::std140)) {
       form.storage = true;
-      module.undecorate(type, spv::DecorationBlock);
-      module.decorate(type, spv::DecorationBufferBlock);
+      moved.insert(id);
       module.decorate(id, spv::DecorationNonWritable);
     }
     if (form.storage && !spirv::packing_fault(block, Packing::std430))
@@ -76,6 +93,7 @@ std::map<Id, BlockForm> convert_blocks(Module& module) {
         module.decorate(id, spv::DecorationCoherent);
     }
   }
+  if (!moved.empty()) move_to_storage(module, moved);
   return forms;
 }
 

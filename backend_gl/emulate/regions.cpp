@@ -1,6 +1,7 @@
 #include "emulate/regions.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "spirv/layout.hpp"
 #include "spirv/passes/passes.hpp"
@@ -20,6 +21,32 @@ std::uint64_t smallest_number(const Member& member) {
   std::uint64_t least = member.members.empty() ? size_of(member.scalar) : 8;
   for (const Member& part : member.members) least = std::min(least, smallest_number(part));
   return least;
+}
+
+std::uint64_t alignment_of(const Member& member) {
+  if (member.shape == Member::Shape::scalar) return member.size;
+  if (member.shape == Member::Shape::vector)
+    return std::bit_ceil(member.count) * size_of(member.scalar);
+  if (member.shape == Member::Shape::matrix)
+    return std::max(member.stride, member.members[0].stride);
+  std::uint64_t most = 1;
+  for (const Member& part : member.members) most = std::max(most, alignment_of(part));
+  return most;
+}
+
+bool can_declare(const Member& block, spirv::Packing packing) {
+  if (spirv::packing_fault(block, packing)) return false;
+  // SPIRV-Cross wants what follows a struct to be aligned as that struct is, even after a gap.
+  for (std::size_t i = 1; i < block.members.size(); ++i) {
+    const Member* before = &block.members[i - 1];
+    while (before->shape == Member::Shape::array) before = before->members.data();
+    const std::uint64_t least = packing == spirv::Packing::std140 ? 16 : 1;
+    if (before->shape == Member::Shape::structure &&
+        block.members[i].offset % std::max(alignment_of(*before), least) != 0) {
+      return false;
+    }
+  }
+  return true;
 }
 
 // Returns the alignment, which is that of the widest number.
@@ -122,8 +149,11 @@ void Regions::choose_buffers(const WordsOptions& options) {
       region.storage = StorageClassStorageBuffer;
     for (const Id variable : variables) {
       const Member& block = layout(region.storage, block_of(variable));
-      if (spirv::packing_fault(block, spirv::Packing::std140) &&
-          spirv::packing_fault(block, spirv::Packing::std430)) {
+      // This is the packing that convert_blocks() will pick.
+      const bool is_std140 = region.storage == StorageClassStorageBuffer
+                                 ? spirv::packing_fault(block, spirv::Packing::std430).has_value()
+                                 : !spirv::packing_fault(block, spirv::Packing::std140);
+      if (!can_declare(block, is_std140 ? spirv::Packing::std140 : spirv::Packing::std430)) {
         is_needed = true;
         done_.features.insert(Feature::scalar_layout);
       }
