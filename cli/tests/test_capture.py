@@ -118,6 +118,15 @@ class Capture(CliTest):
         path.write_text(path.read_text().replace("groups =", "repeat = 2\ngroups ="))
         self.assertIn("result of one dispatch", self.call("run", "out", status="invalid").stderr)
 
+    def test_the_drivers_result_is_judged_at_its_own_subgroup_size(self):
+        subgroups = "#extension GL_KHR_shader_subgroup_basic : require"
+        shader = self.shader("y[i] = gl_SubgroupSize;", declared=subgroups)
+        narrow = {"LP_NATIVE_VECTOR_WIDTH": "128", "MESA_SHADER_CACHE_DISABLE": "true"}
+        self.assertEqual(self.capture(shader, "dispatch", "submit", env=narrow).stdout[:4], "4 4 ")
+        (row,) = self.report("run", "out", "--backend", "reference", status="wrong")["cases"]
+        self.assertIn("disagree", row["message"])
+        self.assertEqual([cell["reference"]["confirmed"] for cell in row["backends"]], [8, 8])
+
     def test_a_fault_is_named_by_its_line_in_the_source_or_in_decompiled_glsl(self):
         # The first statement's read is written out only in the last.
         body = "float far = x[i + 1];\n  for (int k = 0; k < i; ++k) far += 1.0;\n  y[i] = far;"
