@@ -122,9 +122,10 @@ Kernel::~Kernel() {
   gl.worker.post([&gl = gl, name = program] { gl->DeleteProgram(name); });
 }
 
-std::optional<std::string> Kernel::try_to_build(const backend::KernelDescription& description) {
-  const DeviceInfo& info = gl.traits.info;
-  const Translation translation = translate(description, gl.traits);
+std::optional<std::string> Kernel::try_to_build(const backend::KernelDescription& description,
+                                                const backend::Traits& traits) {
+  const DeviceInfo& info = traits.info;
+  const Translation translation = translate(description, traits);
   placements = translation.placements;
   push = translation.push;
   emulated = translation.emulated;
@@ -151,7 +152,14 @@ std::optional<std::string> Kernel::try_to_build(const backend::KernelDescription
 
 void Kernel::build(const backend::KernelDescription& description) {
   const DeviceInfo& info = gl.traits.info;
-  std::optional<std::string> log = try_to_build(description);
+  std::optional<std::string> log = try_to_build(description, gl.traits);
+  if (!log) return;
+
+  backend::Traits traits = gl.traits;
+  if (has_quirk(info, backend::Quirk::partial_small_types)) {
+    emulate_narrow_types(traits);
+    log = try_to_build(description, traits);
+  }
   // Only the driver knows which indices it folds, and hiding them makes a shader slower.
   if (log && has_quirk(info, backend::Quirk::folded_indices) &&
       support::contains(*log, "out of bounds")) {
@@ -159,11 +167,11 @@ void Kernel::build(const backend::KernelDescription& description) {
     run_passes(module, {{"hide_variable_indices", spirv::hide_variable_indices}});
     backend::KernelDescription hidden = description;
     hidden.spirv = module.write();
-    log = try_to_build(hidden);
+    log = try_to_build(hidden, traits);
   }
   if (!log) return;
 
-  const Translation traced = translate(description, gl.traits, true);
+  const Translation traced = translate(description, traits, true);
   gl.worker.call([&] { log = link(gl, program, traced.glsl).value_or(*log); });
   const auto [line, cause] = first_error(*log);
   support::fail_internally(

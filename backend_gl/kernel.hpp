@@ -18,7 +18,8 @@ struct Kernel : backend::Kernel {
 
  private:
   /// Returns the driver's log if it rejects the GLSL.
-  std::optional<std::string> try_to_build(const backend::KernelDescription& description);
+  std::optional<std::string> try_to_build(const backend::KernelDescription& description,
+                                          const backend::Traits& traits);
 };
 
 }  // namespace crosskern::gl

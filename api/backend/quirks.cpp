@@ -94,6 +94,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::reads_past_barriers, is_mesa_gl,
      "It moves a read whose value is used once to that use, even past a barrier.",
      "compilers/read_before_barrier", "isolate_barriers"},
+    {Quirk::partial_small_types, is_nvidia_gl,
+     "It rejects many uses of its 8- and 16-bit types, such as a vector's variable index.",
+     "types/narrow_component", "their emulation, once the shader has been rejected"},
 });
 
 }  // namespace

@@ -24,6 +24,7 @@ enum class Quirk : std::uint8_t {
   folded_indices,
   partial_matrix_stores,
   reads_past_barriers,
+  partial_small_types,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -44,6 +45,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::folded_indices: return "folded_indices";
     case Quirk::partial_matrix_stores: return "partial_matrix_stores";
     case Quirk::reads_past_barriers: return "reads_past_barriers";
+    case Quirk::partial_small_types: return "partial_small_types";
   }
   return "unknown";
 }

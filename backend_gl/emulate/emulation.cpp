@@ -72,9 +72,10 @@ bool lacks_narrow_types(const Module& module, const backend::Traits& traits) {
       !traits.info.extensions.contains("GL_AMD_gpu_shader_half_float")) {
     return true;
   }
+  // Even a driver that rounds to nearest does so twice on the way from a double.
   return asks_to_round_halves(module, FPRoundingModeRTZ) ||
          (asks_to_round_halves(module, FPRoundingModeRTE) &&
-          !backend::rounds_packed_halves(traits.info));
+          (!backend::rounds_packed_halves(traits.info) || has_type(module, OpTypeFloat, 64)));
 }
 
 void pick_descriptors_by_constants(Module& module) {
@@ -128,6 +129,10 @@ void offer_emulations(backend::Traits& traits) {
   // A kernel can then ask for the one size that there is.
   traits.offer(traits.info.min_subgroup_size == traits.info.max_subgroup_size,
                Feature::subgroup_size_control);
+}
+
+void emulate_narrow_types(backend::Traits& traits) {
+  traits.emulated_capabilities.insert({CapabilityFloat16, CapabilityInt8, CapabilityInt16});
 }
 
 std::vector<spirv::Pass> emulation_passes(const Module& module, const backend::Traits& traits,

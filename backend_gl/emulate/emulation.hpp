@@ -9,6 +9,8 @@ namespace crosskern::gl {
 
 /// Adds the capabilities and features that can be emulated on top of those in `traits`.
 void offer_emulations(backend::Traits& traits);
+/// Gives up the driver's own 8- and 16-bit types.
+void emulate_narrow_types(backend::Traits& traits);
 
 /// The name of the uniform array that holds each descriptor's size in bytes.
 inline constexpr std::string_view sizes_uniform = "crosskern_sizes";

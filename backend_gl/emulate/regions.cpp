@@ -34,9 +34,17 @@ std::uint64_t alignment_of(const Member& member) {
   return most;
 }
 
+bool has_matrix_of_double_pairs(const Member& member) {
+  if (member.shape == Member::Shape::matrix)
+    return member.scalar == Scalar::f64 && alignment_of(member) == 16;
+  return std::ranges::any_of(member.members, has_matrix_of_double_pairs);
+}
+
 bool can_declare(const Member& block, spirv::Packing packing) {
   if (spirv::packing_fault(block, packing)) return false;
-  // SPIRV-Cross wants what follows a struct to be aligned as that struct is, even after a gap.
+  // SPIRV-Cross pads each column of a std140 matrix to four numbers, and not to 16 bytes.
+  if (packing == spirv::Packing::std140 && has_matrix_of_double_pairs(block)) return false;
+  // And it wants what follows a struct to be aligned as that struct is, even after a gap.
   for (std::size_t i = 1; i < block.members.size(); ++i) {
     const Member* before = &block.members[i - 1];
     while (before->shape == Member::Shape::array) before = before->members.data();

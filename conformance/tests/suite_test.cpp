@@ -20,6 +20,7 @@ const std::map<std::string, Feature> optional_cases{
     {"compilers/abs_of_a_64_bit_constant.toml", Feature::int64},
     {"compilers/ballot_helper_moved_into_branch.toml", Feature::subgroup_ballot},
     {"compilers/broadcast_from_a_variable_lane.toml", Feature::subgroup_ballot},
+    {"compilers/double_matrix_in_std140.toml", Feature::float64},
     {"compilers/float_atomic_in_helper.toml", Feature::float_atomics},
     {"compilers/shift_by_a_64_bit_count.toml", Feature::int64},
     {"pointers/selected_and_stepped.toml", Feature::variable_pointers},
@@ -29,6 +30,7 @@ const std::map<std::string, Feature> optional_cases{
     {"types/float16.toml", Feature::float16},
     {"types/float64.toml", Feature::float64},
     {"types/int64.toml", Feature::int64},
+    {"types/narrow_component.toml", Feature::int8},
     {"types/small_integers_wrap.toml", Feature::int8}};
 
 TEST_P(Suite, Cases) {
