@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "backend/quirks.hpp"
 #include "normal_form/normal_form.hpp"
 
 namespace crosskern::gl {
@@ -16,6 +18,7 @@ using spirv_cross::SPIRVariable;
 Compiler::Compiler(const spirv::Module& module, const DeviceInfo& info, bool with_places)
     : CompilerGLSL(module.write(with_places)),
       has_subgroups_(info.extensions.contains("GL_KHR_shader_subgroup")),
+      has_late_increments_(has_quirk(info, backend::Quirk::late_increments)),
       counters_(find_counters(module)) {
   options.emit_line_directives = with_places;
   options.enable_row_major_load_workaround = false;
@@ -29,6 +32,7 @@ void Compiler::emit_header() {
     declare_at_top(function);
     keep_parameters(function);
     mark_impure(function);
+    if (has_late_increments_) move_increments_into_bodies(function);
   });
   CompilerGLSL::emit_header();
 }
@@ -76,6 +80,27 @@ void Compiler::mark_impure(SPIRFunction& function) {
   spirv_cross::Instruction mark;
   mark.op = spv::OpEmitVertex;
   code.insert(code.begin(), mark);
+}
+
+// What only changes a loop's own counters may run once too often, since those end with the loop.
+void Compiler::move_increments_into_bodies(SPIRFunction& function) {
+  for (const Id label : function.blocks) {
+    const SPIRBlock& header = get<SPIRBlock>(label);
+    if (header.merge != SPIRBlock::MergeLoop) continue;
+    const auto outlasts_loop = [&](const spirv_cross::Instruction& in) {
+      if (in.op == spv::OpStore)
+        return std::ranges::none_of(header.loop_variables,
+                                    [&](Id own) { return own == *stream(in); });
+      return in.op == spv::OpFunctionCall || in.op == spv::OpCopyMemory ||
+             in.op == spv::OpImageWrite;
+    };
+    SPIRBlock& first = get<SPIRBlock>(header.continue_block);
+    for (const SPIRBlock* block = &first; block != &header;
+         block = block->terminator == SPIRBlock::Direct ? &get<SPIRBlock>(block->next_block)
+                                                        : &header) {
+      if (std::ranges::any_of(block->ops, outlasts_loop)) first.complex_continue = true;
+    }
+  }
 }
 
 void Compiler::place_members_explicitly(Id block) {

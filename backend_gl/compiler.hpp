@@ -28,6 +28,7 @@ class Compiler : public spirv_cross::CompilerGLSL {
  private:
   void declare_at_top(spirv_cross::SPIRFunction& function);
   void mark_impure(spirv_cross::SPIRFunction& function);
+  void move_increments_into_bodies(spirv_cross::SPIRFunction& function);
   void keep_parameters(spirv_cross::SPIRFunction& function);
   [[nodiscard]] bool is_signed(spirv::Id type) const;
   void emit_swap_loop(spv::Op op, spirv::Id type, spirv::Id result, spirv::Id pointer,
@@ -36,6 +37,7 @@ class Compiler : public spirv_cross::CompilerGLSL {
   void emit_clock(spirv::Id type, spirv::Id result, std::uint32_t scope);
 
   bool has_subgroups_;
+  bool has_late_increments_;
   std::map<spirv::Id, spirv::Id> counters_;
 };
 

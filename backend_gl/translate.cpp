@@ -15,6 +15,7 @@
 #include "support/fail.hpp"
 #include "support/guarded.hpp"
 #include "support/text.hpp"
+#include "widths.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -82,6 +83,9 @@ class Translator {
     };
     append(emulation_passes(module_, traits_, description_.slots, emulated_));
     append({
+        {"hide_narrow_origins", hide_narrow_origins, has_quirk(info_, Quirk::narrowed_operations)},
+        {"hide_wide_shift_counts", hide_wide_shift_counts,
+         has_quirk(info_, Quirk::narrowed_shifts)},
         {"mask_ballots", mask_ballots, !has_subgroups},
         {"order_aliased_accesses", order_aliased_accesses,
          has_quirk(info_, Quirk::reordered_aliases)},

@@ -97,6 +97,15 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::partial_small_types, is_nvidia_gl,
      "It rejects many uses of its 8- and 16-bit types, such as a vector's variable index.",
      "types/narrow_component", "their emulation, once the shader has been rejected"},
+    {Quirk::narrowed_operations, is_nvidia_gl,
+     "It does an operation on widened 8- or 16-bit numbers in their old width, wrongly.",
+     "compilers/widened_operands", "hide_narrow_origins"},
+    {Quirk::narrowed_shifts, is_nvidia_gl,
+     "A 64-bit integer from a local or shared array loses its upper half in a shift by a constant.",
+     "compilers/wide_element_shifted", "hide_wide_shift_counts"},
+    {Quirk::late_increments, is_nvidia_gl,
+     "It can run a loop's increment after the body has left the loop.",
+     "compilers/increment_after_break", "such an increment is written in the body"},
 });
 
 }  // namespace

@@ -25,6 +25,9 @@ enum class Quirk : std::uint8_t {
   partial_matrix_stores,
   reads_past_barriers,
   partial_small_types,
+  narrowed_operations,
+  narrowed_shifts,
+  late_increments,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -46,6 +49,9 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::partial_matrix_stores: return "partial_matrix_stores";
     case Quirk::reads_past_barriers: return "reads_past_barriers";
     case Quirk::partial_small_types: return "partial_small_types";
+    case Quirk::narrowed_operations: return "narrowed_operations";
+    case Quirk::narrowed_shifts: return "narrowed_shifts";
+    case Quirk::late_increments: return "late_increments";
   }
   return "unknown";
 }

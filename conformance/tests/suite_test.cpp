@@ -23,6 +23,8 @@ const std::map<std::string, Feature> optional_cases{
     {"compilers/double_matrix_in_std140.toml", Feature::float64},
     {"compilers/float_atomic_in_helper.toml", Feature::float_atomics},
     {"compilers/shift_by_a_64_bit_count.toml", Feature::int64},
+    {"compilers/wide_element_shifted.toml", Feature::int64},
+    {"compilers/widened_operands.toml", Feature::float16},
     {"pointers/selected_and_stepped.toml", Feature::variable_pointers},
     {"subgroups/arithmetic.toml", Feature::subgroup_arithmetic},
     {"subgroups/vote_and_ballot.toml", Feature::subgroup_ballot},
