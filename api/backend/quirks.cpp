@@ -33,6 +33,10 @@ bool is_old_llvmpipe(const DeviceInfo& info) {
   return is_llvmpipe(info) && mesa_version(info) < 26;
 }
 bool is_new_mesa_vulkan(const DeviceInfo& info) { return !is_gl(info) && mesa_version(info) > 22; }
+bool is_old_lavapipe(const DeviceInfo& info) { return !is_gl(info) && is_old_llvmpipe(info); }
+bool is_new_lavapipe(const DeviceInfo& info) {
+  return is_llvmpipe(info) && is_new_mesa_vulkan(info);
+}
 
 bool binds_textures_to_units(const DeviceInfo& info) {
   return is_old_llvmpipe(info) || (is_llvmpipe(info) && is_gl(info));
@@ -63,6 +67,15 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::lost_continue, is_new_mesa_vulkan,
      "A `continue` in a switch inside another can act as a `break`.",
      "compilers/continue_before_another_switch", "simplify_switches"},
+    {Quirk::wide_subgroup_barriers, is_new_lavapipe,
+     "A subgroup's barrier acts as the work group's, so one that others skip loses later stores.",
+     "subgroups/barrier_in_one_subgroup", "replace_subgroup_barriers"},
+    {Quirk::first_lanes_length, is_new_lavapipe,
+     "A buffer that a non-uniform index picks has the length of the first lane's buffer.",
+     "buffers/nonuniform_length", "spell_out_measured_buffers"},
+    {Quirk::miscounted_subgroups, is_old_lavapipe,
+     "Each row of a work group starts a subgroup, which gl_SubgroupID does not count.",
+     "subgroups/ids_in_three_dimensions", "flatten_group"},
     {Quirk::reordered_aliases, is_gl,
      "It moves a read of one variable past a write to the same memory through another.",
      "the Aliasing tests", "order_aliased_accesses"},

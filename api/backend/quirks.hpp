@@ -13,6 +13,9 @@ enum class Quirk : std::uint8_t {
   odd_width_operands,
   mixed_texture_indices,
   lost_continue,
+  wide_subgroup_barriers,
+  first_lanes_length,
+  miscounted_subgroups,
   reordered_aliases,
   negative_asinh,
   measured_blocks,
@@ -37,6 +40,9 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::odd_width_operands: return "odd_width_operands";
     case Quirk::mixed_texture_indices: return "mixed_texture_indices";
     case Quirk::lost_continue: return "lost_continue";
+    case Quirk::wide_subgroup_barriers: return "wide_subgroup_barriers";
+    case Quirk::first_lanes_length: return "first_lanes_length";
+    case Quirk::miscounted_subgroups: return "miscounted_subgroups";
     case Quirk::reordered_aliases: return "reordered_aliases";
     case Quirk::negative_asinh: return "negative_asinh";
     case Quirk::measured_blocks: return "measured_blocks";
