@@ -15,6 +15,7 @@ using support::contains;
 bool is_gl(const DeviceInfo& info) { return info.backend == Backend::gl; }
 bool is_mesa_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.driver, "Mesa"); }
 bool is_nvidia_gl(const DeviceInfo& info) { return is_gl(info) && is_nvidia(info); }
+bool is_swiftshader(const DeviceInfo& info) { return info.name.starts_with("SwiftShader"); }
 // Lavapipe's device has this name too.
 bool is_llvmpipe(const DeviceInfo& info) { return info.name.starts_with("llvmpipe"); }
 
@@ -42,9 +43,7 @@ bool binds_textures_to_units(const DeviceInfo& info) {
   return is_old_llvmpipe(info) || (is_llvmpipe(info) && is_gl(info));
 }
 
-bool has_naive_asinh(const DeviceInfo& info) {
-  return is_nvidia_gl(info) || info.name.starts_with("SwiftShader");
-}
+bool has_naive_asinh(const DeviceInfo& info) { return is_nvidia_gl(info) || is_swiftshader(info); }
 
 bool is_intel_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.name, "Intel"); }
 
@@ -119,6 +118,12 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::late_increments, is_nvidia_gl,
      "It can run a loop's increment after the body has left the loop.",
      "compilers/increment_after_break", "such an increment is written in the body"},
+    {Quirk::wide_extremes, is_mesa_gl,
+     "Its compiler crashes on nested minima and maxima of 64-bit integers with constants.",
+     "compilers/clamp_of_a_64_bit_integer", "select_wide_extremes"},
+    {Quirk::vector_votes, is_swiftshader,
+     "subgroupAllEqual compares only the first component of a vector.",
+     "compilers/vote_on_a_vector", "vote_on_each_component"},
 });
 
 }  // namespace

@@ -31,6 +31,8 @@ enum class Quirk : std::uint8_t {
   narrowed_operations,
   narrowed_shifts,
   late_increments,
+  wide_extremes,
+  vector_votes,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -58,6 +60,8 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::narrowed_operations: return "narrowed_operations";
     case Quirk::narrowed_shifts: return "narrowed_shifts";
     case Quirk::late_increments: return "late_increments";
+    case Quirk::wide_extremes: return "wide_extremes";
+    case Quirk::vector_votes: return "vector_votes";
   }
   return "unknown";
 }

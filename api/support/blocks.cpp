@@ -30,7 +30,10 @@ std::vector<Scalar> scalars_in(const Member& member) {
 const Member* element_array(const Member& block) {
   if (block.members.empty()) return nullptr;
   const Member& last = block.members.back();
-  return last.shape == Shape::array && last.stride != 0 ? &last : nullptr;
+  // With `layout(offset)`, the last member need not be the last in memory.
+  const bool is_at_end =
+      std::ranges::max_element(block.members, {}, &Member::offset)->offset == last.offset;
+  return last.shape == Shape::array && last.stride != 0 && is_at_end ? &last : nullptr;
 }
 
 std::uint64_t size_with(const Member& block, std::uint64_t elements) {

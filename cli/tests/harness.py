@@ -67,6 +67,15 @@ groups = [1]
 """
 
 
+def planted(operation):
+    """The environment in which Vulkan gets every operation of this kind wrong."""
+    folders = [Path(PROGRAM).parent.parent / "lib/faulty", os.environ.get("LD_LIBRARY_PATH")]
+    return {
+        "LD_LIBRARY_PATH": ":".join(str(folder) for folder in folders if folder),
+        "PLANTED_FAULT": f"all { {'OpIMul': 132, 'OpBitwiseXor': 198}[operation] }",
+    }
+
+
 def npy(descr, shape, values, fortran=False):
     header = repr({"descr": descr, "fortran_order": fortran, "shape": tuple(shape)}) + "\n"
     data = struct.pack(f"{descr[0].replace('|', '<')}{len(values)}{CODES[descr[1:]]}", *values)

@@ -56,6 +56,18 @@ void add_requirements(const spirv::Module& module, std::set<std::string>& lines)
       {"Int64Atomics", "EXTENSION VK_KHR_shader_atomic_int64"},
       {"AtomicFloat32AddEXT", "EXTENSION VK_EXT_shader_atomic_float"},
       {"DotProduct", "EXTENSION VK_KHR_shader_integer_dot_product"}};
+  module.for_each_instruction([&](const spirv::Instruction& in) {
+    if (in.op < spv::OpGroupNonUniformAllEqual || in.op > spv::OpGroupNonUniformQuadSwap) return;
+    const spirv::Id type =
+        in.op == spv::OpGroupNonUniformAllEqual ? module.type_of(in[1]) : in.type;
+    const spirv::Instruction& scalar = module.scalar_type(type);
+    if (scalar.op == spv::OpTypeBool || scalar[0] == 32 ||
+        (scalar.op == spv::OpTypeFloat && scalar[0] == 64))
+      return;
+    lines.insert(
+        {"DEVICE_EXTENSION VK_KHR_shader_subgroup_extended_types\n",
+         "DEVICE_FEATURE ShaderSubgroupExtendedTypesFeatures.shaderSubgroupExtendedTypes\n"});
+  });
   for (const std::uint32_t capability : module.capabilities) {
     for (auto [row, end] = table.equal_range(spirv::capability_name(capability)); row != end; ++row)
       lines.insert(fmt::format("DEVICE_{}\n", row->second));

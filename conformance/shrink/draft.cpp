@@ -20,8 +20,11 @@ using Path = std::vector<std::size_t>;  ///< The index of each entry or item on 
 std::string spell(const Node& node) {
   std::vector<std::string> parts;
   if (const auto* table = node.as<Node::Table>()) {
-    for (const Node::Entry& entry : *table)
-      parts.push_back(toml::key(entry.key) + " = " + spell(entry.node));
+    for (const Node::Entry& entry : *table) {
+      const bool leads = entry.key == "type" || entry.key == "format" || entry.key == "min";
+      parts.insert(leads ? parts.begin() : parts.end(),
+                   toml::key(entry.key) + " = " + spell(entry.node));
+    }
     return parts.empty() ? "{}" : fmt::format("{{ {} }}", fmt::join(parts, ", "));
   }
   if (const auto* list = node.as<Node::List>()) {

@@ -105,6 +105,7 @@ struct Examiner::Request {
   ReadOptions read{};
   unsigned scrutiny = 0;
   double patience = 0;
+  double device_patience = 0;
   std::string dispute{};
 };
 
@@ -137,7 +138,7 @@ WorkerPool::Reply Examiner::call(const Request& request) {
   for (const auto& [name, value] : request.read.variant) variant += pack(name, value);
   const double seconds = patience > 0 ? patience : 10 * default_timeout;
   return pool_.call(pack(request.command, request.text, request.number, variant,
-                         request.read.frozen, scrutiny, seconds, dispute_),
+                         request.read.frozen, scrutiny, seconds, device_patience, dispute_),
                     seconds);
 }
 
@@ -194,7 +195,7 @@ std::string Examiner::serve(std::string_view packed, Watchdog& watchdog) {
   Request request;
   std::string variant;
   unpack(packed, request.command, request.text, request.number, variant, request.read.frozen,
-         request.scrutiny, request.patience, request.dispute);
+         request.scrutiny, request.patience, request.device_patience, request.dispute);
   for (std::string_view rest = variant; !rest.empty();) {
     auto& [name, value] = request.read.variant.emplace_back();
     take(rest, name);
@@ -250,7 +251,8 @@ std::string Examiner::answer(const Request& request, Watchdog& watchdog) {
 
 Attempt Examiner::attempt(bool on_reference, const Request& request, Watchdog& watchdog) {
   SessionOptions& options = on_reference ? reference_options_[request.scrutiny] : options_;
-  if (on_reference) options.timeout = request.patience;
+  const double seconds = on_reference ? request.patience : request.device_patience;
+  if (seconds > 0) options.timeout = seconds;
   std::vector<std::size_t> targets(options.targets.size());
   std::iota(targets.begin(), targets.end(), 0);
   Row row{.file = file_};

@@ -48,6 +48,9 @@ class Examiner {
   unsigned scrutiny = 0;
   /// Seconds for reading and for the reference.
   double patience = 0;
+  /// Seconds for a device, whose fault can make a sound loop endless. 0 leaves its time-out as it
+  /// is.
+  double device_patience = 0;
 
  private:
   struct Request;

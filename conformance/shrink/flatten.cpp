@@ -228,7 +228,10 @@ class Writer {
 
 bool is_glsl(const Compilation& compilation) {
   const std::string& text = compilation.units[0].text;
-  return compilation.options.language.value_or(Language::glsl) == Language::glsl &&
+  const std::string& name = compilation.units[0].name;
+  const Language by_name =
+      name.ends_with(".hlsl") || name.ends_with(".slang") ? Language::hlsl : Language::glsl;
+  return compilation.options.language.value_or(by_name) == Language::glsl &&
          !support::is_spirv(text) && !support::is_spirv_assembly(text);
 }
 

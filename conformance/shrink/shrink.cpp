@@ -141,7 +141,7 @@ class Reducer {
         if (end == std::string::npos || start > end) continue;
         Edit& edit = edits.emplace_back(Edit{{spans[i]}});
         for (std::size_t k = 0; k < i; ++k) {
-          if (support::contains(lines[k], lines[i].substr(start - 1, end - start + 2)))
+          if (support::contains(lines[k], " " + lines[i].substr(start, end - start + 1)))
             edit.push_back({spans[k]});
         }
       }
@@ -206,6 +206,7 @@ struct Beginning {
   std::string text;
   Verdict failure;
   bool is_disputed = false;
+  double seconds = 0;  ///< That it took to fail.
 };
 
 /// At the closest scrutiny that the case passes, or else at the one that `run` has.
@@ -214,7 +215,9 @@ Beginning examine_first(Examiner& examiner, const std::string& flat, const std::
   prune(draft);
   Beginning beginning{to_toml(draft)};
   for (examiner.scrutiny = 0;; ++examiner.scrutiny) {
+    const support::Stopwatch watch;
     beginning.failure = examiner.examine(beginning.text);
+    beginning.seconds = watch.seconds();
     if (beginning.failure.stage != Stage::reference ||
         examiner.scrutiny + 1 == Examiner::scrutinies)
       return beginning;
@@ -283,6 +286,8 @@ Shrunk shrink_case(const std::string& file, const ShrinkOptions& options,
   const support::Stopwatch watch;
   examiner.examine(beginning.text, std::min(beginning.failure.stage, Stage::reference));
   examiner.patience = 3 + 5 * watch.seconds();
+  if (!support::contains(beginning.failure.kind, "timed out"))
+    examiner.device_patience = 3 + 3 * beginning.seconds;
 
   Reducer reducer(examiner, beginning.failure, parse_document(beginning.text, file), progress);
   reducer.run();

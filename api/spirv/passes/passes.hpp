@@ -39,6 +39,10 @@ void resize_shift_counts(Module& module);
 void spell_out_texture_indices(Module& module);
 /// asinh gets its argument's magnitude, and the sign is put back.
 void fold_asinh(Module& module);
+/// subgroupAllEqual() of a vector becomes one vote for each component.
+void vote_on_each_component(Module& module);
+/// `min`, `max` and `clamp` of 64-bit integers become comparisons and selections.
+void select_wide_extremes(Module& module);
 /// Operations on 8- and 16-bit integers that depend on their upper bits are done in 32.
 void widen_small_integers(Module& module);
 /// Blocks hold the column-major transpose of each row-major matrix. No pointer into a block may

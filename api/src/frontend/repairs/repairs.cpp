@@ -12,6 +12,7 @@ bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
     find_precise_names(tokens, facts.precise_names);
     find_boolean_members(tokens, facts.boolean_members);
     repair_constant_functions(tokens);
+    use_choosing_constants(tokens);
     rename_functions(tokens, own_functions);
   }
   mark_argument_ends(lists, parse);

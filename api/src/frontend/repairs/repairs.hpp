@@ -38,6 +38,7 @@ void rename_length_members(std::span<TokenList> units);
 void rename_functions(TokenList& tokens, const std::set<std::string>& names);
 void mark_argument_ends(std::span<TokenList> units, const Parser& parse);
 void repair_constant_functions(TokenList& tokens);
+void use_choosing_constants(TokenList& tokens);
 void find_precise_names(const TokenList& tokens, std::set<std::string>& names);
 void find_boolean_members(const TokenList& tokens, std::set<std::string>& members);
 

@@ -1,0 +1,78 @@
+"""`generate`: random cases pass everywhere, are well defined, and catch a faulty driver."""
+
+import hashlib
+import re
+
+from harness import CliTest, planted
+
+CONSTRUCTS = [
+    r"\(out ",
+    r"inout ",
+    r"f\d+\([^;]*\+\+",
+    r"^const ",
+    r"constant_id",
+    r"local_size_x_id",
+    r"^ {6,}switch",
+    r"^ {6,}(for|while|do) ",
+    r"^ {6,}return",
+    r"continue;",
+    r"^struct .*mat\d",
+    r"std140, row_major",
+    r"layout\(scalar",
+    r"push_constant",
+    r"^shared ",
+    r"^ {4}barrier",
+    r"atomicCompSwap",
+    r"imageAtomicAdd",
+    r"texelFetch",
+    r"subgroupExclusive",
+    r"subgroupQuad",
+    r"subgroupClustered",
+    r"dotPacked4x8",
+    r"uint8_t\[",
+    r"i16vec",
+    r"f16vec",
+    r"u64vec",
+    r"optimize = true",
+]
+
+
+class Generate(CliTest):
+    def generate(self, seeds, out="cases"):
+        self.call("generate", "--seeds", seeds, "--out", out)
+        return [path.read_text() for path in sorted((self.folder / out).iterdir())]
+
+    def test_they_pass_on_both_apis(self):
+        texts = self.generate("1-250")
+        for construct in CONSTRUCTS:
+            self.assertTrue(any(re.search(construct, text, re.M) for text in texts), construct)
+        rows = self.report("run", "cases", "--allow-unsupported")["cases"]
+        self.assertEqual({row["checked"] for row in rows} - {"nothing"}, {"expectation"})
+        self.assertGreater(sum(row["status"] == "pass" for row in rows), 200)
+
+    def test_they_are_well_defined(self):
+        self.generate("251-330")
+        flags = ["--backend", "reference", "--check", "--allow-unsupported"]
+        for row in self.report("run", "cases", *flags)["cases"]:
+            self.assertEqual(row["backends"][0].get("findings", []), [], row["file"])
+
+    def test_their_own_expectations_catch_a_faulty_driver(self):
+        self.generate("1-10")
+        flags = ["--backend", "vulkan", "--reference-budget", "0"]
+        report = self.report("run", "cases", *flags, env=planted("OpIMul"), status="wrong")
+        self.assertEqual({row["status"] for row in report["cases"]} - {"unsupported"}, {"wrong"})
+
+    def test_a_seed_gives_the_same_text_on_every_platform(self):
+        # A change to the generator changes this too.
+        digest = hashlib.sha256("".join(self.generate("0-99")).encode()).hexdigest()
+        self.assertEqual(digest[:16], "DIGEST")
+        self.assertEqual(self.generate("7", "one")[0], self.generate("0-99")[7])
+
+    def test_refusals(self):
+        for seeds in ["", "x", "5-4", "1-", "1-2-3", "0-18446744073709551615", "1" * 30]:
+            done = self.call("generate", "--seeds", seeds, "--out", "cases", status="invalid")
+            self.assertIn("--seeds", done.stderr)
+        self.write("cases/seed_000002.toml", "mine")
+        done = self.call("generate", "--seeds", "1-3", "--out", "cases", status="invalid")
+        self.assertIn("not written over", done.stderr)
+        self.assertEqual((self.folder / "cases/seed_000002.toml").read_text(), "mine")
