@@ -31,6 +31,7 @@ class Lowering {
   void operator()(const DispatchStep& step) {
     if (programs_.insert(step.program.get()).second) batch_.programs.push_back(step.program);
     backend::Dispatch command{step.kernel, {}, step.push, step.groups, range_of(step.indirect)};
+    command.push.resize(step.program->push_size());
     for (const Bound& bound : step.bindings) {
       const Resource& resource = step.program->resource(bound.resource);
       Region region = bound.region;

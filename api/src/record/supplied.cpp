@@ -251,7 +251,8 @@ std::optional<DispatchStep> make_dispatch(const Recipient& device,
                                           const std::shared_ptr<Program>& program, const Grid& grid,
                                           Supplied supplied) {
   DispatchStep step{.program = program, .push = std::move(supplied.push)};
-  step.push.resize(program->push_size());
+  // The reference runs code that the optimizer has removed, so it needs unused ones too.
+  step.push.resize(std::max<std::size_t>(step.push.size(), program->push_size()));
   const bool runs = set_grid(step, device, grid);
   for (std::size_t i = 0; i < supplied.bindings.size(); ++i) {
     const Resource& resource = program->resource(i);

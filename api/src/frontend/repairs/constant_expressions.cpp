@@ -1,6 +1,7 @@
 // Symptoms: in an expression of specialization constants, glslang writes `&&`, `||`, `?:` and a
 // variable index as code in some function, to which other constants then refer. And it compares
-// vectors with OpAll and OpAny, which no constant may use.
+// vectors with OpAll and OpAny, which no constant may use, and takes some vectors of such constants
+// for plain ones.
 #include <algorithm>
 #include <unordered_map>
 
@@ -166,6 +167,13 @@ void complete_constant_expressions(Module& module) {
       again = Hoister(module, function).run() || again;
   }
   if (changed) module.sort_globals();
+  for (const Instruction& in : module.globals()) {
+    const auto is_specialized = [&](Id part) {
+      return module[part].op >= spv::OpSpecConstantTrue && module[part].op <= spv::OpSpecConstantOp;
+    };
+    if (in.op == spv::OpConstantComposite && std::ranges::any_of(in.operands, is_specialized))
+      module.edit(in.result).op = spv::OpSpecConstantComposite;
+  }
 }
 
 }  // namespace crosskern::detail

@@ -4,10 +4,12 @@
 
 #include <cstring>
 
+#include "frontend/shader_state.hpp"
 #include "layers/judge/knowledge.hpp"
 #include "layers/judge/tally.hpp"
 #include "program/requirements.hpp"
 #include "record/program.hpp"
+#include "support/handles.hpp"
 
 namespace crosskern::detail {
 namespace {
@@ -33,6 +35,14 @@ bool forms_plain_subgroups(const DeviceInfo& info, const StandIn* stand_in, cons
            : kernel.options().full_subgroups ||
                  (info.subgroup_size != 0 && info.min_subgroup_size == info.max_subgroup_size));
   return is_fixed && (y * z == 1 || x % width == 0);
+}
+
+// A resource that only dead code reads is not bound once the optimizer has removed that code.
+bool is_in_removed_code(const reference::Fault& fault, const Program& kernel) {
+  const auto& resources = kernel.reflection().interface.resources;
+  return fault.kind == Kind::out_of_range && Handles::state(kernel.shader())->unoptimized &&
+         std::ranges::count(fault.bound, 0) != 0 &&
+         !std::ranges::all_of(resources, &Resource::used);
 }
 
 }  // namespace
@@ -179,6 +189,7 @@ void Judge::try_other_widths() {
 void Judge::report(const reference::Fault& fault, const reference::Program& program,
                    std::string_view suffix) {
   if (fault.is_harmless && !(fault.kind == Kind::race ? checks_.races : checks_.bounds)) return;
+  if (is_in_removed_code(fault, *current_.replay->step.program)) return;
   const spirv::Module& module = program.module;
   Finding finding{.kind = fault.kind,
                   .failure = fault.kind != Kind::out_of_range_fetch,
