@@ -18,11 +18,11 @@ bool is_block(const Module& module, Id type) {
 
 }  // namespace
 
-void expand_extended_multiplications(Module& module) {
+void expand_extended_multiplications(Module& module, bool all) {
   const auto wanted = [&](const Instruction& in) {
     if (in.op != spv::OpUMulExtended && in.op != spv::OpSMulExtended) return false;
     const Instruction& scalar = module.scalar_type(module.type_of(in[0]));
-    return scalar[0] != 32 || (scalar[1] != 0) != (in.op == spv::OpSMulExtended);
+    return all || scalar[0] != 32 || (scalar[1] != 0) != (in.op == spv::OpSMulExtended);
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const Id given = module.type_of(in[0]);

@@ -5,8 +5,9 @@
 
 namespace crosskern::gl {
 
-/// GLSL's extended multiplications take 32 bits of one signedness. Others go by halves.
-void expand_extended_multiplications(spirv::Module& module);
+/// GLSL's extended multiplications take 32 bits of one signedness. Others go by halves, and with
+/// `all` these do too.
+void expand_extended_multiplications(spirv::Module& module, bool all);
 
 /// An undefined part would make a constant no constant expression. It becomes zero.
 void define_undefined_constants(spirv::Module& module);

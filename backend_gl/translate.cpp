@@ -74,7 +74,10 @@ class Translator {
         {"fence_ordered_atomics", fence_ordered_atomics},
         {"resize_exponents", spirv::resize_exponents},
         {"resize_shift_counts", spirv::resize_shift_counts},
-        {"expand_extended_multiplications", expand_extended_multiplications},
+        {"expand_extended_multiplications",
+         [this](Module& module) {
+           expand_extended_multiplications(module, has_quirk(info_, Quirk::merged_factors));
+         }},
         {"define_undefined_constants", define_undefined_constants},
         {"split_whole_blocks", split_whole_blocks},
     };

@@ -124,6 +124,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::vector_votes, is_swiftshader,
      "subgroupAllEqual compares only the first component of a vector.",
      "compilers/vote_on_a_vector", "vote_on_each_component"},
+    {Quirk::merged_factors, is_mesa_gl,
+     "It takes umulExtended(a, b * x) with constants a and b for umulExtended(a * b, x).",
+     "compilers/extended_product_of_a_product", "expand_extended_multiplications"},
 });
 
 }  // namespace

@@ -97,7 +97,8 @@ TEST(Passes, Arithmetic) {
   removes(gl::subtract_from_zero, "OpSNegate", in_main("b.i = -b.i;"));
   adds(spirv::fold_asinh, "FSign", in_main("b.f = asinh(b.f);"));
   adds(gl::regroup_bitcasts, "OpShiftLeft", in_main("b.wide = packInt2x32(ivec2(b.i, 1));"));
-  removes(gl::expand_extended_multiplications, "OpSMulExtended",
+  removes([](spirv::Module& module) { gl::expand_extended_multiplications(module, false); },
+          "OpSMulExtended",
           from_assembly("", "%uint = OpTypeInt 32 0 %pair = OpTypeStruct %uint %uint",
                         "%u = OpBitcast %uint %v %r = OpSMulExtended %pair %u %u"));
 }

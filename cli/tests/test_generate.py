@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from harness import CliTest, planted
+from harness import ROOT, CliTest, planted
 
 CONSTRUCTS = [
     r"\(out ",
@@ -61,6 +61,12 @@ class Generate(CliTest):
         flags = ["--backend", "vulkan", "--reference-budget", "0"]
         report = self.report("run", "cases", *flags, env=planted("OpIMul"), status="wrong")
         self.assertEqual({row["status"] for row in report["cases"]} - {"unsupported"}, {"wrong"})
+
+    def test_the_faults_that_are_left_are_known(self):
+        folder = ROOT / "conformance"
+        self.call(
+            "run", folder / "driver_faults", "--known-failures", folder / "known_failures.toml"
+        )
 
     def test_a_seed_gives_the_same_text_on_every_platform(self):
         # A change to the generator changes this too.
