@@ -54,7 +54,7 @@ bool hide_origin(Math& m, const Instruction& in) {
 
 void hide_wide_shift_counts(Module& module) {
   const auto wanted = [&](const Instruction& in) {
-    return (in.op == spv::OpShiftRightLogical || in.op == spv::OpShiftRightArithmetic) &&
+    return in.op >= spv::OpShiftRightLogical && in.op <= spv::OpShiftLeftLogical &&
            module.scalar_type(in.type)[0] == 64;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {

@@ -43,6 +43,10 @@ bool binds_textures_to_units(const DeviceInfo& info) {
   return is_old_llvmpipe(info) || (is_llvmpipe(info) && is_gl(info));
 }
 
+bool spoils_wide_shifts(const DeviceInfo& info) {
+  return is_nvidia_gl(info) || (is_mesa_gl(info) && mesa_version(info) < 26);
+}
+
 bool has_naive_asinh(const DeviceInfo& info) { return is_nvidia_gl(info) || is_swiftshader(info); }
 
 bool is_intel_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.name, "Intel"); }
@@ -112,9 +116,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::narrowed_operations, is_nvidia_gl,
      "It does an operation on widened 8- or 16-bit numbers in their old width, wrongly.",
      "compilers/widened_operands", "hide_narrow_origins"},
-    {Quirk::narrowed_shifts, is_nvidia_gl,
-     "A 64-bit integer from a local or shared array loses its upper half in a shift by a constant.",
-     "compilers/wide_element_shifted", "hide_wide_shift_counts"},
+    {Quirk::narrowed_shifts, spoils_wide_shifts,
+     "A shift of a 64-bit integer by a constant loses its upper half, or takes the wrong count.",
+     "compilers/wide_element_shifted or compilers/wide_constant_shifted", "hide_wide_shift_counts"},
     {Quirk::late_increments, is_nvidia_gl,
      "It can run a loop's increment after the body has left the loop.",
      "compilers/increment_after_break", "such an increment is written in the body"},
