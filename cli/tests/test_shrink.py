@@ -145,9 +145,9 @@ class Shrink(CliTest):
         self.assertIn("is an input", done.stderr)
 
     def test_a_script_and_spirv(self):
-        self.assertRegex(
-            self.shrink_fault(self.write("a.shader_test", SCRIPT)), r"void main\(\) {\n.*\^.*\n}"
-        )
+        text = self.shrink_fault(self.write("a.shader_test", SCRIPT))
+        self.assertIn("^", text)
+        self.assertNotIn("+", text)
         self.assertNotIn("OpIMul", self.shrink_fault(self.write("b.toml", ASSEMBLY)))
 
     def test_amber(self):
