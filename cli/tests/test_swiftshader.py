@@ -3,7 +3,7 @@
 import unittest
 from pathlib import Path
 
-from harness import CliTest
+from harness import ROOT, CliTest, case
 
 DRIVER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 LACKS = ("int16", "int64", "float16", "float64", "float_atomics", "cooperative_matrix")
@@ -29,3 +29,24 @@ class SwiftShader(CliTest):
         for cell in cells:
             if cell["status"] != "pass":
                 self.assertRegex(cell["message"], f"needs ({'|'.join(LACKS)}) ")
+
+    def on_it(self, *arguments, status="pass"):
+        drivers = {"VK_ICD_FILENAMES": str(DRIVER), "VK_DRIVER_FILES": str(DRIVER)}
+        return self.call(*arguments, "--backend", "vulkan", env=drivers, status=status)
+
+    def test_its_known_faults(self):
+        folder = ROOT / "conformance"
+        self.on_it(
+            "run", folder / "driver_faults", "--known-failures", folder / "known_failures.toml"
+        )
+
+    def test_a_dot_product_does_not_hide_that_bytes_are_needed(self):
+        extensions = "".join(
+            f"#extension GL_EXT_{name} : require\n"
+            for name in ("integer_dot_product", "shader_explicit_arithmetic_types_int8")
+        )
+        text = case("v[i] = dotEXT(u8vec4(v[i]), u8vec4(2));").replace(
+            "450\n", "450\n" + extensions
+        )
+        done = self.on_it("run", self.write("a.toml", text), status="unsupported")
+        self.assertIn("needs int8", done.stdout)

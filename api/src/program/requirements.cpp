@@ -127,7 +127,11 @@ void require_capabilities(Module& module, const backend::Traits& traits) {
     if (shared_block != module.globals().end()) {
       refuse_capability(module, spirv::first_use(module, shared_block->result), capability, traits);
     }
-    if (!violation && is_known(capability)) continue;
+    // A module that has the second capability is valid without the first, but still uses it.
+    const bool is_implied = capability == spv::CapabilityInt8 &&
+                            module.capabilities.contains(spv::CapabilityDotProductInput4x8Bit) &&
+                            traits.capabilities.contains(spv::CapabilityDotProductInput4x8Bit);
+    if (!violation && is_known(capability) && !is_implied) continue;
     spirv::Place place = violation ? violation->place : spirv::Place{};
     // For what a decoration or the memory model needs, name the first line that it applies to.
     module.for_each_instruction([&](const Instruction& in) {
