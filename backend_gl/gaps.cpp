@@ -27,6 +27,21 @@ void refuse_missing_subgroup_parts(const Module& module, const DeviceInfo& info)
   });
 }
 
+// OpenGL has a unit for each pair of texture and sampler, so the sampler must be known.
+void refuse_sampler_arrays(const Module& module) {
+  for (const Instruction& global : module.globals()) {
+    if (global.op != spv::OpVariable) continue;
+    const spirv::Id type = module.pointee(global.result);
+    if (!spirv::is_array(module[type].op) ||
+        module[module.without_arrays(type)].op != spv::OpTypeSampler)
+      continue;
+    support::fail(Errc::unsupported,
+                  "{}: crosskern lacks arrays of separate samplers, such as '{}', on OpenGL",
+                  module.locate(spirv::first_use(module, global.result)),
+                  module.name_of(global.result));
+  }
+}
+
 const char* missing_atomic(const Module& module, const Instruction& in) {
   const Instruction& type = module[module.pointee(in[0])];
   const bool is_texel = module.storage(in[0]) == spv::StorageClassImage;
@@ -45,6 +60,7 @@ void refuse_gaps(const Module& module, const backend::Traits& traits) {
   const DeviceInfo& info = traits.info;
   if (!traits.capabilities.contains(spv::CapabilityGroupNonUniform))
     refuse_missing_subgroup_parts(module, info);
+  refuse_sampler_arrays(module);
   module.for_each_instruction([&](const Instruction& in) {
     if (in.op == spv::OpAtomicExchange && module[in.type].op == spv::OpTypeFloat &&
         !info.extensions.contains("GL_NV_shader_atomic_float")) {

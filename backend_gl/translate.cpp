@@ -182,10 +182,6 @@ class Translator {
     compiler.build_combined_image_samplers();
     for (const auto& pair : compiler.get_combined_image_samplers()) {
       const auto sampler = slot_of(pair.sampler_id);
-      if (sampler && description_.slots[*sampler].count > 1) {
-        refuse(module_.name, fmt::format("'{}' is an array of separate samplers",
-                                         module_.name_of(pair.sampler_id)));
-      }
       bind(pair.combined_id,
            reserve(Target::texture, slot_of(pair.image_id),
                    sampler ? std::optional(first_descriptor_[*sampler]) : std::nullopt));

@@ -75,6 +75,10 @@ void Adapter::find_core_features(bool robust) {
                {CapabilitySampledImageArrayNonUniformIndexing});
   traits.allow(indexing.shaderStorageImageArrayNonUniformIndexing,
                {CapabilityStorageImageArrayNonUniformIndexing});
+  traits.allow(indexing.shaderUniformTexelBufferArrayNonUniformIndexing,
+               {CapabilityUniformTexelBufferArrayNonUniformIndexing});
+  traits.allow(indexing.shaderStorageTexelBufferArrayNonUniformIndexing,
+               {CapabilityStorageTexelBufferArrayNonUniformIndexing});
   traits.allow(indexing.shaderUniformTexelBufferArrayDynamicIndexing,
                {CapabilityUniformTexelBufferArrayDynamicIndexing});
   traits.allow(indexing.shaderStorageTexelBufferArrayDynamicIndexing,

@@ -2,6 +2,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <charconv>
 #include <cmath>
 #include <cstdio>
 #include <map>
@@ -10,11 +11,24 @@
 #include "cli/terminal.hpp"
 #include "conformance/report/report.hpp"
 #include "support/names.hpp"
+#include "support/text.hpp"
 
 namespace crosskern::cli {
 namespace {
 
 using conformance::Status;
+
+std::vector<std::uint32_t> parse_sides(std::string_view text) {
+  std::vector<std::uint32_t> sides;
+  bool is_valid = !text.ends_with(',');
+  for (const std::string_view side : support::split(text, ',')) {
+    const auto [end, error] = std::from_chars(side.begin(), side.end(), sides.emplace_back());
+    is_valid = is_valid && error == std::errc() && end == side.end();
+  }
+  if (!is_valid || sides.empty() || sides.size() > 3)
+    throw CLI::ValidationError("--group-size must be X, X,Y or X,Y,Z");
+  return sides;
+}
 
 CLI::Validator between(double low, double high, const std::string& rule) {
   return {[=](const std::string& text) -> std::string {
@@ -231,10 +245,12 @@ int run(int argc, char** argv) {
                  "A folder for #include; may be repeated");
   inspect.add_option("--preamble", o.preamble, "Text that the shader's host puts after #version")
       ->type_name("FILE");
-  inspect.add_option("--group-size", o.group_size, "The work group of a shader that declares none")
-      ->type_name("X,Y,Z")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  // As one word, so that a second --group-size is refused and does not add a side.
+  inspect
+      .add_option_function<std::string>(
+          "--group-size", [&o](const std::string& text) { o.group_size = parse_sides(text); },
+          "The work group of a shader that declares none")
+      ->type_name("X,Y,Z");
   add_repeatable(inspect, "--constant", o.constants, "NAME=VALUE",
                  "A specialization constant; may be repeated");
   inspect.add_option("--entry", o.entry, "The entry point; main by default")->type_name("NAME");

@@ -12,6 +12,7 @@
 #include "frontend/slang.hpp"
 #include "layers/folders.hpp"
 #include "support/file.hpp"
+#include "support/preamble.hpp"
 #include "support/text.hpp"
 
 namespace {
@@ -37,7 +38,7 @@ CompileOptions parse_options(std::span<const std::string> flags, std::vector<std
     } else if (flag.starts_with("-I")) {
       options.include_dirs.emplace_back(flag.substr(2));
     } else if (flag.starts_with("--preamble=")) {
-      options.preamble = support::read_text(files.emplace_back(flag.substr(equals + 1)));
+      options.preamble = support::load_preamble(files.emplace_back(flag.substr(equals + 1)));
     } else if (flag == "-O") {
       options.optimize = true;
     } else {

@@ -15,8 +15,6 @@ void expand_dot_products(spirv::Module& module);
 void widen_subgroup_operands(spirv::Module& module);
 /// The subgroup operations that the driver lacks are built from ballots and broadcasts.
 void emulate_subgroups(spirv::Module& module, const backend::Traits& traits, Emulated& done);
-/// gl_SubgroupID and gl_NumSubgroups are worked out from the invocation's index.
-void compute_subgroup_inputs(spirv::Module& module, std::uint32_t subgroup_size);
 
 struct WordsOptions {
   bool lacks_narrow_types = false;  ///< widen_narrow_types() will follow.

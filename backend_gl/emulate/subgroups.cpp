@@ -9,6 +9,7 @@
 
 #include "emulate/math.hpp"
 #include "emulate/passes.hpp"
+#include "spirv/passes/subgroups.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -266,13 +267,6 @@ class Subgroups {
   bool has_own_subgroups_;
 };
 
-bool reads_subgroup_inputs(const Module& module) {
-  return std::ranges::any_of(module.globals(), [&](const Instruction& global) {
-    const auto built_in = module.decoration(global.result, DecorationBuiltIn);
-    return built_in == BuiltInSubgroupId || built_in == BuiltInNumSubgroups;
-  });
-}
-
 }  // namespace
 
 void widen_subgroup_operands(Module& module) {
@@ -317,20 +311,9 @@ void emulate_subgroups(Module& module, const backend::Traits& traits, Emulated& 
   subgroups.routines.add_to(module);
   if (!traits.emulated_capabilities.contains(CapabilityGroupNonUniform)) return;
 
-  // The lanes of such a driver run in step, so only memory needs a barrier.
-  spirv::Builder::replace_each(
-      module,
-      [&](const Instruction& in) {
-        return (in.op == OpControlBarrier || in.op == OpMemoryBarrier) &&
-               module.integer(in[0]) == ScopeSubgroup;
-      },
-      [&](spirv::Builder& b, const Instruction&) {
-        b.memory_barrier();
-        done.features.insert(Feature::subgroup_basic);
-      });
-  if (!reads_subgroup_inputs(module)) return;
-  compute_subgroup_inputs(module, traits.info.subgroup_size);
-  done.features.insert(Feature::subgroup_basic);
+  if (replace_subgroup_barriers(module)) done.features.insert(Feature::subgroup_basic);
+  if (compute_subgroup_inputs(module, traits.info.subgroup_size))
+    done.features.insert(Feature::subgroup_basic);
 }
 
 }  // namespace crosskern::gl

@@ -254,8 +254,18 @@ std::uint64_t Decoder::bits(Id constant) const {
 Pointer Decoder::pointer(Id id) {
   if (const auto known = pointers_.find(id); known != pointers_.end()) return known->second;
   const Id type = module.type_of(id);
-  return {.layout = module[type].op == spv::OpTypePointer ? &pointee_layout(type) : nullptr,
-          .name = module.name_of(id)};
+  if (module[type].op != spv::OpTypePointer) return {.name = module.name_of(id)};
+  const spv::StorageClass storage = module.storage(id);
+  const Id inner = module.without_arrays(module.pointee(id));
+  const bool is_block = module.decoration(inner, spv::DecorationBlock) ||
+                        module.decoration(inner, spv::DecorationBufferBlock);
+  const bool is_resource = storage == spv::StorageClassUniformConstant ||
+                           (is_block && (storage == spv::StorageClassStorageBuffer ||
+                                         storage == spv::StorageClassUniform));
+  return {.layout = &pointee_layout(type),
+          .name = module.name_of(id),
+          .is_block = is_block,
+          .is_resource_array = is_resource && inner != module.pointee(id)};
 }
 
 Value Decoder::reserve(const Layout& shape) {

@@ -100,22 +100,15 @@ void Decoder::evaluate(const Instruction& in) {
 void Decoder::add_variable(const Instruction& in, Variable variable) {
   const auto index = static_cast<std::uint32_t>(program.variables.size());
   const Layout& type = pointee_layout(in.type);
-  const Id inner = module.without_arrays(type.type);
-  const bool is_resource = variable.kind == Variable::Kind::resource;
-  std::string name = module.name_of(in.result);
   variable.id = in.result;
   variable.granule = std::min(type.granule, matrix_granule_);
   if (variable.kind == Variable::Kind::shared) variable.size = type.size;
   program.variables.push_back(variable);
   define(in.result, {{.bits = std::uint64_t{index} << object_shift}}, shape(in.type).number);
-  describe(in.result,
-           {.layout = &type,
-            .root = {index},
-            .name = std::move(name),
-            .is_block = module.decoration(inner, spv::DecorationBlock) ||
-                        module.decoration(inner, spv::DecorationBufferBlock),
-            .is_resource_array = is_resource && inner != type.type,
-            .is_volatile = module.decoration(in.result, spv::DecorationVolatile).has_value()});
+  Pointer known = pointer(in.result);
+  known.root = {index};
+  known.is_volatile = module.decoration(in.result, spv::DecorationVolatile).has_value();
+  describe(in.result, std::move(known));
 }
 
 void Decoder::add_global(const Instruction& in) {

@@ -10,6 +10,7 @@
 #include "conformance/case/toml/expression.hpp"
 #include "support/emulated.hpp"
 #include "support/file.hpp"
+#include "support/preamble.hpp"
 
 namespace crosskern::cli {
 namespace {
@@ -32,9 +33,7 @@ Shader compile(const Options& options) {
     how.defines[define.substr(0, equals)] =
         equals == std::string::npos ? "1" : define.substr(equals + 1);
   }
-  if (!options.preamble.empty()) how.preamble = support::read_text(options.preamble);
-  if (options.group_size.size() > 3)
-    throw Error(Errc::invalid_argument, "--group-size must be X, X,Y or X,Y,Z");
+  if (!options.preamble.empty()) how.preamble = support::load_preamble(options.preamble);
   if (!options.group_size.empty())
     std::ranges::copy(options.group_size, how.group_size.emplace(std::array{1U, 1U, 1U}).begin());
   std::vector<Source> units;

@@ -313,7 +313,12 @@ steps = [{ shader = "a.comp", bind = { V = "v" }, groups = [1] }]
 
     def test_an_unset_variable_is_shown_where_it_is_declared(self):
         self.write(
-            "a.toml", case("uint b = 1u, a;\n if (i > 1u) b = a; // uint a;\n v[i] = a + b;")
+            "a.toml",
+            case(
+                "uint b = min(1u, i), a;\n"
+                " { uint a; } if (i > 1u) b = a; /* uint a; */\n"
+                " v[i] = a + b;"
+            ),
         )
         shown = self.call("explain", "a.toml", status="wrong").stdout
         self.assertIn("a.toml:12: 'a' is declared here with no value", shown)

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <map>
-#include <regex>
 
 #include "conformance/import/script.hpp"
 #include "support/cache.hpp"
+#include "support/declarations.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
 
@@ -16,25 +16,6 @@ namespace crosskern::conformance {
 namespace {
 
 constexpr std::size_t longest_quote = 400;
-
-// SPIR-V gives a variable no line. This is the last that declares it with no value before the read.
-std::optional<Excerpt> find_declaration(const Finding& read, const std::string& source) {
-  std::smatch name;
-  if (!std::regex_search(read.variable, name, std::regex(R"(^\w+)"))) return std::nullopt;
-  const std::regex declares(fmt::format(
-      R"((^|[;{{])\s*(?!return\b|else\b)\w+\s+([^;(){{}}]*,\s*|(\w+\s+)*){}\s*(\[[^\]]*\]\s*)*[;,])",
-      name.str()));
-  const std::regex comment("//.*");
-  std::optional<Excerpt> found;
-  for (Lines lines(source, read.file); const auto raw = lines.next_raw();) {
-    if (lines.place().line > read.line) break;
-    const std::string text(trim(*raw).substr(0, longest_quote));
-    const std::string code = std::regex_replace(text, comment, "");
-    if (std::regex_search(code, declares))
-      found = {read.file, static_cast<std::uint32_t>(lines.place().line), text};
-  }
-  return found;
-}
 
 }  // namespace
 
@@ -64,11 +45,13 @@ void quote_source(const Case& test, Cell& cell) {
       if (const auto text = text_at(file, line)) note.source.push_back({file, line, *text});
     }
     if (finding.kind != Finding::Kind::uninitialized_read) continue;
-    const auto declaration = find_declaration(finding, texts[finding.file]);
-    if (!declaration || declaration->line == finding.line) continue;
-    note.source.insert(note.source.begin(), *declaration);
+    const auto declared =
+        detail::find_bare_declaration(texts[finding.file], finding.variable, finding.line);
+    if (!declared || *declared == finding.line) continue;
+    note.source.insert(note.source.begin(),
+                       {finding.file, *declared, text_at(finding.file, *declared).value_or("")});
     const std::string notice = fmt::format("{}:{}: '{}' is declared here with no value",
-                                           finding.file, declaration->line, finding.variable);
+                                           finding.file, *declared, finding.variable);
     if (cell.explanation && std::ranges::count(cell.explanation->notices, notice) == 0)
       cell.explanation->notices.push_back(notice);
   }

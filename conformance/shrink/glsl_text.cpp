@@ -8,6 +8,7 @@
 
 #include "conformance/case/inputs.hpp"
 #include "support/file.hpp"
+#include "support/preamble.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::conformance::shrink {
@@ -217,7 +218,8 @@ std::string self_contained(const Source& unit, const CompileOptions& options) {
   Tokens added;
   Tokens tokens;
   Includer includer(options);
-  includer.add({head + options.preamble, "<preamble>"}, added);
+  const Source preamble = support::preamble_of(options);
+  includer.add({head + preamble.text, preamble.name}, added);
   includer.add(unit, tokens);
   const auto is_version = [](const std::string& token) {
     return is_directive(token) && support::contains(token, "version") &&

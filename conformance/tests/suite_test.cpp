@@ -16,6 +16,7 @@ class Suite : public DeviceTest {};
 /// The only cases that may be unsupported, each with the feature that excuses it.
 const std::map<std::string, Feature> optional_cases{
     {"atomics/floats.toml", Feature::float_atomics},
+    {"buffers/nonuniform_length.toml", Feature::nonuniform_indexing},
     {"buffers/scalar_layout.toml", Feature::scalar_layout},
     {"compilers/abs_of_a_64_bit_constant.toml", Feature::int64},
     {"compilers/ballot_helper_moved_into_branch.toml", Feature::subgroup_ballot},
@@ -27,8 +28,12 @@ const std::map<std::string, Feature> optional_cases{
     {"compilers/shift_by_a_64_bit_count.toml", Feature::int64},
     {"compilers/wide_element_shifted.toml", Feature::int64},
     {"compilers/widened_operands.toml", Feature::float16},
+    {"images/nonuniform_texel_buffers.toml", Feature::nonuniform_indexing},
     {"pointers/selected_and_stepped.toml", Feature::variable_pointers},
     {"subgroups/arithmetic.toml", Feature::subgroup_arithmetic},
+    {"subgroups/barrier_in_one_subgroup.toml", Feature::subgroup_basic},
+    {"subgroups/ids_in_three_dimensions.toml", Feature::subgroup_arithmetic},
+    {"subgroups/optimized_before_break.toml", Feature::subgroup_arithmetic},
     {"subgroups/vote_and_ballot.toml", Feature::subgroup_ballot},
     {"types/dot_products.toml", Feature::integer_dot_product},
     {"types/float16.toml", Feature::float16},

@@ -23,16 +23,21 @@ const Flags localizing{"--eliminate-dead-code-aggressive", "--private-to-local",
                        "--scalar-replacement=100",         "--convert-local-access-chains"};
 const Flags promoting{"--ssa-rewrite", "--eliminate-dead-code-aggressive",
                       "--simplify-instructions", "--loop-unroll"};
-const Flags simplifying{"--eliminate-dead-branches",
-                        "--redundancy-elimination",
-                        "--simplify-instructions",
-                        "--vector-dce",
-                        "--eliminate-dead-inserts",
-                        "--if-conversion",
-                        "--reduce-load-size",
-                        "--eliminate-dead-code-aggressive",
-                        "--merge-blocks",
-                        "--simplify-instructions"};
+const Flags simplifying{"--eliminate-dead-branches", "--redundancy-elimination",
+                        "--simplify-instructions",   "--vector-dce",
+                        "--eliminate-dead-inserts",  "--if-conversion",
+                        "--reduce-load-size",        "--eliminate-dead-code-aggressive"};
+const Flags merging{"--merge-blocks", "--simplify-instructions"};
+
+// Merging blocks can move what precedes a `break` out of its loop, to where more invocations are
+// active. These operations see that.
+bool has_subgroup_operations(const Module& module) {
+  return std::ranges::any_of(module.capabilities, [](std::uint32_t each) {
+    return (each >= spv::CapabilityGroupNonUniform && each <= spv::CapabilityGroupNonUniformQuad) ||
+           each == spv::CapabilityGroupNonUniformRotateKHR ||
+           each == spv::CapabilitySubgroupBallotKHR || each == spv::CapabilitySubgroupVoteKHR;
+  });
+}
 
 std::vector<Id> push_constants(const Module& module) {
   std::vector<Id> variables;
@@ -94,7 +99,8 @@ void optimize(Module& module) {
       {{"optimizer_localizing", with(localizing)}},
       {{"separate_stores_from_loads", separate_stores_from_loads},
        {"optimizer_promoting", with(promoting)}},
-      {{"optimizer_simplifying", with(simplifying)}}};
+      {{"optimizer_simplifying", with(simplifying)},
+       {"optimizer_merging", with(merging), !has_subgroup_operations(module)}}};
   for (const std::vector<Pass>& stage : stages) {
     // A stage that makes invalid code is left out: the module is right without it.
     Module trial = module;

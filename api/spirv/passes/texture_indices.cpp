@@ -5,6 +5,7 @@
 #include "spirv/builder.hpp"
 #include "spirv/layout.hpp"
 #include "spirv/passes/passes.hpp"
+#include "spirv/passes/subgroups.hpp"
 
 namespace crosskern::spirv {
 namespace {
@@ -36,12 +37,14 @@ class Speller {
  private:
   bool picks_by_variable(const Instruction& in) const {
     if (!is_access_chain(in.op) || in.operands.size() < 2 || module_.integer(in[1]) ||
-        !module_.decoration(in[0], spv::DecorationBinding) ||
         !is_array(module_[module_.pointee(in[0])].op)) {
       return false;
     }
+    // An array of textures may be a parameter, which has no binding.
+    const bool is_handle = module_.storage(in[0]) == spv::StorageClassUniformConstant;
+    if (!is_handle && !module_.decoration(in[0], spv::DecorationBinding)) return false;
     if (module_.capabilities.contains(spv::CapabilityShaderNonUniform)) return true;
-    if (module_.storage(in[0]) != spv::StorageClassUniformConstant) return false;
+    if (!is_handle) return false;
     const Instruction& type = module_[module_.pointee(in.result)];
     constexpr std::uint32_t storage_image = 2;
     return type.op != spv::OpTypeImage || type[5] != storage_image;
@@ -86,13 +89,18 @@ class Speller {
   std::map<Id, Instruction> sources_;
 };
 
+void spell_out(Module& module, bool only_lengths) {
+  Speller speller(module);
+  const auto wanted = [&](const Instruction& in) {
+    return (!only_lengths || in.op == spv::OpArrayLength) && speller.uses_variable_index(in);
+  };
+  Builder::replace_each(module, wanted,
+                        [&](Builder& b, const Instruction& in) { speller.replace(b, in); });
+}
+
 }  // namespace
 
-void spell_out_texture_indices(Module& module) {
-  Speller speller(module);
-  Builder::replace_each(
-      module, [&](const Instruction& in) { return speller.uses_variable_index(in); },
-      [&](Builder& b, const Instruction& in) { speller.replace(b, in); });
-}
+void spell_out_texture_indices(Module& module) { spell_out(module, false); }
+void spell_out_measured_buffers(Module& module) { spell_out(module, true); }
 
 }  // namespace crosskern::spirv

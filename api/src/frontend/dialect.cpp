@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <utility>
 
 #include "frontend/tokens.hpp"
 #include "support/fail.hpp"
+#include "support/preamble.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::detail {
@@ -14,6 +16,9 @@ namespace {
 
 // glslang is given a later version than some shaders declare, and its __VERSION__ says that one.
 constexpr std::string_view version_macro = "crosskern_version";
+
+// A #pragma, which outlasts preprocessing.
+constexpr std::string_view end_of_preamble = "crosskern_end_of_preamble";
 
 constexpr char hidden_backslash = '\1';
 constexpr char hidden_quote = '\2';
@@ -77,6 +82,22 @@ bool mentions(std::string_view text, std::string_view word) {
     if (token == word) return true;
   }
   return false;
+}
+
+// The names in each `layout(...)`, in lower case, as glslang takes them.
+std::set<std::string> find_layout_qualifiers(std::string_view text) {
+  std::set<std::string> names;
+  const TokenList tokens(text);
+  for (std::size_t at = 0; at < tokens.size(); at = tokens.after(at)) {
+    if (tokens[at] != "layout") continue;
+    for (std::size_t each = at + 2; each < tokens.after(at + 1); each = tokens.after(each)) {
+      if (each != at + 2 && tokens[each - 1] != ",") continue;
+      std::string name(tokens[each]);
+      for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+      names.insert(name);
+    }
+  }
+  return names;
 }
 
 // Mesa lets a buffer block's member say `shared`, to no effect.
@@ -202,8 +223,9 @@ std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOp
     drop_shared_members(text);
     const bool counter_ops = support::contains(text, "GL_ARB_shader_atomic_counter_ops");
     // A host that pastes its own text in front may keep the #version line there.
-    std::string preamble = in_vulkan_terms(options.preamble);
-    const Version hosts = take_version(preamble, {.name = "<preamble>"}).value_or(Version{});
+    Source preamble = support::preamble_of(options);
+    preamble.text = in_vulkan_terms(preamble.text) + "\n";
+    const Version hosts = take_version(preamble.text, preamble).value_or(Version{});
     auto [declared, version] = take_version(text, source).value_or(hosts);
     if (counter_ops && version == "450") version = "460";
     std::string head = fmt::format(
@@ -230,10 +252,15 @@ std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOp
       if (const std::uint32_t side = (*options.group_size)[axis])
         head += fmt::format("layout(local_size_{} = {}) in;\n", "xyz"[axis], side);
     }
-    Unit unit{{head + in_vulkan_terms(definitions(options)), preamble + "\n",
+    std::string pasted = preamble.name == support::unnamed_preamble
+                             ? preamble.text
+                             : fmt::format("#include <{}>\n", preamble_include);
+    if (!units.empty()) pasted += fmt::format("#pragma {}\n", end_of_preamble);
+    Unit unit{{head + in_vulkan_terms(definitions(options)), pasted,
                fmt::format("#line {}\n{}\n", source.first_line, text)},
-              {"<defines>", "<preamble>", source.name},
-              source.name};
+              {"<defines>", std::string(support::unnamed_preamble), source.name},
+              source.name,
+              preamble};
     if (!has_main && (mentions(text, options.entry) || &source == &sources.back())) {
       unit.texts.push_back(fmt::format("#undef main\nvoid main() {{ {}(); }}\n", options.entry));
       unit.names.emplace_back("<entry>");
@@ -246,10 +273,10 @@ std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOp
 
 std::array<std::uint32_t, 3> undeclared_sides(const std::vector<std::string>& texts,
                                               std::array<std::uint32_t, 3> sides) {
+  std::set<std::string> qualifiers;
+  for (const std::string& text : texts) qualifiers.merge(find_layout_qualifiers(text));
   const auto declares = [&](char axis, std::string_view suffix) {
-    return std::ranges::any_of(texts, [&](const std::string& text) {
-      return mentions(text, fmt::format("local_size_{}{}", axis, suffix));
-    });
+    return qualifiers.contains(fmt::format("local_size_{}{}", axis, suffix));
   };
   const bool declares_any = std::ranges::any_of(std::string_view("xyz"), [&](char axis) {
     return declares(axis, "") || declares(axis, "_id");
@@ -258,6 +285,24 @@ std::array<std::uint32_t, 3> undeclared_sides(const std::vector<std::string>& te
     if (declares("xyz"[axis], "") || !declares("xyz"[axis], "_id")) sides[axis] = 0;
   }
   return sides;
+}
+
+bool define_preamble_once(std::vector<std::string>& texts) {
+  bool changed = false;
+  for (std::string& text : texts) {
+    const std::size_t end = text.find(end_of_preamble);
+    if (end == std::string::npos) continue;
+    TokenList tokens(std::string_view(text).substr(0, end));
+    for (const std::size_t name : find_function_declarations(tokens)) {
+      const std::size_t body = tokens.after(name + 1);
+      if (tokens[body] != "{") continue;
+      for (std::size_t at = body; at < tokens.after(body); ++at)
+        tokens.replace(at, at == body ? ";" : "");
+    }
+    changed = changed || tokens.is_edited();
+    text.replace(0, end, tokens.text());
+  }
+  return changed;
 }
 
 std::set<std::string> make_initialized_uniforms_global(std::vector<std::string>& texts) {

@@ -14,11 +14,16 @@ inline constexpr std::string_view assert_format = "crosskern_assert %u";
 /// dialect.
 inline constexpr std::string_view renamed_prefix = "crosskern_renamed_";
 
+/// A unit includes a preamble that is a file by this name, since glslang knows where an #include
+/// stands only in an included file.
+inline constexpr std::string_view preamble_include = "crosskern_preamble";
+
 /// A compilation unit as the named strings that glslang joins.
 struct Unit {
   std::vector<std::string> texts;
   std::vector<std::string> names;
   std::string file;  ///< The user's name for it.
+  Source preamble;   ///< What `preamble_include` stands for.
 };
 
 /// A side of the group size that is 0 is left to the shader.
@@ -28,6 +33,10 @@ std::vector<Unit> make_units(const std::vector<Source>& sources, const CompileOp
 /// settles none.
 std::array<std::uint32_t, 3> undeclared_sides(const std::vector<std::string>& texts,
                                               std::array<std::uint32_t, 3> sides);
+
+/// Each of these preprocessed units has the preamble, but only one may define its functions. The
+/// later ones keep their prototypes. Returns whether a text has changed.
+bool define_preamble_once(std::vector<std::string>& texts);
 
 /// Swaps extensions that only OpenGL drivers know for their Vulkan equivalents, and makes
 /// `__VERSION__` the version that the shader declares.

@@ -8,6 +8,7 @@
 #include "support/cache.hpp"
 #include "support/fail.hpp"
 #include "support/guarded.hpp"
+#include "support/preamble.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::detail {
@@ -72,8 +73,9 @@ class Compilation {
     written_ = units_ = std::move(units);
     // Where that fails, compiling says why.
     preprocessed_ = preprocess(units_, includes_).value_or(std::vector<std::string>{});
-    is_repaired_ = repair_source(preprocessed_, facts_, own_functions,
-                                 [this](const auto& texts) { return parse(texts); });
+    is_repaired_ = define_preamble_once(preprocessed_);
+    is_repaired_ |= repair_source(preprocessed_, facts_, own_functions,
+                                  [this](const auto& texts) { return parse(texts); });
     if (is_repaired_) units_ = as_units(preprocessed_, name_);
   }
 
@@ -196,6 +198,8 @@ std::string cache_key(const std::vector<Source>& sources, const CompileOptions& 
   for (const Unit& unit : make_units(sources, options, false)) {
     for (const std::string& text : unit.texts) append_part(key, text);
     for (const std::string& name : unit.names) append_part(key, name);
+    append_part(key, unit.preamble.name);
+    append_part(key, unit.preamble.text);
   }
   return key;
 }
@@ -219,6 +223,7 @@ Module compile_glsl(const std::vector<Source>& units, const CompileOptions& opti
   support::run_guarded(units[0].name,
                        [&] { module = Compilation(units, options, includes).finish(); });
   for (const Source& unit : units) note_waivers(module, unit);
+  note_waivers(module, support::preamble_of(options));
   includes.for_each([&](const Source& file) { note_waivers(module, file); });
   if (included != nullptr) *included = includes.files();
   if (cache) {

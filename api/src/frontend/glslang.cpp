@@ -60,7 +60,7 @@ class Includer : public glslang::TShader::Includer {
                       "includes are over a limit: {} levels deep, {} files or {} bytes",
                       max_include_depth, max_includes, support::max_text_size);
       }
-      found = includes_.find(name, includer);
+      found = name == preamble_include ? unit_.preamble : includes_.find(name, includer);
     } catch (const Error& error) {
       found = Source{error.what(), ""};  // glslang reports the text of a result without a name.
     }

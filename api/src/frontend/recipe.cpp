@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "support/preamble.hpp"
+
 namespace crosskern::detail {
 
 namespace fs = std::filesystem;
@@ -41,8 +43,15 @@ Recipe recipe_of(const std::vector<Source>& units, CompileOptions options) {
   std::error_code ignored;
   for (fs::path& folder : options.include_dirs) folder = fs::absolute(folder, ignored);
   Recipe recipe{.options = std::move(options)};
-  for (const Source& unit : units)
-    recipe.units.push_back({fs::absolute(unit.name, ignored), std::hash<std::string>()(unit.text)});
+  const auto unit_of = [&](const Source& source) {
+    return Recipe::Unit{fs::absolute(source.name, ignored), std::hash<std::string>()(source.text)};
+  };
+  for (const Source& unit : units) recipe.units.push_back(unit_of(unit));
+  if (const Source preamble = support::preamble_of(recipe.options);
+      preamble.name != support::unnamed_preamble) {
+    recipe.preamble = unit_of(preamble);
+    recipe.options.preamble.clear();
+  }
   return recipe;
 }
 
@@ -61,7 +70,8 @@ void note_recipe(spirv::Module& module, const Recipe& recipe, const fs::path& to
     notes.push_back(fmt::format("define {} {}", name, text));
   for (const fs::path& folder : recipe.options.include_dirs)
     notes.push_back("include_dir - " + from_top(folder));
-  if (!recipe.options.preamble.empty()) notes.push_back("preamble - " + recipe.options.preamble);
+  if (const auto& file = recipe.preamble)
+    notes.push_back(fmt::format("preamble {} {}", file->hash, from_top(file->path)));
   if (recipe.options.optimize) notes.emplace_back("optimize - -");
 }
 
@@ -81,7 +91,7 @@ Recipe take_recipe(spirv::Module& module) {
     } else if (kind == "include_dir") {
       recipe.options.include_dirs.emplace_back(rest);
     } else if (kind == "preamble") {
-      recipe.options.preamble = rest;
+      recipe.preamble = {rest, std::strtoull(word.c_str(), nullptr, 10)};
     } else if (kind == "optimize") {
       recipe.options.optimize = true;
     } else {
@@ -96,6 +106,7 @@ std::optional<Recipe> resolve_recipe(Recipe recipe, const fs::path& top) {
   bool found = true;
   for (Recipe::Unit& unit : recipe.units) found = found && resolve(unit.path, top);
   for (fs::path& folder : recipe.options.include_dirs) found = found && resolve(folder, top);
+  if (recipe.preamble) found = found && resolve(recipe.preamble->path, top);
   return found ? std::optional(std::move(recipe)) : std::nullopt;
 }
 

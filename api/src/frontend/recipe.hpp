@@ -17,6 +17,7 @@ struct Recipe {
   };
 
   std::vector<Unit> units;
+  std::optional<Unit> preamble;  ///< If it is a file. `options` then has none.
   CompileOptions options;
 };
 

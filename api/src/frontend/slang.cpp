@@ -12,6 +12,7 @@
 #include "support/cache.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
+#include "support/preamble.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::detail {
@@ -107,12 +108,11 @@ std::vector<std::string> read_dependencies(std::string_view rule) {
 }
 
 // The text of a unit need not be a file, nor start its file.
-void write_source(const fs::path& path, const Source& source, const std::string& preamble) {
+std::string with_place(const Source& source) {
   std::string name = source.name;
   support::replace_all(name, "\\", "\\\\");
   support::replace_all(name, "\"", "\\\"");
-  support::write_file(path, fmt::format("#line 1 \"<preamble>\"\n{}\n#line {} \"{}\"\n{}\n",
-                                        preamble, source.first_line, name, source.text));
+  return fmt::format("#line {} \"{}\"\n{}\n", source.first_line, name, source.text);
 }
 
 bool is_buffer(const spirv::Instruction& global) {
@@ -167,11 +167,12 @@ Module compile_slang(const std::vector<Source>& units, const CompileOptions& opt
     if (path.empty() || path.is_absolute() || *path.begin() == "..")
       fail(Errc::invalid_argument, "{}: the name of the include '{}' must lead downwards",
            unit.name, name);
-    write_source(sources / path, {text, name}, "");
+    support::write_file(sources / path, with_place({text, name}));
   }
   const bool is_hlsl = language_of(unit, options) == Language::hlsl;
   const fs::path main = sources / (is_hlsl ? "crosskern-unit.hlsl" : "crosskern-unit.slang");
-  write_source(main, unit, options.preamble);
+  const Source preamble = support::preamble_of(options);
+  support::write_file(main, with_place(preamble) + with_place(unit));
 
   const fs::path output = scratch.path / "module.spv";
   const fs::path rule = scratch.path / "module.d";
@@ -195,6 +196,8 @@ Module compile_slang(const std::vector<Source>& units, const CompileOptions& opt
                                  sources,
                                  "-I",
                                  fs::absolute(unit.name).parent_path()};
+  if (preamble.name != support::unnamed_preamble)
+    words.insert(words.end(), {"-I", fs::absolute(preamble.name).parent_path()});
   for (const fs::path& folder : options.include_dirs) words.insert(words.end(), {"-I", folder});
   for (const auto& [name, text] : options.defines)
     words.push_back(fmt::format("-D{}={}", name, text));

@@ -34,7 +34,10 @@ std::optional<Recipe> find_files(const Recipe& recipe, const fs::path& folder) {
   for (fs::path top : {fs::canonical(folder, ignored), fs::current_path(ignored)}) {
     for (;; top = top.parent_path()) {
       auto found = resolve_recipe(recipe, top);
-      if (found && std::ranges::all_of(found->units, holds_unit)) return found;
+      if (found && std::ranges::all_of(found->units, holds_unit) &&
+          (!found->preamble || holds_unit(*found->preamble))) {
+        return found;
+      }
       if (!top.has_relative_path() || recipe.units[0].path.is_absolute()) break;
     }
   }
@@ -72,6 +75,8 @@ std::string source_keys(const Recipe& recipe, const fs::path& folder) {
     text += fmt::format("defines.{} = {}\n", toml::key(name), toml::quote(value));
   if (!options.include_dirs.empty())
     text += fmt::format("include_dirs = {}\n", path_list(options.include_dirs, folder));
+  if (found->preamble)
+    text += fmt::format("preamble = {{ file = {} }}\n", path_list({found->preamble->path}, folder));
   if (!options.preamble.empty())
     text += fmt::format("preamble = {}\n", toml::quote(options.preamble));
   if (options.language) {

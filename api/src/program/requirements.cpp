@@ -55,7 +55,9 @@ const std::vector<std::pair<Feature, std::vector<std::uint32_t>>>& feature_capab
        {CapabilityStorageBufferArrayNonUniformIndexing, CapabilityShaderNonUniform,
         CapabilitySampledImageArrayNonUniformIndexing,
         CapabilityStorageImageArrayNonUniformIndexing,
-        CapabilityUniformBufferArrayNonUniformIndexing}},
+        CapabilityUniformBufferArrayNonUniformIndexing,
+        CapabilityUniformTexelBufferArrayNonUniformIndexing,
+        CapabilityStorageTexelBufferArrayNonUniformIndexing}},
       {Feature::shared_memory_blocks, {CapabilityWorkgroupMemoryExplicitLayoutKHR}},
       {Feature::variable_pointers,
        {CapabilityVariablePointers, CapabilityVariablePointersStorageBuffer}},
@@ -106,6 +108,35 @@ bool is_known(std::uint32_t capability) {
   refuse(module, place, what, traits.info);
 }
 
+// An execution mode has no line, so a refusal names the first that it applies to: one that gives a
+// float of that width, or else any.
+spirv::Place first_line(const Module& module, std::uint32_t float_width = 0) {
+  spirv::Place any;
+  spirv::Place with_float;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (any.line == 0) any = in.place;
+    if (with_float.line != 0 || in.type == 0) return;
+    const Instruction& scalar = module.scalar_type(in.type);
+    if (scalar.op == spv::OpTypeFloat && scalar[0] == float_width) with_float = in.place;
+  });
+  return with_float.line != 0 ? with_float : any;
+}
+
+void require_float_controls(const Module& module, const backend::Traits& traits) {
+  static const std::map<std::uint32_t, std::string_view> controls{
+      {spv::ExecutionModeDenormPreserve, "DenormPreserve"},
+      {spv::ExecutionModeDenormFlushToZero, "DenormFlushToZero"},
+      {spv::ExecutionModeSignedZeroInfNanPreserve, "SignedZeroInfNanPreserve"},
+      {spv::ExecutionModeRoundingModeRTE, "RoundingModeRTE"},
+      {spv::ExecutionModeRoundingModeRTZ, "RoundingModeRTZ"}};
+  for (const Instruction& mode : module.modes) {
+    if (!controls.contains(mode[1]) || traits.float_controls.contains({mode[1], mode[2]})) continue;
+    refuse(module, first_line(module, mode[2]),
+           fmt::format("float_controls ({} for {}-bit floats)", controls.at(mode[1]), mode[2]),
+           traits.info);
+  }
+}
+
 // The validator knows what each capability covers: without it, the first use is a violation.
 void require_capabilities(Module& module, const backend::Traits& traits) {
   std::vector<std::uint32_t> missing;
@@ -146,7 +177,7 @@ void require_capabilities(Module& module, const backend::Traits& traits) {
     module.capabilities.insert(capability);
     without_line = without_line.value_or(capability);
   }
-  if (without_line) refuse_capability(module, module.entry().head.place, *without_line, traits);
+  if (without_line) refuse_capability(module, first_line(module), *without_line, traits);
 }
 
 // What needs no capability of its own, or shares one with something else.
@@ -199,7 +230,7 @@ void require_features(Module& module, const backend::Traits& traits) {
     return mode[1] == spv::ExecutionModeDerivativeGroupQuadsNV ||
            mode[1] == spv::ExecutionModeDerivativeGroupLinearNV;
   });
-  const spirv::Place start = module.entry().head.place;
+  const spirv::Place start = first_line(module);
   for (const Instruction& mode : module.modes) {
     if (mode[1] == spv::ExecutionModeSubgroupUniformControlFlowKHR)
       require(Feature::subgroup_uniform_control_flow, start);
@@ -217,15 +248,8 @@ void require_features(Module& module, const backend::Traits& traits) {
       refuse_as_ours(module, in.place, module.imports.at(in[0]));
     }
   });
+  require_float_controls(module, traits);
   require_capabilities(module, traits);
-  for (const Instruction& mode : module.modes) {
-    if (mode[1] >= spv::ExecutionModeDenormPreserve &&
-        mode[1] <= spv::ExecutionModeRoundingModeRTZ &&
-        !traits.float_controls.contains({mode[1], mode[2]})) {
-      refuse(module, start,
-             fmt::format("this one of the float_controls for {}-bit floats", mode[2]), info);
-    }
-  }
   if (module.version > traits.spirv_version) {
     refuse(module, {}, fmt::format("SPIR-V 1.{}", (module.version >> 8U) & 255U), info);
   }

@@ -9,6 +9,7 @@
 #include "program/requirements.hpp"
 #include "record/overlaps.hpp"
 #include "spirv/passes/passes.hpp"
+#include "spirv/passes/subgroups.hpp"
 #include "spirv/pipeline.hpp"
 #include "support/fail.hpp"
 #include "support/handles.hpp"
@@ -165,7 +166,14 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
               {"size_resource_arrays", [&](Module& m) { size_resource_arrays(m, lengths); }},
               {"declare_formats", [&](Module& m) { declare_formats(m, formats); }},
               {"spell_out_texture_indices", spirv::spell_out_texture_indices,
-               has_quirk(traits.info, backend::Quirk::mixed_texture_indices)}});
+               has_quirk(traits.info, backend::Quirk::mixed_texture_indices)},
+              {"spell_out_measured_buffers", spirv::spell_out_measured_buffers,
+               has_quirk(traits.info, backend::Quirk::first_lanes_length)},
+              {"replace_subgroup_barriers", spirv::replace_subgroup_barriers,
+               has_quirk(traits.info, backend::Quirk::wide_subgroup_barriers)},
+              {"compute_subgroup_inputs",
+               [&](Module& m) { compute_subgroup_inputs(m, traits.info.subgroup_size); },
+               has_quirk(traits.info, backend::Quirk::miscounted_subgroups)}});
   if (has_quirk(traits.info, backend::Quirk::lost_continue) &&
       may_continue_in_nested_switch(module)) {
     run_passes(module, spirv::plain_control_flow());

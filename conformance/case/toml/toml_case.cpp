@@ -13,6 +13,7 @@
 #include "support/file.hpp"
 #include "support/judging.hpp"
 #include "support/names.hpp"
+#include "support/preamble.hpp"
 #include "support/stand_in.hpp"
 #include "support/suggest.hpp"
 
@@ -264,7 +265,8 @@ class TomlReader {
     if (node.as<Node::Table>() == nullptr) return node.text("'preamble'");
     node.allow("'preamble'", {"file"});
     const std::filesystem::path path = data_.path(node.require("file", "'preamble'"), "'file'");
-    return support::read_text(path);
+    test_.sources.insert(path.string());
+    return support::load_preamble(path);
   }
 
   CompileOptions read_compile_options(const Node& node) {

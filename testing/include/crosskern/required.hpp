@@ -28,13 +28,14 @@ inline bool is_required(Backend backend) {
 /// The two APIs, and the reference backend if the environment asks for it.
 inline std::vector<Backend> tested_backends() {
   std::vector<Backend> backends(all_backends.begin(), all_backends.end());
-  const auto names_it = [](const char* variable) {
-    const char* value = std::getenv(variable);
-    return value != nullptr &&
-           std::string(value).find(name(Backend::reference)) != std::string::npos;
-  };
-  if (names_it("CROSSKERN_REQUIRE") || names_it("CROSSKERN_BACKEND"))
-    backends.push_back(Backend::reference);
+  const char* chosen = std::getenv("CROSSKERN_BACKEND");
+  try {
+    if ((chosen != nullptr && chosen == name(Backend::reference)) ||
+        is_required(Backend::reference))
+      backends.push_back(Backend::reference);
+  } catch (const Error&) {
+    return backends;  // Nothing could catch it while tests are listed. Each of them reports it.
+  }
   return backends;
 }
 

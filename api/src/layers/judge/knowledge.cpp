@@ -174,13 +174,14 @@ Spread spread_of(const Knowledge* knowledge, std::span<const std::byte> contents
                     knowledge->areas, [](const Knowledge::Area& area) { return area.is_judged; })};
   for (const Knowledge::Area& area : knowledge->areas)
     spread.has_open_areas = spread.has_open_areas || !area.is_judged;
+  std::set<Dependence> orders;
   std::vector<std::pair<double, double>> floats;  // Each one's size, and how far another may be.
   for (const KnownNumber& known : knowledge->numbers) {
     const double value = value_at(contents, known);
     const bool is_in_doubt = (known.doubt & ~by_order) != 0;
     spread.is_complete = spread.is_complete && !is_in_doubt;
     spread.end = known.offset + known.number.bytes();
-    if ((known.doubt & by_order) != 0) spread.order = std::max(spread.order, known.order);
+    if ((known.doubt & by_order) != 0) orders.insert(known.order);
     if (is_in_doubt || !(known.low < known.high)) continue;
     // A number in another order has the range of the executor's number in its place.
     const double own = known.doubt == 0 ? value : reference::value_of(known.bits, known.number);
@@ -190,6 +191,11 @@ Spread spread_of(const Knowledge* knowledge, std::span<const std::byte> contents
     } else {
       spread.tolerance.ulp = std::max(spread.tolerance.ulp, static_cast<std::uint64_t>(distance));
     }
+  }
+  // The last that occurs counts, so `none` holds only if it holds for every number.
+  for (const Dependence each :
+       {Dependence::none, Dependence::unknown, Dependence::places, Dependence::values}) {
+    if (orders.contains(each)) spread.order = each;
   }
   std::ranges::sort(floats);
   for (std::size_t i = 0; i < floats.size(); ++i) {

@@ -1,0 +1,111 @@
+#include "spirv/passes/subgroups.hpp"
+
+#include <algorithm>
+
+#include "spirv/builder.hpp"
+
+namespace crosskern::spirv {
+namespace {
+
+bool reads_subgroup_inputs(const Module& module) {
+  return std::ranges::any_of(module.globals(), [&](const Instruction& global) {
+    const auto built_in = module.decoration(global.result, spv::DecorationBuiltIn);
+    return built_in == spv::BuiltInSubgroupId || built_in == spv::BuiltInNumSubgroups;
+  });
+}
+
+// Each read of that input, or of a component of it, gets what `compute` gives instead.
+void replace_input(Module& module, spv::BuiltIn which, const std::function<Id(Builder&)>& compute) {
+  std::set<Id> variables;
+  std::map<Id, Id> pointers;  // With the index of their component, or 0.
+  for (const Instruction& global : module.globals()) {
+    if (module.decoration(global.result, spv::DecorationBuiltIn) != which) continue;
+    variables.insert(global.result);
+    pointers[global.result] = 0;
+  }
+  if (variables.empty()) return;
+  Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
+    const auto read = [&](Id pointer) {
+      Id value = compute(b);
+      if (const Id index = pointers.at(pointer))
+        value = b.op(spv::OpVectorExtractDynamic, module.uint_type(), {value, index});
+      return b.cast(module.pointee(pointer), value);
+    };
+    if ((is_access_chain(in.op) || in.op == spv::OpCopyObject) && pointers.contains(in[0])) {
+      pointers[in.result] = in.operands.size() > 1 ? in[1] : pointers.at(in[0]);
+    } else if (in.op == spv::OpLoad && pointers.contains(in[0])) {
+      b.define(in.result, spv::OpCopyObject, in.type, {read(in[0])});
+    } else if (in.op == spv::OpCopyMemory && pointers.contains(in[1])) {
+      b.store(in[0], read(in[1]));
+    } else {
+      return false;
+    }
+    return true;
+  });
+  module.remove_globals(variables);
+}
+
+// The work group becomes one row, and its invocations keep their ids. Returns how many there are.
+std::uint32_t flatten_group(Module& module) {
+  Words& mode = std::ranges::find(module.modes, spv::ExecutionModeLocalSize, [](auto& each) {
+                  return each[1];
+                })->operands;
+  const std::uint32_t invocations = mode[2] * mode[3] * mode[4];
+  if (mode[2] == invocations) return invocations;
+  const Words sides{module.uint_constant(mode[2]), module.uint_constant(mode[3]),
+                    module.uint_constant(mode[4])};
+  mode = {mode[0], mode[1], invocations, 1, 1};
+
+  const Id uint = module.uint_type();
+  const Id uvec3 = module.intern(spv::OpTypeVector, 0, {uint, 3});
+  const auto local_id = [&](Builder& b) {
+    const Id index = b.built_in(spv::BuiltInLocalInvocationIndex, 1);
+    const Id row = b.op(spv::OpUDiv, uint, {index, sides[0]});
+    return b.op(
+        spv::OpCompositeConstruct, uvec3,
+        {b.op(spv::OpUMod, uint, {index, sides[0]}), b.op(spv::OpUMod, uint, {row, sides[1]}),
+         b.op(spv::OpUDiv, uint, {row, sides[1]})});
+  };
+  replace_input(module, spv::BuiltInLocalInvocationId, local_id);
+  replace_input(module, spv::BuiltInGlobalInvocationId, [&](Builder& b) {
+    const Id size = b.op(spv::OpCompositeConstruct, uvec3, sides);
+    const Id corner = b.op(spv::OpIMul, uvec3, {b.built_in(spv::BuiltInWorkgroupId, 3), size});
+    return b.op(spv::OpIAdd, uvec3, {corner, local_id(b)});
+  });
+  return invocations;
+}
+
+}  // namespace
+
+bool replace_subgroup_barriers(Module& module) {
+  bool found = false;
+  const auto wanted = [&](const Instruction& in) {
+    return (in.op == spv::OpControlBarrier || in.op == spv::OpMemoryBarrier) &&
+           module.integer(in[0]) == spv::ScopeSubgroup;
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    found = true;
+    if (module.memory_model[1] != spv::MemoryModelVulkan) return b.memory_barrier();
+    // In this model, only the shader's own semantics say what becomes available and visible.
+    const Words scope_and_semantics(in.operands.end() - 2, in.operands.end());
+    if (module.integer(scope_and_semantics[1]) != spv::MemorySemanticsMaskNone)
+      b.op(spv::OpMemoryBarrier, 0, scope_and_semantics);
+  });
+  return found;
+}
+
+bool compute_subgroup_inputs(Module& module, std::uint32_t subgroup_size) {
+  if (!reads_subgroup_inputs(module)) return false;
+  const std::uint32_t invocations = flatten_group(module);
+  replace_input(module, spv::BuiltInSubgroupId, [&](Builder& b) {
+    return b.op(
+        spv::OpUDiv, module.uint_type(),
+        {b.built_in(spv::BuiltInLocalInvocationIndex, 1), module.uint_constant(subgroup_size)});
+  });
+  replace_input(module, spv::BuiltInNumSubgroups, [&](Builder&) {
+    return module.uint_constant((invocations + subgroup_size - 1) / subgroup_size);
+  });
+  return true;
+}
+
+}  // namespace crosskern::spirv

@@ -1,0 +1,21 @@
+// Passes for drivers whose subgroups are incomplete or faulty.
+#pragma once
+
+#include "spirv/module.hpp"
+
+namespace crosskern::spirv {
+
+/// For drivers whose lanes run in step: a barrier of a subgroup orders memory, and waits for
+/// nobody. Returns whether there was one.
+bool replace_subgroup_barriers(Module& module);
+
+/// gl_SubgroupID and gl_NumSubgroups are worked out from the invocation's index. The driver must
+/// fill each subgroup of a one-row group with consecutive invocations. Other shapes become such a
+/// row, since a driver may start a new subgroup with each of their rows. Returns whether the module
+/// has either input.
+bool compute_subgroup_inputs(Module& module, std::uint32_t subgroup_size);
+
+/// Where lanes may ask for the lengths of different buffers, each is picked by a constant.
+void spell_out_measured_buffers(Module& module);
+
+}  // namespace crosskern::spirv
