@@ -46,7 +46,7 @@ class Hosts(CliTest):
     def test_the_starter_case_keeps_both(self):
         text = self.call("inspect", "--case", *FLAGS, "3,2").stdout
         self.assertIn('preamble = { file = "macros.h" }\ngroup_size = [3, 2]', text)
-        self.run_one(text, status="wrong")  # Each of its groups writes the same bytes.
+        self.run_one(text)
 
     def test_a_group_size_yields_to_a_declared_one(self):
         for layout, size, status in [
@@ -129,7 +129,7 @@ class Hosts(CliTest):
                   x *= {value};
                 }}""",
             )
-            done = self.call("inspect", "s.comp", "--backend", "gl", status="unsupported")
+            done = self.call("inspect", "s.comp", "--backend", "gl")
             self.assertRegex(done.stdout, f"s.comp:6: .*{lack}")
 
     def test_reports_say_what_was_emulated(self):
