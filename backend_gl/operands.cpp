@@ -1,6 +1,6 @@
 #include "operands.hpp"
 
-#include "spirv/builder.hpp"
+#include "emulate/math.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -61,6 +61,20 @@ void define_undefined_constants(Module& module) {
       if (module[part].op == spv::OpUndef) module.edit(part).op = spv::OpConstantNull;
     }
   }
+}
+
+void select_indexed_bools(Module& module) {
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpVectorExtractDynamic && module[in.type].op == spv::OpTypeBool;
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    Math m(module, b);
+    const Words parts = m.components(in[0]);
+    Id chosen = parts[0];
+    for (std::uint32_t i = 1; i < parts.size(); ++i)
+      chosen = m.select(m.test_with(spv::OpIEqual, in[1], i), parts[i], chosen);
+    m.replace(in, chosen);
+  });
 }
 
 void split_whole_blocks(Module& module) {

@@ -12,6 +12,9 @@ void expand_extended_multiplications(spirv::Module& module, bool all);
 /// An undefined part would make a constant no constant expression. It becomes zero.
 void define_undefined_constants(spirv::Module& module);
 
+/// NVIDIA rejects a variable index into some vectors of bools. It becomes a choice among them.
+void select_indexed_bools(spirv::Module& module);
+
 /// A block is no type in GLSL. Values of one get a plain struct, and move member by member.
 void split_whole_blocks(spirv::Module& module);
 

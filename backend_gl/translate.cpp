@@ -15,7 +15,7 @@
 #include "support/fail.hpp"
 #include "support/guarded.hpp"
 #include "support/text.hpp"
-#include "widths.hpp"
+#include "wide_integers.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -68,6 +68,7 @@ class Translator {
   std::vector<spirv::Pass> passes() {
     using backend::Quirk;
     const bool has_subgroups = info_.extensions.contains("GL_KHR_shader_subgroup");
+    const bool cuts_wide_integers = has_quirk(info_, Quirk::cut_wide_integers);
     std::vector<spirv::Pass> all{
         // Parameters lose an image's format and qualifiers, and copy the memory that they point to.
         {"inline_resource_parameters", spirv::inline_resource_parameters},
@@ -79,6 +80,7 @@ class Translator {
            expand_extended_multiplications(module, has_quirk(info_, Quirk::merged_factors));
          }},
         {"define_undefined_constants", define_undefined_constants},
+        {"select_indexed_bools", select_indexed_bools},
         {"split_whole_blocks", split_whole_blocks},
     };
     const auto append = [&](std::vector<spirv::Pass> more) {
@@ -86,9 +88,10 @@ class Translator {
     };
     append(emulation_passes(module_, traits_, description_.slots, emulated_));
     append({
-        {"hide_narrow_origins", hide_narrow_origins, has_quirk(info_, Quirk::narrowed_operations)},
         {"hide_wide_shift_counts", hide_wide_shift_counts,
-         has_quirk(info_, Quirk::narrowed_shifts)},
+         has_quirk(info_, Quirk::constant_shift_counts)},
+        {"extend_signs_by_hand", extend_signs_by_hand, cuts_wide_integers},
+        {"hold_wide_integers_as_words", hold_wide_integers_as_words, cuts_wide_integers},
         {"mask_ballots", mask_ballots, !has_subgroups},
         {"order_aliased_accesses", order_aliased_accesses,
          has_quirk(info_, Quirk::reordered_aliases)},

@@ -16,6 +16,7 @@ bool is_gl(const DeviceInfo& info) { return info.backend == Backend::gl; }
 bool is_mesa_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.driver, "Mesa"); }
 bool is_nvidia_gl(const DeviceInfo& info) { return is_gl(info) && is_nvidia(info); }
 bool is_swiftshader(const DeviceInfo& info) { return info.name.starts_with("SwiftShader"); }
+bool is_nvidia_vulkan(const DeviceInfo& info) { return !is_gl(info) && is_nvidia(info); }
 // Lavapipe's device has this name too.
 bool is_llvmpipe(const DeviceInfo& info) { return info.name.starts_with("llvmpipe"); }
 
@@ -43,9 +44,7 @@ bool binds_textures_to_units(const DeviceInfo& info) {
   return is_old_llvmpipe(info) || (is_llvmpipe(info) && is_gl(info));
 }
 
-bool spoils_wide_shifts(const DeviceInfo& info) {
-  return is_nvidia_gl(info) || (is_mesa_gl(info) && mesa_version(info) < 26);
-}
+bool is_old_mesa_gl(const DeviceInfo& info) { return is_mesa_gl(info) && mesa_version(info) < 26; }
 
 bool has_naive_asinh(const DeviceInfo& info) { return is_nvidia_gl(info) || is_swiftshader(info); }
 
@@ -95,9 +94,6 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::unguarded_matrices, is_left_to_backend,
      "Robust access does not cover the loads and stores of cooperative matrices.",
      "Quirks.AMatrixPastItsBufferIsZeroAndIsNotStored", "guard_matrices"},
-    {Quirk::unwrapped_small_integers, is_nvidia_gl,
-     "An 8- or 16-bit result keeps its carry until it is converted.", "types/small_integers_wrap",
-     "widen_small_integers"},
     {Quirk::negated_dividends, is_nvidia_gl,
      "It takes an unsigned (-x) / y for -(x / y) where it has also seen x / y.",
      "compilers/negated_quotient", "subtract_from_zero"},
@@ -111,14 +107,17 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "It moves a read whose value is used once to that use, even past a barrier.",
      "compilers/read_before_barrier", "isolate_barriers"},
     {Quirk::partial_small_types, is_nvidia_gl,
-     "It rejects many uses of its 8- and 16-bit types, such as a vector's variable index.",
-     "types/narrow_component", "their emulation, once the shader has been rejected"},
-    {Quirk::narrowed_operations, is_nvidia_gl,
-     "It does an operation on widened 8- or 16-bit numbers in their old width, wrongly.",
-     "compilers/widened_operands", "hide_narrow_origins"},
-    {Quirk::narrowed_shifts, spoils_wide_shifts,
-     "A shift of a 64-bit integer by a constant loses its upper half, or takes the wrong count.",
-     "compilers/wide_element_shifted or compilers/wide_constant_shifted", "hide_wide_shift_counts"},
+     "Its 8- and 16-bit types are wrong or rejected in many operations, and integers do not wrap.",
+     "compilers/widened_operands and types/small_integers_wrap", "their emulation"},
+    {Quirk::unwrapped_negations, is_nvidia_vulkan,
+     "The negative of the least 8- or 16-bit integer is positive once it is widened.",
+     "compilers/least_integer_negated", "hide_small_negations"},
+    {Quirk::cut_wide_integers, is_nvidia_gl,
+     "A 64-bit integer loses its upper half in a local or shared array, and findLSB's -1 its sign.",
+     "compilers/wide_element_shifted", "hold_wide_integers_as_words and extend_signs_by_hand"},
+    {Quirk::constant_shift_counts, is_old_mesa_gl,
+     "A vector of 64-bit constants is shifted by the wrong counts, if those are constants too.",
+     "compilers/wide_constant_shifted", "hide_wide_shift_counts"},
     {Quirk::late_increments, is_nvidia_gl,
      "It can run a loop's increment after the body has left the loop.",
      "compilers/increment_after_break", "such an increment is written in the body"},

@@ -22,14 +22,14 @@ enum class Quirk : std::uint8_t {
   missing_small_types,
   narrow_subgroups,
   unguarded_matrices,
-  unwrapped_small_integers,
   negated_dividends,
   folded_indices,
   partial_matrix_stores,
   reads_past_barriers,
   partial_small_types,
-  narrowed_operations,
-  narrowed_shifts,
+  unwrapped_negations,
+  cut_wide_integers,
+  constant_shift_counts,
   late_increments,
   wide_extremes,
   vector_votes,
@@ -52,14 +52,14 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::missing_small_types: return "missing_small_types";
     case Quirk::narrow_subgroups: return "narrow_subgroups";
     case Quirk::unguarded_matrices: return "unguarded_matrices";
-    case Quirk::unwrapped_small_integers: return "unwrapped_small_integers";
     case Quirk::negated_dividends: return "negated_dividends";
     case Quirk::folded_indices: return "folded_indices";
     case Quirk::partial_matrix_stores: return "partial_matrix_stores";
     case Quirk::reads_past_barriers: return "reads_past_barriers";
     case Quirk::partial_small_types: return "partial_small_types";
-    case Quirk::narrowed_operations: return "narrowed_operations";
-    case Quirk::narrowed_shifts: return "narrowed_shifts";
+    case Quirk::unwrapped_negations: return "unwrapped_negations";
+    case Quirk::cut_wide_integers: return "cut_wide_integers";
+    case Quirk::constant_shift_counts: return "constant_shift_counts";
     case Quirk::late_increments: return "late_increments";
     case Quirk::wide_extremes: return "wide_extremes";
     case Quirk::vector_votes: return "vector_votes";

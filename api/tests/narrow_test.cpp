@@ -208,6 +208,19 @@ TEST_P(Narrow, SharedMemoryHoldsAsManyAsTheLimitSays) {
   for (u32 i = 0; i < 64; ++i) EXPECT_EQ(got[i], 16 * (63 - i));
 }
 
+TEST_P(Narrow, ALongBlockIsCopiedWhole) {
+  std::vector<u8> bytes(408);
+  std::iota(bytes.begin(), bytes.end(), 0);
+  const Buffer<u8> blocks = device().buffer<u8>(bytes);
+  device().run(kernel("struct Block { int16_t scale; uint8_t q[100]; };"
+                      "layout(binding = 0) buffer B { Block b[]; };",
+                      "if (i < 2) b[i + 2] = b[1 - i];")
+                   .value(),
+               Groups{1}, Arguments().bind("B", blocks.as<std::byte>()));
+  std::rotate_copy(bytes.begin(), bytes.begin() + 102, bytes.begin() + 204, bytes.begin() + 204);
+  EXPECT_EQ(blocks.read(), bytes);
+}
+
 TEST_P(Narrow, IntegersWrapAndExtend) {
   const Buffer<int> out = device().buffer<int>(64 * 4 * 12);
   device().run(

@@ -67,6 +67,11 @@ std::vector<Row> rows() {
       {subgroup_shuffle, "subgroupShuffleUp(x, 1)", from([](u32 own, u32) { return own - 1; })},
       {subgroup_shuffle, "subgroupShuffleDown(int16_t(x), 2)",
        from([](u32 own, u32) { return own + 2; }), int16},
+      // These bits are signalling NaNs.
+      {subgroup_shuffle,
+       "float16BitsToInt16(subgroupShuffleXor(int16BitsToFloat16(int16_t(0x7d00 + x)), 1)) - "
+       "0x7d00",
+       from([](u32 own, u32) { return own ^ 1U; }), float16},
       {subgroup_quad, "subgroupQuadSwapVertical(x)", from([](u32 own, u32) { return own ^ 2U; })},
       {subgroup_quad, "subgroupQuadBroadcast(x, 1)",
        from([](u32 own, u32) { return own / 4 * 4 + 1; })},

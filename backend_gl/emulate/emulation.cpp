@@ -39,45 +39,6 @@ bool declares(const Module& module, Capabilities capabilities) {
       capabilities, [&](std::uint32_t each) { return module.capabilities.contains(each); });
 }
 
-bool has_type(const Module& module, Op op, std::uint32_t width) {
-  return std::ranges::any_of(module.globals(), [&](const Instruction& type) {
-    return type.op == op && module.scalar_type(type.result).op != OpTypeBool &&
-           module.scalar_type(type.result)[0] == width;
-  });
-}
-
-// Whether the rounding of some half is not left to the driver.
-bool asks_to_round_halves(const Module& module, FPRoundingMode mode) {
-  bool found = has_float_mode(
-      module,
-      mode == FPRoundingModeRTE ? ExecutionModeRoundingModeRTE : ExecutionModeRoundingModeRTZ, 16);
-  module.for_each_instruction([&](const Instruction& in) {
-    found = found || module.decoration(in.result, DecorationFPRoundingMode) == mode;
-  });
-  return found;
-}
-
-// A module keeps the driver's narrow types only if those can do all that it asks of them.
-bool lacks_narrow_types(const Module& module, const backend::Traits& traits) {
-  const auto lacks = [&](Capability each) { return traits.emulated_capabilities.contains(each); };
-  const bool has_halves = has_type(module, OpTypeFloat, 16);
-  if (has_type(module, OpTypeInt, 8) && lacks(CapabilityInt8)) return true;
-  if ((has_halves || has_type(module, OpTypeInt, 16)) &&
-      (lacks(CapabilityInt16) || lacks(CapabilityFloat16))) {
-    return true;
-  }
-  if (!has_halves) return false;
-  // GL_NV_gpu_shader5 has 16-bit floats and their vectors only.
-  if (has_type(module, OpTypeMatrix, 16) &&
-      !traits.info.extensions.contains("GL_AMD_gpu_shader_half_float")) {
-    return true;
-  }
-  // Even a driver that rounds to nearest does so twice on the way from a double.
-  return asks_to_round_halves(module, FPRoundingModeRTZ) ||
-         (asks_to_round_halves(module, FPRoundingModeRTE) &&
-          (!backend::rounds_packed_halves(traits.info) || has_type(module, OpTypeFloat, 64)));
-}
-
 void pick_descriptors_by_constants(Module& module) {
   spirv::spell_out_texture_indices(module);
   for (auto& [id, list] : module.decorations) module.undecorate(id, DecorationNonUniform);
@@ -147,7 +108,8 @@ std::vector<spirv::Pass> emulation_passes(const Module& module, const backend::T
   note(widens && declares(module, {CapabilityInt16}), Feature::int16);
   note(widens && declares(module, storage8), Feature::storage8);
   note(widens && declares(module, storage16), Feature::storage16);
-  const WordsOptions options{widens, traits.info.limits, slots};
+  const WordsOptions options{widens, !has_quirk(traits.info, backend::Quirk::loop_cap),
+                             traits.info.limits, slots};
   return {
       {"lower_memory_model", lower_memory_model,
        note(module.memory_model[1] == MemoryModelVulkan, Feature::memory_model)},
@@ -159,8 +121,7 @@ std::vector<spirv::Pass> emulation_passes(const Module& module, const backend::T
       {"emulate_subgroups", [&](Module& each) { emulate_subgroups(each, traits, done); }},
       {"store_as_words", [&, options](Module& each) { store_as_words(each, options, done); }},
       {"regroup_bitcasts", regroup_bitcasts},
-      {"widen_small_integers", spirv::widen_small_integers,
-       widens || has_quirk(traits.info, backend::Quirk::unwrapped_small_integers)},
+      {"widen_small_integers", spirv::widen_small_integers, widens},
       {"apply_rounding_modes", apply_rounding_modes,
        note(declares(module, rounding_modes), Feature::float_controls)},
       {"widen_narrow_types", widen_narrow_types, widens},

@@ -5,6 +5,9 @@
 
 namespace crosskern::gl {
 
+/// Whether the driver's own 8- and 16-bit types cannot do all that the module asks of them.
+bool lacks_narrow_types(const spirv::Module& module, const backend::Traits& traits);
+
 /// Vulkan's memory model becomes GLSL's, with every buffer and image coherent.
 void lower_memory_model(spirv::Module& module);
 
@@ -18,6 +21,7 @@ void emulate_subgroups(spirv::Module& module, const backend::Traits& traits, Emu
 
 struct WordsOptions {
   bool lacks_narrow_types = false;  ///< widen_narrow_types() will follow.
+  bool may_add_loops = true;
   Limits limits;
   std::span<const backend::Slot> slots;
 };

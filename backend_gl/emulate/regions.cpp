@@ -102,7 +102,7 @@ bool is_read_only(const Module& module, Id variable, Id block) {
 }  // namespace
 
 Regions::Regions(Module& module, const WordsOptions& options, Emulated& done)
-    : module_(module), done_(done) {
+    : may_add_loops(options.may_add_loops), module_(module), done_(done) {
   find_variable_pointers();
   choose_buffers(options);
   choose_shared_memory(options);
@@ -153,6 +153,7 @@ void Regions::choose_buffers(const WordsOptions& options) {
     Region region{.storage = module_.storage(variables[0]), .variables = variables, .slot = slot};
     // OpenGL counts each view of a binding against its limit, and one array can stand for all.
     bool is_needed = variables.size() > 1 && blocks >= options.limits.storage_buffers;
+    if (is_needed) done_.features.insert(Feature::scalar_layout);
     if (slot && options.slots[*slot].kind == ResourceKind::storage_buffer)
       region.storage = StorageClassStorageBuffer;
     for (const Id variable : variables) {

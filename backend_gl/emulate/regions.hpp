@@ -39,6 +39,7 @@ class Regions {
   void finish();
 
   std::deque<Region> all;
+  bool may_add_loops;
 
  private:
   void find_variable_pointers();

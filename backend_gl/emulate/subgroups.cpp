@@ -1,6 +1,7 @@
 // A ballot says which lanes are active, and a broadcast from a constant lane reads one of them.
 // Both stay right in divergent code. A shuffle or a sum reads every lane in turn, and keeps those
-// that it wants. That is written out without a loop, since some drivers count loops' iterations.
+// that it wants. That is written out, since some drivers count loops' iterations, unless the driver
+// has shuffles of its own.
 #include <fmt/format.h>
 #include <spirv/unified1/GLSL.std.450.h>
 
@@ -242,18 +243,36 @@ class Subgroups {
     const auto [first, end] = counted_lanes(math, in);
     const auto body = [&](Math& m, const Words& given) {
       const Id value = given[0];
-      const Words active = m.components(
+      const Id active =
           m.b.op(OpGroupNonUniformBallot, module_.intern(OpTypeVector, 0, {module_.uint_type(), 4}),
-                 {scope(), module_.intern(OpConstantTrue, module_.bool_type(), {})}));
+                 {scope(), module_.intern(OpConstantTrue, module_.bool_type(), {})});
       const Id count = m.op(OpISub, given[2], given[1]);
+      const auto take = [&](Id result, Id lane, Id word_of_ballot, Id other) {
+        const Id bit = m.op(OpShiftRightLogical, word_of_ballot, m.with(OpBitwiseAnd, lane, 31));
+        const Id counts =
+            m.op(OpLogicalAnd, m.test_with(OpINotEqual, m.with(OpBitwiseAnd, bit, 1), 0),
+                 m.test(OpULessThan, m.op(OpISub, lane, given[1]), count));
+        return select_whole(m, counts, combine(m, in.op, result, other), result);
+      };
       Id result = identity(m, in.op, m.type(value));
+      if (has_own_subgroups_) {
+        const Id total = module_.add_variable(m.type(value), StorageClassPrivate);
+        const Id zero = module_.uint_constant(0);
+        const Id lanes = m.select(m.b.opaque_truth(), module_.uint_constant(lanes_), zero);
+        m.b.store(total, result);
+        m.b.count(zero, lanes, module_.uint_constant(1), [&](Id lane) {
+          const Id word = m.b.op(OpVectorExtractDynamic, module_.uint_type(),
+                                 {active, m.with(OpUDiv, lane, 32)});
+          const Id other = by_words(m, value, [&](Id each) { return shuffle(m, each, lane); });
+          m.b.store(total, take(m.b.load(total), lane, word, other));
+        });
+        return m.b.load(total);
+      }
+      const Words words = m.components(active);
       for (std::uint32_t i = 0; i < lanes_; ++i) {
         const Id lane = module_.uint_constant(i);
-        const Id bit = m.with(OpBitwiseAnd, active[i / 32], std::int64_t{1} << i % 32);
-        const Id counts = m.op(OpLogicalAnd, m.test_with(OpINotEqual, bit, 0),
-                               m.test(OpULessThan, m.op(OpISub, lane, given[1]), count));
-        const Id other = by_words(m, value, [&](Id word) { return read(m, word, lane); });
-        result = select_whole(m, counts, combine(m, in.op, result, other), result);
+        const Id other = by_words(m, value, [&](Id each) { return read(m, each, lane); });
+        result = take(result, lane, words[i / 32], other);
       }
       return result;
     };
@@ -278,6 +297,12 @@ void widen_subgroup_operands(Module& module) {
     Math m(module, b);
     Words operands = in.operands;
     Id& value = operands[*value_operand(in.op)];
+    const Id given = m.type(value);
+    // A half that is only moved goes as its bits, which a conversion could change in a NaN.
+    if (!is_arithmetic(in.op) && in.op != OpGroupNonUniformAllEqual) {
+      module.capabilities.insert(m.width(value) == 16 ? CapabilityInt16 : CapabilityInt8);
+      value = m.bits(value);
+    }
     const Id narrow = m.type(value);
     const std::uint32_t width = m.width(value);
     const bool with_sign = in.op == OpGroupNonUniformSMin || in.op == OpGroupNonUniformSMax;
@@ -292,7 +317,7 @@ void widen_subgroup_operands(Module& module) {
                                          module.splat(m.type(value), largest)});
     }
     m.replace(in, is_real(module, narrow) ? m.resize_real(result, 16)
-                                          : m.resize(narrow, result, with_sign));
+                                          : b.cast(given, m.resize(narrow, result, with_sign)));
   });
 }
 

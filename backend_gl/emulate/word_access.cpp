@@ -21,6 +21,12 @@ std::uint32_t parts_in(const Member& layout) {
              : layout.count;
 }
 
+std::uint64_t numbers_in(const Member& layout) {
+  std::uint64_t count = layout.members.empty() ? 1 : 0;
+  for (const Member& part : layout.members) count += numbers_in(part);
+  return count * std::max(layout.count, 1U);
+}
+
 class Accessor {
  public:
   Accessor(Math& math, Regions& regions, const Pointer& start)
@@ -28,6 +34,13 @@ class Accessor {
 
   Id load(const Pointer& pointer) {
     if (pointer.layout->shape == Member::Shape::scalar) return load_number(pointer);
+    if (is_long(pointer)) {
+      const Id copy = module_.add_variable(pointer.type, StorageClassPrivate);
+      for_each_element(pointer, copy, [&](const Pointer& element, Id in_copy) {
+        m_.b.store(in_copy, load_words(m_, regions_, element));
+      });
+      return m_.b.load(copy);
+    }
     Words parts;
     for (std::uint32_t i = 0; i < parts_in(*pointer.layout); ++i)
       parts.push_back(load(part_of(module_, pointer, i)));
@@ -53,6 +66,27 @@ class Accessor {
     Id bits = 0;
     std::uint32_t mask = 0;
   };
+
+  // Written out, such an array would take a driver many seconds to compile.
+  [[nodiscard]] bool is_long(const Pointer& pointer) const {
+    constexpr std::uint64_t most_written_out = 32;
+    return regions_.may_add_loops && pointer.layout->shape == Member::Shape::array &&
+           numbers_in(*pointer.layout) > most_written_out;
+  }
+
+  // A loop over an array, and over a variable of its type.
+  void for_each_element(const Pointer& array, Id variable,
+                        const std::function<void(const Pointer&, Id)>& visit) {
+    const Id zero = module_.uint_constant(0);
+    const Id count =
+        m_.select(m_.b.opaque_truth(), module_.uint_constant(array.layout->count), zero);
+    m_.b.count(zero, count, module_.uint_constant(1), [&](Id i) {
+      Pointer element = part_of(module_, array, 0);
+      advance(m_, element, i, array.layout->stride);
+      visit(element, m_.b.op(OpAccessChain, module_.pointer_type(StorageClassPrivate, element.type),
+                             {variable, i}));
+    });
+  }
 
   [[nodiscard]] bool may_end_inside_word() const {
     return start_.region->is_narrow && start_.region->size == 0;
@@ -121,6 +155,14 @@ class Accessor {
   }
 
   void gather(const Pointer& pointer, Id value) {
+    if (is_long(pointer)) {
+      const Id copy = module_.add_variable(pointer.type, StorageClassPrivate);
+      m_.b.store(copy, value);
+      for_each_element(pointer, copy, [&](const Pointer& element, Id in_copy) {
+        store_words(m_, regions_, element, m_.b.load(in_copy));
+      });
+      return;
+    }
     if (pointer.layout->shape != Member::Shape::scalar) {
       for (std::uint32_t i = 0; i < parts_in(*pointer.layout); ++i) {
         const Pointer part = part_of(module_, pointer, i);
@@ -186,6 +228,12 @@ Pointer part_of(const spirv::Module& module, Pointer pointer, std::uint32_t inde
   pointer.layout = &whole.members[is_struct ? index : 0];
   pointer.fixed += is_struct ? pointer.layout->offset : index * whole.stride;
   return pointer;
+}
+
+void advance(Math& m, Pointer& pointer, Id steps, std::uint32_t stride) {
+  const Id bytes = m.with(OpIMul, steps, stride);
+  pointer.offset = pointer.offset == 0 ? bytes : m.op(OpIAdd, pointer.offset, bytes);
+  pointer.is_aligned = pointer.is_aligned && stride % 4 == 0;
 }
 
 Id offset_of(Math& m, const Pointer& pointer) {

@@ -20,6 +20,8 @@ struct Pointer {
 
 /// The pointer to the member or element with that constant index.
 Pointer part_of(const spirv::Module& module, Pointer pointer, std::uint32_t index);
+/// Moves it on by a uint of steps.
+void advance(Math& math, Pointer& pointer, spirv::Id steps, std::uint32_t stride);
 /// The whole offset in bytes.
 spirv::Id offset_of(Math& math, const Pointer& pointer);
 

@@ -101,12 +101,6 @@ class Lowering {
     return m.resize(module_.uint_type(), index, is_signed(module_, m.type(index)));
   }
 
-  void advance(Math& m, Pointer& pointer, Id index, std::uint32_t stride) {
-    const Id bytes = m.with(OpIMul, as_uint(m, index), stride);
-    pointer.offset = pointer.offset == 0 ? bytes : m.op(OpIAdd, pointer.offset, bytes);
-    pointer.is_aligned = pointer.is_aligned && stride % 4 == 0;
-  }
-
   // The distance between the elements that a pointer of that type steps through.
   [[nodiscard]] std::uint32_t stride_of(Id value, const Pointer& pointer) const {
     return module_.decoration(module_.type_of(value), DecorationArrayStride)
@@ -117,7 +111,7 @@ class Lowering {
     Pointer pointer = find(m, in[0]);
     std::span indices = std::span(in.operands).subspan(1);
     if (in.op == OpPtrAccessChain) {
-      advance(m, pointer, in[1], stride_of(in[0], pointer));
+      advance(m, pointer, m.resize(module_.uint_type(), in[1], true), stride_of(in[0], pointer));
       indices = indices.subspan(1);
     }
     for (const Id index : indices) {
@@ -127,7 +121,7 @@ class Lowering {
         continue;
       }
       const auto constant = module_.integer(index);
-      if (!constant) advance(m, pointer, index, pointer.layout->stride);
+      if (!constant) advance(m, pointer, as_uint(m, index), pointer.layout->stride);
       pointer = part_of(module_, pointer, static_cast<std::uint32_t>(constant.value_or(0)));
     }
     known_[in.result] = pointer;

@@ -38,8 +38,6 @@ class StatementFinder {
   void visit(const Instruction& in) {
     if (in.op == spv::OpVariable || in.op == spv::OpSelectionMerge) return;
     use_operands(in);
-    // NVIDIA rejects a variable index after some expressions.
-    if (in.op == spv::OpVectorExtractDynamic && made_.contains(in[0])) statements.insert(in[0]);
     const bool writes = has_side_effect(module_, in);
     if (writes) ++stretch_;
     if (in.type == 0) return;

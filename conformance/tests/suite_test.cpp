@@ -25,6 +25,7 @@ const std::map<std::string, Feature> optional_cases{
     {"compilers/clamp_of_a_64_bit_integer.toml", Feature::int64},
     {"compilers/wide_constant_shifted.toml", Feature::int64},
     {"compilers/float_atomic_in_helper.toml", Feature::float_atomics},
+    {"compilers/least_integer_negated.toml", Feature::int16},
     {"compilers/shift_by_a_64_bit_count.toml", Feature::int64},
     {"compilers/wide_element_shifted.toml", Feature::int64},
     {"compilers/widened_operands.toml", Feature::float16},

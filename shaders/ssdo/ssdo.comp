@@ -1,4 +1,5 @@
 #version 450
+#extension GL_EXT_control_flow_attributes : require
 // Marks the pixels that a nearby depth step may shade. ssdo.hpp defines the masks.
 //
 // A work group reads COLUMNS x ROWS depths, of which a MARGIN on each side only serves the rest.
@@ -17,7 +18,6 @@ layout(local_size_x = COLUMNS) in;
 layout(binding = 0) uniform sampler2D depth;
 layout(binding = 1, rgba8) writeonly restrict uniform image2D masks;
 
-shared float depths[ROWS][COLUMNS];
 shared uint vertical[COLUMNS];   // Shaded from above or below, before spreading sideways.
 shared uint rightward[COLUMNS];  // The step between this column and the next shades the right...
 shared uint leftward[COLUMNS];   // ...or the left.
@@ -26,24 +26,23 @@ shared uvec2 shaded[COLUMNS];    // The finished vertical and horizontal words.
 uint spread_up(uint bits) { return bits | bits >> 1 | bits >> 2 | bits >> 3; }
 uint spread_down(uint bits) { return bits | bits << 1 | bits << 2 | bits << 3; }
 
-void find_steps(uint x) {
+// Two invocations read each depth. The texture's cache serves that faster than shared memory would.
+float depth_at(uint x, uint y) {
   ivec2 corner = ivec2(gl_WorkGroupID.xy * CELLS * CELL) - int(MARGIN);
-  ivec2 last = textureSize(depth, 0) - 1;
-  for (uint y = 0; y < ROWS; ++y) {
-    depths[y][x] = texelFetch(depth, clamp(corner + ivec2(x, y), ivec2(0), last), 0).r;
-  }
-  barrier();
+  return texelFetch(depth, clamp(corner + ivec2(x, y), ivec2(0), textureSize(depth, 0) - 1), 0).r;
+}
 
+void find_steps(uint x) {
   // The first row is out of every result's reach, so it only serves the second.
   uint up = 0, down = 0, left = 0, right = 0;
-  float above = depths[0][x];
-  for (uint y = 1; y < ROWS; ++y) {
-    float here = depths[y][x];
-    float beside = depths[y][min(x + 1, COLUMNS - 1)];
-    up |= here < above ? 1u << y : 0;
-    down |= above < here ? 1u << (y - 1) : 0;
-    right |= here < beside ? 1u << y : 0;
-    left |= beside < here ? 1u << y : 0;
+  float above = depth_at(x, 0);
+  [[unroll]] for (uint y = 1; y < ROWS; ++y) {
+    float here = depth_at(x, y);
+    float beside = depth_at(x + 1, y);
+    up |= uint(here < above) << y;
+    down |= uint(above < here) << (y - 1);
+    right |= uint(here < beside) << y;
+    left |= uint(beside < here) << y;
     above = here;
   }
   vertical[x] = spread_up(up) | spread_down(down);

@@ -12,15 +12,17 @@ layout(binding = 4, std430) writeonly restrict buffer Result { float result[]; }
 
 // Segments get even shares, since a few channels alone would often look like an outlier.
 const uint SHARE = (IN_C + SEGMENTS - 1) / SEGMENTS;
+const bool FILLS_GROUPS = IN_C % SEGMENT == 0 && PATCHES * IN_C % GROUP_SIZE == 0;
 
 void main() {
   // Spare invocations must reach the barriers, so they repeat a neighbour's work and store nothing.
   uint lane = invocation_index() % SEGMENT;
   uint segment = invocation_index() / SEGMENT;
   uvec2 given = uvec2(segment % SEGMENTS * SHARE + lane, segment / SEGMENTS);
-  uint channel = min(given.x, IN_C - 1);
-  uint patch_index = min(given.y, PATCHES - 1);
-  bool stores = lane < SHARE && given == uvec2(channel, patch_index);
+  if (FILLS_GROUPS && given.y >= PATCHES) return;  // The whole group is spare.
+  uint channel = FILLS_GROUPS ? given.x : min(given.x, IN_C - 1);
+  uint patch_index = FILLS_GROUPS ? given.y : min(given.y, PATCHES - 1);
+  bool stores = FILLS_GROUPS || (lane < SHARE && given == uvec2(channel, patch_index));
   uvec3 corner = patch_corner(patch_index) - uvec3(PAD_X, PAD_Y, 0);
   float scale = weights[FIRST_SCALE + channel];
 

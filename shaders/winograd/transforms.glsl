@@ -10,7 +10,9 @@
 #include "common/grid.glsl"
 #include "common/window.glsl"
 
-const uint GROUP_SIZE = 128;
+#ifndef GROUP_SIZE
+#define GROUP_SIZE 128
+#endif
 layout(local_size_x = GROUP_SIZE) in;
 
 const uint SPAN = UNIT + 2;

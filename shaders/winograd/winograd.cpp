@@ -58,10 +58,16 @@ Recorder winograd(const Context& context, const Problem& problem, const Plan& pl
   const Recorder product = partial_product(context, points, plan);
   Variant finish = variant("winograd/output.comp", problem_constants(problem));
   finish.options.constants.emplace("SPLITS", plan.splits);
+  // Larger groups make this step a little faster.
+  const Limits& limits = context.device().info().limits;
+  const std::uint32_t finishers =
+      std::min(limits.group_invocations, limits.group_size[0]) >= 256 ? 256 : invocations_a_group;
+  finish.macros["GROUP_SIZE"] = finishers;
   const auto output = make_kernel<OutputArgs>(context, finish);
 
   const Groups input_grid = grid_for(context, points.m() * segment * segments);
-  const Groups output_grid = grid_for(context, points.m() * points.n());
+  const Groups output_grid =
+      flat_grid(context.device(), divide_up(points.m() * points.n(), finishers));
   const std::uint64_t sum_count = partial_count(points, plan);
   const std::uint64_t patch_count = points.shape.input.size();
   ContextState::of(context).reserve_scratch(0, sum_count);

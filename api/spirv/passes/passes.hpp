@@ -45,6 +45,8 @@ void vote_on_each_component(Module& module);
 void select_wide_extremes(Module& module);
 /// Operations on 8- and 16-bit integers that depend on their upper bits are done in 32.
 void widen_small_integers(Module& module);
+/// An 8- or 16-bit integer is negated by a subtraction from a zero that no compiler can see.
+void hide_small_negations(Module& module);
 /// Blocks hold the column-major transpose of each row-major matrix. No pointer into a block may
 /// pass through a call or a phi.
 void transpose_row_major(Module& module);

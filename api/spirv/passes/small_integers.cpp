@@ -1,5 +1,5 @@
-// Symptom: an 8- or 16-bit sum keeps its carry until it is converted, so that it compares, divides
-// and shifts as a larger number. A cast between signed and unsigned can break the same compiler.
+// Many operations read more of an 8- or 16-bit integer than its low bits. Each gets operands that
+// are extended as it reads them, whatever their own types say.
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "spirv/builder.hpp"

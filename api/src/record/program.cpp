@@ -60,6 +60,8 @@ std::vector<spirv::Pass> common_passes(std::array<std::uint32_t, 3> group_size,
       {"zero_shared_memory", [=](Module& module) { zero_shared_memory(module, invocations); },
        !traits.zeroes_shared_memory},
       {"fold_asinh", fold_asinh, has_quirk(traits.info, Quirk::negative_asinh)},
+      {"hide_small_negations", hide_small_negations,
+       has_quirk(traits.info, Quirk::unwrapped_negations)},
       {"resize_exponents", resize_exponents, needs_32_bits},
       {"resize_shift_counts", resize_shift_counts, needs_32_bits},
   };

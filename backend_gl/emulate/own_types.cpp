@@ -1,0 +1,97 @@
+// Decides whether a module can keep a driver's own 8- and 16-bit types. It keeps all or none.
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include <algorithm>
+
+#include "backend/quirks.hpp"
+#include "emulate/math.hpp"
+#include "emulate/passes.hpp"
+
+namespace crosskern::gl {
+namespace {
+
+using namespace spv;
+using spirv::Id;
+using spirv::Instruction;
+using spirv::Module;
+
+bool has_type(const Module& module, Op op, std::uint32_t width) {
+  return std::ranges::any_of(module.globals(), [&](const Instruction& type) {
+    return type.op == op && module.scalar_type(type.result)[0] == width;
+  });
+}
+
+// Whether the rounding of some half is not left to the driver.
+bool asks_to_round_halves(const Module& module, FPRoundingMode mode) {
+  bool found = has_float_mode(
+      module,
+      mode == FPRoundingModeRTE ? ExecutionModeRoundingModeRTE : ExecutionModeRoundingModeRTZ, 16);
+  module.for_each_instruction([&](const Instruction& in) {
+    found = found || module.decoration(in.result, DecorationFPRoundingMode) == mode;
+  });
+  return found;
+}
+
+// What a driver with Quirk::partial_small_types is trusted to do with a number of that type.
+bool is_plain_use(const Module& module, const Instruction& in, Id type) {
+  switch (in.op) {
+    case OpLoad:
+    case OpStore:
+    case OpCopyObject:
+    case OpPhi:
+    case OpFunctionCall:
+    case OpReturnValue:
+    case OpCompositeExtract:
+    case OpCompositeConstruct:
+    case OpFConvert:
+    case OpFAdd:
+    case OpFSub:
+    case OpFMul:
+    case OpVectorTimesScalar:
+    case OpDot: return true;
+    case OpVectorShuffle: return is_real(module, type);
+    case OpUConvert:
+    case OpSConvert: return module[type].op != OpTypeVector;
+    case OpExtInst: return in[1] == GLSLstd450Fma;
+    default: return false;
+  }
+}
+
+// Such a driver also follows a narrow number through conversions, into a 64-bit one or a subgroup.
+bool has_only_plain_uses(const Module& module) {
+  bool plain = !has_type(module, OpTypeInt, 64) && !has_type(module, OpTypeFloat, 64);
+  module.for_each_instruction([&](const Instruction& in) {
+    spirv::Words types{in.type};
+    for (const std::uint16_t at : in.ids) types.push_back(module.type_of(in[at]));
+    for (const Id type : types)
+      plain = plain && (!is_narrow(module, type) || is_plain_use(module, in, type));
+    plain = plain && (in.op < OpGroupNonUniformAllEqual || in.op > OpGroupNonUniformQuadSwap) &&
+            in.op != OpGroupNonUniformRotateKHR;
+  });
+  return plain;
+}
+
+}  // namespace
+
+bool lacks_narrow_types(const Module& module, const backend::Traits& traits) {
+  const auto lacks = [&](Capability each) { return traits.emulated_capabilities.contains(each); };
+  const bool has_bytes = has_type(module, OpTypeInt, 8);
+  const bool has_16_bits = has_type(module, OpTypeFloat, 16) || has_type(module, OpTypeInt, 16);
+  if (!has_bytes && !has_16_bits) return false;
+  if ((has_bytes && lacks(CapabilityInt8)) ||
+      (has_16_bits && (lacks(CapabilityInt16) || lacks(CapabilityFloat16))) ||
+      (has_quirk(traits.info, backend::Quirk::partial_small_types) &&
+       !has_only_plain_uses(module))) {
+    return true;
+  }
+  // GL_NV_gpu_shader5 has 16-bit floats and their vectors only.
+  if (has_type(module, OpTypeMatrix, 16) &&
+      !traits.info.extensions.contains("GL_AMD_gpu_shader_half_float")) {
+    return true;
+  }
+  return asks_to_round_halves(module, FPRoundingModeRTZ) ||
+         (asks_to_round_halves(module, FPRoundingModeRTE) &&
+          !backend::rounds_packed_halves(traits.info));
+}
+
+}  // namespace crosskern::gl

@@ -1,0 +1,18 @@
+// What drivers get wrong about 64-bit integers.
+#pragma once
+
+#include "spirv/module.hpp"
+
+namespace crosskern::gl {
+
+/// An array or vector of them that a variable indexes loses each upper half. Local, private and
+/// shared variables hold pairs of words instead.
+void hold_wide_integers_as_words(spirv::Module& module);
+
+/// No compiler can fold the count of a 64-bit shift.
+void hide_wide_shift_counts(spirv::Module& module);
+
+/// The -1 of findLSB and findMSB is extended without its sign. The sign is spelled out.
+void extend_signs_by_hand(spirv::Module& module);
+
+}  // namespace crosskern::gl
