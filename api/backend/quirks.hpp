@@ -33,6 +33,7 @@ enum class Quirk : std::uint8_t {
   late_increments,
   wide_extremes,
   vector_votes,
+  overwritten_loop_values,
   merged_factors,
 };
 
@@ -63,6 +64,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::late_increments: return "late_increments";
     case Quirk::wide_extremes: return "wide_extremes";
     case Quirk::vector_votes: return "vector_votes";
+    case Quirk::overwritten_loop_values: return "overwritten_loop_values";
     case Quirk::merged_factors: return "merged_factors";
   }
   return "unknown";

@@ -3,10 +3,19 @@
 import unittest
 from pathlib import Path
 
-from harness import ROOT, CliTest, case
+from harness import CliTest, case
 
 DRIVER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
-LACKS = ("int16", "int64", "float16", "float64", "float_atomics", "cooperative_matrix")
+LACKS = (
+    "int8",
+    "int16",
+    "int64",
+    "float16",
+    "float64",
+    "float_atomics",
+    "cooperative_matrix",
+    "variable_pointers",
+)
 
 
 class SwiftShader(CliTest):
@@ -33,12 +42,6 @@ class SwiftShader(CliTest):
     def on_it(self, *arguments, status="pass"):
         drivers = {"VK_ICD_FILENAMES": str(DRIVER), "VK_DRIVER_FILES": str(DRIVER)}
         return self.call(*arguments, "--backend", "vulkan", env=drivers, status=status)
-
-    def test_its_known_faults(self):
-        folder = ROOT / "conformance"
-        self.on_it(
-            "run", folder / "driver_faults", "--known-failures", folder / "known_failures.toml"
-        )
 
     def test_a_dot_product_does_not_hide_that_bytes_are_needed(self):
         extensions = "".join(

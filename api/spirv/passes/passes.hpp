@@ -29,6 +29,8 @@ void separate_loop_headers(Module& module);
 void simplify_switches(Module& module);
 /// The four passes above, in the order that they need.
 std::vector<Pass> plain_control_flow();
+/// Each loop gets an exit before its body that is never taken. Values must have been demoted.
+void add_early_loop_exits(Module& module);
 /// Whether a function has a loop and several switches.
 bool may_continue_in_nested_switch(const Module& module);
 /// The exponent of each ldexp becomes 32 bits wide.

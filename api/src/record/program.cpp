@@ -180,6 +180,11 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
       may_continue_in_nested_switch(module)) {
     run_passes(module, spirv::plain_control_flow());
   }
+  if (has_quirk(traits.info, backend::Quirk::overwritten_loop_values)) {
+    run_passes(module, {{"sink_pointers_and_images", spirv::sink_pointers_and_images},
+                        {"demote_values", spirv::demote_values},
+                        {"add_early_loop_exits", spirv::add_early_loop_exits}});
+  }
   if (!formats.empty() &&
       !traits.capabilities.contains(spv::CapabilityStorageImageExtendedFormats)) {
     module.capabilities.erase(spv::CapabilityStorageImageExtendedFormats);
