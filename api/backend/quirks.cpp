@@ -46,6 +46,10 @@ bool binds_textures_to_units(const DeviceInfo& info) {
 
 bool is_old_mesa_gl(const DeviceInfo& info) { return is_mesa_gl(info) && mesa_version(info) < 26; }
 
+bool measures_one_resource(const DeviceInfo& info) {
+  return is_new_lavapipe(info) || is_swiftshader(info);
+}
+
 bool has_naive_asinh(const DeviceInfo& info) { return is_nvidia_gl(info) || is_swiftshader(info); }
 
 bool is_intel_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.name, "Intel"); }
@@ -72,9 +76,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::wide_subgroup_barriers, is_new_lavapipe,
      "A subgroup's barrier acts as the work group's, so one that others skip loses later stores.",
      "subgroups/barrier_in_one_subgroup", "replace_subgroup_barriers"},
-    {Quirk::first_lanes_length, is_new_lavapipe,
-     "A buffer that a non-uniform index picks has the length of the first lane's buffer.",
-     "buffers/nonuniform_length", "spell_out_measured_buffers"},
+    {Quirk::first_lanes_length, measures_one_resource,
+     "A resource that a non-uniform index picks has the size of the first lane's, or it crashes.",
+     "buffers/nonuniform_length", "spell_out_measured_resources"},
     {Quirk::miscounted_subgroups, is_old_lavapipe,
      "gl_SubgroupID and gl_NumSubgroups do not count subgroups that are only partly filled.",
      "subgroups/ids_in_three_dimensions", "compute_subgroup_inputs"},

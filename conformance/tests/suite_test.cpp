@@ -34,7 +34,6 @@ const std::map<std::string, Feature> optional_cases{
     {"subgroups/arithmetic.toml", Feature::subgroup_arithmetic},
     {"subgroups/barrier_in_one_subgroup.toml", Feature::subgroup_basic},
     {"subgroups/ids_in_three_dimensions.toml", Feature::subgroup_arithmetic},
-    {"subgroups/optimized_before_break.toml", Feature::subgroup_arithmetic},
     {"subgroups/vote_and_ballot.toml", Feature::subgroup_ballot},
     {"types/dot_products.toml", Feature::integer_dot_product},
     {"types/float16.toml", Feature::float16},

@@ -15,7 +15,7 @@ bool replace_subgroup_barriers(Module& module);
 /// has either input.
 bool compute_subgroup_inputs(Module& module, std::uint32_t subgroup_size);
 
-/// Where lanes may ask for the lengths of different buffers, each is picked by a constant.
-void spell_out_measured_buffers(Module& module);
+/// Where lanes may ask for the sizes of different buffers or images, each is picked by a constant.
+void spell_out_measured_resources(Module& module);
 
 }  // namespace crosskern::spirv

@@ -89,10 +89,12 @@ class Speller {
   std::map<Id, Instruction> sources_;
 };
 
-void spell_out(Module& module, bool only_lengths) {
+void spell_out(Module& module, bool only_sizes) {
   Speller speller(module);
   const auto wanted = [&](const Instruction& in) {
-    return (!only_lengths || in.op == spv::OpArrayLength) && speller.uses_variable_index(in);
+    const bool measures = in.op == spv::OpArrayLength || in.op == spv::OpImageQuerySize ||
+                          in.op == spv::OpImageQuerySizeLod;
+    return (measures || !only_sizes) && speller.uses_variable_index(in);
   };
   Builder::replace_each(module, wanted,
                         [&](Builder& b, const Instruction& in) { speller.replace(b, in); });
@@ -101,6 +103,9 @@ void spell_out(Module& module, bool only_lengths) {
 }  // namespace
 
 void spell_out_texture_indices(Module& module) { spell_out(module, false); }
-void spell_out_measured_buffers(Module& module) { spell_out(module, true); }
+
+void spell_out_measured_resources(Module& module) {
+  if (module.capabilities.contains(spv::CapabilityShaderNonUniform)) spell_out(module, true);
+}
 
 }  // namespace crosskern::spirv

@@ -169,7 +169,7 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
               {"declare_formats", [&](Module& m) { declare_formats(m, formats); }},
               {"spell_out_texture_indices", spirv::spell_out_texture_indices,
                has_quirk(traits.info, backend::Quirk::mixed_texture_indices)},
-              {"spell_out_measured_buffers", spirv::spell_out_measured_buffers,
+              {"spell_out_measured_resources", spirv::spell_out_measured_resources,
                has_quirk(traits.info, backend::Quirk::first_lanes_length)},
               {"replace_subgroup_barriers", spirv::replace_subgroup_barriers,
                has_quirk(traits.info, backend::Quirk::wide_subgroup_barriers)},
