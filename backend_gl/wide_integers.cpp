@@ -16,11 +16,36 @@ using spirv::Words;
 
 bool is_wide(const Instruction& type) { return type.op == spv::OpTypeInt && type[0] == 64; }
 
+// Whether a variable index picks a component of a local vector of doubles.
+bool indexes_doubles(const Module& module) {
+  bool found = false;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (!spirv::is_access_chain(in.op) || spirv::is_laid_out(module.storage(in[0]))) return;
+    Id type = module.pointee(in[0]);
+    for (const Id index : std::span(in.operands).subspan(1)) {
+      const Instruction& whole = module[type];
+      const auto constant = module.integer(index);
+      type = whole[whole.op == spv::OpTypeStruct ? constant.value_or(0) : 0];
+      found = found || (!constant && whole.op == spv::OpTypeVector &&
+                        module[type].op == spv::OpTypeFloat && module[type][0] == 64);
+    }
+  });
+  return found;
+}
+
 // A uint64_t is held as a uvec2, and a vector of them as an array of those, so that an access chain
-// keeps its indices.
+// keeps its indices. Where the driver could not index a vector of doubles, that is an array too.
 class HeldTypes {
  public:
-  explicit HeldTypes(Module& module) : module_(module) {}
+  explicit HeldTypes(Module& module) : module_(module), holds_doubles_(indexes_doubles(module)) {
+    // A chain to a column would point to an array, which a matrix cannot hold.
+    if (std::ranges::any_of(module.globals(), [&](const Instruction& type) {
+          return type.op == spv::OpTypeMatrix &&
+                 is_held_double(module.scalar_type(type.result).result);
+        })) {
+      holds_doubles_ = false;
+    }
+  }
 
   Id held(Id id) {
     if (const auto found = held_.find(id); found != held_.end()) return found->second;
@@ -28,7 +53,8 @@ class HeldTypes {
     Id made = id;
     if (is_wide(type)) {
       made = module_.intern(spv::OpTypeVector, 0, {module_.uint_type(), 2});
-    } else if (type.op == spv::OpTypeVector && is_wide(module_[type[0]])) {
+    } else if (type.op == spv::OpTypeVector &&
+               (is_wide(module_[type[0]]) || is_held_double(type[0]))) {
       made = module_.add(spv::OpTypeArray, 0, {held(type[0]), module_.uint_constant(type[1])});
     } else if (type.op == spv::OpTypeArray || type.op == spv::OpTypeStruct) {
       Words parts = type.operands;
@@ -54,12 +80,17 @@ class HeldTypes {
   }
 
  private:
-  Words parts_of(Id id) const {
+  [[nodiscard]] bool is_held_double(Id id) const {
+    return holds_doubles_ && module_[id].op == spv::OpTypeFloat && module_[id][0] == 64;
+  }
+
+  [[nodiscard]] Words parts_of(Id id) const {
     const Instruction& type = module_[id];
     return type.op == spv::OpTypeVector ? Words(type[1], type[0]) : part_types(module_, id);
   }
 
   Module& module_;
+  bool holds_doubles_;
   std::map<Id, Id> held_;
 };
 
@@ -103,7 +134,6 @@ void store_initializers(Module& module, HeldTypes& types) {
 }  // namespace
 
 void hold_wide_integers_as_words(Module& module) {
-  if (!module.capabilities.contains(spv::CapabilityInt64)) return;
   HeldTypes types(module);
   const bool keeps_shared = has_wide_shared_atomics(module);
   std::map<Id, Id> changes;  // By pointer type.

@@ -28,6 +28,7 @@ enum class Quirk : std::uint8_t {
   reads_past_barriers,
   partial_small_types,
   unwrapped_negations,
+  unconverted_texels,
   cut_wide_integers,
   constant_shift_counts,
   late_increments,
@@ -59,6 +60,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::reads_past_barriers: return "reads_past_barriers";
     case Quirk::partial_small_types: return "partial_small_types";
     case Quirk::unwrapped_negations: return "unwrapped_negations";
+    case Quirk::unconverted_texels: return "unconverted_texels";
     case Quirk::cut_wide_integers: return "cut_wide_integers";
     case Quirk::constant_shift_counts: return "constant_shift_counts";
     case Quirk::late_increments: return "late_increments";

@@ -50,8 +50,9 @@ bool is_plain_use(const Module& module, const Instruction& in, Id type) {
     case OpVectorTimesScalar:
     case OpDot: return true;
     case OpVectorShuffle: return is_real(module, type);
-    case OpUConvert:
-    case OpSConvert: return module[type].op != OpTypeVector;
+    case OpUConvert: return module[type].op != OpTypeVector;
+    case OpSConvert:
+      return module[type].op != OpTypeVector && !is_narrow(module, module.type_of(in[0]));
     case OpExtInst: return in[1] == GLSLstd450Fma;
     default: return false;
   }

@@ -23,6 +23,7 @@ const std::map<std::string, Feature> optional_cases{
     {"compilers/broadcast_from_a_variable_lane.toml", Feature::subgroup_ballot},
     {"compilers/double_matrix_in_std140.toml", Feature::float64},
     {"compilers/clamp_of_a_64_bit_integer.toml", Feature::int64},
+    {"compilers/texel_as_doubles.toml", Feature::float64},
     {"compilers/wide_constant_shifted.toml", Feature::int64},
     {"compilers/float_atomic_in_helper.toml", Feature::float_atomics},
     {"compilers/least_integer_negated.toml", Feature::int16},

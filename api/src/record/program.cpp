@@ -8,6 +8,7 @@
 #include "frontend/waivers.hpp"
 #include "program/requirements.hpp"
 #include "record/overlaps.hpp"
+#include "spirv/passes/doubles.hpp"
 #include "spirv/passes/passes.hpp"
 #include "spirv/passes/subgroups.hpp"
 #include "spirv/pipeline.hpp"
@@ -60,6 +61,8 @@ std::vector<spirv::Pass> common_passes(std::array<std::uint32_t, 3> group_size,
       {"zero_shared_memory", [=](Module& module) { zero_shared_memory(module, invocations); },
        !traits.zeroes_shared_memory},
       {"fold_asinh", fold_asinh, has_quirk(traits.info, Quirk::negative_asinh)},
+      {"widen_floats_one_by_one", widen_floats_one_by_one,
+       has_quirk(traits.info, Quirk::unconverted_texels)},
       {"hide_small_negations", hide_small_negations,
        has_quirk(traits.info, Quirk::unwrapped_negations)},
       {"resize_exponents", resize_exponents, needs_32_bits},
