@@ -60,6 +60,10 @@ std::map<Id, BlockForm> convert_blocks(Module& module) {
       module.edit(global.result).operands[0] = spv::StorageClassUniform;
     }
   }
+  if (module.capabilities.contains(spv::CapabilityStoragePushConstant8))
+    module.capabilities.insert(spv::CapabilityUniformAndStorageBuffer8BitAccess);
+  if (module.capabilities.contains(spv::CapabilityStoragePushConstant16))
+    module.capabilities.insert(spv::CapabilityUniformAndStorageBuffer16BitAccess);
   std::map<Id, BlockForm> forms;
   std::set<Id> moved;
   for (const Instruction& variable : module.globals()) {

@@ -144,7 +144,7 @@ std::set<std::string> quirks_of(Backend backend, const std::string& name,
 TEST(QuirkTable, KnowsDriversByTheirVersions) {
   const ScopedVariable none("CROSSKERN_QUIRKS", "");
   EXPECT_THAT(quirks_of(Backend::vulkan, "NVIDIA H100", "NVIDIA 580.1"),
-              ElementsAre("partial_matrix_stores"));
+              ElementsAre("partial_matrix_stores", "unconverted_texels", "unwrapped_negations"));
   EXPECT_TRUE(quirks_of(Backend::gl, "llvmpipe (LLVM 15)", "Mesa 22.3.6").contains("loop_cap"));
   EXPECT_FALSE(quirks_of(Backend::gl, "llvmpipe (LLVM 23)", "Mesa 26.2.3").contains("loop_cap"));
   EXPECT_FALSE(quirks_of(Backend::gl, "AMD Radeon", "Mesa 22.3.6").contains("loop_cap"));

@@ -15,7 +15,7 @@ std::string translated(const std::string& code) {
   const auto words = shader.spirv();
   backend::Traits traits;
   traits.info.extensions = {"GL_KHR_shader_subgroup", "GL_NV_gpu_shader5"};
-  traits.info.limits.storage_buffers = 1;
+  traits.info.limits.storage_buffers = traits.info.limits.uniform_buffers = 1;
   return gl::translate({"test.comp", {words.begin(), words.end()}, {backend::Slot{}}}, traits).glsl;
 }
 
@@ -25,6 +25,14 @@ TEST(Translation, ShiftsNarrowIntegersByTheCountItself) {
     void main() { a = a >> 1; b = b >> n; v = v >> ivec2(n); n = n >> b; n = (uvec2(n) >> v).y; })");
   EXPECT_THAT(text, Not(ContainsRegex("pack")));
   EXPECT_THAT(text, ContainsRegex(R"(int8_t\(_[0-9]+\.a_0\) >> 1)"));
+}
+
+TEST(Translation, KeepsTheDriversOwnBytesInPushConstants) {
+  const std::string text = translated(R"(
+    layout(binding = 0) buffer B { uint n; };
+    layout(push_constant) uniform P { uint8_t given; };
+    void main() { n = uint(given); })");
+  EXPECT_THAT(text, ContainsRegex("uint8_t given"));
 }
 
 TEST(Translation, DeclaresOnlyALoopsOwnCounterInIt) {
