@@ -116,7 +116,7 @@ void Generator::add_constants() {
     Expression value = literal(type);
     const Cells given = random_cells(*type);
     const bool is_set = random_.percent(75);
-    if (is_set) value.evaluate = [given](Machine&) { return given; };
+    if (is_set) value.evaluate = [cells = given](Machine&) { return cells; };
     add(fmt::format("layout(constant_id = {}) ", id), type, std::move(value),
         Place::specialization);
     if (is_set) constants_.push_back(scope_.back().text + " = " + toml_literal(*type, given));

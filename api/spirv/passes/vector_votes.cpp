@@ -10,7 +10,7 @@ void vote_on_each_component(Module& module) {
            module[module.type_of(in[1])].op == spv::OpTypeVector;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    const Instruction vector = module[module.type_of(in[1])];
+    const Instruction& vector = module[module.type_of(in[1])];
     Id all = 0;
     for (std::uint32_t i = 0; i < vector[1]; ++i) {
       const Id vote =
