@@ -20,6 +20,8 @@ Compiler::Compiler(const spirv::Module& module, const DeviceInfo& info, bool wit
       has_subgroups_(info.extensions.contains("GL_KHR_shader_subgroup")),
       has_late_increments_(has_quirk(info, backend::Quirk::late_increments)),
       counters_(find_counters(module)) {
+  if (has_quirk(info, backend::Quirk::misread_loop_bounds))
+    open_loops_ = find_loops_with_odd_conditions(module);
   options.emit_line_directives = with_places;
   options.enable_row_major_load_workaround = false;
   backend.int16_t_literal_suffix = backend.uint16_t_literal_suffix = "";  // NVIDIA has none.
@@ -34,6 +36,7 @@ void Compiler::emit_header() {
     mark_impure(function);
     if (has_late_increments_) move_increments_into_bodies(function);
   });
+  for (const Id header : open_loops_) get<SPIRBlock>(header).disable_block_optimization = true;
   CompilerGLSL::emit_header();
 }
 

@@ -39,6 +39,7 @@ class Compiler : public spirv_cross::CompilerGLSL {
   bool has_subgroups_;
   bool has_late_increments_;
   std::map<spirv::Id, spirv::Id> counters_;
+  std::set<spirv::Id> open_loops_;  // Their conditions are written in their bodies.
 };
 
 }  // namespace crosskern::gl

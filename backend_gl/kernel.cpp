@@ -156,13 +156,14 @@ void Kernel::build(const backend::KernelDescription& description) {
   if (!log) return;
 
   backend::Traits traits = gl.traits;
-  if (has_quirk(info, backend::Quirk::partial_small_types)) {
+  if (has_quirk(info, backend::Quirk::partial_small_types) &&
+      keeps_narrow_types(spirv::Module::parse(description.spirv, description.name), traits)) {
     emulate_narrow_types(traits);
     log = try_to_build(description, traits);
   }
   // Only the driver knows which indices it folds, and hiding them makes a shader slower.
   if (log && has_quirk(info, backend::Quirk::folded_indices) &&
-      support::contains(*log, "out of bounds")) {
+      (support::contains(*log, "out of bounds") || support::contains(*log, "cannot index"))) {
     spirv::Module module = spirv::Module::parse(description.spirv, description.name);
     run_passes(module, {{"hide_variable_indices", spirv::hide_variable_indices}});
     backend::KernelDescription hidden = description;

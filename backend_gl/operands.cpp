@@ -1,6 +1,6 @@
 #include "operands.hpp"
 
-#include "emulate/math.hpp"
+#include "spirv/builder.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -63,20 +63,6 @@ void define_undefined_constants(Module& module) {
   }
 }
 
-void select_indexed_bools(Module& module) {
-  const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpVectorExtractDynamic && module[in.type].op == spv::OpTypeBool;
-  };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    Math m(module, b);
-    const Words parts = m.components(in[0]);
-    Id chosen = parts[0];
-    for (std::uint32_t i = 1; i < parts.size(); ++i)
-      chosen = m.select(m.test_with(spv::OpIEqual, in[1], i), parts[i], chosen);
-    m.replace(in, chosen);
-  });
-}
-
 void split_whole_blocks(Module& module) {
   std::map<Id, Id> plain;
   const auto plain_type = [&](Id type) {
@@ -128,15 +114,6 @@ void mask_ballots(Module& module) {
     Words operands = in.operands;
     operands.back() = b.op(spv::OpBitwiseAnd, type, {operands.back(), all});
     b.define(in.result, in.op, in.type, operands);
-  });
-}
-
-void subtract_from_zero(Module& module) {
-  const auto wanted = [](const Instruction& in) { return in.op == spv::OpSNegate; };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    const Id type = module.integers_like(in.type, module.scalar_type(in.type)[0], false);
-    const Id negated = b.op(spv::OpISub, type, {module.splat(type, 0), b.cast(type, in[0])});
-    b.define(in.result, spv::OpCopyObject, in.type, {b.cast(in.type, negated)});
   });
 }
 

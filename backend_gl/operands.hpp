@@ -12,18 +12,12 @@ void expand_extended_multiplications(spirv::Module& module, bool all);
 /// An undefined part would make a constant no constant expression. It becomes zero.
 void define_undefined_constants(spirv::Module& module);
 
-/// NVIDIA rejects a variable index into some vectors of bools. It becomes a choice among them.
-void select_indexed_bools(spirv::Module& module);
-
 /// A block is no type in GLSL. Values of one get a plain struct, and move member by member.
 void split_whole_blocks(spirv::Module& module);
 
 /// NVIDIA gives a block that is only measured a size of zero. Such a block gets a read that the
 /// compiler cannot drop and that never happens.
 void keep_measured_blocks(spirv::Module& module);
-
-/// NVIDIA moves a minus sign across an unsigned division. Negations become subtractions.
-void subtract_from_zero(spirv::Module& module);
 
 /// Without GL_KHR_shader_subgroup, the stand-ins that count and find a ballot's bits look past the
 /// subgroup's size. Those bits are cleared first.

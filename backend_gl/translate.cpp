@@ -5,11 +5,13 @@
 #include "aliases.hpp"
 #include "backend/quirks.hpp"
 #include "compiler.hpp"
+#include "elements.hpp"
 #include "emulate/emulation.hpp"
 #include "fixups.hpp"
 #include "gaps.hpp"
 #include "normal_form/normal_form.hpp"
 #include "operands.hpp"
+#include "signedness.hpp"
 #include "spirv/passes/passes.hpp"
 #include "spirv/pipeline.hpp"
 #include "support/fail.hpp"
@@ -69,6 +71,7 @@ class Translator {
     using backend::Quirk;
     const bool has_subgroups = info_.extensions.contains("GL_KHR_shader_subgroup");
     const bool cuts_wide_integers = has_quirk(info_, Quirk::cut_wide_integers);
+    const bool spoils_doubles = has_quirk(info_, Quirk::double_vectors);
     std::vector<spirv::Pass> all{
         // Parameters lose an image's format and qualifiers, and copy the memory that they point to.
         {"inline_resource_parameters", spirv::inline_resource_parameters},
@@ -80,7 +83,7 @@ class Translator {
            expand_extended_multiplications(module, has_quirk(info_, Quirk::merged_factors));
          }},
         {"define_undefined_constants", define_undefined_constants},
-        {"select_indexed_bools", select_indexed_bools},
+        {"select_indexed_bools", spirv::select_indexed_bools},
         {"split_whole_blocks", split_whole_blocks},
     };
     const auto append = [&](std::vector<spirv::Pass> more) {
@@ -91,14 +94,24 @@ class Translator {
         {"hide_wide_shift_counts", hide_wide_shift_counts,
          has_quirk(info_, Quirk::constant_shift_counts)},
         {"extend_signs_by_hand", extend_signs_by_hand, cuts_wide_integers},
-        {"hold_wide_integers_as_words", hold_wide_integers_as_words, cuts_wide_integers},
+        {"hold_in_plain_types",
+         [=](Module& module) { hold_in_plain_types(module, cuts_wide_integers, spoils_doubles); },
+         cuts_wide_integers || spoils_doubles},
+        {"branch_on_double_components", branch_on_double_components, spoils_doubles},
+        {"hide_boolean_indices", hide_boolean_indices, has_quirk(info_, Quirk::boolean_indices)},
+        {"make_bit_counts_signed", make_bit_counts_signed,
+         has_quirk(info_, Quirk::unsigned_bit_counts)},
+        {"hide_divided_fields", spirv::hide_divided_fields,
+         has_quirk(info_, Quirk::divided_fields)},
+        {"pass_floats_as_bits", spirv::pass_floats_as_bits, has_quirk(info_, Quirk::untyped_lanes)},
         {"mask_ballots", mask_ballots, !has_subgroups},
         {"order_aliased_accesses", order_aliased_accesses,
          has_quirk(info_, Quirk::reordered_aliases)},
         {"isolate_barriers", isolate_barriers, has_quirk(info_, Quirk::reads_past_barriers)},
         {"keep_measured_blocks", keep_measured_blocks, has_quirk(info_, Quirk::measured_blocks)},
         {"transpose_row_major", spirv::transpose_row_major},
-        {"subtract_from_zero", subtract_from_zero, has_quirk(info_, Quirk::negated_dividends)},
+        {"subtract_from_zero", spirv::subtract_from_zero,
+         has_quirk(info_, Quirk::negated_dividends)},
     });
     append(spirv::plain_control_flow());
     all.push_back({"convert_blocks", [this](Module& module) { forms_ = convert_blocks(module); }});

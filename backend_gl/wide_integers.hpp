@@ -5,10 +5,6 @@
 
 namespace crosskern::gl {
 
-/// An array or vector of them that a variable indexes loses each upper half. Local, private and
-/// shared variables hold pairs of words instead.
-void hold_wide_integers_as_words(spirv::Module& module);
-
 /// No compiler can fold the count of a 64-bit shift.
 void hide_wide_shift_counts(spirv::Module& module);
 

@@ -34,6 +34,7 @@ int mesa_version(const DeviceInfo& info) {
 bool is_old_llvmpipe(const DeviceInfo& info) {
   return is_llvmpipe(info) && mesa_version(info) < 26;
 }
+bool is_new_llvmpipe(const DeviceInfo& info) { return is_llvmpipe(info) && !is_old_llvmpipe(info); }
 bool is_new_mesa_vulkan(const DeviceInfo& info) { return !is_gl(info) && mesa_version(info) > 22; }
 bool is_old_lavapipe(const DeviceInfo& info) { return !is_gl(info) && is_old_llvmpipe(info); }
 bool is_new_lavapipe(const DeviceInfo& info) {
@@ -51,6 +52,10 @@ bool measures_one_resource(const DeviceInfo& info) {
 }
 
 bool has_naive_asinh(const DeviceInfo& info) { return is_nvidia_gl(info) || is_swiftshader(info); }
+
+bool picks_wrong_components(const DeviceInfo& info) {
+  return is_nvidia_vulkan(info) || is_old_mesa_gl(info);
+}
 
 bool is_intel_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.name, "Intel"); }
 
@@ -72,7 +77,7 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "compilers/texture_after_array", "spell_out_texture_indices"},
     {Quirk::lost_continue, is_new_mesa_vulkan,
      "A `continue` in a switch inside another can act as a `break`.",
-     "compilers/continue_before_another_switch", "simplify_switches"},
+     "compilers/continue_before_another_switch", "simplify_nested_switches"},
     {Quirk::wide_subgroup_barriers, is_new_lavapipe,
      "A subgroup's barrier acts as the work group's, so one that others skip loses later stores.",
      "subgroups/barrier_in_one_subgroup", "replace_subgroup_barriers"},
@@ -115,13 +120,13 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "compilers/widened_operands and types/small_integers_wrap", "their emulation"},
     {Quirk::unwrapped_negations, is_nvidia_vulkan,
      "The negative of the least 8- or 16-bit integer is positive once it is widened.",
-     "compilers/least_integer_negated", "hide_small_negations"},
+     "compilers/least_integer_negated", "subtract_from_zero"},
     {Quirk::unconverted_texels, is_nvidia_vulkan,
      "A sampled texel that is converted to a vector of doubles keeps the bits of its floats.",
      "compilers/texel_as_doubles", "widen_floats_one_by_one"},
     {Quirk::cut_wide_integers, is_nvidia_gl,
      "A 64-bit integer loses its upper half in a local or shared array, and findLSB's -1 its sign.",
-     "compilers/wide_element_shifted", "hold_wide_integers_as_words and extend_signs_by_hand"},
+     "compilers/wide_element_shifted", "hold_in_plain_types and extend_signs_by_hand"},
     {Quirk::constant_shift_counts, is_old_mesa_gl,
      "A vector of 64-bit constants is shifted by the wrong counts, if those are constants too.",
      "compilers/wide_constant_shifted", "hide_wide_shift_counts"},
@@ -140,6 +145,44 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::merged_factors, is_mesa_gl,
      "It takes umulExtended(a, b * x) with constants a and b for umulExtended(a * b, x).",
      "compilers/extended_product_of_a_product", "expand_extended_multiplications"},
+    {Quirk::double_vectors, is_nvidia_gl,
+     "The upper half of a shared dvec4 is read wrongly, and a store to v[i] can be rejected.",
+     "compilers/shared_doubles_* and compilers/double_stored_by_a_variable_index",
+     "hold_in_plain_types and branch_on_double_components"},
+    {Quirk::unsigned_bit_counts, is_nvidia_gl,
+     "It takes bitCount, findLSB and findMSB of a uint for unsigned.",
+     "compilers/signs_of_bit_functions", "make_bit_counts_signed"},
+    {Quirk::divided_fields, is_nvidia,
+     "An unsigned division loses the sign bits that bitfieldExtract gave its operand.",
+     "compilers/signs_of_bit_functions", "hide_divided_fields"},
+    {Quirk::misread_loop_bounds, is_nvidia_gl,
+     "It miscounts a loop whose condition has 64-bit integers, or picks a component by a variable.",
+     "compilers/wide_counter and compilers/shared_vector_stepped_in_a_loop",
+     "such a condition is written in the body"},
+    {Quirk::boolean_indices, is_nvidia_gl,
+     "It takes an index into a local array for a constant if that comes from a bool.",
+     "compilers/bool_set_by_a_variable_index", "hide_boolean_indices"},
+    {Quirk::failing_signs, is_nvidia_vulkan,
+     "Its compiler fails on sign() next to some conversions.", "compilers/sign_of_a_small_double",
+     "spell_out_signs"},
+    {Quirk::small_extremes, is_nvidia_vulkan,
+     "A comparison with the maximum of two 16-bit integers can be wrong.",
+     "compilers/maximum_of_a_cut_component", "widen_small_extremes"},
+    {Quirk::picked_components, picks_wrong_components,
+     "With 64-bit integers as its index or its numbers, v[i] can be the wrong component.",
+     "compilers/component_picked_by_a_wide_integer and compilers/component_of_a_wide_constant",
+     "select_components_near_wide_integers"},
+    {Quirk::untyped_lanes, is_old_llvmpipe,
+     "Its compiler aborts on a vote on a computed float, or a broadcast of one.",
+     "compilers/vote_on_a_computed_float", "pass_floats_as_bits"},
+    {Quirk::rough_asin, is_old_mesa_gl, "asin of a small number is less exact than Vulkan allows.",
+     "compilers/asin_of_small_numbers", "expand_asin"},
+    {Quirk::unrolled_copies, is_new_llvmpipe,
+     "It takes minutes to compile the copy of a long array.", "Quirks.ALongArrayIsCopiedWhole",
+     "copy_long_arrays_in_loops"},
+    {Quirk::repeated_increments, is_old_lavapipe,
+     "A loop's increment changes a vector once more in an invocation that has left the loop.",
+     "compilers/vector_changed_once_too_often", "move_vector_increments"},
 });
 
 }  // namespace

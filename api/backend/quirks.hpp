@@ -36,6 +36,18 @@ enum class Quirk : std::uint8_t {
   vector_votes,
   overwritten_loop_values,
   merged_factors,
+  double_vectors,
+  unsigned_bit_counts,
+  divided_fields,
+  misread_loop_bounds,
+  boolean_indices,
+  failing_signs,
+  small_extremes,
+  picked_components,
+  untyped_lanes,
+  rough_asin,
+  unrolled_copies,
+  repeated_increments,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -68,6 +80,18 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::vector_votes: return "vector_votes";
     case Quirk::overwritten_loop_values: return "overwritten_loop_values";
     case Quirk::merged_factors: return "merged_factors";
+    case Quirk::double_vectors: return "double_vectors";
+    case Quirk::unsigned_bit_counts: return "unsigned_bit_counts";
+    case Quirk::divided_fields: return "divided_fields";
+    case Quirk::misread_loop_bounds: return "misread_loop_bounds";
+    case Quirk::boolean_indices: return "boolean_indices";
+    case Quirk::failing_signs: return "failing_signs";
+    case Quirk::small_extremes: return "small_extremes";
+    case Quirk::picked_components: return "picked_components";
+    case Quirk::untyped_lanes: return "untyped_lanes";
+    case Quirk::rough_asin: return "rough_asin";
+    case Quirk::unrolled_copies: return "unrolled_copies";
+    case Quirk::repeated_increments: return "repeated_increments";
   }
   return "unknown";
 }

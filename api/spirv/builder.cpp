@@ -55,6 +55,28 @@ void rename_predecessors(Instruction& phi, const std::map<Id, Id>& moved) {
   }
 }
 
+Words parts_of(const Module& module, Id id) {
+  const Instruction& type = module[id];
+  if (type.op == spv::OpTypeVector || type.op == spv::OpTypeMatrix) return Words(type[1], type[0]);
+  return type.op == spv::OpTypeArray || type.op == spv::OpTypeStruct ? part_types(module, id)
+                                                                     : Words();
+}
+
+Id convert_numbers(Module& module, Builder& b, Id type, Id value) {
+  const Id from = module.type_of(value);
+  if (module.scalar_type(type).op == spv::OpTypeBool)
+    return b.op(spv::OpINotEqual, type, {value, module.splat(from, 0)});
+  if (module.scalar_type(from).op == spv::OpTypeBool)
+    return b.op(spv::OpSelect, type, {value, module.splat(type, 1), module.splat(type, 0)});
+  const auto is_wide = [&](Id id) {
+    return module[id].op == spv::OpTypeInt && module[id][0] == 64;
+  };
+  // SPIRV-Cross packs and unpacks only unsigned integers.
+  if (is_wide(from) || is_wide(type))
+    return b.cast(type, b.cast(module.intern(spv::OpTypeInt, 0, {64, 0}), value));
+  return value;  // Validation will say what is wrong.
+}
+
 }  // namespace
 
 void Builder::rewrite(Module& module, Function& function, const Visit& visit) {
@@ -113,14 +135,12 @@ Id Builder::cast(Id type, Id value) {
 Id Builder::convert(Id type, Id value) {
   const Id from = module_.type_of(value);
   if (from == type) return value;
-  if (module_.scalar_type(type).op == spv::OpTypeBool)
-    return op(spv::OpINotEqual, type, {value, module_.splat(from, 0)});
-  if (module_.scalar_type(from).op == spv::OpTypeBool)
-    return op(spv::OpSelect, type, {value, module_.splat(type, 1), module_.splat(type, 0)});
   const Instruction target = module_[type];
-  if (target.op != module_[from].op ||
-      (target.op != spv::OpTypeArray && target.op != spv::OpTypeStruct))
-    return value;  // Validation will say what is wrong.
+  const auto is_aggregate = [&](Id id) {
+    return module_[id].op == spv::OpTypeArray || module_[id].op == spv::OpTypeStruct;
+  };
+  if (!is_aggregate(type) && !is_aggregate(from))
+    return convert_numbers(module_, *this, type, value);
   if (target.op == spv::OpTypeArray && !module_.integer(target[1])) {
     // A specialization constant gives the length, and only a variable can be indexed in a loop.
     const Id source = module_.add_variable(from, spv::StorageClassPrivate);
@@ -135,8 +155,9 @@ Id Builder::convert(Id type, Id value) {
           [&](Id i) { store(element(copy, i), convert(target[0], load(element(source, i)))); });
     return load(copy);
   }
-  const Words old_types = part_types(module_, from);
-  Words parts = part_types(module_, type);
+  const Words old_types = parts_of(module_, from);
+  Words parts = parts_of(module_, type);
+  if (parts.size() != old_types.size()) return value;  // Validation will say what is wrong.
   for (std::uint32_t i = 0; i < parts.size(); ++i)
     parts[i] = convert(parts[i], op(spv::OpCompositeExtract, old_types.at(i), {value, i}));
   return op(spv::OpCompositeConstruct, type, parts);
@@ -183,6 +204,18 @@ Id Builder::opaque_truth() {
   const Id groups =
       op(spv::OpCompositeExtract, module_.uint_type(), {built_in(spv::BuiltInNumWorkgroups, 3), 0});
   return op(spv::OpINotEqual, module_.bool_type(), {groups, module_.uint_constant(0)});
+}
+
+Id Builder::opaque(Id value) {
+  const Id type = module_.type_of(value);
+  Id truth = opaque_truth();
+  if (module_[type].op == spv::OpTypeVector) {
+    truth = op(spv::OpCompositeConstruct, module_.shaped_like(type, module_.bool_type()),
+               Words(module_[type][1], truth));
+  }
+  const Id zero = module_.splat(type, 0);
+  const bool is_zero = value == zero || module_.integer(value) == 0;
+  return op(spv::OpSelect, type, {truth, value, is_zero ? module_.splat(type, 1) : zero});
 }
 
 void Builder::when(Id condition, const std::function<Id()>& then, Id result) {

@@ -28,8 +28,8 @@ class Builder {
   void store(Id pointer, Id value) { op(spv::OpStore, 0, {pointer, value}); }
   /// The same bits as this type.
   Id cast(Id type, Id value);
-  /// The same value as a type of the same shape, which may have another layout, and bools for
-  /// uints.
+  /// The same value as a type of the same shape. That may have another layout, bools for uints,
+  /// arrays for vectors, and pairs of words for 64-bit integers, or the reverse.
   Id convert(Id type, Id value);
   Id glsl(std::uint32_t function, Id type, Words operands);
   /// Loads an input such as the local invocation index: a uint, or a vector of `size` of them.
@@ -40,6 +40,8 @@ class Builder {
   void memory_barrier();
   /// A condition that always holds, and that no compiler can fold.
   Id opaque_truth();
+  /// The same integer, or vector of them, which no compiler can fold.
+  Id opaque(Id value);
 
   /// What follows goes into a new block.
   void split();

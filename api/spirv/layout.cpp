@@ -183,6 +183,17 @@ Words part_types(const Module& module, Id type) {
                                        : Words(array_length(module, type), whole[0]);
 }
 
+Id indexed_vector(const Module& module, const Instruction& in) {
+  if (!is_access_chain(in.op) || in.operands.size() < 2 || module.integer(in.operands.back()))
+    return 0;
+  Id type = module.pointee(in[0]);
+  for (const Id index : std::span(in.operands).subspan(1, in.operands.size() - 2)) {
+    const Instruction& whole = module[type];
+    type = whole[whole.op == spv::OpTypeStruct ? module.integer(index).value_or(0) : 0];
+  }
+  return module[type].op == spv::OpTypeVector ? type : 0;
+}
+
 Scalar scalar_of(const Instruction& type) {
   if (type.op == spv::OpTypeFloat) {
     return type[0] == 64 ? Scalar::f64 : type[0] == 32 ? Scalar::f32 : Scalar::f16;

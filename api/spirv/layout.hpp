@@ -17,6 +17,9 @@ std::uint32_t array_length(const Module& module, Id array);
 
 /// The type of each member of a struct, or of each element of an array.
 Words part_types(const Module& module, Id type);
+/// The type of the vector from which a variable picks at the end of this access chain. 0 for any
+/// other instruction.
+Id indexed_vector(const Module& module, const Instruction& in);
 /// Whether the host sees this memory, so that its types have offsets and strides.
 inline bool is_laid_out(spv::StorageClass storage) {
   return storage == spv::StorageClassStorageBuffer || storage == spv::StorageClassUniform ||

@@ -5,10 +5,12 @@
 
 #include "backend_gl/aliases.hpp"
 #include "backend_gl/bitcasts.hpp"
+#include "backend_gl/elements.hpp"
 #include "backend_gl/emulate/passes.hpp"
 #include "backend_gl/fixups.hpp"
 #include "backend_gl/normal_form/normal_form.hpp"
 #include "backend_gl/operands.hpp"
+#include "backend_gl/signedness.hpp"
 #include "frontend/glsl.hpp"
 #include "helpers.hpp"
 #include "instrument/passes.hpp"
@@ -94,13 +96,43 @@ TEST(Passes, Arithmetic) {
   removes(fold_constants, "OpSpecConstantOp",
           from_assembly("", "%four = OpSpecConstantOp %int IAdd %two %two", "OpStore %p %four"));
   removes(widen_small_integers, "OpUDiv %uchar", in_main("b.i = uint8_t(b.i) / uint8_t(b.f);"));
-  removes(gl::subtract_from_zero, "OpSNegate", in_main("b.i = -b.i;"));
+  removes(subtract_from_zero, "OpSNegate", in_main("b.i = -b.i;"));
   adds(spirv::fold_asinh, "FSign", in_main("b.f = asinh(b.f);"));
   adds(gl::regroup_bitcasts, "OpShiftLeft", in_main("b.wide = packInt2x32(ivec2(b.i, 1));"));
   removes([](spirv::Module& module) { gl::expand_extended_multiplications(module, false); },
           "OpSMulExtended",
           from_assembly("", "%uint = OpTypeInt 32 0 %pair = OpTypeStruct %uint %uint",
                         "%u = OpBitcast %uint %v %r = OpSMulExtended %pair %u %u"));
+}
+
+TEST(Passes, FaultsOfArithmetic) {
+  using namespace spirv;
+  removes(expand_asin, "Asin", in_main("b.f = asin(b.f);"));
+  removes(spell_out_signs, "[FS]Sign", in_main("b.f = sign(b.f) * int(sign(b.wide));"));
+  removes(widen_small_extremes, "OpExtInst %short", in_main("b.i = max(int16_t(b.i), 1s);"));
+  removes(select_components_near_wide_integers, "OpVectorExtractDynamic",
+          in_main("b.i = ivec2(1, 2)[int(b.wide)];"));
+  adds(pass_floats_as_bits, "OpSelect", in_main("b.f = subgroupBroadcastFirst(b.f);"));
+  adds(gl::make_bit_counts_signed, "OpSelect", in_main("b.i = findMSB(uint(b.i));"));
+  adds(hide_divided_fields, "OpSelect",
+       in_main("b.f = uint(bitfieldExtract(b.i, 0, 8)) / uint(b.f);"));
+  EXPECT_EQ(
+      matches(in_main("b.f = uint(b.i) / uint(b.f);"), {{"", hide_divided_fields}}, "OpSelect"),
+      std::pair(false, false));
+}
+
+TEST(Passes, Elements) {
+  adds([](Module& m) { gl::hold_in_plain_types(m, false, true); }, "OpTypeArray %double",
+       from_glsl("shared dvec3 s; void main() { s = dvec3(b.f); b.f = float(s.z); }"));
+  adds(gl::branch_on_double_components, "OpBranchConditional",
+       from_glsl("buffer D { dvec2 d; }; void main() { d[b.i] = 1; }"));
+  adds(gl::hide_boolean_indices, "NumWorkgroups",
+       in_main("int a[2] = {0, 0}, k = int(b.f > 0); a[k & 1] = 1; b.i = a[1];"));
+  EXPECT_EQ(matches(in_main("int a[2] = {0, 0}; a[b.i & 1] = 1; b.i = a[1];"),
+                    {{"", gl::hide_boolean_indices}}, "NumWorkgroups"),
+            std::pair(false, false));
+  adds(spirv::copy_long_arrays_in_loops, "OpLoopMerge",
+       from_glsl("buffer L { vec4 from[65], to[65]; }; void main() { to = from; }"));
 }
 
 TEST(Passes, Memory) {
@@ -218,6 +250,9 @@ TEST(Passes, ControlFlow) {
             %then = OpLabel OpBranch %head
             %head = OpLabel OpLoopMerge %end %next None OpBranch %next
             %next = OpLabel OpBranchConditional %c %head %end %end = OpLabel)"));
+  adds(move_vector_increments, "OpIMul %v2int[^]*OpIMul %v2int",
+       in_main(
+           "ivec2 v = ivec2(1); for (; v.x < b.i; v *= 3) { if (b.f > 0) continue; b.i = v.y; }"));
   removes(gl::make_names_unique, "\"row_major\"", in_main("int row_major = b.i; b.i = row_major;"));
 }
 

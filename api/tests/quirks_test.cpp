@@ -62,6 +62,20 @@ TEST_P(Quirks, AShortLoopThatWaitsForAValueIsNotCut) {
   }
 }
 
+// Written out element by element, the copy would not compile before the test's time is up.
+TEST_P(Quirks, ALongArrayIsCopiedWhole) {
+  if (device().info().quirks.contains("loop_cap")) GTEST_SKIP() << "no loop can be added safely";
+  const Shader shader = glsl(R"(
+    buffer Out { uint head[3]; uint from[2048]; uint to[2048]; };
+    void main() {
+      for (uint i = 0u; i < 2048u; ++i) from[i] = 3u * i + 1u;
+      to = from;
+      head = uint[](to[0], to[1000], to[2047]);
+    })");
+  const std::vector<u32> all = results(shader, 3 + 2 * 2048);
+  EXPECT_THAT(std::vector(all.begin(), all.begin() + 3), ElementsAre(1, 3001, 6142));
+}
+
 // A GPU keeps such an index inside its own memory, and may answer with anything there.
 TEST_P(Quirks, AnIndexPastALocalArrayGivesZero) {
   if (!device().info().software) GTEST_SKIP() << "only a software driver shares the host's memory";
@@ -143,8 +157,10 @@ std::set<std::string> quirks_of(Backend backend, const std::string& name,
 
 TEST(QuirkTable, KnowsDriversByTheirVersions) {
   const ScopedVariable none("CROSSKERN_QUIRKS", "");
-  EXPECT_THAT(quirks_of(Backend::vulkan, "NVIDIA H100", "NVIDIA 580.1"),
-              ElementsAre("partial_matrix_stores", "unconverted_texels", "unwrapped_negations"));
+  EXPECT_THAT(
+      quirks_of(Backend::vulkan, "NVIDIA H100", "NVIDIA 580.1"),
+      ElementsAre("divided_fields", "failing_signs", "partial_matrix_stores", "picked_components",
+                  "small_extremes", "unconverted_texels", "unwrapped_negations"));
   EXPECT_TRUE(quirks_of(Backend::gl, "llvmpipe (LLVM 15)", "Mesa 22.3.6").contains("loop_cap"));
   EXPECT_FALSE(quirks_of(Backend::gl, "llvmpipe (LLVM 23)", "Mesa 26.2.3").contains("loop_cap"));
   EXPECT_FALSE(quirks_of(Backend::gl, "AMD Radeon", "Mesa 22.3.6").contains("loop_cap"));

@@ -123,6 +123,14 @@ TEST_P(Repairs, WideConstantsMayComeFromAnyConstantExpression) {
     int sign(int64_t x, int y) { return y; }
     void main() { o[0] = sign(-3l, 9); })",
          {9});
+  expect(R"(#extension GL_ARB_gpu_shader_int64 : require
+    struct Real { mat2 part; float rest; }; struct Whole { int64_t part, rest; };
+    const Real real = Real(mat2(-0.5), 0.25); const Whole whole = Whole(-7l, 9l);
+    void main() {
+      o[0] = int(sign(real.part[0][0])); o[1] = int(sign(real.rest));
+      o[2] = int(sign(whole.part)); o[3] = int(sign(whole.rest));
+    })",
+         {-1, 1, -1, 1});
 }
 
 TEST_P(Repairs, WideIntegersCountTheirBits) {

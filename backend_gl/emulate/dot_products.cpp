@@ -1,13 +1,14 @@
 // SPV_KHR_integer_dot_product: each component is extended to the result's width, and the products
 // are summed there. The forms with an accumulator saturate in that last sum alone.
-#include "emulate/math.hpp"
 #include "emulate/passes.hpp"
+#include "spirv/math.hpp"
 
 namespace crosskern::gl {
 namespace {
 
 using spirv::Id;
 using spirv::Instruction;
+using spirv::Math;
 using spirv::Words;
 
 // A scalar holds four bytes.

@@ -9,6 +9,8 @@ namespace crosskern::gl {
 
 /// Adds the capabilities and features that can be emulated on top of those in `traits`.
 void offer_emulations(backend::Traits& traits);
+/// Whether the module has 8- or 16-bit types that are left to the driver.
+bool keeps_narrow_types(const spirv::Module& module, const backend::Traits& traits);
 /// Gives up the driver's own 8- and 16-bit types.
 void emulate_narrow_types(backend::Traits& traits);
 

@@ -6,6 +6,8 @@ namespace crosskern::gl {
 namespace {
 
 using spirv::Id;
+using spirv::Math;
+using spirv::Routines;
 using spirv::Words;
 
 constexpr std::int64_t float_sign = 0x80000000;

@@ -18,7 +18,9 @@ namespace {
 
 using spirv::Id;
 using spirv::Instruction;
+using spirv::Math;
 using spirv::Module;
+using spirv::Routines;
 using spirv::Words;
 
 // Whether its result is made of its operands' numbers, or is else sure to fit their type.

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "backend/quirks.hpp"
-#include "emulate/math.hpp"
 #include "emulate/passes.hpp"
+#include "spirv/math.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -93,6 +93,12 @@ bool lacks_narrow_types(const Module& module, const backend::Traits& traits) {
   return asks_to_round_halves(module, FPRoundingModeRTZ) ||
          (asks_to_round_halves(module, FPRoundingModeRTE) &&
           !backend::rounds_packed_halves(traits.info));
+}
+
+bool keeps_narrow_types(const Module& module, const backend::Traits& traits) {
+  return (has_type(module, OpTypeInt, 8) || has_type(module, OpTypeInt, 16) ||
+          has_type(module, OpTypeFloat, 16)) &&
+         !lacks_narrow_types(module, traits);
 }
 
 }  // namespace crosskern::gl

@@ -13,6 +13,7 @@ namespace {
 using namespace spv;
 using spirv::Id;
 using spirv::Instruction;
+using spirv::Math;
 using spirv::Module;
 using spirv::Words;
 using support::round_up;

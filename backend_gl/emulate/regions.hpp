@@ -1,8 +1,8 @@
 // Which memory becomes an array of words, and the variables that then stand for it.
 #pragma once
 
-#include "emulate/math.hpp"
 #include "emulate/passes.hpp"
+#include "spirv/math.hpp"
 
 namespace crosskern::gl {
 
@@ -32,9 +32,10 @@ class Regions {
   /// Where the numbers of that type lie. Shared memory that states no layout is packed tightly.
   const Member& layout(spv::StorageClass storage, spirv::Id type);
   /// A pointer to one of a region's numbers, counted in that type.
-  spirv::Id point(Math& math, Region& region, spirv::Id element, spirv::Id type, spirv::Id index);
+  spirv::Id point(spirv::Math& math, Region& region, spirv::Id element, spirv::Id type,
+                  spirv::Id index);
   /// The bytes that are bound to a storage buffer.
-  spirv::Id bound_size(Math& math, const Region& region, spirv::Id element);
+  spirv::Id bound_size(spirv::Math& math, const Region& region, spirv::Id element);
   /// Takes the old declarations away.
   void finish();
 

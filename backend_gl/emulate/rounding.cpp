@@ -11,6 +11,7 @@ namespace {
 
 using spirv::Id;
 using spirv::Instruction;
+using spirv::Math;
 using spirv::Module;
 using spirv::Words;
 

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "emulate/math.hpp"
 #include "emulate/passes.hpp"
+#include "spirv/math.hpp"
 #include "spirv/passes/subgroups.hpp"
 
 namespace crosskern::gl {
@@ -18,7 +18,9 @@ namespace {
 using namespace spv;
 using spirv::Id;
 using spirv::Instruction;
+using spirv::Math;
 using spirv::Module;
+using spirv::Routines;
 using spirv::Words;
 
 bool is_arithmetic(Op op) {
@@ -258,7 +260,7 @@ class Subgroups {
       if (has_own_subgroups_) {
         const Id total = module_.add_variable(m.type(value), StorageClassPrivate);
         const Id zero = module_.uint_constant(0);
-        const Id lanes = m.select(m.b.opaque_truth(), module_.uint_constant(lanes_), zero);
+        const Id lanes = m.b.opaque(module_.uint_constant(lanes_));
         m.b.store(total, result);
         m.b.count(zero, lanes, module_.uint_constant(1), [&](Id lane) {
           const Id word = m.b.op(OpVectorExtractDynamic, module_.uint_type(),

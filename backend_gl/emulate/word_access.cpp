@@ -13,6 +13,7 @@ namespace {
 using namespace spv;
 using spirv::Id;
 using spirv::Instruction;
+using spirv::Math;
 using spirv::Words;
 
 std::uint32_t parts_in(const Member& layout) {
@@ -78,8 +79,7 @@ class Accessor {
   void for_each_element(const Pointer& array, Id variable,
                         const std::function<void(const Pointer&, Id)>& visit) {
     const Id zero = module_.uint_constant(0);
-    const Id count =
-        m_.select(m_.b.opaque_truth(), module_.uint_constant(array.layout->count), zero);
+    const Id count = m_.b.opaque(module_.uint_constant(array.layout->count));
     m_.b.count(zero, count, module_.uint_constant(1), [&](Id i) {
       Pointer element = part_of(module_, array, 0);
       advance(m_, element, i, array.layout->stride);

@@ -21,15 +21,15 @@ struct Pointer {
 /// The pointer to the member or element with that constant index.
 Pointer part_of(const spirv::Module& module, Pointer pointer, std::uint32_t index);
 /// Moves it on by a uint of steps.
-void advance(Math& math, Pointer& pointer, spirv::Id steps, std::uint32_t stride);
+void advance(spirv::Math& math, Pointer& pointer, spirv::Id steps, std::uint32_t stride);
 /// The whole offset in bytes.
-spirv::Id offset_of(Math& math, const Pointer& pointer);
+spirv::Id offset_of(spirv::Math& math, const Pointer& pointer);
 
 /// These take a pointer whose region is known.
-spirv::Id load_words(Math& math, Regions& regions, const Pointer& pointer);
-void store_words(Math& math, Regions& regions, const Pointer& pointer, spirv::Id value);
+spirv::Id load_words(spirv::Math& math, Regions& regions, const Pointer& pointer);
+void store_words(spirv::Math& math, Regions& regions, const Pointer& pointer, spirv::Id value);
 /// Runs an atomic instruction on that pointer in place of its own, and returns any result.
-spirv::Id run_atomic(Math& math, Regions& regions, const Pointer& pointer,
+spirv::Id run_atomic(spirv::Math& math, Regions& regions, const Pointer& pointer,
                      const spirv::Instruction& in);
 
 }  // namespace crosskern::gl

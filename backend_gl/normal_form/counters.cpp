@@ -5,6 +5,7 @@
 
 #include "normal_form/normal_form.hpp"
 #include "spirv/flow.hpp"
+#include "spirv/layout.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -41,12 +42,34 @@ void add_counters(const spirv::Module& module, const spirv::Function& function,
   }
 }
 
+bool is_odd(const spirv::Module& module, const Instruction& in) {
+  if (in.type == 0) return false;
+  if (in.op == spv::OpVectorExtractDynamic) return true;
+  if (spirv::is_access_chain(in.op)) return indexed_vector(module, in) != 0;
+  const Instruction& number = module.scalar_type(in.type);
+  return number.op == spv::OpTypeInt && number[0] == 64;
+}
+
 }  // namespace
 
 std::map<Id, Id> find_counters(const spirv::Module& module) {
   std::map<Id, Id> counters;
   for (const spirv::Function& function : module.functions) add_counters(module, function, counters);
   return counters;
+}
+
+std::set<Id> find_loops_with_odd_conditions(const spirv::Module& module) {
+  std::set<Id> headers;
+  for (const spirv::Function& function : module.functions) {
+    for (const Block& header : function.blocks) {
+      if (!is_loop_header(header)) continue;
+      const Block& test = *std::ranges::find(function.blocks, successors(header)[0], &Block::label);
+      if (test.code.back().op == spv::OpBranchConditional &&
+          std::ranges::any_of(test.code, [&](const Instruction& in) { return is_odd(module, in); }))
+        headers.insert(header.label);
+    }
+  }
+  return headers;
 }
 
 }  // namespace crosskern::gl

@@ -9,7 +9,7 @@
 //  4. A switch has a 32-bit selector and no fall-through, and is left only by `break` or `return`.
 //  5. No block holds a row-major matrix.
 //  6. No expression moves past a side effect, and each call and subgroup operation is a statement.
-//     No function is pure.
+//     So is an array of arrays that is put together. No function is pure.
 //  7. Variables are declared at the top of their function, but for counters that only one loop
 //     uses. No parameter is only `out`.
 //
@@ -27,5 +27,8 @@ void make_names_unique(spirv::Module& module);
 std::set<spirv::Id> find_statements(const spirv::Module& module);
 /// The variables that are set just before a loop and used only inside it, each with its header.
 std::map<spirv::Id, spirv::Id> find_counters(const spirv::Module& module);
+/// The headers of the loops whose condition has 64-bit integers, or picks a vector's component by a
+/// variable.
+std::set<spirv::Id> find_loops_with_odd_conditions(const spirv::Module& module);
 
 }  // namespace crosskern::gl

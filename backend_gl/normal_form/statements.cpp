@@ -42,7 +42,11 @@ class StatementFinder {
     if (writes) ++stretch_;
     if (in.type == 0) return;
     made_[in.result] = {&in, stretch_};
-    if ((writes || depends_on_place(in.op)) && module_.is_plain_data(in.type))
+    // NVIDIA rejects an index on the constructor of an array of arrays.
+    const bool nests = in.op == spv::OpCompositeConstruct &&
+                       module_[in.type].op == spv::OpTypeArray &&
+                       module_[module_[in.type][0]].op == spv::OpTypeArray;
+    if ((writes || nests || depends_on_place(in.op)) && module_.is_plain_data(in.type))
       statements.insert(in.result);
   }
 

@@ -169,7 +169,7 @@ class Shrink(CliTest):
     def test_an_expectation_that_the_reference_denies(self):
         body = "if (i == 3u) v[i] = 0u; else v[i] = v[i] * v[i] + 2u;"
         text = self.shrink(self.write("a.toml", case(body, expect="values = [3, 6, 12, 0]")))
-        self.assertIn("The reference agrees with the device", text)
+        self.assertIn("The reference does not contradict the device", text)
         self.assertIn(
             "v[2] is 11, expected 12", self.call("run", "small.toml", status="wrong").stdout
         )

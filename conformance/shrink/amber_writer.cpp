@@ -5,14 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <map>
 #include <spirv-tools/optimizer.hpp>
 
 #include "conformance/case/formats.hpp"
+#include "conformance/shrink/amber_data.hpp"
 #include "conformance/shrink/flatten.hpp"
 #include "spirv/tools.hpp"
-#include "support/fail.hpp"
 #include "support/number.hpp"
 #include "support/round.hpp"
 #include "support/text.hpp"
@@ -20,11 +19,7 @@
 namespace crosskern::conformance::shrink {
 namespace {
 
-constexpr std::size_t most_expectations = 8;
-
-[[noreturn]] void cannot(std::string_view what) {
-  support::fail(Errc::unsupported, "AmberScript cannot express {}", what);
-}
+using namespace amber;
 
 /// Amber enables only the features and extensions that a script names.
 void add_requirements(const spirv::Module& module, std::set<std::string>& lines) {
@@ -94,78 +89,6 @@ spirv::Module frozen_module(const Program& program) {
   return module;
 }
 
-std::string vulkan_name(Format format) {
-  if (format == Format::r11f_g11f_b10f) return "B10G11R11_UFLOAT_PACK32";
-  if (format == Format::rgb10_a2) return "A2B10G10R10_UNORM_PACK32";
-  if (format == Format::rgb10_a2ui) return "A2B10G10R10_UINT_PACK32";
-  const FormatInfo& info = describe(format);
-  std::string text;
-  for (std::uint32_t i = 0; i < info.channels; ++i)
-    text += fmt::format("{}{}", "RGBA"[i], 8 * size_of(info.stored));
-  if (is_float(info.stored)) return text + "_SFLOAT";
-  return text + (name(info.stored)[0] == 'i' ? "_S" : "_U") +
-         (info.sampled == Scalar::f32 ? "NORM" : "INT");
-}
-
-Scalar unsigned_like(Scalar scalar) {
-  const std::size_t size = size_of(scalar);
-  return size == 1 ? Scalar::u8 : size == 2 ? Scalar::u16 : size == 4 ? Scalar::u32 : Scalar::u64;
-}
-
-std::string type_name(Scalar scalar) {
-  if (is_float(scalar)) return scalar == Scalar::f32 ? "float" : "double";
-  return fmt::format("{}int{}", name(scalar)[0] == 'u' ? "u" : "", 8 * size_of(scalar));
-}
-
-/// Amber's reader knows a float by its point.
-std::string number(Scalar scalar, const std::byte* stored) {
-  if (!is_float(scalar)) return support::format_number(scalar, stored);
-  const double value = support::load_double(scalar, stored);
-  if (!std::isfinite(value)) cannot("an infinity or a NaN in an image or an expectation");
-  return fmt::format("{:#.{}g}", value, scalar == Scalar::f64 ? 17 : 9);
-}
-
-std::string data(Scalar scalar, const Bytes& bytes) {
-  std::string text = "DATA";
-  for (std::size_t i = 0; i < bytes.size() / size_of(scalar); ++i)
-    text += (i % 8 == 0 ? "\n  " : " ") + number(scalar, &bytes[i * size_of(scalar)]);
-  return text + "\nEND\n";
-}
-
-void add_numbers(const Value& value, std::vector<Value>& numbers) {
-  const auto* list = std::get_if<Value::List>(&value.get());
-  if (list == nullptr) return numbers.push_back(value);
-  for (const Value& item : *list) add_numbers(item, numbers);
-}
-
-/// The bytes that a dispatch's `params` give to a block.
-Bytes packed(const Member& block, std::vector<std::string> names, const Dispatch& dispatch) {
-  Bytes bytes(support::round_up(block.size, 4));
-  std::vector<std::pair<std::string, Value>> params;
-  for (const Member& member : block.members) {
-    if (member.initializer) params.emplace_back(member.name, *member.initializer);
-  }
-  params.insert(params.end(), dispatch.params.begin(), dispatch.params.end());
-  names.push_back(block.name);
-  for (auto [path, value] : params) {
-    const std::size_t dot = path.find('.');
-    path = std::ranges::count(names, path.substr(0, dot)) != 0 && dot != std::string::npos
-               ? path.substr(dot)
-               : "." + path;
-    std::vector<Value> numbers;
-    add_numbers(value, numbers);
-    auto next = numbers.begin();
-    for_each_number(
-        block, 0, block.size, [&, &wanted = path](const Member& leaf, std::uint64_t offset) {
-          const std::string own = support::number_at(block, offset)->path + '.';
-          const bool is_inside = own.starts_with(wanted + '.') || own.starts_with(wanted + '[');
-          if (is_inside && next != numbers.end())
-            (void)support::store_number(*next++, leaf.scalar, &bytes[offset]);
-        });
-  }
-  return bytes;
-}
-
 class Writer {
  public:
   Writer(const Case& test, const CompilationLog& log) : test_(test), log_(log) {}
@@ -178,7 +101,10 @@ class Writer {
       commands_ +=
           step.repeat == 1 ? command : fmt::format("REPEAT {}\n  {}END\n", step.repeat, command);
     }
-    for (const Expected& each : expected) add_expectations(each);
+    for (const Expected& each : expected) {
+      commands_ += expectations(each, test_.storage[each.storage], name_of(each.storage),
+                                types_[each.storage]);
+    }
     return fmt::format("{}\n{}{}\n{}{}", fmt::join(requirements_, ""), shaders_, buffers_,
                        pipelines_, commands_);
   }
@@ -369,66 +295,6 @@ class Writer {
   template <class Other>
   std::string add(const Other&) {
     cannot("a fill between steps");
-  }
-
-  void add_expectations(const Expected& expected) {
-    const Scalar type = types_[expected.storage];
-    const std::size_t size = size_of(type);
-    const Storage& storage = test_.storage[expected.storage];
-    const auto [ulp, abs, rel] = expected.tolerance;
-    const bool is_exact = ulp == 0 && abs == 0 && rel == 0;
-    // Amber compares from the start of a texel.
-    const std::size_t unit = storage.extent ? describe(*storage.format).size : size;
-    std::set<std::uint64_t> done;
-    for (const auto [offset, scalar] : expected.wrong) {
-      const std::uint64_t start = offset / unit * unit;
-      if (done.size() == most_expectations || !done.insert(start).second) continue;
-      const std::string head = fmt::format("EXPECT {} IDX {}", name_of(expected.storage), start);
-      std::string values;
-      double largest = 0;
-      for (std::uint64_t at = start; at < std::max(start + unit, offset + size_of(scalar));
-           at += size) {
-        values += " " + number(type, &expected.bytes[at]);
-        largest = std::max(largest, std::abs(support::load_double(type, &expected.bytes[at])));
-      }
-      if (is_exact || (!is_float(scalar) && !storage.extent)) {
-        commands_ += fmt::format("{} EQ{}\n", head, values);
-      } else if (scalar == type) {
-        const double step = !is_float(type) ? 1
-                                            : largest * (type == Scalar::f16   ? 0x1p-10
-                                                         : type == Scalar::f32 ? 0x1p-23
-                                                                               : 0x1p-52);
-        commands_ +=
-            fmt::format("{} TOLERANCE {:#.9g} EQ{}\n", head,
-                        std::max({abs, rel * largest, static_cast<double>(ulp) * step}), values);
-      } else {
-        add_bounds(head, expected, {offset, scalar}, type);
-      }
-    }
-  }
-
-  /// For a float in a buffer of integers. Floats of one sign have the order of their bits.
-  void add_bounds(const std::string& head, const Expected& expected, support::Number wrong,
-                  Scalar type) {
-    if (size_of(type) != size_of(wrong.scalar))
-      cannot("a tolerance for a float in a buffer of another width");
-    const std::byte* right = &expected.bytes[wrong.offset];
-    const double value = support::load_double(wrong.scalar, right);
-    const double reach = std::max(expected.tolerance.abs, expected.tolerance.rel * std::abs(value));
-    if (reach >= std::abs(value))
-      cannot("a tolerance around zero for a float in a buffer of integers");
-    std::array<std::array<std::byte, 8>, 2> ends{};
-    for (const bool is_upper : {false, true}) {
-      std::byte* end = ends[is_upper ? 1 : 0].data();
-      (void)support::store_number(is_upper ? value + reach : value - reach, wrong.scalar, end);
-      const std::uint64_t rank = support::rank(wrong.scalar, end);
-      support::store_rank(is_upper ? rank + expected.tolerance.ulp : rank - expected.tolerance.ulp,
-                          wrong.scalar, end);
-    }
-    if (std::is_gt(support::order(type, ends[0].data(), ends[1].data())))
-      std::swap(ends[0], ends[1]);
-    commands_ += fmt::format("# The bits of a float near {0}.\n{1} GE {2}\n{1} LE {3}\n", value,
-                             head, number(type, ends[0].data()), number(type, ends[1].data()));
   }
 
   const Case& test_;

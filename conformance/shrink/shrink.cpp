@@ -263,8 +263,8 @@ std::string describe(const Verdict& failure, bool is_disputed, const std::string
   const std::string first_line = failure.message.substr(0, failure.message.find('\n'));
   if (is_disputed) {
     return "It gives the same value as the original, against the same expectation. The reference "
-           "agrees with the "
-           "device, so the fault is in the shader, its compiler or the expectation.";
+           "does not contradict the device. Unless it leaves that value undecided, the fault is in "
+           "the shader, its compiler or the expectation.";
   }
   if (failure.stage == Stage::reading) return "Compiling it fails.";
   if (failure.stage == Stage::reference && failure.status == Status::wrong)

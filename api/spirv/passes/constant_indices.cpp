@@ -45,9 +45,7 @@ void hide_variable_indices(Module& module) {
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Words operands = in.operands;
     for (Id& index : std::span(operands).subspan(in.op == spv::OpVectorInsertDynamic ? 2 : 1)) {
-      if (module.integer(index)) continue;
-      const Id type = module.type_of(index);
-      index = b.op(spv::OpSelect, type, {b.opaque_truth(), index, module.splat(type, 0)});
+      if (!module.integer(index)) index = b.opaque(index);
     }
     b.define(in.result, in.op, in.type, operands);
   });

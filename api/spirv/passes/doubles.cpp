@@ -1,7 +1,6 @@
 // Symptom: a sampled texel that is converted to a dvec4 keeps the bits of its floats.
-#include "spirv/passes/doubles.hpp"
-
 #include "spirv/builder.hpp"
+#include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
 

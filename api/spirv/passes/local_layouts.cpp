@@ -1,5 +1,7 @@
 // Symptom: older compilers leave Offset and ArrayStride on the types of shared and local variables.
 // Drivers ignore them there, but Vulkan now forbids them.
+#include <spirv/unified1/GLSL.std.450.h>
+
 #include <algorithm>
 
 #include "spirv/builder.hpp"
@@ -67,22 +69,34 @@ void drop_local_layouts(Module& module) {
           retype_constant(module, global[1], module.pointee(global.result));
     }
   }
+  module.edit_each_instruction([&](Instruction& in) {
+    if (in.op == spv::OpVariable && in.operands.size() > 1)
+      in.operands[1] = retype_constant(module, in[1], module.pointee(in.result));
+  });
+  convert_at_loads_and_stores(module);
+  module.sort_globals();
+}
+
+void convert_at_loads_and_stores(Module& module) {
   Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
-    if (in.op == spv::OpVariable && in.operands.size() > 1) {
-      b.define(in.result, in.op, in.type,
-               {in[0], retype_constant(module, in[1], module.pointee(in.result))});
-    } else if (in.op == spv::OpLoad && module.pointee(in[0]) != in.type) {
+    if (in.op == spv::OpLoad && module.pointee(in[0]) != in.type) {
       b.define(in.result, spv::OpCopyObject, in.type, {b.convert(in.type, b.load(in[0]))});
     } else if (in.op == spv::OpStore && module.pointee(in[0]) != module.type_of(in[1])) {
       b.store(in[0], b.convert(module.pointee(in[0]), in[1]));
     } else if (in.op == spv::OpCopyMemory && module.pointee(in[0]) != module.pointee(in[1])) {
       b.store(in[0], b.convert(module.pointee(in[0]), b.load(in[1])));
+    } else if (in.op == spv::OpExtInst && in[0] == module.import_of("GLSL.std.450") &&
+               in[1] == GLSLstd450Modf && module.pointee(in[3]) != in.type) {
+      const Id pair = module.add(spv::OpTypeStruct, 0, {in.type, in.type});
+      const Id parts = b.glsl(GLSLstd450ModfStruct, pair, {in[2]});
+      b.define(in.result, spv::OpCompositeExtract, in.type, {parts, 0});
+      b.store(in[3],
+              b.convert(module.pointee(in[3]), b.op(spv::OpCompositeExtract, in.type, {parts, 1})));
     } else {
       return false;
     }
     return true;
   });
-  module.sort_globals();
 }
 
 }  // namespace crosskern::spirv

@@ -13,6 +13,8 @@ void add_early_loop_exits(Module& module) {
     return std::ranges::any_of(function.blocks, is_loop_header);
   };
   if (std::ranges::none_of(module.functions, has_loop)) return;
+  apply_passes(module, {{"sink_pointers_and_images", sink_pointers_and_images},
+                        {"demote_values", demote_values}});
   const Id always = module.add_variable(module.bool_type(), spv::StorageClassPrivate);
   prepend_to_entry(module, [&](Builder& b) { b.store(always, b.opaque_truth()); });
   for (Function& function : module.functions) {

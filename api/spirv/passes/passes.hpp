@@ -13,6 +13,8 @@ void optimize(Module& module);
 void inline_resource_parameters(Module& module);
 /// Shared and local variables get types without offsets and strides.
 void drop_local_layouts(Module& module);
+/// Once pointers have other types, converts each value that is loaded or stored through them.
+void convert_at_loads_and_stores(Module& module);
 /// Keeps one of each set of equal types. Every reference into the module goes stale.
 void merge_equal_types(Module& module);
 /// Evaluates the expressions of constants that have been frozen. Their ids stay as they are.
@@ -29,10 +31,12 @@ void separate_loop_headers(Module& module);
 void simplify_switches(Module& module);
 /// The four passes above, in the order that they need.
 std::vector<Pass> plain_control_flow();
-/// Each loop gets an exit before its body that is never taken. Values must have been demoted.
+/// Runs them, if a function has a loop and several switches.
+void simplify_nested_switches(Module& module);
+/// Each loop gets an exit before its body that is never taken.
 void add_early_loop_exits(Module& module);
-/// Whether a function has a loop and several switches.
-bool may_continue_in_nested_switch(const Module& module);
+/// The third part of a `for` moves to the end of the body, if it may change a vector.
+void move_vector_increments(Module& module);
 /// The exponent of each ldexp becomes 32 bits wide.
 void resize_exponents(Module& module);
 /// So does the count of each shift.
@@ -41,17 +45,37 @@ void resize_shift_counts(Module& module);
 void spell_out_texture_indices(Module& module);
 /// asinh gets its argument's magnitude, and the sign is put back.
 void fold_asinh(Module& module);
+/// asin becomes the atan2 from which Vulkan derives its precision.
+void expand_asin(Module& module);
+/// sign() becomes selections for floats, and a clamp for integers.
+void spell_out_signs(Module& module);
+/// A component that a variable picks from a vector becomes a choice among them, if it is a bool.
+void select_indexed_bools(Module& module);
+/// So does any other, in a module that has 64-bit integers.
+void select_components_near_wide_integers(Module& module);
+/// A float that is voted on or broadcast passes through an integer operation first.
+void pass_floats_as_bits(Module& module);
 /// subgroupAllEqual() of a vector becomes one vote for each component.
 void vote_on_each_component(Module& module);
 /// `min`, `max` and `clamp` of 64-bit integers become comparisons and selections.
 void select_wide_extremes(Module& module);
 /// Operations on 8- and 16-bit integers that depend on their upper bits are done in 32.
 void widen_small_integers(Module& module);
-/// An 8- or 16-bit integer is negated by a subtraction from a zero that no compiler can see.
-void hide_small_negations(Module& module);
+/// Only `min`, `max` and `clamp` are.
+void widen_small_extremes(Module& module);
+/// An integer's negation becomes an unsigned subtraction from zero. For 8 and 16 bits, no compiler
+/// can see that zero.
+void subtract_from_zero(Module& module);
+/// In a module that extracts signed fields, no compiler can see where the operands of an unsigned
+/// division by a variable come from.
+void hide_divided_fields(Module& module);
+/// A vector of floats becomes one of doubles component by component.
+void widen_floats_one_by_one(Module& module);
 /// Blocks hold the column-major transpose of each row-major matrix. No pointer into a block may
 /// pass through a call or a phi.
 void transpose_row_major(Module& module);
+/// An array of over 256 numbers that is only loaded and stored goes element by element, in a loop.
+void copy_long_arrays_in_loops(Module& module);
 /// A write to a part of a local matrix becomes a write of the whole matrix.
 void store_whole_matrices(Module& module);
 /// GLSL's `%` on signed numbers takes the dividend's sign, as in C.

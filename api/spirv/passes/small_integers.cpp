@@ -59,15 +59,14 @@ Reads how_it_reads(const Module& module, const Instruction& in) {
   }
 }
 
-}  // namespace
-
-void widen_small_integers(Module& module) {
+void widen(Module& module, bool only_extremes) {
   const auto is_small = [&](Id type) {
     const Instruction& scalar = module.scalar_type(type);
     return scalar.op == spv::OpTypeInt && scalar[0] < 32;
   };
   const auto first_value = [](const Instruction& in) { return in.op == spv::OpExtInst ? 2U : 0U; };
   const auto wanted = [&](const Instruction& in) {
+    if (only_extremes && (in.op != spv::OpExtInst || in[1] < GLSLstd450FMin)) return false;
     return how_it_reads(module, in) != Reads::low_bits &&
            is_small(module.type_of(in[first_value(in)]));
   };
@@ -89,5 +88,10 @@ void widen_small_integers(Module& module) {
              {b.op(in.op, type, operands)});
   });
 }
+
+}  // namespace
+
+void widen_small_integers(Module& module) { widen(module, false); }
+void widen_small_extremes(Module& module) { widen(module, true); }
 
 }  // namespace crosskern::spirv

@@ -229,12 +229,14 @@ std::vector<Pass> plain_control_flow() {
           {"demote_values", demote_values}};  // For the code that has left the loops' headers.
 }
 
-bool may_continue_in_nested_switch(const Module& module) {
+void simplify_nested_switches(Module& module) {
   const auto is_switch = [](const Block& block) { return block.code.back().op == spv::OpSwitch; };
-  return std::ranges::any_of(module.functions, [&](const Function& function) {
+  const auto may_continue_in_nested_switch = [&](const Function& function) {
     return std::ranges::any_of(function.blocks, is_loop_header) &&
            std::ranges::count_if(function.blocks, is_switch) > 1;
-  });
+  };
+  if (std::ranges::any_of(module.functions, may_continue_in_nested_switch))
+    apply_passes(module, plain_control_flow());
 }
 
 }  // namespace crosskern::spirv

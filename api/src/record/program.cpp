@@ -8,7 +8,6 @@
 #include "frontend/waivers.hpp"
 #include "program/requirements.hpp"
 #include "record/overlaps.hpp"
-#include "spirv/passes/doubles.hpp"
 #include "spirv/passes/passes.hpp"
 #include "spirv/passes/subgroups.hpp"
 #include "spirv/pipeline.hpp"
@@ -63,7 +62,7 @@ std::vector<spirv::Pass> common_passes(std::array<std::uint32_t, 3> group_size,
       {"fold_asinh", fold_asinh, has_quirk(traits.info, Quirk::negative_asinh)},
       {"widen_floats_one_by_one", widen_floats_one_by_one,
        has_quirk(traits.info, Quirk::unconverted_texels)},
-      {"hide_small_negations", hide_small_negations,
+      {"subtract_from_zero", subtract_from_zero,
        has_quirk(traits.info, Quirk::unwrapped_negations)},
       {"resize_exponents", resize_exponents, needs_32_bits},
       {"resize_shift_counts", resize_shift_counts, needs_32_bits},
@@ -159,35 +158,48 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
     description.slots.push_back({ResourceKind::storage_buffer});
   }
   using spirv::Module;
-  run_passes(module,
-             {{"drop_printf", spirv::drop_printf},
-              {"store_whole_matrices", spirv::store_whole_matrices,
-               has_quirk(traits.info, backend::Quirk::partial_matrix_stores)},
-              {"vote_on_each_component", spirv::vote_on_each_component,
-               has_quirk(traits.info, backend::Quirk::vector_votes)},
-              {"select_wide_extremes", spirv::select_wide_extremes,
-               has_quirk(traits.info, backend::Quirk::wide_extremes)},
-              {"declare_aliases", [&](Module& m) { declare_aliases(m, aliases); }},
-              {"size_resource_arrays", [&](Module& m) { size_resource_arrays(m, lengths); }},
-              {"declare_formats", [&](Module& m) { declare_formats(m, formats); }},
-              {"spell_out_texture_indices", spirv::spell_out_texture_indices,
-               has_quirk(traits.info, backend::Quirk::mixed_texture_indices)},
-              {"spell_out_measured_resources", spirv::spell_out_measured_resources,
-               has_quirk(traits.info, backend::Quirk::first_lanes_length)},
-              {"replace_subgroup_barriers", spirv::replace_subgroup_barriers,
-               has_quirk(traits.info, backend::Quirk::wide_subgroup_barriers)},
-              {"compute_subgroup_inputs",
-               [&](Module& m) { compute_subgroup_inputs(m, traits.info.subgroup_size); },
-               has_quirk(traits.info, backend::Quirk::miscounted_subgroups)}});
-  if (has_quirk(traits.info, backend::Quirk::lost_continue) &&
-      may_continue_in_nested_switch(module)) {
-    run_passes(module, spirv::plain_control_flow());
-  }
-  if (has_quirk(traits.info, backend::Quirk::overwritten_loop_values)) {
-    run_passes(module, {{"sink_pointers_and_images", spirv::sink_pointers_and_images},
-                        {"demote_values", spirv::demote_values},
-                        {"add_early_loop_exits", spirv::add_early_loop_exits}});
-  }
+  // OpenGL runs some passes itself, after an emulation that makes more work for them.
+  const bool is_last_stop = traits.info.backend != Backend::gl;
+  run_passes(
+      module,
+      {{"drop_printf", spirv::drop_printf},
+       {"store_whole_matrices", spirv::store_whole_matrices,
+        has_quirk(traits.info, backend::Quirk::partial_matrix_stores)},
+       {"vote_on_each_component", spirv::vote_on_each_component,
+        has_quirk(traits.info, backend::Quirk::vector_votes)},
+       {"spell_out_signs", spirv::spell_out_signs,
+        has_quirk(traits.info, backend::Quirk::failing_signs)},
+       {"select_wide_extremes", spirv::select_wide_extremes,
+        has_quirk(traits.info, backend::Quirk::wide_extremes)},
+       {"widen_small_extremes", spirv::widen_small_extremes,
+        has_quirk(traits.info, backend::Quirk::small_extremes)},
+       {"select_components_near_wide_integers", spirv::select_components_near_wide_integers,
+        has_quirk(traits.info, backend::Quirk::picked_components)},
+       {"expand_asin", spirv::expand_asin, has_quirk(traits.info, backend::Quirk::rough_asin)},
+       {"pass_floats_as_bits", spirv::pass_floats_as_bits,
+        is_last_stop && has_quirk(traits.info, backend::Quirk::untyped_lanes)},
+       {"hide_divided_fields", spirv::hide_divided_fields,
+        is_last_stop && has_quirk(traits.info, backend::Quirk::divided_fields)},
+       {"move_vector_increments", spirv::move_vector_increments,
+        has_quirk(traits.info, backend::Quirk::repeated_increments)},
+       {"copy_long_arrays_in_loops", spirv::copy_long_arrays_in_loops,
+        has_quirk(traits.info, backend::Quirk::unrolled_copies)},
+       {"declare_aliases", [&](Module& m) { declare_aliases(m, aliases); }},
+       {"size_resource_arrays", [&](Module& m) { size_resource_arrays(m, lengths); }},
+       {"declare_formats", [&](Module& m) { declare_formats(m, formats); }},
+       {"spell_out_texture_indices", spirv::spell_out_texture_indices,
+        has_quirk(traits.info, backend::Quirk::mixed_texture_indices)},
+       {"spell_out_measured_resources", spirv::spell_out_measured_resources,
+        has_quirk(traits.info, backend::Quirk::first_lanes_length)},
+       {"replace_subgroup_barriers", spirv::replace_subgroup_barriers,
+        has_quirk(traits.info, backend::Quirk::wide_subgroup_barriers)},
+       {"compute_subgroup_inputs",
+        [&](Module& m) { compute_subgroup_inputs(m, traits.info.subgroup_size); },
+        has_quirk(traits.info, backend::Quirk::miscounted_subgroups)},
+       {"simplify_nested_switches", spirv::simplify_nested_switches,
+        has_quirk(traits.info, backend::Quirk::lost_continue)},
+       {"add_early_loop_exits", spirv::add_early_loop_exits,
+        has_quirk(traits.info, backend::Quirk::overwritten_loop_values)}});
   if (!formats.empty() &&
       !traits.capabilities.contains(spv::CapabilityStorageImageExtendedFormats)) {
     module.capabilities.erase(spv::CapabilityStorageImageExtendedFormats);

@@ -11,10 +11,10 @@ bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
   for (TokenList& tokens : lists) {
     find_precise_names(tokens, facts.precise_names);
     find_boolean_members(tokens, facts.boolean_members);
-    repair_constant_functions(tokens);
     use_choosing_constants(tokens);
     rename_functions(tokens, own_functions);
   }
+  repair_constant_functions(lists, parse);
   mark_argument_ends(lists, parse);
   if (std::ranges::none_of(lists, &TokenList::is_edited)) return false;
   for (std::size_t i = 0; i < units.size(); ++i) units[i] = lists[i].text();

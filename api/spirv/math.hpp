@@ -3,12 +3,11 @@
 
 #include "spirv/builder.hpp"
 
-namespace crosskern::gl {
+namespace crosskern::spirv {
 
 class Math {
  public:
-  using Id = spirv::Id;
-  Math(spirv::Module& of, spirv::Builder& builder) : module(of), b(builder) {}
+  Math(Module& of, Builder& builder) : module(of), b(builder) {}
 
   Id op(spv::Op code, Id left, Id right) { return b.op(code, type(left), {left, right}); }
   /// With an integer constant on the right, as in `test_with`.
@@ -22,7 +21,7 @@ class Math {
   Id select(Id condition, Id yes, Id no) {
     return b.op(spv::OpSelect, type(yes), {condition, yes, no});
   }
-  Id glsl(std::uint32_t function, const spirv::Words& operands) {
+  Id glsl(std::uint32_t function, const Words& operands) {
     return b.glsl(function, type(operands[0]), operands);
   }
 
@@ -41,9 +40,9 @@ class Math {
   }
 
   /// A vector's components, or a scalar alone.
-  spirv::Words components(Id value);
+  Words components(Id value);
   /// The reverse of that.
-  Id compose(const spirv::Words& parts);
+  Id compose(const Words& parts);
   /// `change` applied to each component.
   Id map(Id value, const std::function<Id(Id)>& change);
 
@@ -51,32 +50,31 @@ class Math {
   [[nodiscard]] std::uint32_t width(Id value) const { return module.scalar_type(type(value))[0]; }
   Id flags(Id value) { return module.shaped_like(type(value), module.bool_type()); }
   /// Gives `in`'s result this value.
-  void replace(const spirv::Instruction& in, Id value) {
+  void replace(const Instruction& in, Id value) {
     b.define(in.result, spv::OpCopyObject, in.type, {value});
   }
 
-  spirv::Module& module;
-  spirv::Builder& b;
+  Module& module;
+  Builder& b;
 };
 
 /// Whether it is an 8- or 16-bit number, or a vector or matrix of them.
-bool is_narrow(const spirv::Module& module, spirv::Id type);
-bool is_real(const spirv::Module& module, spirv::Id type);
-bool is_signed(const spirv::Module& module, spirv::Id type);
+bool is_narrow(const Module& module, Id type);
+bool is_real(const Module& module, Id type);
+bool is_signed(const Module& module, Id type);
 
 /// Functions that a pass adds to a module, so that long sequences stand there once.
 class Routines {
  public:
-  using Body = std::function<spirv::Id(Math&, const spirv::Words& parameters)>;
+  using Body = std::function<Id(Math&, const Words& parameters)>;
 
   /// `body` is used once for each name and list of types.
-  spirv::Id call(Math& math, const std::string& name, const spirv::Words& arguments,
-                 const Body& body);
+  Id call(Math& math, const std::string& name, const Words& arguments, const Body& body);
   /// Call this once the pass has gone through the module's functions.
-  void add_to(spirv::Module& module);
+  void add_to(Module& module);
 
  private:
-  std::map<std::pair<std::string, spirv::Words>, spirv::Function> made_;
+  std::map<std::pair<std::string, Words>, Function> made_;
 };
 
-}  // namespace crosskern::gl
+}  // namespace crosskern::spirv

@@ -1,13 +1,8 @@
-#include "emulate/math.hpp"
+#include "spirv/math.hpp"
 
 #include <bit>
 
-namespace crosskern::gl {
-
-using spirv::Id;
-using spirv::Instruction;
-using spirv::Module;
-using spirv::Words;
+namespace crosskern::spirv {
 
 Id Math::real(Id of_type, double value) {
   return module.splat(of_type, module.scalar_type(of_type)[0] == 64
@@ -71,7 +66,7 @@ Id Routines::call(Math& math, const std::string& name, const Words& arguments, c
   Words types;
   for (const Id argument : arguments) types.push_back(math.type(argument));
   const auto [entry, is_new] = made_.try_emplace({name, types});
-  spirv::Function& function = entry->second;
+  Function& function = entry->second;
   if (is_new) {
     Words parameters;
     for (const Id type : types) {
@@ -79,7 +74,7 @@ Id Routines::call(Math& math, const std::string& name, const Words& arguments, c
       function.parameters.push_back({spv::OpFunctionParameter, type, parameters.back()});
     }
     function.blocks.push_back({module.fresh(), {{spv::OpUnreachable}}});
-    spirv::Builder::rewrite(module, function, [&](spirv::Builder& b, const Instruction&) {
+    Builder::rewrite(module, function, [&](Builder& b, const Instruction&) {
       Math inside(module, b);
       const Id result = body(inside, parameters);
       b.op(spv::OpReturnValue, 0, {result});
@@ -90,7 +85,7 @@ Id Routines::call(Math& math, const std::string& name, const Words& arguments, c
                      types[0],
                      module.fresh(types[0]),
                      {spv::FunctionControlMaskNone, module.intern(spv::OpTypeFunction, 0, types)}};
-    module.names[{function.head.result, spirv::whole}] = name;
+    module.names[{function.head.result, whole}] = name;
   }
   Words operands{function.head.result};
   operands.insert(operands.end(), arguments.begin(), arguments.end());
@@ -102,4 +97,4 @@ void Routines::add_to(Module& module) {
   made_.clear();
 }
 
-}  // namespace crosskern::gl
+}  // namespace crosskern::spirv

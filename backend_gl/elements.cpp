@@ -1,0 +1,204 @@
+#include "elements.hpp"
+
+#include <algorithm>
+
+#include "spirv/layout.hpp"
+#include "spirv/math.hpp"
+#include "spirv/passes/passes.hpp"
+
+namespace crosskern::gl {
+namespace {
+
+using spirv::Builder;
+using spirv::Id;
+using spirv::Instruction;
+using spirv::Module;
+using spirv::Words;
+
+bool is_wide(const Instruction& type) { return type.op == spv::OpTypeInt && type[0] == 64; }
+bool is_double(const Instruction& type) { return type.op == spv::OpTypeFloat && type[0] == 64; }
+
+// Whether `matches` holds for any scalar, vector or matrix type in it.
+bool has_part(const Module& module, Id id, const std::function<bool(Id)>& matches) {
+  const Instruction& type = module[module.without_arrays(id)];
+  if (type.op != spv::OpTypeStruct) return matches(type.result);
+  return std::ranges::any_of(type.operands,
+                             [&](Id part) { return has_part(module, part, matches); });
+}
+
+bool needs_words(const Module& module, spv::StorageClass storage) {
+  bool has_atomics = false;  // Those need the integer itself.
+  module.for_each_instruction([&](const Instruction& in) {
+    has_atomics = has_atomics || (spirv::is_atomic(in.op) && module.storage(in[0]) == storage &&
+                                  is_wide(module[module.pointee(in[0])]));
+  });
+  return !has_atomics && std::ranges::any_of(module.globals(), [&](const Instruction& type) {
+    return type.op == spv::OpTypePointer && type[0] == storage && !is_wide(module[type[1]]) &&
+           has_part(module, type[1], [&](Id id) { return is_wide(module.scalar_type(id)); });
+  });
+}
+
+// The length of the vector of doubles from which a variable picks at the end of this chain, or 0.
+std::uint32_t indexed_doubles(const Module& module, const Instruction& in) {
+  const Id vector = indexed_vector(module, in);
+  return vector != 0 && is_double(module.scalar_type(vector)) ? module[vector][1] : 0;
+}
+
+bool needs_arrays_of_doubles(const Module& module, spv::StorageClass storage) {
+  bool found = false;
+  module.for_each_instruction([&](const Instruction& in) {
+    found = found || (indexed_doubles(module, in) != 0 && module.storage(in[0]) == storage);
+  });
+  if (found || storage != spv::StorageClassWorkgroup) return found;
+  const auto is_long = [&](Id id) {
+    const Instruction& type = module[module[id].op == spv::OpTypeMatrix ? module[id][0] : id];
+    return type.op == spv::OpTypeVector && type[1] > 2 && is_double(module[type[0]]);
+  };
+  return std::ranges::any_of(module.globals(), [&](const Instruction& type) {
+    return type.op == spv::OpTypePointer && type[0] == storage &&
+           has_part(module, type[1], is_long);
+  });
+}
+
+// A uint64_t is held as a uvec2, and a vector or matrix as an array, so that an access chain keeps
+// its indices.
+class HeldTypes {
+ public:
+  HeldTypes(Module& module, bool wide_integers, bool doubles)
+      : module_(module), holds_wide_integers_(wide_integers), holds_doubles_(doubles) {}
+
+  Id held(Id id) {
+    if (const auto found = held_.find(id); found != held_.end()) return found->second;
+    const Instruction type = module_[id];
+    const Instruction number = module_.scalar_type(id);
+    const bool holds_words = holds_wide_integers_ && is_wide(number);
+    Id made = id;
+    if (holds_words && number.result == id) {
+      made = module_.intern(spv::OpTypeVector, 0, {module_.uint_type(), 2});
+    } else if (number.result != id && (holds_words || (holds_doubles_ && is_double(number)))) {
+      made = module_.add(spv::OpTypeArray, 0, {held(type[0]), module_.uint_constant(type[1])});
+    } else if (type.op == spv::OpTypeArray || type.op == spv::OpTypeStruct) {
+      Words parts = type.operands;
+      for (Id& part : std::span(parts).first(type.op == spv::OpTypeArray ? 1 : parts.size()))
+        part = held(part);
+      if (parts != type.operands) made = module_.add(type.op, 0, parts);
+    }
+    return held_[id] = made;
+  }
+
+ private:
+  Module& module_;
+  bool holds_wide_integers_;
+  bool holds_doubles_;
+  std::map<Id, Id> held_;
+};
+
+// The integers that come from one bool and constants, and the variables that are given one.
+std::set<Id> find_converted_bools(const Module& module) {
+  std::set<Id> found;
+  module.for_each_instruction([&](const Instruction& in) {
+    Words variable;
+    for (const std::uint16_t at : in.ids) {
+      const Instruction* global = module.find(in[at]);
+      const bool is_set = in.op == spv::OpExtInst && at == 0;
+      if (!is_set && (global == nullptr || global->op == spv::OpVariable))
+        variable.push_back(in[at]);
+    }
+    if (in.op == spv::OpStore) {
+      if (found.contains(in[1])) found.insert(in[0]);
+    } else if (in.result != 0 && variable.size() == 1 &&
+               (in.op == spv::OpSelect || found.contains(variable[0]))) {
+      found.insert(in.result);
+    }
+  });
+  return found;
+}
+
+// Takes each initializer off a variable whose type has changed, and stores it instead.
+void store_initializers(Module& module) {
+  const auto is_stale = [&](const Instruction& in) {
+    return in.op == spv::OpVariable && in.operands.size() > 1 &&
+           module.type_of(in[1]) != module.pointee(in.result);
+  };
+  for (spirv::Function& function : module.functions) {
+    std::vector<std::pair<Id, Id>> due;
+    for (const Instruction& global : module.globals()) {
+      if (&function != &module.entry() || !is_stale(global)) continue;
+      due.emplace_back(global.result, global[1]);
+      module.edit(global.result).operands.resize(1);
+    }
+    Builder::rewrite(module, function, [&](Builder& b, const Instruction& in) {
+      if (is_stale(in)) {
+        due.emplace_back(in.result, in[1]);
+        b.define(in.result, in.op, in.type, {in[0]});
+        return true;
+      }
+      if (in.op == spv::OpVariable) return false;
+      for (const auto& [variable, value] : std::exchange(due, {})) b.store(variable, value);
+      return false;
+    });
+  }
+}
+
+}  // namespace
+
+void hold_in_plain_types(Module& module, bool wide_integers, bool doubles) {
+  std::map<Id, Id> changes;  // By pointer type.
+  for (const spv::StorageClass storage :
+       {spv::StorageClassFunction, spv::StorageClassPrivate, spv::StorageClassWorkgroup}) {
+    HeldTypes types(module, wide_integers && needs_words(module, storage),
+                    doubles && needs_arrays_of_doubles(module, storage));
+    for (const Instruction& type : std::deque(module.globals())) {
+      if (type.op == spv::OpTypePointer && type[0] == storage && types.held(type[1]) != type[1])
+        changes[type.result] = types.held(type[1]);
+    }
+  }
+  if (changes.empty()) return;
+  for (const auto& [pointer, to] : changes) module.edit(pointer).operands[1] = to;
+  store_initializers(module);
+  convert_at_loads_and_stores(module);
+  module.sort_globals();
+}
+
+void branch_on_double_components(Module& module) {
+  std::map<Id, Instruction> chains;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (indexed_doubles(module, in) != 0 && spirv::is_laid_out(module.storage(in[0])))
+      chains[in.result] = in;
+  });
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpStore && chains.contains(in[0]);
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    spirv::Math m(module, b);
+    const Instruction& chain = chains.at(in[0]);
+    for (std::uint32_t i = 0; i < indexed_doubles(module, chain); ++i) {
+      b.when(m.test_with(spv::OpIEqual, chain.operands.back(), i), [&] {
+        Words path = chain.operands;
+        path.back() = module.uint_constant(i);
+        b.store(b.op(chain.op, chain.type, path), in[1]);
+        return Id{0};
+      });
+    }
+  });
+}
+
+void hide_boolean_indices(Module& module) {
+  const std::set<Id> converted = find_converted_bools(module);
+  const auto is_converted = [&](Id index) { return converted.contains(index); };
+  const auto wanted = [&](const Instruction& in) {
+    return spirv::is_access_chain(in.op) &&
+           (module.storage(in[0]) == spv::StorageClassFunction ||
+            module.storage(in[0]) == spv::StorageClassPrivate) &&
+           std::ranges::any_of(std::span(in.operands).subspan(1), is_converted);
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    Words operands = in.operands;
+    for (Id& index : std::span(operands).subspan(1)) {
+      if (is_converted(index)) index = b.opaque(index);
+    }
+    b.define(in.result, in.op, in.type, operands);
+  });
+}
+
+}  // namespace crosskern::gl

@@ -1,0 +1,20 @@
+// What NVIDIA gets wrong about the parts of arrays and vectors.
+#pragma once
+
+#include "spirv/module.hpp"
+
+namespace crosskern::gl {
+
+/// Changes what local, private and shared variables hold. With `wide_integers`, a 64-bit integer
+/// becomes a pair of words where there are arrays or vectors of them. With `doubles`, a vector of
+/// doubles becomes an array where a variable indexes one, or where a shared one has over two.
+void hold_in_plain_types(spirv::Module& module, bool wide_integers, bool doubles);
+
+/// A store to the component that a variable picks, of a buffer's vector of doubles, becomes a
+/// branch for each component.
+void branch_on_double_components(spirv::Module& module);
+
+/// No compiler can see that an index into a local variable was made from a bool.
+void hide_boolean_indices(spirv::Module& module);
+
+}  // namespace crosskern::gl

@@ -1,0 +1,35 @@
+#include "signedness.hpp"
+
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include "spirv/math.hpp"
+
+namespace crosskern::gl {
+
+using spirv::Builder;
+using spirv::Id;
+using spirv::Instruction;
+using spirv::Module;
+
+void make_bit_counts_signed(Module& module) {
+  const Id glsl = module.import_of("GLSL.std.450");
+  const auto is_call = [&](const Instruction& in, GLSLstd450 function) {
+    return in.op == spv::OpExtInst && in[0] == glsl && in[1] == function;
+  };
+  const auto wanted = [&](const Instruction& in) {
+    return is_call(in, GLSLstd450FindUMsb) ||
+           ((in.op == spv::OpBitCount || is_call(in, GLSLstd450FindILsb)) &&
+            !is_signed(module, module.type_of(in.operands.back())));
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    spirv::Math m(module, b);
+    if (is_call(in, GLSLstd450FindUMsb))
+      return m.replace(in, b.opaque(b.op(in.op, in.type, in.operands)));
+    spirv::Words operands = in.operands;
+    Id& value = operands.back();
+    value = b.cast(module.integers_like(m.type(value), m.width(value), true), value);
+    b.define(in.result, in.op, in.type, operands);
+  });
+}
+
+}  // namespace crosskern::gl
