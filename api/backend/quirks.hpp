@@ -114,6 +114,16 @@ inline bool has_quirk(const DeviceInfo& info, Quirk quirk) {
 inline bool is_nvidia(const DeviceInfo& info) {
   return info.driver.find("NVIDIA") != std::string::npos;
 }
+inline bool is_amd(const DeviceInfo& info) { return info.name.find("AMD") != std::string::npos; }
+/// Whether its cooperative matrices are ordinary arithmetic, which is slower than using that
+/// directly. Of Intel's GPUs, Mesa before 25.2 also offers them on those without matrix units.
+inline bool imitates_matrices(const DeviceInfo& info) {
+  const auto names = [&](std::string_view word) {
+    return info.name.find(word) != std::string::npos;
+  };
+  return info.software ||
+         (names("Intel") && !names("DG2") && !names("BMG") && !names("LNL") && !names("PTL"));
+}
 /// Whether packHalf2x16 is known to round to nearest. GLSL also lets it round toward zero.
 inline bool rounds_packed_halves(const DeviceInfo& info) { return is_nvidia(info); }
 

@@ -2,7 +2,7 @@
 #extension GL_EXT_control_flow_attributes : require
 // The arithmetic ceiling: 16 independent chains of 16 * rounds multiply-adds an invocation.
 
-layout(local_size_x = 256) in;
+layout(local_size_x = 128) in;
 layout(binding = 0, std430) writeonly restrict buffer Result { float result[]; };
 layout(push_constant) uniform Parameters {
   float scale;

@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
 #include "baselines.hpp"
 
 namespace crosskern::bench {
@@ -24,7 +28,7 @@ class List {
   void add(Workload workload, const std::function<Job(const Device&)>& make) {
     workload.prepare = [make](const Device& device) {
       const Job job = make(device);
-      return PreparedWorkload{job.record, [job] { job.check(); }};
+      return PreparedWorkload{job.record, [job] { job.check(); }, job.plan, job.matrix_products};
     };
     workloads.push_back(std::move(workload));
   }
@@ -58,15 +62,18 @@ std::string text_of(const TensorShape& shape) {
 
 void add_ceilings(List& list) {
   const std::size_t mebibytes = list.pick(4, 1024);
-  list.add_both_ways(
-      {std::string(copy_workload), fmt::format("{} MiB", mebibytes), 2.0 * (mebibytes << 20U)},
-      [=](const Site& site) { return copy_job(site, mebibytes << 18U); });
+  list.add_both_ways({"copy", fmt::format("{} MiB", mebibytes), 2.0 * (mebibytes << 20U)},
+                     [=](const Site& site) { return copy_job(site, mebibytes << 18U); });
 
   const std::size_t invocations = list.pick(1U << 12U, 1U << 22U);
   const std::uint32_t rounds = list.pick(8, 64);
   list.add({std::string(fma_workload), fmt::format("{} invocations", invocations), 0,
             fma_flops * rounds * static_cast<double>(invocations)},
            [=](const Device& device) { return fma_job(device, invocations, rounds); });
+
+  const std::uint64_t flops = std::uint64_t{1} << list.pick(24U, 40U);
+  list.add({std::string(matrix_workload), "f16, in registers", 0, static_cast<double>(flops)},
+           [=](const Device& device) { return matrix_job(device, flops); });
 }
 
 void add_broadcasts(List& list) {
@@ -86,26 +93,48 @@ void add_broadcasts(List& list) {
   add("six_dimensions", {outer, outer, outer, outer, inner, inner}, {outer, 1, outer, 1, inner, 1});
 }
 
+// The operations that a 3x3 convolution really takes. Winograd has fewer products, and the
+// additions and multiplications of its transforms.
+double flops_of(const Conv2dShape& shape, Algorithm algorithm) {
+  const TensorShape output = shape.output();
+  const double inputs = shape.input.channels;
+  if (algorithm != Algorithm::winograd2 && algorithm != Algorithm::winograd4) {
+    return 2 * 9 * inputs * static_cast<double>(output.size());
+  }
+  struct Counts {
+    double unit;
+    double input_line;  // For apply_bt() in winograd/transforms.glsl, as the next for apply_at().
+    double output_line;
+  };
+  const auto [unit, input_line, output_line] =
+      algorithm == Algorithm::winograd2 ? Counts{2, 4, 4} : Counts{4, 19, 13};
+  const double span = unit + 2;
+  const double patches =
+      output.batch * std::ceil(output.height / unit) * std::ceil(output.width / unit);
+  return patches * (2 * span * span * inputs * output.channels + 2 * span * input_line * inputs +
+                    (span + unit) * output_line * output.channels);
+}
+
 void add_products(List& list) {
   const std::uint32_t side = list.pick(12, 28);
   const std::uint32_t channels = list.pick(16, 128);
   const Conv2dShape layer{
       {list.pick(2U, 32U), side, side, channels}, channels, {.size = {3, 3}, .padding = {1, 1}}};
-  // Winograd is credited with the operations that it saves.
-  const auto describe = [&](const std::string& name) {
-    return Workload{name, text_of(layer.input) + ", 3x3", 0,
-                    2.0 * 9 * channels * static_cast<double>(layer.output().size())};
+  const auto describe = [&](const std::string& name, Algorithm algorithm) {
+    return Workload{name, text_of(layer.input) + ", 3x3", 0, flops_of(layer, algorithm)};
   };
-  const auto add_conv = [&](const std::string& name, Algorithm algorithm, bool half) {
-    list.add(describe(name), [=](const Device& device) {
-      return conv2d_job(device, random_conv(layer, {.algorithm = algorithm}, half), half);
+  const auto add_conv = [&](const std::string& name, const ProductOptions& options, bool half) {
+    list.add(describe(name, options.algorithm), [=](const Device& device) {
+      return conv2d_job(device, random_conv(layer, options, half), half);
     });
   };
-  add_conv("conv2d/tiled", Algorithm::tiled, false);
-  add_conv("conv2d/winograd2", Algorithm::winograd2, false);
-  add_conv("conv2d/winograd4", Algorithm::winograd4, false);
-  add_conv("conv2d/f16", Algorithm::automatic, true);
-  list.add(describe("conv2d/image"), [=](const Device& device) {
+  for (const Algorithm algorithm : {Algorithm::tiled, Algorithm::winograd2, Algorithm::winograd4}) {
+    add_conv("conv2d/" + std::string(name(algorithm)), {.algorithm = algorithm}, false);
+  }
+  add_conv("conv2d/f16", {}, true);
+  add_conv("conv2d/reduced", {.algorithm = Algorithm::cooperative, .precision = Precision::reduced},
+           false);
+  list.add(describe("conv2d/image", Algorithm::direct), [=](const Device& device) {
     return image_conv2d_job(device, random_conv(layer, {}, true));
   });
 
@@ -122,12 +151,21 @@ void add_products(List& list) {
            });
 
   const std::uint32_t n = list.pick(128, 4096);
-  for (const bool half : {false, true}) {
-    list.add({half ? "gemm/f16" : "gemm/f32", fmt::format("{0}x{0}x{0}", n), 0, 2.0 * n * n * n},
-             [=](const Device& device) {
-               return gemm_job(device, {n, n, n}, {}, half);
-             });
-  }
+  const auto product = [&](const std::string& name) {
+    return Workload{"gemm/" + name, fmt::format("{0}x{0}x{0}", n), 0, 2.0 * n * n * n};
+  };
+  const auto add_gemm = [&](const std::string& name, const ProductOptions& options, bool half) {
+    list.add(product(name), [=](const Device& device) {
+      return gemm_job(device, {n, n, n}, options, half);
+    });
+  };
+  add_gemm("f32", {}, false);
+  add_gemm("split", {.precision = Precision::split}, false);
+  add_gemm("reduced", {.precision = Precision::reduced}, false);
+  add_gemm("f16", {}, true);
+  list.add(product("f16/weights"), [=](const Device& device) {
+    return conv2d_job(device, random_conv({{1, n, 1, n}, n}, {}, true), true);
+  });
 }
 
 void add_reductions(List& list) {
@@ -162,6 +200,22 @@ void add_ssdo(List& list) {
 }
 
 }  // namespace
+
+// NVIDIA's OpenGL copies a third more slowly once its own buffers hold over 512 MiB. That is no
+// limit of the device: kernels that read more than they write are faster, and so is imported
+// memory.
+std::vector<Workload> copy_ceilings(double bytes) {
+  constexpr std::size_t most_in_own_memory = std::size_t{1} << 25U;
+  const auto wanted = static_cast<std::size_t>(std::clamp(bytes / 8, 0x1p10, 0x1p27));
+  const std::size_t grain = std::max<std::size_t>(std::bit_floor(wanted) / 4, 1024);
+  const std::size_t count = (wanted + grain / 2) / grain * grain;
+  const std::string size = fmt::format("{} KiB", count >> 8U);
+  List list(WorkloadSize::full);
+  list.add_both_ways({"copy of " + size, size, 8.0 * static_cast<double>(count)},
+                     [=](const Site& site) { return copy_job(site, count); });
+  list.workloads.resize(count > most_in_own_memory ? 2 : 1);
+  return list.workloads;
+}
 
 std::vector<Workload> workloads(WorkloadSize size) {
   List list(size);

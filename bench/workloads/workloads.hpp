@@ -17,6 +17,8 @@ struct PreparedWorkload {
   std::function<void(Commands&)> record;
   /// Call after a run. Throws conformance::Mismatch if the result is wrong.
   std::function<void()> check;
+  std::string plan;  ///< This and the next are those of its conformance::Job.
+  std::uint32_t matrix_products = 0;
 };
 
 struct Workload {
@@ -32,9 +34,13 @@ enum class WorkloadSize : std::uint8_t {
   full,   ///< Fills a large GPU, and holds up to about 2 GiB on it.
 };
 
-/// The workloads that measure a device's ceilings, for bandwidth and for arithmetic.
-inline constexpr std::string_view copy_workload = "copy";
+/// The workloads that measure a device's ceilings for arithmetic.
 inline constexpr std::string_view fma_workload = "fma";
+inline constexpr std::string_view matrix_workload = "matrix";
+
+/// For work that reads and writes `bytes` in all, the ceiling is the best of these copies. They
+/// move about as many, and their names tell how many.
+std::vector<Workload> copy_ceilings(double bytes);
 
 /// Cheap: nothing is allocated before `prepare`.
 std::vector<Workload> workloads(WorkloadSize size);

@@ -52,6 +52,11 @@ void add_convolutions(List& list) {
   add("conv2d/f16_cooperative", {{2, 9, 11, 16}, 72, same3x3}, fused(Algorithm::cooperative), true);
   add("conv2d/f16_cooperative_odd", {{1, 23, 19, 3}, 21, stem}, fused(Algorithm::cooperative),
       true);
+  for (const Precision precision : {Precision::reduced, Precision::split}) {
+    ProductOptions options = fused(Algorithm::cooperative);
+    options.precision = precision;
+    add("conv2d/" + std::string(name(precision)), {{2, 9, 11, 16}, 24, same3x3}, options);
+  }
   for (const Algorithm unit : {Algorithm::winograd2, Algorithm::winograd4}) {
     const std::string prefix(name(unit));
     add(prefix + "/ragged_patches", {{2, 9, 11, 16}, 24, same3x3}, fused(unit));

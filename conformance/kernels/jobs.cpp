@@ -66,12 +66,24 @@ std::vector<double> winograd_bounds(const ConvData& data, Algorithm algorithm) {
   return bounds;
 }
 
+// How many times `rounding` an output may lose, of the sum of its terms' magnitudes.
+double roundings_of(const ConvData& data, Algorithm algorithm, std::size_t terms) {
+  const auto count = static_cast<double>(terms);
+  if (algorithm != Algorithm::cooperative) return count + 3;
+  if (data.options.precision == Precision::split) return count + 90;
+  const bool reduced = data.options.precision == Precision::reduced;
+  return 2 * (count + 3) + (reduced ? (0x1p-10 + 0x1p-12) / rounding : 0);
+}
+
+std::uint32_t matrix_products(Algorithm algorithm, const ProductOptions& options) {
+  return algorithm != Algorithm::cooperative ? 0 : options.precision == Precision::split ? 3 : 1;
+}
+
 auto conv_judge(ConvData given, Algorithm algorithm, bool half) {
   const auto data = keep(std::move(given));
   const TensorShape output = data->shape.output();
   const std::size_t terms = data->weights.size() / output.channels;
-  const double roundings =
-      static_cast<double>(terms + 3) * (algorithm == Algorithm::cooperative ? 2 : 1);
+  const double roundings = roundings_of(*data, algorithm, terms);
   return judge_by(
       output.size(), terms, [=, extra = winograd_bounds(*data, algorithm)](std::size_t i) {
         const Exact exact = conv2d_at(*data, output, i);
@@ -91,9 +103,10 @@ Job conv2d_as(const Site& site, ConvData data) {
   const Buffer<T> input = upload<T>(site, data.input);
   const Buffer<T> output = poisoned<T>(site, data.shape.output().size());
   const auto residual = upload_residual<T>(site, data);
+  const std::uint32_t products = matrix_products(conv.algorithm(), data.options);
   return {[=](Commands& commands) { conv.record(commands, input, output, residual); },
           reader(output), conv_judge(std::move(data), conv.algorithm(), std::is_same_v<T, Half>),
-          conv.plan()};
+          conv.plan(), products};
 }
 
 template <class T>
@@ -110,7 +123,8 @@ Job gemm_as(const Site& site, const GemmShape& shape, const ProductOptions& opti
   const Buffer<T> output = poisoned<T>(site, std::size_t{shape.m} * shape.n);
   const auto residual = upload_residual<T>(site, data);
   return {[=](Commands& commands) { gemm.record(commands, a, b, output, residual); },
-          reader(output), conv_judge(std::move(data), gemm.algorithm(), half), gemm.plan()};
+          reader(output), conv_judge(std::move(data), gemm.algorithm(), half), gemm.plan(),
+          matrix_products(gemm.algorithm(), options)};
 }
 
 // For Pool2d and Reduce.

@@ -36,6 +36,8 @@ struct Job {
   /// Throws Mismatch.
   std::function<void(std::span<const float>)> judge;
   std::string plan;  ///< Of a convolution or product.
+  /// How many products matrix units take for each of the job's own. 0 if it does not use them.
+  std::uint32_t matrix_products = 0;
 
   void check() const { judge(read()); }
   void run_and_check(const Device& device) const;

@@ -23,6 +23,7 @@ struct Options {
   std::string backend;
   std::string logits;
   bool half = false;
+  ck::kernels::Precision precision = ck::kernels::Precision::exact;
   bool tune = false;
   int repeat = 0;
 };
@@ -70,8 +71,8 @@ void classify(const Options& options) {
   const ck::Device device = ck::open_device({.backend = ck::parse_backend(options.backend)});
   fmt::print("{} through {}\n", device.info().name, name(device.info().backend));
 
-  const examples::Network network =
-      examples::build_resnet({device, {.tune = options.tune}}, weights, options.half);
+  const examples::Network network = examples::build_resnet(
+      {device, {.tune = options.tune}}, weights, options.half, 1, options.precision);
   ck::Commands commands = device.commands();
   network.record(commands);
   std::vector<float> logits;
@@ -105,7 +106,11 @@ int main(int argc, char** argv) try {
       ->required();
   app.add_option("photograph", options.photograph, "PNG or JPEG")->required();
   app.add_option("--backend", options.backend)->check(CLI::IsMember({"vulkan", "gl"}));
-  app.add_flag("--half", options.half, "Keep weights and activations in f16");
+  CLI::Option* half = app.add_flag("--half", options.half, "Keep weights and activations in f16");
+  app.add_flag_callback(
+         "--reduced", [&] { options.precision = ck::kernels::Precision::reduced; },
+         "Multiply f32 with TF32's precision, on matrix units")
+      ->excludes(half);
   app.add_flag("--tune", options.tune, "Measure each layer's plans first, and store the best");
   app.add_option("--repeat", options.repeat, "Replay so often, and print the median time");
   app.add_option("--logits", options.logits, "Write the logits to this file, one a line");

@@ -30,8 +30,8 @@ struct Narrow {
 template <class T>
 class Builder {
  public:
-  Builder(Context context, const Tensors& weights)
-      : context_(std::move(context)), weights_(weights) {}
+  Builder(Context context, const Tensors& weights, Precision precision)
+      : context_(std::move(context)), weights_(weights), precision_(precision) {}
 
   Network build(std::uint32_t batch) {
     const TensorShape shape{batch, image_side, image_side, 3};
@@ -137,7 +137,8 @@ class Builder {
     const std::uint32_t side = filters.shape[2];
     const Conv2dShape shape{
         x.shape, outputs, {{side, side}, {stride, stride}, {side / 2, side / 2}}};
-    const ProductOptions options{.residual = residual.has_value(), .min = relu ? 0 : -INFINITY};
+    const ProductOptions options{
+        .residual = residual.has_value(), .min = relu ? 0 : -INFINITY, .precision = precision_};
     return apply(name, Conv2d<T>(context_, shape, filters.values, bias, options), x, shape.output(),
                  residual);
   }
@@ -171,22 +172,24 @@ class Builder {
   Activation classify(const Activation& x) {
     const Tensor& matrix = tensor("fc.weight", 2);
     const Conv2dShape shape{x.shape, matrix.shape[0]};
-    return apply("fc", Conv2d<T>(context_, shape, matrix.values, tensor("fc.bias", 1).values), x,
-                 shape.output());
+    const Conv2d<T> layer(context_, shape, matrix.values, tensor("fc.bias", 1).values,
+                          {.precision = precision_});
+    return apply("fc", layer, x, shape.output());
   }
 
   Context context_;
   const Tensors& weights_;
+  Precision precision_;
   std::vector<std::shared_ptr<const ck::Buffer<T>>> pool_;
   std::vector<std::pair<std::string, std::function<void(ck::Commands&)>>> steps_;
 };
 
 }  // namespace
 
-Network build_resnet(const Context& context, const Tensors& weights, bool half,
-                     std::uint32_t batch) {
-  return half ? Builder<ck::Half>(context, weights).build(batch)
-              : Builder<float>(context, weights).build(batch);
+Network build_resnet(const Context& context, const Tensors& weights, bool half, std::uint32_t batch,
+                     Precision precision) {
+  return half ? Builder<ck::Half>(context, weights, precision).build(batch)
+              : Builder<float>(context, weights, precision).build(batch);
 }
 
 std::vector<float> network_input(const Photo& photo) {

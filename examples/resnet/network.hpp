@@ -22,9 +22,9 @@ struct Network {
   std::function<std::vector<float>()> read_logits;
 };
 
-/// The depth and the kind of block come from the tensors' names.
+/// The depth and the kind of block come from the tensors' names. `precision` is for f32.
 Network build_resnet(const crosskern::kernels::Context& context, const Tensors& weights, bool half,
-                     std::uint32_t batch = 1);
+                     std::uint32_t batch = 1, crosskern::kernels::Precision precision = {});
 
 /// The photo's central square, averaged down to 224x224 and normalized as ImageNet models expect.
 std::vector<float> network_input(const Photo& photo);

@@ -11,7 +11,7 @@
 #include "common/nan.glsl"
 #include "common/tensor.glsl"
 
-layout(local_size_x = 256) in;
+layout(local_size_x = GROUP_SIZE) in;
 
 const uint ADD = 0, SUB = 1, MUL = 2, DIV = 3, MIN = 4, MAX = 5;
 layout(constant_id = 0) const uint OPERATION = ADD;

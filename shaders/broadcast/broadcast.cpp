@@ -14,7 +14,6 @@ using namespace detail;
 namespace {
 
 constexpr std::size_t most_dimensions = 6;
-constexpr std::uint64_t group_size = 256;
 
 struct BroadcastArgs {
   In<std::byte> a;
@@ -90,11 +89,15 @@ Broadcast::Broadcast(const Context& context, BinaryOp op, const Dimensions& a,
       const bool quad_rows = axes[0].size % 4 == 0 && axes[0].strides[operand] == 1;
       return vector && (quad_rows || state.counts[operand] == count);
     };
+    const std::uint32_t group_size = wide_group(state.device);
     const std::uint64_t items = vector ? 2 : 8;
-    Variant variant{
-        "broadcast/broadcast.comp",
-        {{"HALF", 0}, {"VECTOR", vector}, {"A_QUADS", in_quads(0)}, {"B_QUADS", in_quads(1)}},
-        {{{"OPERATION", static_cast<std::uint32_t>(op)}, {"ITEMS", items}}}};
+    Variant variant{"broadcast/broadcast.comp",
+                    {{"GROUP_SIZE", group_size},
+                     {"HALF", 0},
+                     {"VECTOR", vector},
+                     {"A_QUADS", in_quads(0)},
+                     {"B_QUADS", in_quads(1)}},
+                    {{{"OPERATION", static_cast<std::uint32_t>(op)}, {"ITEMS", items}}}};
     for (std::size_t i = 0; i < axes.size(); ++i) {
       variant.options.constants.insert({{fmt::format("SIZE_{}", i), axes[i].size},
                                         {fmt::format("A_STRIDE_{}", i), axes[i].strides[0]},

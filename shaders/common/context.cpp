@@ -65,5 +65,11 @@ Buffer<float> ContextState::scratch(std::size_t slot) {
   return *wanted.buffer;
 }
 
+LaneOrder ContextState::lane_order(const std::function<LaneOrder()>& ask) {
+  const std::lock_guard lock(order_mutex_);
+  if (!order_) order_ = ask();
+  return *order_;
+}
+
 }  // namespace detail
 }  // namespace crosskern::kernels

@@ -4,6 +4,7 @@
 #include <any>
 #include <array>
 #include <crosskern/kernels/context.hpp>
+#include <functional>
 #include <list>
 #include <map>
 #include <mutex>
@@ -19,6 +20,13 @@ struct Variant {
   std::string file;
   std::map<std::string, std::uint32_t> macros;
   KernelOptions options;
+};
+
+/// What cooperative/order.comp has found.
+struct LaneOrder {
+  AnyBuffer table;
+  std::uint32_t length = 0;
+  bool keeps_subnormals = false;
 };
 
 class ContextState {
@@ -47,6 +55,9 @@ class ContextState {
   void reserve_scratch(std::size_t slot, std::size_t count);
   Buffer<float> scratch(std::size_t slot);
 
+  /// Calls `ask` only until it has answered once.
+  LaneOrder lane_order(const std::function<LaneOrder()>& ask);
+
  private:
   struct Scratch {
     std::size_t count = 1;
@@ -65,6 +76,8 @@ class ContextState {
   std::map<std::string, Shader> shaders_;
   std::list<std::pair<std::string, std::any>> kernels_;  ///< The latest in use comes first.
   std::array<Scratch, 2> scratch_;
+  std::mutex order_mutex_;
+  std::optional<LaneOrder> order_;
 };
 
 template <class Args>

@@ -2,9 +2,9 @@
 // The shader defines `Lane compute(uint pixel, uint channel)` first, with `channel` in Lanes.
 
 #include "common/grid.glsl"
+#include "common/result.glsl"
 
 layout(local_size_x = 128) in;
-layout(binding = 4, std430) writeonly restrict buffer Result { Stored result[]; };
 
 const uint OUT_LANES = OUT_PIXELS * (OUT_C / LANE);
 

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <crosskern/device.hpp>
 #include <crosskern/error.hpp>
@@ -50,6 +51,15 @@ T stored_as(float number, std::string_view what) {
   require(!is_half<T> || !(std::abs(number) >= first_too_large) || std::isinf(number),
           "{} is {}, but f16 holds at most 65504", what, number);
   return T(number);
+}
+
+/// The most invocations along x in a work group. Vulkan promises 128.
+inline std::uint32_t largest_group(const DeviceInfo& device) {
+  return std::min(device.limits.group_invocations, device.limits.group_size[0]);
+}
+/// For a kernel that is a little faster with 256 invocations than with 128.
+inline std::uint32_t wide_group(const Device& device) {
+  return largest_group(device.info()) >= 256 ? 256 : 128;
 }
 
 /// `count` work groups, folded as grid.glsl expects.

@@ -32,17 +32,15 @@ struct Place {
 
 // Where the first tap of an output pixel's window falls.
 Place window_corner(uint out_pixel) {
-  if (TAPS == 1 && STRIDE_Y == 1 && STRIDE_X == 1 && PAD_Y == 0 && PAD_X == 0) {
-    return Place(uvec2(0), out_pixel);
-  }
+  const bool SAME = TAPS == 1 && STRIDE_Y == 1 && STRIDE_X == 1 && PAD_Y == 0 && PAD_X == 0;
   uint x = out_pixel % OUT_W * STRIDE_X - PAD_X;
   uint y = out_pixel / OUT_W % OUT_H * STRIDE_Y - PAD_Y;
-  return Place(uvec2(x, y), (out_pixel / (OUT_W * OUT_H) * IN_H + y) * IN_W + x);
+  return Place(uvec2(x, y), SAME ? out_pixel : (out_pixel / (OUT_W * OUT_H) * IN_H + y) * IN_W + x);
 }
 
 // A tap's distance from the corner. Taps count along rows.
 Place tap_offset(uint tap) {
-  if (TAPS == 1) return Place(uvec2(0), 0);
+  if (TAPS == 1) tap = 0;
   uvec2 xy = uvec2(tap % WINDOW_W * DILATION_X, tap / WINDOW_W * DILATION_Y);
   return Place(xy, xy.y * IN_W + xy.x);
 }

@@ -5,7 +5,8 @@
 
 #include "common/launch.hpp"
 #include "conv2d/cost.hpp"
-#include "conv2d/solver.hpp"
+#include "conv2d/tiles.hpp"
+#include "conv2d/tiling.hpp"
 
 namespace crosskern::kernels {
 
@@ -21,6 +22,15 @@ std::string_view name(Algorithm algorithm) {
   return "unknown";
 }
 
+std::string_view name(Precision precision) {
+  switch (precision) {
+    case Precision::exact: return "exact";
+    case Precision::reduced: return "reduced";
+    case Precision::split: return "split";
+  }
+  return "unknown";
+}
+
 std::vector<Algorithm> all_algorithms() {
   return {Algorithm::automatic,   Algorithm::direct,    Algorithm::tiled,
           Algorithm::cooperative, Algorithm::winograd2, Algorithm::winograd4};
@@ -29,48 +39,6 @@ std::vector<Algorithm> all_algorithms() {
 namespace detail {
 namespace {
 
-// Sides of 48, 96 and 192 are there because the tiles' count should fill whole rounds of the
-// device.
-constexpr std::array register_tiles = std::to_array<Tile>({
-    {128, 128, 16, 8, 8, 1, 2},
-    {128, 64, 8, 8, 8, 1, 2},
-    {96, 64, 8, 6, 8, 1, 2},
-    {64, 128, 8, 8, 8, 1, 2},
-    {64, 64, 8, 8, 8, 1, 2},
-    {64, 64, 16, 8, 4, 1, 2},
-    {64, 64, 32, 8, 4, 2, 2},
-    {48, 128, 16, 6, 8, 1, 2},
-    {32, 64, 32, 8, 4, 4, 2},
-    {32, 32, 64, 4, 4, 4, 2},
-    {32, 32, 32, 4, 4, 2, 2},
-    {16, 32, 64, 4, 4, 8, 2},
-    {16, 64, 64, 4, 4, 4, 2},
-    {128, 32, 16, 8, 4, 1, 2},
-    {128, 16, 16, 4, 4, 1, 2},
-    {4, 32, 128, 4, 4, 32, 1},
-});
-
-constexpr std::array matrix_tiles = std::to_array<Tile>({
-    {192, 128, 64, 48, 64, 1, 1},
-    {128, 128, 64, 32, 64, 1, 1},
-    {96, 128, 64, 48, 64, 2, 1},
-    {48, 128, 128, 48, 64, 4, 1},
-    {256, 64, 64, 32, 32, 1, 1},
-    {128, 64, 32, 32, 64, 1, 1},
-    {128, 64, 64, 32, 32, 1, 1},
-    {64, 256, 64, 32, 64, 1, 1},
-    {64, 128, 64, 32, 32, 1, 1},
-    {64, 64, 64, 32, 32, 1, 1},
-    {64, 64, 128, 32, 32, 2, 1},
-    {32, 64, 128, 32, 32, 4, 1},
-    {32, 32, 128, 32, 32, 4, 1},
-    {16, 32, 256, 16, 32, 8, 1},
-    {16, 16, 512, 16, 16, 8, 1},
-    {64, 32, 32, 16, 32, 1, 2},
-    {32, 32, 32, 16, 16, 2, 2},
-    {48, 16, 16, 16, 16, 1, 1},
-});
-
 constexpr std::array split_counts =
     std::to_array<std::uint32_t>({1, 2, 3, 4, 5, 6, 8, 9, 12, 16, 18, 24, 32, 64, 128, 512, 4096});
 
@@ -78,9 +46,8 @@ constexpr std::array split_counts =
 constexpr std::uint64_t longest_capped_sum = capped_iterations / 32;
 
 // Software drivers expand each matrix product into scalar code, which takes long to compile.
-constexpr std::uint32_t largest_software_step = 4096;
-
-std::uint32_t row_quads(const Tile& tile) { return tile.k / 4; }
+// This counts the products of a step.
+constexpr std::uint32_t largest_software_step = 32;
 
 bool suits_winograd(const Problem& problem) {
   const Window& window = problem.shape.window;
@@ -103,29 +70,83 @@ bool fits_winograd(const DeviceInfo& device, const Problem& problem, const Plan&
                       std::uint64_t{problem.shape.input.channels} * (shape.out_channels + 1ULL));
 }
 
+// The tile of the list as this problem takes it, if its sides and its way of loading suit it.
+std::optional<Tile> adapt(const MatrixShape& matrix, const Problem& problem, Tile tile) {
+  const auto& [input, out_channels, window, groups] = problem.shape;
+  const std::uint32_t taps = window.size[0] * window.size[1];
+  const bool thin = tile.k == 0;
+  if (thin) {
+    constexpr std::uint32_t longest_line = 16;
+    if (input.channels > 4 || groups != 1 || window.stride[1] % 2 != 0 || window.dilation[1] != 1 ||
+        window.size[1] > longest_line) {
+      return std::nullopt;
+    }
+    tile.k = static_cast<std::uint32_t>(round_up(4 * window.size[1], matrix.k));
+  } else if (tile.band && (taps == 1 || input.channels / groups % tile.k != 0)) {
+    return std::nullopt;
+  }
+  if (tile.part_m % matrix.m != 0 || tile.part_n % matrix.n != 0 ||
+      tile.k % (tile.slices * matrix.k) != 0 || (!problem.half && !tile.is_packed())) {
+    return std::nullopt;
+  }
+  const std::uint64_t runs = thin ? window.size[0] : tile.band ? taps : 1;
+  const std::uint64_t blocks = runs * (tile.k / tile.slices / matrix.k);
+  while (tile.ahead > 1 && blocks % tile.ahead != 0) --tile.ahead;
+  return tile;
+}
+
+bool fits_matrices(const DeviceInfo& device, const Problem& problem, const Tile& tile,
+                   const Tiling& tiling) {
+  constexpr std::uint32_t scaled_buffers = 8;  // With those of doubts.glsl, and one for the checks.
+  constexpr std::uint64_t longest_step = 1024;
+  constexpr std::uint32_t longest_phase = 64;  // The terms that a split product adds on its units.
+  const MatrixShape matrix = matrix_shape(device).value();
+  const std::uint64_t products =
+      tiling.blocks * (tile.part_m / matrix.m) * (tile.part_n / matrix.n) * (2 * tiling.parts - 1);
+  // Lanes may hold each weight several times: four times in subgroups of 64 on AMD.
+  const std::uint64_t packed_words = problem.shape.groups * tiling.k_blocks * tiling.n_blocks *
+                                     tiling.parts * matrix.k * matrix.n * 2;
+  return products <= (device.software ? largest_software_step : longest_step) &&
+         tile.slices * matrix_lanes(device) % (tile.part_n / 4) == 0 &&
+         (tiling.parts == 1 || tile.ahead * matrix.k <= longest_phase) &&
+         (problem.half || device.limits.storage_buffers >= scaled_buffers) &&
+         (!tile.is_packed() || fits_scratch(device, packed_words)) && tiling.covers_band;
+}
+
+// An invocation's, for one operand in one step. Each holds registers until it has arrived.
+constexpr std::uint64_t most_loads = 20;
+
+bool fits(const DeviceInfo& device, const Problem& tiled, const Plan& plan) {
+  const Tiling tiling(device, tiled, plan);
+  return tiling.threads <= largest_group(device) &&
+         tiling.shared_bytes <= device.limits.shared_memory && tiling.most_loads <= most_loads &&
+         (!caps_loops(device) || tiling.steps * plan.tile.k <= longest_capped_sum) &&
+         (!tiling.partial || fits_scratch(device, tiling.sums)) &&
+         (plan.algorithm != Algorithm::cooperative ||
+          fits_matrices(device, tiled, plan.tile, tiling));
+}
+
 void add_tiled_plans(const DeviceInfo& device, const Problem& problem, Algorithm algorithm,
                      std::vector<Plan>& plans) {
   const Problem tiled = tiled_problem(problem, {algorithm});
   const bool cooperative = algorithm == Algorithm::cooperative;
-  for (const Tile& tile : cooperative ? std::span<const Tile>(matrix_tiles) : register_tiles) {
-    const std::uint32_t threads = group_size(device, {algorithm, tile});
-    const std::uint32_t chunk = chunk_size({algorithm});
-    if (threads > std::min(device.limits.group_invocations, device.limits.group_size[0]) ||
-        threads % (tile.k / chunk) != 0 || threads % (tile.n / chunk) != 0 ||
-        shared_bytes(device, {algorithm, tile}) > device.limits.shared_memory) {
-      continue;
-    }
-    const std::uint32_t unrolled = tile.part_m * tile.part_n * tile.k / tile.slices;
-    if (cooperative && device.software && unrolled > largest_software_step) continue;
+  const bool second = cooperative ? !problem.half : device.backend == Backend::gl;
+  for (const auto& [listed, handicaps] : cooperative ? matrix_tiles() : register_tiles()) {
+    const double handicap = backend::is_nvidia(device) ? handicaps[second ? 1 : 0] : 1;
+    const auto tile = cooperative ? adapt(*matrix_shape(device), problem, listed) : listed;
+    if (!tile) continue;
+    const std::uint64_t steps = Tiling(device, tiled, {algorithm, *tile}).steps;
     for (const std::uint32_t splits : split_counts) {
-      const Plan plan{algorithm, tile, splits};
-      const std::uint64_t steps = step_count(tiled, plan);
-      const bool idle_split = steps * (splits - 1) >= step_count(tiled, {algorithm, tile});
-      if (idle_split || (caps_loops(device) && steps * tile.k > longest_capped_sum)) continue;
-      if (is_partial(tiled, plan) && !fits_scratch(device, partial_count(tiled, plan))) continue;
-      plans.push_back(plan);
+      const bool idle_split = divide_up(steps, splits) * (splits - 1) >= steps;
+      if (idle_split || (tile->band && steps % splits != 0)) continue;
+      if (const Plan plan{algorithm, *tile, splits, handicap}; fits(device, tiled, plan))
+        plans.push_back(plan);
     }
   }
+}
+
+bool may_use_matrices(const Problem& problem) {
+  return problem.half || problem.options.precision != Precision::exact;
 }
 
 void add_plans(const DeviceInfo& device, const Problem& problem, Algorithm algorithm,
@@ -134,7 +155,7 @@ void add_plans(const DeviceInfo& device, const Problem& problem, Algorithm algor
     if (!caps_loops(device) || 4 * problem.k() <= capped_iterations) plans.push_back({algorithm});
   } else if (algorithm == Algorithm::tiled ||
              (algorithm == Algorithm::cooperative
-                  ? problem.half && matrix_shape(device)
+                  ? may_use_matrices(problem) && matrix_shape(device)
                   : suits_winograd(problem) && fits_winograd(device, problem, {algorithm}))) {
     add_tiled_plans(device, problem, algorithm, plans);
   }
@@ -144,8 +165,8 @@ void add_plans(const DeviceInfo& device, const Problem& problem, Algorithm algor
   const Algorithm wanted = problem.options.algorithm;
   require(Plan{wanted}.winograd_unit() == 0 || suits_winograd(problem),
           "{} needs float, a 3x3 window, one group, and stride and dilation 1", name(wanted));
-  require(wanted != Algorithm::cooperative || problem.half, "the {} algorithm needs Half",
-          name(wanted));
+  require(wanted != Algorithm::cooperative || may_use_matrices(problem),
+          "the {} algorithm needs Half, or a precision that is not exact", name(wanted));
   if (wanted == Algorithm::cooperative && !matrix_shape(device)) {
     fail(Errc::unsupported, "the {} algorithm needs {} with sides of 8 or 16, which {} lacks",
          name(wanted), name(Feature::cooperative_matrix), device.name);
@@ -159,9 +180,10 @@ void add_plans(const DeviceInfo& device, const Problem& problem, Algorithm algor
 std::string to_string(const Plan& plan) {
   if (plan.algorithm == Algorithm::direct) return std::string(name(plan.algorithm));
   const Tile& tile = plan.tile;
-  return fmt::format("{} tile={}x{}x{} part={}x{} slices={} stages={} splits={}",
-                     name(plan.algorithm), tile.m, tile.n, tile.k, tile.part_m, tile.part_n,
-                     tile.slices, tile.stages, plan.splits);
+  return fmt::format(
+      "{} tile={}x{}x{} part={}x{} slices={} stages={} splits={}{}{}", name(plan.algorithm), tile.m,
+      tile.n, tile.k, tile.part_m, tile.part_n, tile.slices, tile.stages, plan.splits,
+      tile.is_packed() ? fmt::format(" ahead={}", tile.ahead) : "", tile.band ? " band" : "");
 }
 
 std::vector<Plan> plans_for(const DeviceInfo& device, const Problem& problem) {
@@ -198,59 +220,10 @@ Problem tiled_problem(const Problem& problem, const Plan& plan) {
            .groups = points}};
 }
 
-std::uint32_t chunk_size(const Plan& plan) {
-  return plan.algorithm == Algorithm::cooperative ? 8 : 4;
-}
-
-// Channels that fill no whole chunks waste less if a run is a whole row of the window.
-std::uint32_t run_taps(const Problem& tiled, const Plan& plan) {
-  const auto& [input, out_channels, window, groups] = tiled.shape;
-  const bool rows_are_runs =
-      groups == 1 && window.dilation[1] == 1 &&
-      (input.width + std::uint64_t{2} * window.padding[1]) * input.channels <= max_count;
-  return rows_are_runs && input.channels % chunk_size(plan) != 0 ? window.size[1] : 1;
-}
-
-std::uint64_t step_count(const Problem& tiled, const Plan& plan) {
-  const std::uint64_t run =
-      std::uint64_t{run_taps(tiled, plan)} * (tiled.shape.input.channels / tiled.shape.groups);
-  return divide_up(tiled.k() / run * round_up(run, chunk_size(plan)),
-                   std::uint64_t{plan.splits} * plan.tile.k);
-}
-
-std::uint32_t group_size(const DeviceInfo& device, const Plan& plan) {
-  const Tile& tile = plan.tile;
-  const std::uint32_t parts = tile.m / tile.part_m * (tile.n / tile.part_n) * tile.slices;
-  return plan.algorithm == Algorithm::cooperative ? parts * device.subgroup_size : parts;
-}
-
-std::uint64_t group_count(const Problem& tiled, const Plan& plan) {
-  return divide_up(tiled.m(), plan.tile.m) * divide_up(tiled.n(), plan.tile.n) *
-         tiled.shape.groups * plan.splits;
-}
-
-// These follow the arrays in gemm.comp and cooperative.comp.
-std::uint32_t shared_bytes(const DeviceInfo& device, const Plan& plan) {
-  constexpr std::uint32_t vector_bytes = 16;
-  const Tile& tile = plan.tile;
-  if (plan.algorithm == Algorithm::cooperative) {
-    const std::uint32_t stage = tile.m * (tile.k / 8 + 1) + tile.k * (tile.n / 8 + 1);
-    const std::uint32_t strip_rows = tile.m / tile.part_m * matrix_shape(device).value().m;
-    return vector_bytes *
-           std::max(tile.stages * stage, tile.slices * strip_rows * (tile.n / 4 + 2));
-  }
-  const std::uint32_t stage =
-      row_quads(tile) * (tile.m + std::max(1U, 8 / row_quads(tile)) + tile.n);
-  const std::uint32_t sums = tile.slices > 1 ? tile.slices * tile.m * tile.n / 4 : 0;
-  return vector_bytes * std::max(tile.stages * stage, sums);
-}
-
-bool is_partial(const Problem& tiled, const Plan& plan) {
-  return plan.winograd_unit() != 0 || plan.splits > 1 || tiled.n() % 4 != 0;
-}
-
-std::uint64_t partial_count(const Problem& tiled, const Plan& plan) {
-  return plan.splits * tiled.m() * tiled.shape.groups * round_up(tiled.n(), 4);
+// Where a driver offers several, matrix units are built for the least.
+std::uint32_t matrix_lanes(const DeviceInfo& device) {
+  return device.features.contains(Feature::subgroup_size_control) ? device.min_subgroup_size
+                                                                  : device.subgroup_size;
 }
 
 std::optional<MatrixShape> matrix_shape(const DeviceInfo& device) {

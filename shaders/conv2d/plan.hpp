@@ -18,12 +18,17 @@ struct Tile {
   std::uint32_t part_n = 0;
   std::uint32_t slices = 1;
   std::uint32_t stages = 2;
+  std::uint32_t ahead = 0;  ///< This and the next are in cooperative/cooperative.comp.
+  bool band = false;
+
+  [[nodiscard]] bool is_packed() const { return ahead != 0; }
 };
 
 struct Plan {
   Algorithm algorithm = Algorithm::direct;
   Tile tile;  ///< Unused by Algorithm::direct.
   std::uint32_t splits = 1;
+  double handicap = 1;  ///< From its ListedTile.
 
   /// The side of a Winograd patch's output, and otherwise 0.
   [[nodiscard]] std::uint32_t winograd_unit() const {
@@ -41,19 +46,9 @@ std::vector<Plan> plans_for(const DeviceInfo& device, const Problem& problem);
 /// The product that the plan's tiles work on: the problem itself, or Winograd's grouped one.
 Problem tiled_problem(const Problem& problem, const Plan& plan);
 
-/// CHUNK, RUN_TAPS and STEPS in gemm/tiles.glsl.
-std::uint32_t chunk_size(const Plan& plan);
-std::uint32_t run_taps(const Problem& tiled, const Plan& plan);
-std::uint64_t step_count(const Problem& tiled, const Plan& plan);
-
-std::uint32_t group_size(const DeviceInfo& device, const Plan& plan);
-std::uint64_t group_count(const Problem& tiled, const Plan& plan);
-std::uint32_t shared_bytes(const DeviceInfo& device, const Plan& plan);
-/// Whether the tiles write f32 sums for another pass to finish, and how many those are.
-bool is_partial(const Problem& tiled, const Plan& plan);
-std::uint64_t partial_count(const Problem& tiled, const Plan& plan);
-
 /// The cooperative matrices that our tiles can be made of, if the device has any.
 std::optional<MatrixShape> matrix_shape(const DeviceInfo& device);
+/// The size of the subgroups that hold them.
+std::uint32_t matrix_lanes(const DeviceInfo& device);
 
 }  // namespace crosskern::kernels::detail

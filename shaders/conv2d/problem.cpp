@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/context.hpp"
 #include "common/launch.hpp"
 
 namespace crosskern::kernels::detail {
@@ -11,17 +12,20 @@ Constants shape_constants(const Conv2dShape& shape) {
   return window_constants(shape.input, shape.output(), shape.window, shape.groups);
 }
 
-Constants problem_constants(const Problem& problem) {
+bool copies_residual(const Device& device, const Problem& problem) {
+  constexpr std::uint32_t product_buffers = 5;
+  return problem.options.residual && device.info().limits.storage_buffers < product_buffers;
+}
+
+void add_epilogue(const Device& device, const Problem& problem, Variant& variant) {
   const ProductOptions& options = problem.options;
   const bool low = std::isfinite(options.min);
   const bool high = std::isfinite(options.max);
-  Constants constants = shape_constants(problem.shape);
-  constants.insert({{"ADD_RESIDUAL", options.residual},
-                    {"CLAMP_LOW", low},
-                    {"CLAMP_HIGH", high},
-                    {"LOW", low ? options.min : 0.0F},
-                    {"HIGH", high ? options.max : 0.0F}});
-  return constants;
+  variant.macros["RESIDUAL"] = copies_residual(device, problem) ? 2 : options.residual ? 1 : 0;
+  variant.options.constants.insert({{"CLAMP_LOW", low},
+                                    {"CLAMP_HIGH", high},
+                                    {"LOW", low ? options.min : 0.0F},
+                                    {"HIGH", high ? options.max : 0.0F}});
 }
 
 void validate(std::string_view launcher, const Problem& problem, std::span<const float> bias) {
@@ -33,6 +37,8 @@ void validate(std::string_view launcher, const Problem& problem, std::span<const
   const float max = problem.options.max;
   require(min <= max && (min < max || std::isfinite(min)),
           "{}: no finite number lies between min {} and max {}", launcher, min, max);
+  require(!problem.half || problem.options.precision == Precision::exact,
+          "{}: the {} precision needs float", launcher, name(problem.options.precision));
 }
 
 void require_weights(std::string_view launcher, const Conv2dShape& shape,

@@ -13,6 +13,7 @@ struct Problem {
   Conv2dShape shape;
   bool half = false;
   ProductOptions options;
+  bool constant_weights = true;  ///< They are prepared once. Otherwise each run gets them plain.
 
   /// The sides of one group's matrix product.
   [[nodiscard]] std::uint64_t m() const { return shape.output().size() / shape.out_channels; }
@@ -20,7 +21,7 @@ struct Problem {
   [[nodiscard]] std::uint64_t k() const { return shape.weight_count() / shape.out_channels; }
 };
 
-/// Weights are `[y][x][input channels / groups][out_channels]`, or what Winograd makes of them.
+/// Weights are `[y][x][input channels / groups][out_channels]`, or what Solver::prepare() gave.
 /// The bias is f32. Without a residual, any readable buffer stands in for it.
 struct Operands {
   AnyBuffer source;
@@ -39,18 +40,23 @@ struct ProductArgs {
   In<std::byte> weights;
   In<std::byte> bias;
   In<std::byte> residual;
-  Out<std::byte> result;
+  InOut<std::byte> result;
 };
 struct FinishArgs {
   In<std::byte> source;
   In<std::byte> bias;
   In<std::byte> residual;
-  Out<std::byte> result;
+  InOut<std::byte> result;
 };
 
-/// The constants of window.glsl, and those of epilogue.glsl as well.
+/// The constants of window.glsl.
 Constants shape_constants(const Conv2dShape& shape);
-Constants problem_constants(const Problem& problem);
+
+/// Adds the macro and the constants of epilogue.glsl.
+struct Variant;
+void add_epilogue(const Device& device, const Problem& problem, Variant& variant);
+/// Whether the residual reaches the kernels through the result, since they cannot bind both.
+bool copies_residual(const Device& device, const Problem& problem);
 
 /// Refuses a bad shape, clamp or bias, in the name of `launcher`.
 void validate(std::string_view launcher, const Problem& problem, std::span<const float> bias);

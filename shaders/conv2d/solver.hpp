@@ -17,9 +17,9 @@ class Solver {
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
 
-  /// What record() takes in place of these weights. Winograd transforms them, once.
+  /// What record() takes in place of these weights. They are transformed or packed, once.
   [[nodiscard]] AnyBuffer prepare(const AnyBuffer& weights) const;
-  void record(Commands& commands, const Operands& operands) const { record_(commands, operands); }
+  void record(Commands& commands, const Operands& operands) const;
 
  private:
   Context context_;
@@ -33,9 +33,9 @@ class Tensors;
 AnyBuffer residual_or(const AnyBuffer& stand_in, std::string_view launcher, const Problem& problem,
                       const std::optional<AnyBuffer>& residual, Tensors& tensors);
 
-/// In gemm/tiled.cpp. The first leaves its sums in `result`, laid out as tiles.glsl says under
-/// PARTIAL, and uses only `source` and `weights` besides.
-Recorder partial_product(const Context& context, const Problem& tiled, const Plan& plan);
+/// In gemm/tiled.cpp. Where the sums are partial, the first leaves them in `result`, laid out as
+/// tiles.glsl says, and the second finishes them.
+Recorder tiles(const Context& context, const Problem& tiled, const Plan& plan);
 Recorder tiled_product(const Context& context, const Problem& problem, const Plan& plan);
 
 /// In winograd/winograd.cpp.

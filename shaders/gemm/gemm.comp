@@ -5,9 +5,14 @@
 //
 // An invocation's rows and quads are spread evenly over the tile, so that neighbours read
 // neighbouring vectors of shared memory. 32 neighbours cover 4 rows and 8 quads, which needs the
-// fewest distinct reads.
+// fewest distinct reads. They come in pairs that share their quads, since NVIDIA serves a read of
+// vectors twice as fast then.
+//
+// TRANSPOSES  A vector of A's tile holds four rows, and not four k. That needs fewer registers.
 
 #include "gemm/tiles.glsl"
+#include "gemm/gather.glsl"
+#include "gemm/weights.glsl"
 
 const uint ROWS = TILE_M / PART_M;  // Of invocations in a slice.
 const uint COLUMNS = TILE_N / PART_N;
@@ -15,7 +20,8 @@ const uint NEIGHBOURS = COLUMNS < 8 ? COLUMNS : 8;
 const uint PART_QUADS = PART_N / 4;
 const uint SLICE_QUADS = A_COLUMNS / SLICES;
 
-// A is [k / 4][m], with padding that spreads its stores over the banks. B is [k][n / 4].
+// A is [k / 4][m] or [k][m / 4], with padding that spreads its stores over the banks.
+// B is [k][n / 4].
 const uint A_PITCH = TILE_M + (A_COLUMNS < 8 ? 8 / A_COLUMNS : 1);
 const uint A_SIZE = A_COLUMNS * A_PITCH;
 const uint STAGE_SIZE = A_SIZE + TILE_K * B_COLUMNS;
@@ -24,71 +30,130 @@ const uint SUMS_SIZE = SLICES > 1 ? SLICES * TILE_QUADS : 0;
 shared vec4 tiles[STAGES * STAGE_SIZE > SUMS_SIZE ? STAGES * STAGE_SIZE : SUMS_SIZE];
 
 uint slice, row, column;
-vec4 sums[PART_M * PART_QUADS];
+const uint SUMS = PART_M * PART_QUADS;
+vec4 sums[SUMS];
 
-void stash(uint stage) {
-  uint base = stage * STAGE_SIZE;
-  [[unroll]] for (uint i = 0; i < A_LOADS; ++i) {
-    if (has_a_row(i)) tiles[base + a_column() * A_PITCH + a_row(i)] = widen(join(next_a[i]));
-  }
-  [[unroll]] for (uint i = 0; i < B_LOADS; ++i) {
-    uint place = base + A_SIZE + b_row(i) * B_COLUMNS + b_column();
-    if (has_b_row(i)) tiles[place] = widen(join(next_b[i]));
-  }
+void fetch(uint step) {
+  fetch_a(step);
+  fetch_b(step);
 }
 
-void multiply(uint stage) {
-  uint a_base = stage * STAGE_SIZE + slice * SLICE_QUADS * A_PITCH + row;
-  uint b_base = stage * STAGE_SIZE + A_SIZE + slice * SLICE_QUADS * 4 * B_COLUMNS + column;
-  [[unroll]] for (uint quad = 0; quad < SLICE_QUADS; ++quad) {
-    vec4 b[PART_N];
-    [[unroll]] for (uint j = 0; j < PART_N; ++j) {
-      b[j] = tiles[b_base + (quad * 4 + j % 4) * B_COLUMNS + j / 4 * COLUMNS];
-    }
-    [[unroll]] for (uint i = 0; i < PART_M; ++i) {
-      vec4 a = tiles[a_base + quad * A_PITCH + i * ROWS];
-      [[unroll]] for (uint j = 0; j < PART_QUADS; ++j) {
-        vec4 sum = fma(a.xxxx, b[4 * j], sums[i * PART_QUADS + j]);
-        sum = fma(a.yyyy, b[4 * j + 1], sum);
-        sum = fma(a.zzzz, b[4 * j + 2], sum);
-        sums[i * PART_QUADS + j] = fma(a.wwww, b[4 * j + 3], sum);
-      }
-    }
+void stash_a(uint stage, uint load) {
+  uint first = stage * STAGE_SIZE + a_column(load) * A_PITCH;
+  vec4 values = widen(chunk_of_a(load));
+#if TRANSPOSES
+  [[unroll]] for (uint e = 0; e < 4; ++e) {
+    tiles[first + e * (TILE_M / 4) + a_row(load) / 4][a_row(load) % 4] = values[e];
   }
+#else
+  tiles[first + a_row(load)] = values;
+#endif
+}
+
+void stash_b(uint stage, uint load) {
+  uint place = stage * STAGE_SIZE + A_SIZE + b_row(load) * B_COLUMNS + b_column(load);
+  tiles[place] = widen(join(next_b[load]));
+}
+
+void stash(uint stage) {
+  UNROLL_16(i, A_LOADS, if (has_a(i)) stash_a(stage, i))
+  UNROLL_16(i, B_LOADS, if (has_b(i)) stash_b(stage, i))
+}
+
+#if TRANSPOSES
+uint row_of(uint i) { return (row + i / 4 * ROWS) * 4 + i % 4; }
+
+void multiply_quad(uint a_first, uint b_first) {
+  UNROLL_4(e, 4,
+    vec4 b[PART_QUADS];
+    UNROLL_4(j, PART_QUADS, b[j] = tiles[b_first + e * B_COLUMNS + j * COLUMNS])
+    UNROLL_4(i, PART_M / 4,
+      vec4 a = tiles[a_first + e * (TILE_M / 4) + i * ROWS];
+      UNROLL_4(j, PART_QUADS,
+        uint at = 4 * i * PART_QUADS + j;
+        sums[at] = fma(a.xxxx, b[j], sums[at]);
+        sums[at + PART_QUADS] = fma(a.yyyy, b[j], sums[at + PART_QUADS]);
+        sums[at + 2 * PART_QUADS] = fma(a.zzzz, b[j], sums[at + 2 * PART_QUADS]);
+        sums[at + 3 * PART_QUADS] = fma(a.wwww, b[j], sums[at + 3 * PART_QUADS]))))
+}
+#else
+uint row_of(uint i) { return row + i * ROWS; }
+
+void multiply_quad(uint a_first, uint b_first) {
+  vec4 b[PART_N];
+  UNROLL_16(j, PART_N, b[j] = tiles[b_first + j % 4 * B_COLUMNS + j / 4 * COLUMNS])
+  UNROLL_16(i, PART_M,
+    vec4 a = tiles[a_first + i * ROWS];
+    UNROLL_4(j, PART_QUADS,
+      vec4 sum = fma(a.xxxx, b[4 * j], sums[i * PART_QUADS + j]);
+      sum = fma(a.yyyy, b[4 * j + 1], sum);
+      sum = fma(a.zzzz, b[4 * j + 2], sum);
+      sums[i * PART_QUADS + j] = fma(a.wwww, b[4 * j + 3], sum)))
+}
+#endif
+
+void multiply(uint step) {
+  uint a_first = step % STAGES * STAGE_SIZE + slice * SLICE_QUADS * A_PITCH + row;
+  uint b_first = step % STAGES * STAGE_SIZE + A_SIZE + slice * SLICE_QUADS * 4 * B_COLUMNS + column;
+  UNROLL_8(quad, SLICE_QUADS,
+    multiply_quad(a_first + quad * A_PITCH, b_first + quad * 4 * B_COLUMNS))
+}
+
+// With several slices, the invocations share out the tile's quads anew, and each stays in a column.
+const uint SHARED_QUADS = SLICES > 1 ? (TILE_QUADS + THREADS - 1) / THREADS : 1;
+vec4 shared_bias, residuals[SHARED_QUADS];
+
+Target shared_target(uint i) {
+  Target to = target_at(slot_over(i, B_COLUMNS), slot_modulo(i, B_COLUMNS));
+  to.exists = to.exists && has_slot(i, TILE_QUADS);
+  return to;
+}
+
+uint quad_of(uint i) { return column + i % PART_QUADS * COLUMNS; }
+
+void emit_shared(uint i) {
+  uint place = i * THREADS + gl_LocalInvocationIndex;
+  vec4 sum = tiles[place];
+  [[unroll]] for (uint s = 1; s < SLICES; ++s) sum += tiles[s * TILE_QUADS + place];
+  emit(shared_target(i), sum, shared_bias, residuals[i]);
 }
 
 void emit_slices() {
-  if (STAGES > 1) barrier();
-  [[unroll]] for (uint i = 0; i < PART_M * PART_QUADS; ++i) {
-    uint place = (row + i / PART_QUADS * ROWS) * B_COLUMNS + column + i % PART_QUADS * COLUMNS;
-    tiles[slice * TILE_QUADS + place] = sums[i];
-  }
+  if (STAGES > 1 || STEPS == 1) barrier();
+  uint first = slice * TILE_QUADS;
+  UNROLL_32(i, SUMS, tiles[first + row_of(i / PART_QUADS) * B_COLUMNS + quad_of(i)] = sums[i])
   barrier();
-  [[unroll]] for (uint first = 0; first < TILE_QUADS; first += THREADS) {
-    uint place = first + gl_LocalInvocationIndex;
-    if (TILE_QUADS % THREADS == 0 || place < TILE_QUADS) {
-      vec4 sum = tiles[place];
-      [[unroll]] for (uint s = 1; s < SLICES; ++s) sum += tiles[s * TILE_QUADS + place];
-      emit(place / B_COLUMNS, place % B_COLUMNS, sum);
-    }
-  }
+  UNROLL_16(i, SHARED_QUADS, if (has_slot(i, TILE_QUADS)) emit_shared(i))
+}
+
+vec4 biases[PART_QUADS];
+
+void emit_own(uint i) {
+  Target to = target_at(row_of(i / PART_QUADS), quad_of(i));
+  emit(to, sums[i], biases[i % PART_QUADS], residual_of(to));
 }
 
 void main() {
   if (!find_tile()) return;
+  const uint PAIR = ROWS % 2 == 0 ? 2 : 1;
   uint id = gl_LocalInvocationIndex % (ROWS * COLUMNS);
   slice = SLICES == 1 ? 0 : gl_LocalInvocationIndex / (ROWS * COLUMNS);
-  row = id / NEIGHBOURS % ROWS;
-  column = id / (NEIGHBOURS * ROWS) * NEIGHBOURS + id % NEIGHBOURS;
-  [[unroll]] for (uint i = 0; i < PART_M * PART_QUADS; ++i) sums[i] = vec4(0.0);
+  row = id / (PAIR * NEIGHBOURS) % (ROWS / PAIR) * PAIR + id % PAIR;
+  column = id / (NEIGHBOURS * ROWS) * NEIGHBOURS + id / PAIR % NEIGHBOURS;
+  UNROLL_32(i, SUMS, sums[i] = vec4(0.0))
 
+  locate_a();
+  fetch(0);
+  if (SLICES > 1) {
+    shared_bias = bias_of(shared_target(0).quad);
+    UNROLL_16(i, SHARED_QUADS, residuals[i] = residual_of(shared_target(i)))
+  }
   walk_k();
 
   if (SLICES > 1) {
     emit_slices();
   } else {
-    [[unroll]] for (uint i = 0; i < PART_M * PART_QUADS; ++i) {
-      emit(row + i / PART_QUADS * ROWS, column + i % PART_QUADS * COLUMNS, sums[i]);
-    }
+    UNROLL_4(j, PART_QUADS, biases[j] = bias_of(first_n / 4 + quad_of(j)))
+    UNROLL_32(i, SUMS, emit_own(i))
   }
 }

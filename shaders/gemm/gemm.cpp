@@ -21,7 +21,7 @@ Gemm<T>::Gemm(const Context& context, const GemmShape& shape, std::span<const fl
               const ProductOptions& options) {
   require(shape.m > 0 && shape.n > 0 && shape.k > 0, "Gemm: m is {}, n {} and k {}; none may be 0",
           shape.m, shape.n, shape.k);
-  const Problem problem{{{1, shape.m, 1, shape.k}, shape.n}, is_half<T>, options};
+  const Problem problem{{{1, shape.m, 1, shape.k}, shape.n}, is_half<T>, options, false};
   validate("Gemm", problem, bias);
   state_ = std::make_shared<State>(State{context.device(),
                                          Solver(context, problem, choose_plan(context, problem)),

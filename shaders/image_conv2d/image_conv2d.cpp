@@ -97,7 +97,8 @@ ImageConv2d::ImageConv2d(const Context& context, const Conv2dShape& shape,
   const Device& device = context.device();
   require_short_loops(device, "ImageConv2d", problem.k(), 8);
   Variant variant{
-      "image_conv2d/image_conv2d.comp", {{"HALF", 0}, {"VECTOR", 1}}, {problem_constants(problem)}};
+      "image_conv2d/image_conv2d.comp", {{"HALF", 0}, {"VECTOR", 1}}, {shape_constants(shape)}};
+  add_epilogue(context.device(), problem, variant);
   variant.options.constants.emplace("PIXELS", pixels_an_invocation);
   const Extent extent = packed_extent(shape.output());
   const std::uint64_t invocations =

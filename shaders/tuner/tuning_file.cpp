@@ -16,6 +16,14 @@ std::filesystem::path cached_path() {
   return directory ? *directory / "tuning-1.tsv" : std::filesystem::path();
 }
 
+// OpenGL's name of an AMD GPU ends with versions of Linux, as in "(radeonsi, navi21, DRM 3.49,
+// 6.1.0)". They have no bearing on a plan.
+std::string without_system(std::string key) {
+  const std::size_t first = key.find(", DRM ");
+  const std::size_t end = key.find(')', first);
+  return end < key.find('\t') ? key.erase(first, end - first) : key;
+}
+
 }  // namespace
 
 TuningFile::TuningFile(const std::filesystem::path& path)
@@ -36,7 +44,7 @@ void TuningFile::load() try {
   while (std::getline(lines, line)) {
     if (std::ranges::count(line, '\t') != 2) continue;
     const std::size_t tab = line.rfind('\t');
-    plans_[line.substr(0, tab)] = line.substr(tab + 1);
+    plans_[without_system(line.substr(0, tab))] = line.substr(tab + 1);
   }
 } catch (const Error&) {
   if (!cached_) throw;
@@ -44,13 +52,13 @@ void TuningFile::load() try {
 
 std::optional<std::string> TuningFile::find(const std::string& key) {
   const std::lock_guard lock(mutex_);
-  const auto found = plans_.find(key);
+  const auto found = plans_.find(without_system(key));
   return found == plans_.end() ? std::nullopt : std::optional(found->second);
 }
 
 void TuningFile::store(const std::string& key, const std::string& plan) {
   const std::lock_guard lock(mutex_);
-  plans_[key] = plan;
+  plans_[without_system(key)] = plan;
   if (path_.empty()) return;
   try {
     std::error_code ignored;  // Writing reports what is wrong with the folder.
@@ -60,7 +68,7 @@ void TuningFile::store(const std::string& key, const std::string& plan) {
     std::filesystem::create_directories(folder, ignored);
     const support::FolderLock turn(folder);
     load();
-    plans_[key] = plan;
+    plans_[without_system(key)] = plan;
     std::string text = fmt::format("{}\n", header);
     for (const auto& [known, choice] : plans_) text += fmt::format("{}\t{}\n", known, choice);
     support::write_file(path_, text);

@@ -20,6 +20,7 @@ class TuningFile {
   std::optional<std::string> find(const std::string& key);
   /// Keeps what other processes have stored meanwhile.
   void store(const std::string& key, const std::string& plan);
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:
   void load();

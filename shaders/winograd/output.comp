@@ -7,11 +7,11 @@
 #include "winograd/transforms.glsl"
 #include "common/tensor.glsl"
 #include "common/epilogue.glsl"
+#include "common/result.glsl"
 
 layout(constant_id = 8) const uint SPLITS = 1;
 
 layout(binding = 0, std430) readonly restrict buffer Source { float source[]; };
-layout(binding = 4, std430) writeonly restrict buffer Result { float result[]; };
 layout(binding = 5, std430) readonly restrict buffer Pixels { float pixels[]; };
 layout(binding = 6, std430) readonly restrict buffer Weights { float weights[]; };
 

@@ -5,6 +5,7 @@
 #include "common/context.hpp"
 #include "common/launch.hpp"
 #include "conv2d/solver.hpp"
+#include "conv2d/tiling.hpp"
 
 namespace crosskern::kernels::detail {
 namespace {
@@ -20,7 +21,7 @@ struct OutputArgs {
   In<std::byte> source;
   In<std::byte> bias;
   In<std::byte> residual;
-  Out<std::byte> result;
+  InOut<std::byte> result;
   In<std::byte> pixels;
   In<std::byte> weights;
 };
@@ -55,20 +56,18 @@ Recorder winograd(const Context& context, const Problem& problem, const Plan& pl
   Variant start = variant("winograd/input.comp", shape_constants(problem.shape));
   start.options.constants.insert({{"SEGMENT", segment}, {"SEGMENTS", segments}});
   const auto input = make_kernel<InputArgs>(context, start);
-  const Recorder product = partial_product(context, points, plan);
-  Variant finish = variant("winograd/output.comp", problem_constants(problem));
+  const Recorder product = tiles(context, points, plan);
+  Variant finish = variant("winograd/output.comp", shape_constants(problem.shape));
+  add_epilogue(context.device(), problem, finish);
   finish.options.constants.emplace("SPLITS", plan.splits);
-  // Larger groups make this step a little faster.
-  const Limits& limits = context.device().info().limits;
-  const std::uint32_t finishers =
-      std::min(limits.group_invocations, limits.group_size[0]) >= 256 ? 256 : invocations_a_group;
+  const std::uint32_t finishers = wide_group(context.device());
   finish.macros["GROUP_SIZE"] = finishers;
   const auto output = make_kernel<OutputArgs>(context, finish);
 
   const Groups input_grid = grid_for(context, points.m() * segment * segments);
   const Groups output_grid =
       flat_grid(context.device(), divide_up(points.m() * points.n(), finishers));
-  const std::uint64_t sum_count = partial_count(points, plan);
+  const std::uint64_t sum_count = Tiling(context.device().info(), points, plan).sums;
   const std::uint64_t patch_count = points.shape.input.size();
   ContextState::of(context).reserve_scratch(0, sum_count);
   ContextState::of(context).reserve_scratch(1, patch_count);

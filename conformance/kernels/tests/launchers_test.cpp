@@ -275,7 +275,10 @@ TEST_P(Launchers, EveryWorkloadGivesTheRightResultTwice) {
       device().submit(commands);
       EXPECT_NO_THROW(prepared.check());
     } catch (const Error& error) {
-      EXPECT_TRUE(error.code() == Errc::unsupported && workload.name.ends_with("imported_memory"))
+      const bool lacks_matrices = !device().has(Feature::cooperative_matrix) &&
+                                  (workload.name == "matrix" || workload.name == "conv2d/reduced");
+      EXPECT_TRUE(error.code() == Errc::unsupported &&
+                  (lacks_matrices || workload.name.ends_with("imported_memory")))
           << error.what();
     }
   }
@@ -299,7 +302,8 @@ TEST_P(Launchers, AreCleanUnderTheStandardChecks) {
                                  "luminance/shared_memory_251x53",
                                  "luminance/one_invocation_251x53",
                                  "ssdo/boxes_251x53"};
-  if (checking.has(Feature::cooperative_matrix)) names.emplace_back("conv2d/f16_cooperative_odd");
+  if (checking.has(Feature::cooperative_matrix))
+    names.insert(names.end(), {"conv2d/f16_cooperative_odd", "conv2d/reduced"});
   const std::vector<KernelCheck> checks = kernel_checks();
   for (const std::string& name : names) {
     const auto check = std::ranges::find(checks, name, &KernelCheck::name);

@@ -9,6 +9,7 @@
 
 #include "conformance/kernels/jobs.hpp"
 #include "conv2d/solver.hpp"
+#include "conv2d/tiling.hpp"
 #include "refusal.hpp"
 #include "support/file.hpp"
 #include "tuner/tuning_file.hpp"
@@ -55,7 +56,7 @@ class Tuner : public DeviceTest {
     std::set<std::string> seen;
     for (Plan plan : plans_for(device().info(), problem)) {
       if (plan.splits != 1 || !seen.insert(to_string(plan)).second) continue;
-      plan.splits = 1 + seen.size() % 2;
+      if (!plan.tile.band) plan.splits = 1 + seen.size() % 2;
       EXPECT_TRUE(trial.is_right(trial.build(device(), plan).value())) << to_string(plan);
     }
     EXPECT_GT(seen.size(), 1);
@@ -88,11 +89,14 @@ TEST_P(Tuner, AStoredPlanBeatsTheEstimateAndIsNotMeasuredAgain) {
   EXPECT_EQ(plan_with(true), unlikely);
 }
 
-TEST_P(Tuner, IgnoresADamagedPlan) {
+TEST_P(Tuner, SaysThatAStoredPlanIsGoneOrDamaged) {
   const std::string estimated = plan_with(false);
   store("tiled tile=0x0x0 part=0x0 slices=0 stages=0 splits=0");
   support::write_file(file, support::read_text(file) + "half a li");
+  ::testing::internal::CaptureStderr();
   EXPECT_EQ(plan_with(false), estimated);
+  EXPECT_THAT(::testing::internal::GetCapturedStderr(),
+              HasSubstr(file.string() + ": the plan 'tiled tile=0x0x0"));
 }
 
 TEST_P(Tuner, LeavesAnotherKindOfFileAlone) {
@@ -119,6 +123,17 @@ TEST(TuningFile, ReadsVersion1) {
   EXPECT_EQ(stored, to_string(Plan{Algorithm::tiled, {32, 32, 32, 4, 4, 2, 2}, 3}));
 }
 
+TEST(TuningFile, KeepsAPlanAcrossVersionsOfLinux) {
+  const std::filesystem::path path =
+      ::testing::TempDir() + "crosskern-linux-" + std::to_string(getpid());
+  support::write_file(
+      path, "crosskern-tuning 1\ngl, GPU (navi21, DRM 3.49, 6.1.0), Mesa 25\tshape\tplan\n");
+  TuningFile table(path);
+  std::filesystem::remove(path);
+  EXPECT_EQ(table.find("gl, GPU (navi21, DRM 3.57, 6.8.2), Mesa 25\tshape"), "plan");
+  EXPECT_EQ(table.find("gl, GPU (navi31, DRM 3.49, 6.1.0), Mesa 25\tshape"), std::nullopt);
+}
+
 TEST(TuningFile, KeepsThePlansOfAllWritersAndSkipsZeroBytes) {
   const std::filesystem::path path =
       ::testing::TempDir() + "crosskern-writers-" + std::to_string(getpid());
@@ -143,8 +158,9 @@ TEST(Plans, ExistWithinTheSmallestLimits) {
   EXPECT_EQ(plans.front().algorithm, Algorithm::tiled);
   for (const Plan& plan : plans) {
     if (plan.algorithm == Algorithm::direct) continue;
-    EXPECT_LE(group_size(example_gpu(), plan), 128);
-    EXPECT_LE(shared_bytes(example_gpu(), plan), 16384);
+    const Tiling tiling(example_gpu(), problem, plan);
+    EXPECT_LE(tiling.threads, 128);
+    EXPECT_LE(tiling.shared_bytes, 16384);
   }
 }
 
@@ -158,6 +174,41 @@ TEST(Plans, LeaveWinogradOutWhereItsBuffersCannotBeBound) {
   };
   EXPECT_TRUE(has_winograd(7));
   EXPECT_FALSE(has_winograd(6));
+}
+
+DeviceInfo named_gpu(const std::string& name, std::uint32_t lanes, MatrixShape matrix) {
+  return {.name = name,
+          .subgroup_size = 32,
+          .min_subgroup_size = lanes,
+          .features = {Feature::cooperative_matrix, Feature::subgroup_size_control},
+          .matrix_shapes = {matrix},
+          .limits = {.group_size = {1024, 1024, 1024},
+                     .group_invocations = 1024,
+                     .shared_memory = 65536,
+                     .storage_range = 1U << 30U,
+                     .storage_buffers = 16}};
+}
+
+// Intel's compiler spills with 8x8 sums an invocation.
+TEST(Plans, SuitIntelsRegistersAndLeaveImitatedMatricesOut) {
+  const DeviceInfo arc = named_gpu("Intel(R) Arc(tm) A770 Graphics (DG2)", 8, {8, 8, 16});
+  const DeviceInfo iris = named_gpu("Intel(R) Iris(R) Xe Graphics (TGL GT2)", 8, {8, 8, 16});
+  const Problem halves{{{32, 28, 28, 128}, 128, same3x3}, true};
+  const Plan on_arc = plans_for(arc, halves).front();
+  const Plan on_iris = plans_for(iris, halves).front();
+  EXPECT_EQ(on_arc.algorithm, Algorithm::cooperative);
+  EXPECT_LE(on_arc.tile.part_m * on_arc.tile.part_n, 32 * 8);
+  EXPECT_EQ(on_iris.algorithm, Algorithm::tiled);
+  EXPECT_LE(on_iris.tile.part_m * on_iris.tile.part_n, 8 * 4);
+}
+
+TEST(Plans, DoNotDependOnWhetherAmdTellsItsComputeUnits) {
+  const DeviceInfo silent = named_gpu("AMD Radeon RX 7900 XTX", 32, {16, 16, 16});
+  DeviceInfo telling = silent;
+  telling.compute_units = 96;
+  const Problem problem{{{1, 14, 14, 1024}, 256}};
+  EXPECT_EQ(to_string(plans_for(silent, problem).front()),
+            to_string(plans_for(telling, problem).front()));
 }
 
 TEST(Plans, NameTheMissingFeature) {

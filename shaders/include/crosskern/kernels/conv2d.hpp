@@ -30,7 +30,7 @@ enum class Algorithm : std::uint8_t {
   automatic,
   direct,       ///< One invocation an output. Suits depthwise convolution.
   tiled,        ///< A register-blocked matrix product.
-  cooperative,  ///< For Half, with Feature::cooperative_matrix.
+  cooperative,  ///< On matrix units: for Half, or a Precision other than `exact`.
   winograd2,    ///< F(2x2,3x3): for float, 3x3, one group, and stride and dilation 1.
   winograd4,    ///< F(4x4,3x3), likewise. Faster on large images, and less exact.
 };
@@ -38,12 +38,23 @@ enum class Algorithm : std::uint8_t {
 std::string_view name(Algorithm algorithm);
 std::vector<Algorithm> all_algorithms();
 
+/// How `float` tensors are multiplied. The last two allow matrix units, and take the same data as
+/// `exact`. Where a device has none, or they would be slower, the work is `exact`.
+enum class Precision : std::uint8_t {
+  exact,    ///< f32 products.
+  reduced,  ///< Both factors are rounded to 11 bits, as in TF32.
+  split,    ///< The error of f32, from three f16 products.
+};
+
+std::string_view name(Precision precision);
+
 /// For Conv2d and Gemm: `output = clamp(product + bias + residual, min, max)`. A NaN stays one.
 struct ProductOptions {
   bool residual = false;  ///< record() takes a tensor of the output's shape to add.
   float min = -std::numeric_limits<float>::infinity();
   float max = std::numeric_limits<float>::infinity();
   Algorithm algorithm = Algorithm::automatic;
+  Precision precision = Precision::exact;  ///< Must be `exact` for Half.
 };
 
 /// Two-dimensional convolution (cross-correlation, as in neural networks) with zero padding.
