@@ -1,5 +1,6 @@
 // Each function makes a launcher, records it once, and returns the new buffers of its results.
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/pair.h>
 
 #include <crosskern/kernels/broadcast.hpp>
@@ -45,34 +46,48 @@ std::optional<Buffer<T>> typed(const std::optional<AnyBuffer>& buffer) {
   return buffer ? std::optional(buffer->as<T>()) : std::nullopt;
 }
 
+// The names of an algorithm and a precision.
+using Method = std::pair<std::string, std::string>;
+
+ProductOptions to_options(bool residual, const std::array<float, 2>& clamp, const Method& method) {
+  return {residual, clamp[0], clamp[1],
+          choose<Algorithm>(method.first, {"automatic", "direct", "tiled", "cooperative",
+                                           "winograd2", "winograd4"}),
+          choose<Precision>(method.second, {"exact", "reduced", "split"})};
+}
+
 template <class T>
 void bind_tensor_kernels(nb::module_& module, const std::string& suffix) {
-  module.def(
-      ("conv2d_" + suffix).c_str(),
-      [](const Context& context, const AnyBuffer& input, const Four& sizes, const Floats& weights,
-         const Floats& bias, const Pairs& window, std::uint32_t groups,
-         const std::array<float, 2>& clamp, const std::optional<AnyBuffer>& residual) {
-        const Conv2dShape shape{to_shape(sizes), static_cast<std::uint32_t>(weights.shape(0)),
-                                to_window(window), groups};
-        const Conv2d<T> conv(context, shape, numbers(weights), numbers(bias),
-                             {residual.has_value(), clamp[0], clamp[1]});
-        return launch<T>(context, to_dimensions(shape.output()),
-                         [&](Commands& commands, const Buffer<T>& output) {
-                           conv.record(commands, input.as<T>(), output, typed<T>(residual));
-                         });
-      },
-      Unlocked(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-      nb::arg(), nb::arg().none());
-  module.def(("gemm_" + suffix).c_str(),
-             [](const Context& context, const AnyBuffer& a, const AnyBuffer& b, const Three& sizes,
-                const Floats& bias) {
-               const Gemm<T> gemm(context, {sizes[0], sizes[1], sizes[2]}, numbers(bias));
-               return launch<T>(context, {sizes[0], sizes[1]},
+  module.def(("conv2d_" + suffix).c_str(),
+             [](const Context& context, const AnyBuffer& input, const Four& sizes,
+                const Floats& weights, const Floats& bias, const Pairs& window,
+                std::uint32_t groups, const std::array<float, 2>& clamp, const Method& method,
+                const std::optional<AnyBuffer>& residual) {
+               const Conv2dShape shape{to_shape(sizes),
+                                       static_cast<std::uint32_t>(weights.shape(0)),
+                                       to_window(window), groups};
+               const Conv2d<T> conv(context, shape, numbers(weights), numbers(bias),
+                                    to_options(residual.has_value(), clamp, method));
+               return launch<T>(context, to_dimensions(shape.output()),
                                 [&](Commands& commands, const Buffer<T>& output) {
-                                  gemm.record(commands, a.as<T>(), b.as<T>(), output);
+                                  conv.record(commands, input.as<T>(), output, typed<T>(residual));
                                 });
              },
-             Unlocked());
+             Unlocked(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def(("gemm_" + suffix).c_str(),
+             [](const Context& context, const AnyBuffer& a, const AnyBuffer& b, const Three& sizes,
+                const Floats& bias, const std::array<float, 2>& clamp, const Method& method,
+                const std::optional<AnyBuffer>& residual) {
+               const Gemm<T> gemm(context, {sizes[0], sizes[1], sizes[2]}, numbers(bias),
+                                  to_options(residual.has_value(), clamp, method));
+               return launch<T>(
+                   context, {sizes[0], sizes[1]}, [&](Commands& commands, const Buffer<T>& output) {
+                     gemm.record(commands, a.as<T>(), b.as<T>(), output, typed<T>(residual));
+                   });
+             },
+             Unlocked(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg().none());
   module.def(("pool2d_" + suffix).c_str(),
              [](const Context& context, const std::string& how, const AnyBuffer& input,
                 const Four& sizes, const Pairs& window) {
@@ -102,7 +117,15 @@ void bind_tensor_kernels(nb::module_& module, const std::string& suffix) {
 }  // namespace
 
 void bind_kernels(nb::module_& module) {
-  nb::class_<Context>(module, "Context").def(nb::init<const Device&>());
+  nb::class_<Context>(module, "Context")
+      .def(nb::init<const Device&>())
+      .def(
+          "__init__",
+          [](Context* self, const Device& device, bool tune,
+             const std::optional<std::filesystem::path>& tuning_file) {
+            new (self) Context(device, {tune, tuning_file.value_or("")});
+          },
+          nb::arg(), nb::arg(), nb::arg().none());
   bind_tensor_kernels<float>(module, "float32");
   bind_tensor_kernels<Half>(module, "float16");
   module.def(
@@ -120,8 +143,9 @@ void bind_kernels(nb::module_& module) {
       Unlocked());
   module.def(
       "luminance",
-      [](const Context& context, const Image& image) {
-        const Luminance luminance(context, image.extent());
+      [](const Context& context, const Image& image, const std::string& form) {
+        const Luminance luminance(context, image.extent(),
+                                  choose<LuminanceForm>(form, {"shared_memory", "one_invocation"}));
         const auto mean = context.device().buffer<float>(1);
         const Result sums =
             launch<float>(context, {luminance.tiles().height, luminance.tiles().width},

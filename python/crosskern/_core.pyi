@@ -1,6 +1,6 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,7 +64,10 @@ class Device:
     def wait(self) -> None: ...
 
 class Context:
+    @overload
     def __init__(self, device: Device, /) -> None: ...
+    @overload
+    def __init__(self, device: Device, tune: bool, tuning_file: _Path | None, /) -> None: ...
 
 class CompileOptions:
     defines: Mapping[str, str]
@@ -97,11 +100,20 @@ def conv2d_float32(
     window: Sequence[_Sizes],
     groups: int,
     clamp: Sequence[float],
+    method: tuple[str, str],
     residual: Buffer | None,
     /,
 ) -> _Result: ...
 def gemm_float32(
-    context: Context, a: Buffer, b: Buffer, sizes: _Sizes, bias: _Floats, /
+    context: Context,
+    a: Buffer,
+    b: Buffer,
+    sizes: _Sizes,
+    bias: _Floats,
+    clamp: Sequence[float],
+    method: tuple[str, str],
+    residual: Buffer | None,
+    /,
 ) -> _Result: ...
 def pool2d_float32(
     context: Context, how: str, input: Buffer, sizes: _Sizes, window: Sequence[_Sizes], /
@@ -116,7 +128,7 @@ reduce_float16 = reduce_float32
 def broadcast(
     context: Context, op: str, a: Buffer, a_sizes: _Sizes, b: Buffer, b_sizes: _Sizes, /
 ) -> _Result: ...
-def luminance(context: Context, image: Image, /) -> tuple[_Result, _Result]: ...
+def luminance(context: Context, image: Image, form: str, /) -> tuple[_Result, _Result]: ...
 def ssdo_masks(context: Context, depth: Image, /) -> _Result: ...
 def has_misplaced(host: list[tuple[str, int]], shader: list[tuple[str, int]], /) -> bool: ...
 def texel_fault(format: str, record: Record, /) -> str | None: ...

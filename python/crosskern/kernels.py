@@ -5,6 +5,7 @@ half-precision path, which sums in float32; anything else is converted to float3
 """
 
 import math
+from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +20,8 @@ from ._memory import Buffer, guess_format
 __all__ = ["broadcast", "conv2d", "gemm", "luminance", "pool2d", "reduce", "ssdo_masks"]
 
 Pair = int | tuple[int, int]
+Algorithm = Literal["automatic", "direct", "tiled", "cooperative", "winograd2", "winograd4"]
+Precision = Literal["exact", "reduced", "split"]
 
 
 def _tensor(
@@ -48,6 +51,28 @@ def _read(result: tuple[_core.Buffer, list[int]], dtype: Any) -> Array:
     return Buffer(result[0], tuple(result[1]), np.dtype(dtype)).read()
 
 
+def _context(device: Device, tune: bool, tuning_file: str | PathLike[str] | None) -> _core.Context:
+    if tune or tuning_file is not None:
+        return _core.Context(device._handle, tune, tuning_file)
+    return device._context
+
+
+def _residual(device: Device, residual: ArrayLike | None, like: Array) -> Buffer | None:
+    if residual is None:
+        return None
+    return device.buffer(_tensor(residual, "residual", like.ndim, like.dtype))
+
+
+def _read_product(
+    result: tuple[_core.Buffer, list[int]], dtype: Any, residual: Buffer | None
+) -> Array:
+    if residual is not None and residual.shape != tuple(result[1]):
+        raise ArgumentError(
+            f"'residual' has shape {residual.shape}, but the output {tuple(result[1])}"
+        )
+    return _read(result, dtype)
+
+
 def conv2d(
     device: Device,
     input: ArrayLike,
@@ -60,8 +85,15 @@ def conv2d(
     groups: int = 1,
     residual: ArrayLike | None = None,
     clamp: tuple[float, float] = (-math.inf, math.inf),
+    algorithm: Algorithm = "automatic",
+    precision: Precision = "exact",
+    tune: bool = False,
+    tuning_file: str | PathLike[str] | None = None,
 ) -> Array:
-    """`weights` are [out_channels][in_channels / groups][y][x], as PyTorch has them."""
+    """`weights` are [out_channels][in_channels / groups][y][x], as PyTorch has them.
+
+    With `tune`, the plans for this shape are measured, unless the tuning file already has one.
+    """
     x, w = _tensor(input, "input", 4), _tensor(weights, "weights", 4, np.float32)
     if w.shape[1] * groups != x.shape[3]:
         raise ArgumentError(
@@ -70,10 +102,10 @@ def conv2d(
     window = _window(
         size=(w.shape[2], w.shape[3]), stride=stride, padding=padding, dilation=dilation
     )
-    added = None if residual is None else device.buffer(_tensor(residual, "residual", 4, x.dtype))
+    added = _residual(device, residual, x)
     launch = _core.conv2d_float16 if x.dtype == np.float16 else _core.conv2d_float32
     result = launch(
-        device._context,
+        _context(device, tune, tuning_file),
         device.buffer(x)._handle,
         x.shape,
         w,
@@ -81,31 +113,44 @@ def conv2d(
         window,
         groups,
         clamp,
+        (algorithm, precision),
         None if added is None else added._handle,
     )
-    if added is not None and added.shape != tuple(result[1]):
-        raise ArgumentError(
-            f"'residual' has shape {added.shape}, but the output {tuple(result[1])}"
-        )
-    return _read(result, x.dtype)
+    return _read_product(result, x.dtype, added)
 
 
-def gemm(device: Device, a: ArrayLike, b: ArrayLike, bias: ArrayLike | None = None) -> Array:
-    """a @ b + bias."""
+def gemm(
+    device: Device,
+    a: ArrayLike,
+    b: ArrayLike,
+    bias: ArrayLike | None = None,
+    *,
+    residual: ArrayLike | None = None,
+    clamp: tuple[float, float] = (-math.inf, math.inf),
+    algorithm: Algorithm = "automatic",
+    precision: Precision = "exact",
+    tune: bool = False,
+    tuning_file: str | PathLike[str] | None = None,
+) -> Array:
+    """a @ b + bias + residual, clamped. The options are those of conv2d()."""
     left = _tensor(a, "a", 2)
     right = _tensor(b, "b", 2, left.dtype)
     if left.shape[1] != right.shape[0]:
         raise ArgumentError(f"cannot multiply matrices of shapes {left.shape} and {right.shape}")
     launch = _core.gemm_float16 if left.dtype == np.float16 else _core.gemm_float32
     sizes = (left.shape[0], right.shape[1], left.shape[1])
+    added = _residual(device, residual, left)
     result = launch(
-        device._context,
+        _context(device, tune, tuning_file),
         device.buffer(left)._handle,
         device.buffer(right)._handle,
         sizes,
         _bias(bias),
+        clamp,
+        (algorithm, precision),
+        None if added is None else added._handle,
     )
-    return _read(result, left.dtype)
+    return _read_product(result, left.dtype, added)
 
 
 def pool2d(
@@ -116,10 +161,11 @@ def pool2d(
     *,
     stride: Pair = 1,
     padding: Pair = 0,
+    dilation: Pair = 1,
 ) -> Array:
     x = _tensor(input, "input", 4)
     launch = _core.pool2d_float16 if x.dtype == np.float16 else _core.pool2d_float32
-    window = _window(size=size, stride=stride, padding=padding, dilation=1)
+    window = _window(size=size, stride=stride, padding=padding, dilation=dilation)
     return _read(
         launch(device._context, pooling, device.buffer(x)._handle, x.shape, window), x.dtype
     )
@@ -166,12 +212,17 @@ def _picture(device: Device, data: ArrayLike, name: str) -> _core.Image:
     return device.image(array[..., 0] if array.shape[2:] == (1,) else array, format)._handle
 
 
-def luminance(device: Device, image: ArrayLike) -> tuple[Array, float]:
+def luminance(
+    device: Device,
+    image: ArrayLike,
+    *,
+    form: Literal["shared_memory", "one_invocation"] = "shared_memory",
+) -> tuple[Array, float]:
     """The sum over each 8x8 tile of an RGB or RGBA image, and its mean. uint8 counts 255 as 1."""
     image = to_array(image, "image")
     if image.shape[2:] not in ((3,), (4,)):
         raise ArgumentError(f"'image' needs 3 or 4 channels, but has shape {image.shape}")
-    sums, mean = _core.luminance(device._context, _picture(device, image, "image"))
+    sums, mean = _core.luminance(device._context, _picture(device, image, "image"), form)
     return _read(sums, np.float32), float(_read(mean, np.float32))
 
 
