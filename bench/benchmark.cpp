@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "bench/workloads/workloads.hpp"
+#include "bench/ceilings.hpp"
 #include "conformance/kernels/checks.hpp"
 #include "conformance/session/notes.hpp"
 #include "conformance/session/run_case.hpp"
@@ -13,8 +13,6 @@ namespace crosskern::bench {
 namespace {
 
 using conformance::Attempt;
-using conformance::Row;
-using conformance::Status;
 
 constexpr std::size_t max_timed_steps = 1000;
 
@@ -35,14 +33,18 @@ void check_assertions(const conformance::Case& test, Attempt& attempt) {
   }
 }
 
-void bench_workload(std::size_t index, Attempt& attempt, const SampleOptions& options) {
+Workload sized_workload(std::size_t index, Attempt& attempt) {
   bool software = false;
   for (const std::size_t target : attempt.targets()) {
     attempt.on(target,
                [&](const Device& device) { software = software || device.info().software; });
   }
-  const Workload workload =
-      workloads(software ? WorkloadSize::small : WorkloadSize::full).at(index);
+  return workloads(software ? WorkloadSize::small : WorkloadSize::full).at(index);
+}
+
+}  // namespace
+
+void bench_workload(const Workload& workload, Attempt& attempt, const SampleOptions& options) {
   attempt.row.size = workload.size;
   attempt.row.bytes = workload.bytes;
   attempt.row.flops = workload.flops;
@@ -55,23 +57,13 @@ void bench_workload(std::size_t index, Attempt& attempt, const SampleOptions& op
       const PreparedWorkload& work = prepared[target] = workload.prepare(device);
       Subject subject(target, device, work.record, nullptr, options);
       subject.timing.first_run_seconds = subject.run(false);
+      if (workload.flops > 0) subject.timing.arithmetic = arithmetic_of(work.matrix_products);
       work.check();
       subjects.push_back(std::move(subject));
     });
   }
   sample(attempt, subjects, options);
 }
-
-double rate(const conformance::Report& report, std::string_view workload,
-            const std::string& column) {
-  const auto row = std::ranges::find_if(
-      report.rows, [&](const Row& r) { return r.file == workload && !r.size.empty(); });
-  const conformance::Cell* cell = row == report.rows.end() ? nullptr : row->cell(column);
-  if (cell == nullptr || !cell->timing) return 0;
-  return (workload == copy_workload ? row->bytes : row->flops) / cell->timing->best_clock().median;
-}
-
-}  // namespace
 
 void bench_case(const conformance::Case& test, Attempt& attempt, const SampleOptions& options,
                 bool pictures) {
@@ -95,6 +87,7 @@ void bench_case(const conformance::Case& test, Attempt& attempt, const SampleOpt
         subject.add_step(conformance::step_label(test, step),
                          [&](Commands& c) { execution.record(c, step); });
       }
+      if (attempt.row.flops > 0) subject.timing.arithmetic = arithmetic_of(test);
       subject.timing.compile_seconds = test.compile_seconds;
       subject.timing.kernel_seconds = execution.kernel_seconds();
       subject.timing.first_run_seconds = execution.run_seconds();
@@ -119,48 +112,10 @@ std::vector<conformance::Task> workload_jobs(const SampleOptions& options) {
   std::vector<conformance::Task> jobs;
   for (const Workload& workload : workloads(WorkloadSize::small)) {
     jobs.push_back({.file = workload.name, .run = [index = jobs.size(), options](Attempt& attempt) {
-                      bench_workload(index, attempt, options);
+                      bench_workload(sized_workload(index, attempt), attempt, options);
                     }});
   }
   return jobs;
-}
-
-void add_ceilings(conformance::Report& report, const conformance::SessionOptions& session,
-                  const SampleOptions& options, const conformance::Progress& progress) {
-  const auto adopt = [&](const conformance::Report& from) {
-    for (conformance::Column& column : report.columns) {
-      column.peak_bytes_per_second =
-          std::max(column.peak_bytes_per_second, rate(from, copy_workload, column.label));
-      column.peak_flops = std::max(column.peak_flops, rate(from, fma_workload, column.label));
-    }
-  };
-  adopt(report);
-  bool bytes = false;
-  bool flops = false;
-  for (const Row& row : report.rows) {
-    for (const conformance::Column& column : report.columns) {
-      const conformance::Cell* cell = row.cell(column.label);
-      if (cell == nullptr || !cell->timing) continue;
-      bytes = bytes || (row.bytes > 0 && column.peak_bytes_per_second == 0);
-      flops = flops || (row.flops > 0 && column.peak_flops == 0);
-    }
-  }
-  std::vector<conformance::Task> jobs = workload_jobs({.seconds = std::min(options.seconds, 1.0)});
-  std::erase_if(jobs, [&](const conformance::Task& job) {
-    return !(bytes && job.file == copy_workload) && !(flops && job.file == fma_workload);
-  });
-  if (jobs.empty() || report.interrupted) return;
-  conformance::SessionOptions patient = session;
-  patient.timeout.reset();
-  const conformance::Report measured = conformance::run_session(jobs, patient, progress);
-  adopt(measured);
-  for (const Row& row : measured.rows) {
-    for (const conformance::Cell& cell : row.cells) {
-      if (cell.status == Status::pass) continue;
-      report.notices.push_back("the ceiling '" + row.file + "' was not measured on " + cell.column +
-                               ": " + cell.full_message());
-    }
-  }
 }
 
 void disable_driver_caches() {

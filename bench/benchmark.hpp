@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bench/sampler.hpp"
+#include "bench/workloads/workloads.hpp"
 #include "conformance/case/case.hpp"
 
 namespace crosskern::bench {
@@ -12,12 +13,11 @@ namespace crosskern::bench {
 void bench_case(const conformance::Case& test, conformance::Attempt& attempt,
                 const SampleOptions& options, bool pictures);
 
+void bench_workload(const Workload& workload, conformance::Attempt& attempt,
+                    const SampleOptions& options);
+
 /// At full size, unless a target is a software driver.
 std::vector<conformance::Task> workload_jobs(const SampleOptions& options);
-
-/// Measures each device's ceilings, where the report has a rate to hold against them.
-void add_ceilings(conformance::Report& report, const conformance::SessionOptions& session,
-                  const SampleOptions& options, const conformance::Progress& progress);
 
 /// Drivers keep compiled shaders on disk, which would hide the time of a cold compile. Call this
 /// before any device is opened.

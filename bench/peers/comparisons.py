@@ -55,6 +55,7 @@ class Comparisons:
         for batch in (32, 1):
             yield from (self.conv_f32(layer, batch) for layer in LAYERS)
         yield from (self.conv_f16(layer) for layer in LAYERS)
+        yield from self.products()
         yield self.broadcast()
         for backend in BACKENDS:
             yield self.against_copy(backend)
@@ -84,6 +85,7 @@ class Comparisons:
     def conv_f32(self, layer: Layer, batch: int) -> list[Pair]:
         ours = {backend: self.maker("conv", backend, layer=[batch, *layer]) for backend in BACKENDS}
         f32, tf32 = (self.torch("conv", layer, batch, precision) for precision in ("f32", "tf32"))
+        reduced = self.maker("conv", "vulkan", layer=[batch, *layer], reduced=True)
         return [
             *(Pair(f"conv_f32_b{batch}.{name}", f32, ours[name], str(layer)) for name in BACKENDS),
             Pair(
@@ -93,6 +95,7 @@ class Comparisons:
                 str(layer),
                 headline=False,
             ),
+            Pair(f"conv_reduced_b{batch}.vulkan", tf32, reduced, str(layer), headline=batch > 1),
         ]
 
     def conv_f16(self, layer: Layer) -> list[Pair]:
@@ -106,6 +109,21 @@ class Comparisons:
                 headline=backend == "vulkan",
             )
             for backend in BACKENDS
+        ]
+
+    def products(self) -> Iterator[list[Pair]]:
+        f32, tf32, f16 = (self.torch("gemm", 4096, kind) for kind in ("f32", "tf32", "f16"))
+        yield [
+            *(Pair(f"gemm_f32.{name}", f32, self.workload(name, "gemm/f32")) for name in BACKENDS),
+            Pair("gemm_split.vulkan", f32, self.workload("vulkan", "gemm/split")),
+        ]
+        reduced = self.workload("vulkan", "gemm/reduced")
+        yield [Pair("gemm_reduced.vulkan", tf32, reduced, headline=False)]
+        yield [
+            Pair("gemm_f16.vulkan", f16, self.workload("vulkan", "gemm/f16/weights")),
+            Pair(
+                "gemm_f16_plain_b.vulkan", f16, self.workload("vulkan", "gemm/f16"), headline=False
+            ),
         ]
 
     def broadcast(self) -> list[Pair]:
@@ -122,7 +140,8 @@ class Comparisons:
         ]
 
     def against_copy(self, backend: str) -> list[Pair]:
-        copy = self.workload(backend, "copy")
+        # A large copy in OpenGL's own buffers is no ceiling.
+        copy = self.workload(backend, "copy/imported_memory" if backend == "gl" else "copy")
         luminance = self.workload(backend, "luminance/shared_memory")
         channels = self.workload(backend, "broadcast/channels")
         return [
@@ -138,7 +157,9 @@ class Comparisons:
         def make() -> Subject:
             half = precision == "f16"
             folder = str(self.network.folder)
-            subject = self.ours.subject("resnet", backend, folder=folder, half=half, host=host)
+            subject = self.ours.subject(
+                "resnet", backend, folder=folder, half=half, reduced=precision == "tf32", host=host
+            )
             self.network.check(subject.logits, precision)
             share = subject.facts["device_bytes"] / (self.network.weight_count * (2 if half else 4))
             subject.plan = f"holds {share:.2f} times its weights"
@@ -155,11 +176,12 @@ class Comparisons:
             subject: Subject = peer_module("ncnn_peer").resnet(self.network, device)
             return subject
 
-        f32, vulkan = torch("f32"), self.our_resnet("vulkan", "f32")
+        f32, tf32, vulkan = torch("f32"), torch("tf32"), self.our_resnet("vulkan", "f32")
         return [
             Pair("resnet50_f32_b1.vulkan", f32, vulkan),
             Pair("resnet50_f32_b1.gl", f32, self.our_resnet("gl", "f32")),
-            Pair("resnet50_tf32_b1.vulkan", torch("tf32"), vulkan, headline=False),
+            Pair("resnet50_tf32_b1.vulkan", tf32, vulkan, headline=False),
+            Pair("resnet50_reduced_b1.vulkan", tf32, self.our_resnet("vulkan", "tf32")),
             Pair("resnet50_f16_b1.vulkan", torch("f16"), self.our_resnet("vulkan", "f16")),
             Pair(
                 "resnet50_ncnn.vulkan",

@@ -53,11 +53,13 @@ class Server {
   static Subject prepare(const Device& device, const std::string& action, const json& request) {
     const auto flag = [&](const char* name) { return request.value(name, false); };
     const kernels::Context context(device, {.tune = flag("tune")});
-    if (action == "conv") return conv_subject(context, layer_of(request), flag("half"));
+    const auto precision =
+        flag("reduced") ? kernels::Precision::reduced : kernels::Precision::exact;
+    if (action == "conv") return conv_subject(context, layer_of(request), flag("half"), precision);
     if (action == "chain") return chain_subject(device, request.at("dispatches"), flag("raw"));
     if (action == "resnet") {
       return resnet_subject(context, request.at("folder").get<std::string>(), flag("half"),
-                            flag("host"));
+                            precision, flag("host"));
     }
     return workload_subject(device, request.at("name"),
                             flag("small") ? WorkloadSize::small : WorkloadSize::full);

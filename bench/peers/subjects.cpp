@@ -28,10 +28,10 @@ Chain our_chain(const Device& device, std::uint32_t dispatches) {
 
 }  // namespace
 
-Subject conv_subject(const kernels::Context& context, const kernels::Conv2dShape& shape,
-                     bool half) {
-  const auto job =
-      conformance::conv2d_job(context, conformance::random_conv(shape, {}, half), half);
+Subject conv_subject(const kernels::Context& context, const kernels::Conv2dShape& shape, bool half,
+                     kernels::Precision precision) {
+  const auto job = conformance::conv2d_job(
+      context, conformance::random_conv(shape, {.precision = precision}, half), half);
   job.run_and_check(context.device());
   return {support::Timer(context.device(), job.record, runs_in_a_row), job.plan};
 }
@@ -43,20 +43,21 @@ Subject workload_subject(const Device& device, const std::string& name, Workload
     const support::Timer timer(device, prepared.record, runs_in_a_row);
     timer();
     prepared.check();
-    return {timer, "", {{"bytes", workload.bytes}, {"flops", workload.flops}}};
+    return {timer, prepared.plan, {{"bytes", workload.bytes}, {"flops", workload.flops}}};
   }
   throw Error(Errc::invalid_argument, "no workload is named " + name);
 }
 
 Subject resnet_subject(const kernels::Context& context, const std::filesystem::path& folder,
-                       bool half, bool host_to_host) {
+                       bool half, kernels::Precision precision, bool host_to_host) {
   const Device& device = context.device();
   const examples::Tensor input =
       examples::read_safetensors(folder / "input.safetensors").at("input");
   device.wait();
   const std::size_t before = device.memory_in_use();
-  const examples::Network network = examples::build_resnet(
-      context, examples::read_safetensors(folder / "model.safetensors"), half, input.shape.at(0));
+  const examples::Network network =
+      examples::build_resnet(context, examples::read_safetensors(folder / "model.safetensors"),
+                             half, input.shape.at(0), precision);
   Commands commands = device.commands();
   network.record(commands);
   const auto infer = [=] {

@@ -19,12 +19,13 @@ struct Subject {
   std::vector<float> logits;  ///< The caller checks these, since it has PyTorch.
 };
 
-Subject conv_subject(const kernels::Context& context, const kernels::Conv2dShape& shape, bool half);
+Subject conv_subject(const kernels::Context& context, const kernels::Conv2dShape& shape, bool half,
+                     kernels::Precision precision);
 Subject workload_subject(const Device& device, const std::string& name, WorkloadSize size);
 
 /// `folder` holds model.safetensors and input.safetensors.
 Subject resnet_subject(const kernels::Context& context, const std::filesystem::path& folder,
-                       bool half, bool host_to_host);
+                       bool half, kernels::Precision precision, bool host_to_host);
 
 /// Wall time to submit so many dependent dispatches and wait, through crosskern or the raw API.
 Subject chain_subject(const Device& device, std::uint32_t dispatches, bool raw);

@@ -93,6 +93,17 @@ def conv(layer: Layer, batch: int, precision: str) -> Subject:
     return in_best_layout(make, convolve(x.double(), w.double()), precision, RUNS_IN_A_ROW)
 
 
+def gemm(side: int, precision: str) -> Subject:
+    dtype = use(precision)
+    a, b = (torch.randn(side, side, device="cuda").to(dtype) for _ in range(2))
+
+    def make(layout: Any) -> Callable[[], Any]:
+        """cuBLAS gets b by rows or by columns."""
+        return functools.partial(torch.mm, a, b if layout == LAYOUTS[0] else b.T.contiguous().T)
+
+    return in_best_layout(make, a.double() @ b.double(), precision, RUNS_IN_A_ROW)
+
+
 def broadcast_add(a_shape: Sequence[int], b_shape: Sequence[int]) -> Subject:
     use("f32")
     a = torch.randn(*a_shape, device="cuda")

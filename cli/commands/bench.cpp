@@ -1,5 +1,6 @@
 // `crosskern bench`: checks and times cases, or the built-in workloads.
 #include "bench/benchmark.hpp"
+#include "bench/ceilings.hpp"
 #include "bench/ranking.hpp"
 #include "cli/sessions.hpp"
 

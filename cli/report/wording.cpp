@@ -65,10 +65,10 @@ std::string spell_rates(const Row& row, const Cell& cell, const Column& column) 
   std::vector<std::string> rates;
   if (row.bytes > 0)
     rates.push_back(
-        spell_rate(row.bytes / seconds / 1e9, column.peak_bytes_per_second / 1e9, "GB/s"));
+        spell_rate(row.bytes / seconds / 1e9, cell.timing->peak_bytes_per_second / 1e9, "GB/s"));
   if (row.flops > 0) {
     const double unit = row.flops / seconds >= 1e11 && !column.software ? 1e12 : 1e9;
-    rates.push_back(spell_rate(row.flops / seconds / unit, column.peak_flops / unit,
+    rates.push_back(spell_rate(row.flops / seconds / unit, cell.timing->peak_flops / unit,
                                unit == 1e9 ? "GFLOP/s" : "TFLOP/s"));
   }
   return fmt::format("{}", fmt::join(rates, ", "));

@@ -42,11 +42,29 @@ class Bench(CliTest):
                 self.assertGreaterEqual(len(series["samples"]), 6)
                 self.assertTrue(0 < series["low"] <= series["median"] <= series["high"])
             self.assertGreater(timing["compile_seconds"], 0)
-            self.assertGreater(device["peak_bytes_per_second"], 0)
+            self.assertGreater(timing["peak_bytes_per_second"], 0)
+            self.assertEqual(device["peak_bytes_per_second"], timing["peak_bytes_per_second"])
         self.assertEqual(row["backends"][1]["versus"]["baseline"], "vulkan")
         medians = [b for b in report["benchmarks"] if b["run_type"] == "aggregate"]
         self.assertEqual([b["name"] for b in medians], [f"a.toml/{b}_median" for b in BACKENDS])
         self.assertAlmostEqual(medians[1]["real_time"] / 1e9, timing["gpu"]["median"])
+
+    def test_each_rate_is_held_against_its_own_ceiling(self):
+        filters = [
+            word
+            for name in ("fma", "matrix", "conv2d/winograd2", "conv2d/reduced")
+            for word in ("--filter", name)
+        ]
+        report = self.report("bench", *filters, *QUICK)
+        rows = {row["file"]: row for row in report["cases"]}
+        # 2 * 6 * 6 patches of 16 channels: 16 products, and 32 and 24 additions in the transforms.
+        self.assertEqual(rows["conv2d/winograd2"]["flops"], 72 * 16 * (2 * 16 * 16 + 32 + 24))
+        for name, ceiling in (("conv2d/winograd2", "fma"), ("conv2d/reduced", "matrix")):
+            for cell, best in zip(rows[name]["backends"], rows[ceiling]["backends"], strict=True):
+                self.assertEqual("timing" in cell, "timing" in best)
+                if "timing" in cell:
+                    rate = rows[ceiling]["flops"] / best["timing"]["gpu"]["median"]
+                    self.assertAlmostEqual(cell["timing"]["peak_flops"] / rate, 1)
 
     def test_wrong_results_are_not_timed(self):
         report = self.report("bench", self.write("a.toml", WRONG), *QUICK, status="wrong")

@@ -66,6 +66,8 @@ void fields(auto& io, Timing& v) {
   io.field("gpu", v.gpu).required("wall", v.wall).field("compile_seconds", v.compile_seconds);
   io.field("kernel_seconds", v.kernel_seconds).field("first_run_seconds", v.first_run_seconds);
   io.field("cold_cache", v.cold_cache).field("steps", v.steps);
+  io.extra("arithmetic", v.arithmetic);
+  io.extra("peak_bytes_per_second", v.peak_bytes_per_second).extra("peak_flops", v.peak_flops);
 }
 void fields(auto& io, Versus& v) {
   io.field("baseline", v.baseline)

@@ -39,7 +39,7 @@ struct Column {
   std::string api_version;
   bool software = false;
   std::string uuid;
-  double peak_bytes_per_second = 0;  ///< Measured by `bench` where it needs them, else 0.
+  double peak_bytes_per_second = 0;  ///< The best copy and the `fma` that `bench` timed, else 0.
   double peak_flops = 0;
 };
 
@@ -88,6 +88,9 @@ struct Timing {
   double kernel_seconds = 0;   ///< SPIR-V to kernels.
   double first_run_seconds = 0;
   bool cold_cache = false;
+  std::string arithmetic;  ///< Its ceiling: "fma", "matrix", "split", or empty if none fits.
+  double peak_bytes_per_second = 0;  ///< The ceilings for this work, or 0.
+  double peak_flops = 0;
 
   [[nodiscard]] const Series& best_clock() const { return gpu.samples.empty() ? wall : gpu; }
 };
