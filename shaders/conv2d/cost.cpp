@@ -83,7 +83,7 @@ double spilling(const DeviceInfo& device, const Plan& plan, double registers) {
   const bool cooperative = plan.algorithm == Algorithm::cooperative;
   if (backend::is_nvidia(device))
     return 1 + (cooperative ? 0.01 : 0) * std::max(0.0, registers - 190);
-  const double most = backend::is_amd(device) ? (cooperative ? 100 : 140) : (cooperative ? 44 : 60);
+  const double most = backend::is_amd(device) ? (cooperative ? 88 : 140) : (cooperative ? 44 : 60);
   return registers > most ? 10 * registers / most : 1;
 }
 
