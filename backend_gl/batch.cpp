@@ -11,34 +11,36 @@ namespace {
 
 using Gl = const GladGLContext&;
 
-struct Span {
-  GLuint buffer;
-  GLintptr offset;
-  GLsizeiptr size;
-  bool operator==(const Span&) const = default;
-};
-
-// Layers of a level as OpenGL addresses them, along z.
+// Slices of a level as OpenGL addresses them.
 struct Box {
-  explicit Box(const backend::ImageLayers& part)
-      : image(static_cast<const Image&>(*part.image)),
-        format(raw(image.description.format)),
+  explicit Box(const backend::ImageSlices& part)
+      : Box(static_cast<const Image&>(*part.image), part) {}
+  Box(const Image& image, const backend::ImageSlices& part)
+      : name(image.name),
+        target(image.target),
+        format(raw(image.shape.format)),
         level(static_cast<GLint>(part.level)),
-        z(static_cast<GLint>(part.first_layer)) {
-    const std::array sides = image.description.sides(part.level);
-    width = static_cast<GLsizei>(sides[0]);
-    height = static_cast<GLsizei>(sides[1]);
-    depth = static_cast<GLsizei>(sides[2] * part.layers);
+        sides(sides_of(image.shape, part.level, part.count)) {
+    (target == GL_TEXTURE_1D_ARRAY ? y : z) = static_cast<GLint>(part.first);
   }
 
-  const Image& image;
+  GLuint name;
+  GLenum target;
   RawFormat format;
   GLint level;
-  GLint z;
-  GLsizei width = 0;
-  GLsizei height = 0;
-  GLsizei depth = 0;
+  GLint y = 0;
+  GLint z = 0;
+  std::array<GLsizei, 3> sides;
 };
+
+// The core orders two devices' work on the host. But OpenGL promises that a device sees what
+// another wrote only through a semaphore (EXT_external_objects, 4.2.3), so it gets one and passes
+// it on.
+void exchange_memory(Gl gl, const Buffer& imported, bool takes) {
+  if (imported.semaphore == 0) return;
+  gl.SignalSemaphoreEXT(imported.semaphore, takes ? 0 : 1, &imported.name, 0, nullptr, nullptr);
+  gl.WaitSemaphoreEXT(imported.semaphore, takes ? 1 : 0, &imported.name, 0, nullptr, nullptr);
+}
 
 void* as_pointer(GLintptr offset) { return reinterpret_cast<void*>(offset); }
 
@@ -72,16 +74,16 @@ class Recorder {
       add([name = program_](Gl gl) { gl.UseProgram(name); });
     for (const Placement& placement : kernel.placements) {
       const backend::Descriptor& descriptor = dispatch.descriptors[placement.descriptor];
+      uses_mapped_ = uses_mapped_ || (descriptor.range.buffer != nullptr &&
+                                      descriptor.range.buffer->mapped != nullptr);
       if (placement.target == Target::storage || placement.target == Target::uniform) {
         backend::Range range = descriptor.range;
         if (placement.whole_words) range.size = support::round_up(range.size, 4);
         bind_buffer(placement, span_of(range));
       } else {
-        // A filter makes an integer texture incomplete, and every fetch from it zero.
-        Sampler sampler =
-            placement.sampler ? dispatch.descriptors[*placement.sampler].sampler : Sampler{};
-        if (describe(descriptor.format).sampled != Scalar::f32) sampler.filter = Filter::nearest;
-        bind_texture(placement, descriptor, sampler);
+        bind_texture(
+            placement, descriptor,
+            placement.sampler ? dispatch.descriptors[*placement.sampler].sampler : Sampler{});
       }
     }
     if (kernel.push) bind_buffer(*kernel.push, place_push_constants(dispatch.push));
@@ -106,16 +108,16 @@ class Recorder {
 
   void operator()(const backend::CopyToImage& copy) {
     add([from = span_of(copy.from), to = Box(copy.to)](Gl gl) {
-      const auto& [image, format, level, z, width, height, depth] = to;
+      const auto& [name, target, format, level, y, z, sides] = to;
       const void* start = as_pointer(from.offset);
       gl.BindBuffer(GL_PIXEL_UNPACK_BUFFER, from.buffer);
-      if (image.target == GL_TEXTURE_1D) {
-        gl.TextureSubImage1D(image.name, level, 0, width, format.layout, format.type, start);
-      } else if (image.target == GL_TEXTURE_2D) {
-        gl.TextureSubImage2D(image.name, level, 0, 0, width, height, format.layout, format.type,
+      if (target == GL_TEXTURE_1D) {
+        gl.TextureSubImage1D(name, level, 0, sides[0], format.layout, format.type, start);
+      } else if (target == GL_TEXTURE_2D || target == GL_TEXTURE_1D_ARRAY) {
+        gl.TextureSubImage2D(name, level, 0, y, sides[0], sides[1], format.layout, format.type,
                              start);
       } else {
-        gl.TextureSubImage3D(image.name, level, 0, 0, z, width, height, depth, format.layout,
+        gl.TextureSubImage3D(name, level, 0, 0, z, sides[0], sides[1], sides[2], format.layout,
                              format.type, start);
       }
       gl.BindBuffer(GL_PIXEL_UNPACK_BUFFER, 0);
@@ -124,9 +126,9 @@ class Recorder {
 
   void operator()(const backend::CopyFromImage& copy) {
     add([from = Box(copy.from), to = span_of(copy.to)](Gl gl) {
-      const auto& [image, format, level, z, width, height, depth] = from;
+      const auto& [name, target, format, level, y, z, sides] = from;
       gl.BindBuffer(GL_PIXEL_PACK_BUFFER, to.buffer);
-      gl.GetTextureSubImage(image.name, level, 0, 0, z, width, height, depth, format.layout,
+      gl.GetTextureSubImage(name, level, 0, y, z, sides[0], sides[1], sides[2], format.layout,
                             format.type, static_cast<GLsizei>(to.size), as_pointer(to.offset));
       gl.BindBuffer(GL_PIXEL_PACK_BUFFER, 0);
     });
@@ -134,9 +136,8 @@ class Recorder {
 
   void operator()(const backend::CopyImage& copy) {
     add([from = Box(copy.from), to = Box(copy.to)](Gl gl) {
-      gl.CopyImageSubData(from.image.name, from.image.target, from.level, 0, 0, from.z,
-                          to.image.name, to.image.target, to.level, 0, 0, to.z, from.width,
-                          from.height, from.depth);
+      gl.CopyImageSubData(from.name, from.target, from.level, 0, 0, from.z, to.name, to.target,
+                          to.level, 0, 0, to.z, from.sides[0], from.sides[1], from.sides[2]);
     });
   }
 
@@ -149,8 +150,8 @@ class Recorder {
 
   void operator()(const backend::ClearImage& clear) {
     add([&image = static_cast<const Image&>(*clear.target)](Gl gl) {
-      const RawFormat& format = raw(image.description.format);
-      for (std::uint32_t level = 0; level < image.description.levels; ++level)
+      const RawFormat format = raw(image.shape.format);
+      for (std::uint32_t level = 0; level < image.shape.levels; ++level)
         gl.ClearTexImage(image.name, static_cast<GLint>(level), format.layout, format.type,
                          nullptr);
     });
@@ -162,53 +163,73 @@ class Recorder {
 
   void operator()(const backend::Timestamp&) {
     // Mesa's GL_TIME_ELAPSED reads zero around compute work.
-    gl_->CreateQueries(GL_TIMESTAMP, 1, &batch_.queries_.emplace_back());
-    add([query = batch_.queries_.back()](Gl gl) { gl.QueryCounter(query, GL_TIMESTAMP); });
+    if (timestamps_ == batch_.queries_.size())
+      gl_->CreateQueries(GL_TIMESTAMP, 1, &batch_.queries_.emplace_back());
+    add([query = batch_.queries_[timestamps_++]](Gl gl) { gl.QueryCounter(query, GL_TIMESTAMP); });
   }
 
   void finish() {
-    if (!push_.empty())
-      gl_->NamedBufferStorage(batch_.push_buffer_, std::ssize(push_), push_.data(), 0);
-    if (uses_imports_) (*this)(backend::Barrier{});  // The other device cannot place one for us.
+    const std::vector<std::byte>& push = batch_.push_;
+    if (push.size() > batch_.push_room_) {
+      gl_->NamedBufferData(batch_.push_buffer_, std::ssize(push), push.data(), GL_STATIC_DRAW);
+      batch_.push_room_ = push.size();
+    } else if (!push.empty()) {
+      gl_->NamedBufferSubData(batch_.push_buffer_, 0, std::ssize(push), push.data());
+    }
+    // Neither another device nor the host's own reads can place a barrier for us.
+    if (!batch_.imports_.empty()) (*this)(backend::Barrier{});
+    if (uses_mapped_) add([](Gl gl) { gl.MemoryBarrier(GL_CLIENT_MAPPED_BUFFER_BARRIER_BIT); });
     batch_.nanoseconds.resize(batch_.queries_.size());
   }
 
  private:
-  void add(std::function<void(Gl)> call) { batch_.calls_.push_back(std::move(call)); }
+  void add(const auto& call) { batch_.calls_.emplace_back(call); }
 
   Span span_of(const backend::Range& range) {
     const auto& buffer = static_cast<const Buffer&>(*range.buffer);
-    uses_imports_ = uses_imports_ || buffer.memory_object != 0;
+    if (buffer.memory_object != 0 && std::ranges::count(batch_.imports_, &buffer) == 0)
+      batch_.imports_.push_back(&buffer);
     return {buffer.name, static_cast<GLintptr>(range.offset), static_cast<GLsizeiptr>(range.size)};
   }
 
   Span place_push_constants(const std::vector<std::byte>& bytes) {
+    if (last_push_ != nullptr && *last_push_ == bytes) return push_span_;
     if (batch_.push_buffer_ == 0) gl_->CreateBuffers(1, &batch_.push_buffer_);
-    const std::size_t alignment = gl_.traits.info.limits.uniform_alignment;
-    const auto size = static_cast<GLsizeiptr>(support::round_up(bytes.size(), alignment));
-    const auto [entry, is_new] = push_offsets_.try_emplace(bytes, std::ssize(push_));
-    if (is_new) {
-      push_.insert(push_.end(), bytes.begin(), bytes.end());
-      push_.resize(static_cast<std::size_t>(entry->second + size));
-    }
-    return {batch_.push_buffer_, entry->second, size};
+    std::vector<std::byte>& push = batch_.push_;
+    const std::size_t start = push.size();
+    push.insert(push.end(), bytes.begin(), bytes.end());
+    push.resize(support::round_up(push.size(), gl_.traits.info.limits.uniform_alignment));
+    last_push_ = &bytes;
+    return push_span_ = {batch_.push_buffer_, static_cast<GLintptr>(start),
+                         static_cast<GLsizeiptr>(push.size() - start)};
   }
 
   void give_sizes(GLint location, std::span<const backend::Descriptor> descriptors) {
-    std::vector<GLuint> sizes;
+    std::vector<GLuint>& sizes = batch_.sizes_;
+    add([location, &sizes, first = sizes.size(), count = static_cast<GLsizei>(descriptors.size())](
+            Gl gl) { gl.Uniform1uiv(location, count, &sizes[first]); });
     for (const backend::Descriptor& each : descriptors)
       sizes.push_back(static_cast<GLuint>(each.range.size));
-    add([location, sizes = std::move(sizes)](Gl gl) {
-      gl.Uniform1uiv(location, static_cast<GLsizei>(sizes.size()), sizes.data());
-    });
   }
 
-  bool is_bound(const Placement& placement, Span what) {
-    return std::exchange(bound_[{placement.target, placement.unit}], what) == what;
+  // A unit has one sampler for all of its textures, so only what was bound last counts.
+  bool is_bound(const Unit& unit, Span what) {
+    bool is_known = false;
+    bool is_there = false;
+    for (std::size_t i = 0; i < batch_.units.size(); ++i) {
+      const Unit& each = batch_.units[i];
+      if (each.target != unit.target || each.number != unit.number) continue;
+      is_there = std::exchange(batch_.bound_[i], what) == what;
+      is_known = is_known || each == unit;
+    }
+    if (is_known) return is_there;
+    batch_.units.push_back(unit);
+    batch_.bound_.push_back(what);
+    return false;
   }
 
   void bind_buffer(const Placement& placement, Span span) {
-    if (is_bound(placement, span)) return;
+    if (is_bound({placement.target, placement.unit}, span)) return;
     const GLenum target =
         placement.target == Target::storage ? GL_SHADER_STORAGE_BUFFER : GL_UNIFORM_BUFFER;
     add([=, unit = placement.unit](Gl gl) {
@@ -217,20 +238,23 @@ class Recorder {
   }
 
   void bind_texture(const Placement& placement, const backend::Descriptor& descriptor,
-                    Sampler how) {
+                    const Sampler& how) {
     const GLenum format = native(descriptor.format);
     GLuint texture = 0;
-    if (descriptor.image != nullptr) {
-      texture = static_cast<Image*>(descriptor.image)->view(descriptor.view);
+    GLenum target = GL_TEXTURE_BUFFER;
+    if (auto* image = static_cast<Image*>(descriptor.image)) {
+      texture = image->view(descriptor.view);
+      target = image->target_of(descriptor.view);
     } else {
       const Span span = span_of(descriptor.range);
       gl_->CreateTextures(GL_TEXTURE_BUFFER, 1, &texture);
       batch_.texel_views_.push_back(texture);
       gl_->TextureBufferRange(texture, format, span.buffer, span.offset, span.size);
     }
-    const GLuint sampler = batch_.samplers_.get(how, descriptor.view.levels > 1);
+    const GLuint sampler = batch_.samplers_.get(
+        how, describe(descriptor.format).sampled != Scalar::f32, descriptor.view.levels > 1);
     const GLuint unit = placement.unit;
-    if (is_bound(placement, {texture, sampler, 0})) return;
+    if (is_bound({placement.target, unit, target}, {texture, sampler, 0})) return;
     if (placement.target == Target::image) {
       // Without `layered`, only the first slice of a 3D image is bound.
       add([=](Gl gl) { gl.BindImageTexture(unit, texture, 0, GL_TRUE, 0, GL_READ_WRITE, format); });
@@ -245,10 +269,10 @@ class Recorder {
   Batch& batch_;
   const Context& gl_;
   GLuint program_ = 0;
-  std::map<std::pair<Target, std::uint32_t>, Span> bound_;
-  std::vector<std::byte> push_;
-  std::map<std::vector<std::byte>, GLintptr> push_offsets_;
-  bool uses_imports_ = false;
+  const std::vector<std::byte>* last_push_ = nullptr;
+  Span push_span_;
+  std::size_t timestamps_ = 0;
+  bool uses_mapped_ = false;
 };
 
 Batch::~Batch() {
@@ -261,15 +285,23 @@ Batch::~Batch() {
   });
 }
 
+void Batch::record() {
+  if (std::exchange(is_recorded_, true)) return;
+  if (!texel_views_.empty())
+    gl_->DeleteTextures(static_cast<GLsizei>(texel_views_.size()), texel_views_.data());
+  [](auto&... lists) { (lists.clear(), ...); }(units, calls_, bound_, imports_, texel_views_,
+                                               sizes_, push_);
+  Recorder recorder(*this);
+  for (const backend::Command& command : commands_) std::visit(recorder, command);
+  recorder.finish();
+}
+
 void Batch::run(std::uint32_t barrier_before) {
   if (barrier_before != 0) gl_->MemoryBarrier(barrier_bits(barrier_before));
-  if (!commands_.empty()) {
-    Recorder recorder(*this);
-    for (const backend::Command& command : std::exchange(commands_, {}))
-      std::visit(recorder, command);
-    recorder.finish();
-  }
-  for (const auto& call : calls_) call(*gl_.operator->());
+  record();
+  for (const Buffer* imported : imports_) exchange_memory(*gl_, *imported, true);
+  for (const Call& call : calls_) call(*gl_);
+  for (const Buffer* imported : imports_) exchange_memory(*gl_, *imported, false);
 }
 
 void Batch::fetch_timestamps() {

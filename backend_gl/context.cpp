@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "state.hpp"
 #include "support/fail.hpp"
 #include "traits.hpp"
 
@@ -11,24 +12,16 @@ namespace {
 
 constexpr std::size_t most_messages = 100;
 
-// A driver may keep several flags (OpenGL 4.5, 2.3.1), and one left set would fail the next call.
-// A lost context stays lost.
-void clear_errors(const GladGLContext& gl) {
-  for (GLenum error = gl.GetError(); error != GL_NO_ERROR && error != GL_CONTEXT_LOST;)
-    error = gl.GetError();
-}
-
 }  // namespace
 
 Context::Context(Display display, const backend::OpenOptions& options, const DeviceInfo* known)
     : cache(options.cache), robust(options.robust), worker(options.timeout) {
   worker.call([&] {
     native_ = std::make_unique<NativeContext>(display, options);
-    const GladGLContext& gl = native_->functions;
+    const GladGLContext& gl = *(functions_ = &native_->functions);
     traits = find_traits(gl, known);
-    clear_errors(gl);
-    gl.PixelStorei(GL_PACK_ALIGNMENT, 1);
-    gl.PixelStorei(GL_UNPACK_ALIGNMENT, 1);
+    take_error();
+    set_own_state(gl);
     if (options.validate) {
       gl.Enable(GL_DEBUG_OUTPUT);
       gl.Enable(GL_DEBUG_OUTPUT_SYNCHRONOUS);
@@ -37,14 +30,35 @@ Context::Context(Display display, const backend::OpenOptions& options, const Dev
   });
 }
 
+Context::Context(const GlHost& host, const backend::OpenOptions& options)
+    : cache(options.cache),
+      hosts_(std::make_unique<HostContext>(host)),
+      functions_(&hosts_->functions),
+      worker([this] { return hosts_->is_current(); }) {
+  robust = hosts_->is_robust();
+  HostState state;
+  state.save(**this, std::array{Unit{Target::storage, 0}});  // For measure_subgroups().
+  traits = find_traits(**this, nullptr);
+  state.restore(**this);
+}
+
 Context::~Context() {
   worker.post([this] { native_.reset(); });
 }
 
-void Context::check(std::string_view what) const {
-  const GLenum error = native_->functions.GetError();
-  if (error == GL_NO_ERROR) return;
-  clear_errors(native_->functions);
+// A driver may keep several flags (OpenGL 4.5, 2.3.1), and one left set would fail the next call.
+// A lost context stays lost.
+GLenum Context::take_error() const {
+  const GLenum first = hosts_ ? GL_NO_ERROR : functions_->GetError();
+  for (GLenum error = first; error != GL_NO_ERROR && error != GL_CONTEXT_LOST;)
+    error = functions_->GetError();
+  return first;
+}
+
+void Context::check(std::string_view what, bool succeeded) const {
+  const GLenum error = take_error();
+  if (error == GL_NO_ERROR && succeeded) return;
+  if (error == GL_NO_ERROR) support::fail(Errc::driver, "OpenGL has failed in {}", what);
   if (error == GL_OUT_OF_MEMORY)
     support::fail(Errc::out_of_memory, "OpenGL is out of memory in {}", what);
   if (error == GL_CONTEXT_LOST)

@@ -1,8 +1,8 @@
-// The contract on OpenGL.
+#include "device.hpp"
+
 #include <algorithm>
 #include <utility>
 
-#include "batch.hpp"
 #include "kernel.hpp"
 #include "support/fail.hpp"
 #include "traits.hpp"
@@ -41,162 +41,165 @@ const std::vector<std::pair<Display, backend::Traits>>& usable_displays() {
   return usable;
 }
 
-class Device : public backend::Device {
- public:
-  Device(std::uint32_t index, const backend::OpenOptions& options)
-      : gl_(usable_displays().at(index).first, options, &usable_displays().at(index).second.info) {
-    gl_.traits.info.index = index;
-    pending_.reserve(reserved_fences);
-    gl_.worker.call([&] {
-      timestamp_mask_ = timestamp_mask(*gl_.operator->());
-      gl_.worker.poll = [this](bool may_block) { return poll(may_block); };
-      if (!gl_.traits.info.software) gl_.worker.spin_time = spin_time;
-    });
-  }
-  ~Device() override {
-    gl_.worker.post([this] { gl_.worker.poll = nullptr; });
-  }
-
-  const backend::Traits& traits() const override { return gl_.traits; }
-
-  std::unique_ptr<backend::Buffer> create_buffer(std::uint64_t size,
-                                                 backend::Memory memory) override {
-    auto buffer = std::make_unique<Buffer>(gl_);
-    buffer->allocate(size, memory);
-    return buffer;
-  }
-
-  backend::ExportedMemory export_buffer(backend::Buffer&) override {
-    support::fail(Errc::unsupported, "OpenGL cannot export memory");
-  }
-
-  std::unique_ptr<backend::Buffer> import_buffer(backend::ExportedMemory memory) override {
-    auto buffer = std::make_unique<Buffer>(gl_);
-    buffer->import(memory);
-    return buffer;
-  }
-
-  std::unique_ptr<backend::Image> create_image(
-      const backend::ImageDescription& description) override {
-    auto image = std::make_unique<Image>(gl_, description);
-    image->allocate();
-    return image;
-  }
-
-  std::unique_ptr<backend::Kernel> create_kernel(
-      const backend::KernelDescription& description) override {
-    auto kernel = std::make_unique<Kernel>(gl_);
-    kernel->build(description);
-    return kernel;
-  }
-
-  std::string translate(const backend::KernelDescription& description) override {
-    return gl::translate(description, gl_.traits).glsl;
-  }
-
-  std::unique_ptr<backend::Batch> prepare(std::span<const backend::Command> commands,
-                                          std::uint32_t uses) override {
-    return std::make_unique<Batch>(gl_, samplers_, commands, uses);
-  }
-
-  Ticket submit(backend::Batch& batch, bool barrier) override {
-    auto* work = static_cast<Batch*>(&batch);
-    if (barrier) {
-      gl_.worker.post([this, work] { run(*work, true); });
-    } else {
-      gl_.worker.post([this, work] { run(*work, false); });
-    }
-    return ++submitted_;
-  }
-
-  Ticket wait(Ticket ticket, std::chrono::nanoseconds timeout) override {
-    const auto is_over = [&] { return ended_ >= ticket || failed_; };
-    if (!is_over() && timeout.count() > 0) {
-      const Clock::time_point start = Clock::now();
-      while (!traits().info.software && !is_over() &&
-             Clock::now() - start < std::min<Clock::duration>(timeout, spin_time)) {
-      }
-      if (!is_over()) {
-        std::unique_lock lock(mutex_);
-        progress_.wait_until(lock, start + timeout, is_over);
-      }
-    }
-    if (failed_) throw Error(*failure_);
-    return ended_;
-  }
-
-  void read_timestamps(backend::Batch& batch, std::span<double> seconds) override {
-    const std::vector<GLuint64>& times = static_cast<Batch&>(batch).nanoseconds;
-    std::ranges::transform(times, seconds.begin(), [&](GLuint64 time) {
-      return static_cast<double>((time - times[0]) & timestamp_mask_) * 1e-9;
-    });
-  }
-
-  std::vector<std::string> take_messages() override { return gl_.take_messages(); }
-
- private:
-  // The rest runs on the worker.
-
-  void run(Batch& batch, bool barrier) {
-    if (failed_) return;
-    try {
-      // Each bit costs time, so a full barrier is paid off as later work needs its bits.
-      if (barrier) owed_ = backend::use_all;
-      batch.run(std::exchange(owed_, owed_ & ~batch.uses) & batch.uses);
-      GLsync fence = gl_->FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
-      gl_->Flush();
-      gl_.check("submitted work");
-      pending_.emplace_back(fence, &batch);
-    } catch (const std::exception& error) {
-      give_up(error.what());
-    }
-  }
-
-  bool poll(bool may_block) {
-    while (!pending_.empty()) {
-      const auto [fence, batch] = pending_[0];
-      const GLenum state = gl_->ClientWaitSync(fence, 0, may_block ? fence_slice_ns : 0);
-      if (state == GL_TIMEOUT_EXPIRED) return true;
-      if (state == GL_WAIT_FAILED || gl_->GetGraphicsResetStatus() != GL_NO_ERROR) {
-        give_up("the driver has reset the GPU");
-        break;
-      }
-      batch->fetch_timestamps();
-      publish([&] { ++ended_; });
-      gl_->DeleteSync(fence);
-      pending_.erase(pending_.begin());
-    }
-    return false;
-  }
-
-  // After an error OpenGL's state is undefined, so no later work runs and no batch is touched.
-  void give_up(const std::string& cause) {
-    pending_.clear();
-    failure_.emplace(Errc::device_lost, "the OpenGL device is lost: " + cause);
-    publish([&] { failed_ = true; });
-  }
-
-  template <class Change>
-  void publish(const Change& change) {
-    const std::scoped_lock lock(mutex_);
-    change();
-    progress_.notify_all();
-  }
-
-  std::vector<std::pair<GLsync, Batch*>> pending_;
-  std::uint64_t timestamp_mask_ = 0;
-  std::uint32_t owed_ = 0;
-  Ticket submitted_ = 0;
-  std::atomic<Ticket> ended_ = 0;
-  std::atomic<bool> failed_ = false;
-  std::optional<Error> failure_;
-  std::mutex mutex_;
-  std::condition_variable progress_;
-  Samplers samplers_{gl_};
-  Context gl_;  // Last, so that its worker ends before the rest goes.
-};
-
 }  // namespace
+
+Device::Device(std::uint32_t index, const backend::OpenOptions& options)
+    : gl_(usable_displays().at(index).first, options, &usable_displays().at(index).second.info) {
+  gl_.traits.info.index = index;
+  pending_.reserve(reserved_fences);
+  gl_.worker.call([&] {
+    timestamp_mask_ = timestamp_mask(*gl_);
+    gl_.worker.poll = [this](bool may_block) { return poll(may_block); };
+    if (!gl_.traits.info.software) gl_.worker.spin_time = spin_time;
+  });
+}
+
+Device::Device(const GlHost& host, const backend::OpenOptions& options) : gl_(host, options) {
+  pending_.reserve(reserved_fences);
+  timestamp_mask_ = timestamp_mask(*gl_);
+}
+
+Device::~Device() {
+  gl_.worker.post([this] {
+    gl_.worker.poll = nullptr;
+    if (gl_.worker.is_hosts()) samplers_.clear();
+  });
+}
+
+std::unique_ptr<backend::Buffer> Device::create_buffer(std::uint64_t size, backend::Memory memory) {
+  auto buffer = std::make_unique<Buffer>(gl_);
+  buffer->allocate(size, memory);
+  return buffer;
+}
+
+backend::ExportedMemory Device::export_buffer(backend::Buffer& /*shareable*/) {
+  support::fail(Errc::unsupported, "OpenGL cannot export memory");
+}
+
+std::unique_ptr<backend::Buffer> Device::import_buffer(backend::ExportedMemory memory) {
+  auto buffer = std::make_unique<Buffer>(gl_);
+  buffer->import(memory);
+  return buffer;
+}
+
+std::unique_ptr<backend::Image> Device::create_image(const backend::ImageShape& shape) {
+  auto image = std::make_unique<Image>(gl_, shape);
+  image->allocate();
+  return image;
+}
+
+std::unique_ptr<backend::Kernel> Device::create_kernel(
+    const backend::KernelDescription& description) {
+  auto kernel = std::make_unique<Kernel>(gl_);
+  kernel->build(description);
+  return kernel;
+}
+
+std::string Device::translate(const backend::KernelDescription& description) {
+  return gl::translate(description, gl_.traits).glsl;
+}
+
+std::unique_ptr<backend::Batch> Device::prepare(std::span<const backend::Command> commands,
+                                                std::uint32_t uses) {
+  return std::make_unique<Batch>(gl_, samplers_, commands, uses);
+}
+
+Ticket Device::submit(backend::Batch& batch, bool barrier) {
+  auto* work = static_cast<Batch*>(&batch);
+  if (gl_.worker.is_hosts()) {
+    run_in_hosts_context(*work);
+  } else if (barrier) {
+    gl_.worker.post([this, work] { run(*work, true); });
+  } else {
+    gl_.worker.post([this, work] { run(*work, false); });
+  }
+  return ++submitted_;
+}
+
+Ticket Device::wait(Ticket ticket, std::chrono::nanoseconds timeout) {
+  const auto is_over = [&] { return ended_ >= ticket || failed_; };
+  if (!is_over() && gl_.worker.is_hosts()) {
+    gl_.worker.enter();
+    const Clock::time_point start = Clock::now();
+    while (poll(timeout.count() > 0) && !is_over() && Clock::now() - start < timeout) {
+    }
+  } else if (!is_over() && timeout.count() > 0) {
+    const Clock::time_point start = Clock::now();
+    while (!traits().info.software && !is_over() &&
+           Clock::now() - start < std::min<Clock::duration>(timeout, spin_time)) {
+    }
+    if (!is_over()) {
+      std::unique_lock lock(mutex_);
+      progress_.wait_until(lock, start + timeout, is_over);
+    }
+  }
+  if (failed_) throw Error(*failure_);
+  return ended_;
+}
+
+void Device::read_timestamps(backend::Batch& batch, std::span<double> seconds) {
+  const std::vector<GLuint64>& times = static_cast<Batch&>(batch).nanoseconds;
+  std::ranges::transform(times, seconds.begin(), [&](GLuint64 time) {
+    return static_cast<double>((time - times[0]) & timestamp_mask_) * 1e-9;
+  });
+}
+
+// What the host's own work does to memory is not known, so there are full barriers on both sides.
+void Device::run_in_hosts_context(Batch& batch) {
+  gl_.worker.enter();
+  batch.record();
+  host_state_.save(*gl_, batch.units);
+  gl_->MemoryBarrier(GL_ALL_BARRIER_BITS);
+  run(batch, false);
+  gl_->MemoryBarrier(GL_ALL_BARRIER_BITS);
+  host_state_.restore(*gl_);
+}
+
+void Device::run(Batch& batch, bool barrier) {
+  if (failed_) return;
+  try {
+    // Each bit costs time, so a full barrier is paid off as later work needs its bits.
+    if (barrier) owed_ = backend::use_all;
+    batch.run(std::exchange(owed_, owed_ & ~batch.uses) & batch.uses);
+    GLsync fence = gl_->FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    gl_->Flush();
+    gl_.check("submitted work");
+    pending_.emplace_back(fence, &batch);
+  } catch (const std::exception& error) {
+    give_up(error.what());
+  }
+}
+
+bool Device::poll(bool may_block) {
+  while (!pending_.empty()) {
+    const auto [fence, batch] = pending_[0];
+    const GLenum state = gl_->ClientWaitSync(fence, 0, may_block ? fence_slice_ns : 0);
+    if (state == GL_TIMEOUT_EXPIRED) return true;
+    if (state == GL_WAIT_FAILED || gl_->GetGraphicsResetStatus() != GL_NO_ERROR) {
+      give_up("the driver has reset the GPU");
+      break;
+    }
+    batch->fetch_timestamps();
+    publish([&] { ++ended_; });
+    gl_->DeleteSync(fence);
+    pending_.erase(pending_.begin());
+  }
+  return false;
+}
+
+// After an error OpenGL's state is undefined, so no later work runs and no batch is touched.
+void Device::give_up(const std::string& cause) {
+  pending_.clear();
+  failure_.emplace(Errc::device_lost, "the OpenGL device is lost: " + cause);
+  publish([&] { failed_ = true; });
+}
+
+template <class Change>
+void Device::publish(const Change& change) {
+  const std::scoped_lock lock(mutex_);
+  change();
+  progress_.notify_all();
+}
 
 backend::Driver driver() {
   return {[] {

@@ -102,7 +102,7 @@ bool load_binary(const Context& gl, GLuint program, const std::string& stored) {
   std::memcpy(&format, stored.data(), sizeof format);
   gl->ProgramBinary(program, format, stored.data() + sizeof format,
                     static_cast<GLsizei>(stored.size() - sizeof format));
-  return gl->GetError() == GL_NO_ERROR && is_linked(gl, program);
+  return gl.take_error() == GL_NO_ERROR && is_linked(gl, program);
 }
 
 std::string save_binary(const Context& gl, GLuint program) {
@@ -113,7 +113,7 @@ std::string save_binary(const Context& gl, GLuint program) {
   std::string stored(sizeof format + static_cast<std::size_t>(size), '\0');
   gl->GetProgramBinary(program, size, nullptr, &format, stored.data() + sizeof format);
   std::memcpy(stored.data(), &format, sizeof format);
-  return gl->GetError() == GL_NO_ERROR ? stored : "";
+  return gl.take_error() == GL_NO_ERROR ? stored : "";
 }
 
 }  // namespace

@@ -15,35 +15,51 @@ struct Buffer : backend::Buffer {
 
   Context& gl;
   GLuint name = 0;
+  bool is_hosts = false;
   GLuint memory_object = 0;
+  GLuint semaphore = 0;  ///< Of imported memory, if the driver has them.
 };
 
 /// Transfers of other formats than integers go through floats (OpenGL 4.5, 8.4.4.3), which may
 /// change NaNs and the lowest snorm. So the texture holds integers, and shaders get a view of it.
+/// A cube's faces are layers of that texture.
 struct Image : backend::Image {
-  Image(Context& context, const backend::ImageDescription& described)
-      : gl(context), description(described) {}
+  Image(Context& context, const backend::ImageShape& wanted);
   ~Image() override;
   void allocate();
-  /// Makes each view once, on the worker.
+
+  // These run on the worker.
+  /// Makes the texture a view of the host's.
+  void borrow(GLuint texture);
+  /// Makes each view once.
   GLuint view(const backend::ImageView& part);
+  /// The host's own texture, or else a view that only the host uses.
+  GLuint for_host();
+
+  [[nodiscard]] GLenum target_of(const backend::ImageView& part) const;
 
   Context& gl;
-  backend::ImageDescription description;
-  GLenum target = 0;
+  backend::ImageShape shape;
+  GLenum target;
   GLuint name = 0;
+  GLuint hosts = 0;
+  GLuint handed_out = 0;
   std::map<backend::ImageView, GLuint> views;
+
+ private:
+  [[nodiscard]] GLuint make_view(const backend::ImageView& part) const;
 };
 
-/// Makes each kind of sampler once, on the worker. They end with the context.
+/// Makes each kind of sampler once. All of this runs on the worker.
 class Samplers {
  public:
   explicit Samplers(const Context& context) : gl_(context) {}
-  GLuint get(Sampler sampler, bool has_levels);
+  GLuint get(const Sampler& sampler, bool for_integers, bool has_levels);
+  void clear();
 
  private:
   const Context& gl_;
-  std::map<std::tuple<Filter, Address, bool>, GLuint> made_;
+  std::map<std::tuple<Sampler, bool, bool>, GLuint> made_;
 };
 
 }  // namespace crosskern::gl

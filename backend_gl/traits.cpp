@@ -36,6 +36,7 @@ void find_identity(const GladGLContext& gl, DeviceInfo& info) {
   info.name = text(gl.GetString(GL_RENDERER));
   std::string version = text(gl.GetString(GL_VERSION));  // "4.6 (Core Profile) Mesa 26.0.0"
   support::replace_all(version, " (Core Profile)", "");
+  support::replace_all(version, " (Compatibility Profile)", "");
   info.api_version = version.substr(0, version.find(' '));
   info.driver = version.substr(version.find(' ') + 1);
   for (const char* name : {"llvmpipe", "softpipe", "SwiftShader"}) {
@@ -80,18 +81,15 @@ Limits find_limits(const GladGLContext& gl) {
   limits.storage_images =
       std::min(number(gl, GL_MAX_COMPUTE_IMAGE_UNIFORMS), number(gl, GL_MAX_IMAGE_UNITS));
   limits.sampled_images = number(gl, GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS);
+  limits.image_layers = number(gl, GL_MAX_ARRAY_TEXTURE_LAYERS);
   return limits;
 }
 
 // OpenGL 4.5 promises all of these (tables 8.16 and 8.26).
 std::uint8_t format_support(Format format) {
-  const std::string_view spelled = name(format);
-  std::uint8_t support = backend::can_sample | backend::can_store;
-  if (describe(format).sampled == Scalar::f32) support |= backend::can_filter;
-  if (!spelled.ends_with("snorm") && !describe(format).packed) {
-    support |= backend::can_sample_texels | backend::can_store_texels;
-  }
-  return support;
+  const bool has_no_texels = name(format).ends_with("snorm") || describe(format).packed;
+  return backend::possible_support(format) &
+         ~(has_no_texels ? backend::can_sample_texels | backend::can_store_texels : 0);
 }
 
 void find_subgroups(const GladGLContext& gl, const DeviceInfo* known, backend::Traits& traits) {
@@ -124,16 +122,26 @@ void find_features(backend::Traits& traits) {
   const auto has = [&](const char* extension) {
     return traits.info.extensions.contains(extension);
   };
-  traits.allow(
-      true,
-      {CapabilityMatrix, CapabilityShader, CapabilityFloat64, CapabilitySampled1D,
-       CapabilityImage1D, CapabilitySampledBuffer, CapabilityImageBuffer, CapabilityImageQuery,
-       CapabilityDerivativeControl, CapabilityImageGatherExtended,
-       CapabilityStorageImageExtendedFormats, CapabilityStorageImageWriteWithoutFormat,
-       CapabilityUniformBufferArrayDynamicIndexing, CapabilitySampledImageArrayDynamicIndexing,
-       CapabilityStorageBufferArrayDynamicIndexing, CapabilityStorageImageArrayDynamicIndexing,
-       CapabilityUniformTexelBufferArrayDynamicIndexing,
-       CapabilityStorageTexelBufferArrayDynamicIndexing});
+  traits.allow(true, {CapabilityMatrix,
+                      CapabilityShader,
+                      CapabilityFloat64,
+                      CapabilitySampled1D,
+                      CapabilityImage1D,
+                      CapabilitySampledBuffer,
+                      CapabilityImageBuffer,
+                      CapabilityImageQuery,
+                      CapabilitySampledCubeArray,
+                      CapabilityImageCubeArray,
+                      CapabilityDerivativeControl,
+                      CapabilityImageGatherExtended,
+                      CapabilityStorageImageExtendedFormats,
+                      CapabilityStorageImageWriteWithoutFormat,
+                      CapabilityUniformBufferArrayDynamicIndexing,
+                      CapabilitySampledImageArrayDynamicIndexing,
+                      CapabilityStorageBufferArrayDynamicIndexing,
+                      CapabilityStorageImageArrayDynamicIndexing,
+                      CapabilityUniformTexelBufferArrayDynamicIndexing,
+                      CapabilityStorageTexelBufferArrayDynamicIndexing});
   traits.allow(has("GL_ARB_gpu_shader_int64"), {CapabilityInt64});
   traits.allow(has("GL_NV_shader_atomic_int64"), {CapabilityInt64Atomics});
   traits.allow(has("GL_NV_shader_atomic_float"), {CapabilityAtomicFloat32AddEXT});

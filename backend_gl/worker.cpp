@@ -16,6 +16,7 @@ Worker::Worker(std::optional<std::chrono::duration<double>> timeout) : timeout_(
 }
 
 Worker::~Worker() {
+  if (is_hosts()) return;
   post([this] { stopping_ = true; });
   thread_.join();
 }
@@ -26,10 +27,31 @@ void Worker::post(Job job) {
     incoming_.push_back(std::move(job));
     has_jobs_ = true;
   }
+  if (is_hosts() && is_current_()) run_posted();
   wake_.notify_one();
 }
 
+void Worker::run_posted() {
+  if (!has_jobs_.exchange(false)) return;
+  std::unique_lock lock(mutex_);
+  const std::vector<Job> jobs = std::exchange(incoming_, {});
+  lock.unlock();
+  for (const Job& job : jobs) job();
+}
+
+void Worker::enter() {
+  if (!is_current_()) {
+    support::fail(Errc::invalid_argument,
+                  "the OpenGL context that this device has adopted is not current on this thread");
+  }
+  run_posted();
+}
+
 void Worker::call(const Job& job) {
+  if (is_hosts()) {
+    enter();
+    return job();
+  }
   struct Call {
     std::packaged_task<void()> task;
     std::atomic<bool> claimed = false;

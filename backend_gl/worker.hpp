@@ -1,5 +1,7 @@
 // The one thread that a context is current on. Borrowing the caller's thread would disturb a host
 // application's context, and libglvnd refuses it outright where a GLX context is current.
+//
+// A host's context has no thread of ours. Its jobs run on the thread where the host has it current.
 #pragma once
 
 #include <atomic>
@@ -19,6 +21,8 @@ class Worker {
   using Clock = std::chrono::steady_clock;
 
   explicit Worker(std::optional<std::chrono::duration<double>> timeout = {});
+  /// For a host's context. A job that is posted where that is not current runs at the next chance.
+  explicit Worker(std::function<bool()> is_current) : is_current_(std::move(is_current)) {}
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   /// Runs the jobs that are left first.
@@ -30,6 +34,10 @@ class Worker {
   /// the time-out, it is dropped and this throws Errc::timeout. An interrupt drops it too.
   void call(const Job& job);
 
+  [[nodiscard]] bool is_hosts() const { return is_current_ != nullptr; }
+  /// Throws unless the host's context is current. The caller may then do what a job does.
+  void enter();
+
   // Only jobs may set these.
   /// Runs between jobs, and again while it returns true. It may block briefly when told so.
   std::function<bool(bool may_block)> poll;
@@ -38,7 +46,9 @@ class Worker {
 
  private:
   void run();
+  void run_posted();
 
+  std::function<bool()> is_current_;
   std::optional<std::chrono::duration<double>> timeout_;
   std::mutex mutex_;
   std::condition_variable wake_;

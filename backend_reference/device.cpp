@@ -17,17 +17,8 @@ struct Buffer : backend::Buffer {
   std::vector<std::byte> bytes;
 };
 
-/// Level by level, and layer by layer within each.
 struct Image : backend::Image {
-  [[nodiscard]] std::uint64_t layer_size(std::uint32_t level) const {
-    const auto [width, height, depth] = description.sides(level);
-    return std::uint64_t{width} * height * depth * describe(description.format).size;
-  }
-  [[nodiscard]] std::uint64_t offset(std::uint32_t level, std::uint32_t layer) const {
-    return (level == 0 ? 0 : offset(level - 1, description.layers)) + layer * layer_size(level);
-  }
-
-  backend::ImageDescription description;
+  backend::ImageShape shape;
   std::vector<std::byte> bytes;
 };
 
@@ -42,7 +33,7 @@ struct Kernel : backend::Kernel {
 };
 
 struct Batch : backend::Batch {
-  std::vector<backend::Command> commands;
+  std::span<const backend::Command> commands;
   std::vector<Clock::time_point> timestamps;
 };
 
@@ -50,11 +41,11 @@ std::span<std::byte> bytes_of(const backend::Range& range) {
   return std::span(static_cast<Buffer*>(range.buffer)->bytes).subspan(range.offset, range.size);
 }
 
-std::span<std::byte> bytes_of(const backend::ImageLayers& part) {
+std::span<std::byte> bytes_of(const backend::ImageSlices& part) {
   auto& image = static_cast<Image&>(*part.image);
   return std::span(image.bytes)
-      .subspan(image.offset(part.level, part.first_layer),
-               part.layers * image.layer_size(part.level));
+      .subspan(image.shape.offset_of(part.level, part.first),
+               part.count * image.shape.slice_size(part.level));
 }
 
 Descriptor bind(const backend::Descriptor& given, std::map<void*, Memory>& memories) {
@@ -63,15 +54,10 @@ Descriptor bind(const backend::Descriptor& given, std::map<void*, Memory>& memor
   };
   Descriptor bound{.format = given.format, .sampler = given.sampler};
   if (auto* image = static_cast<Image*>(given.image)) {
-    const backend::ImageView& view = given.view;
     bound.memory = memory(image->bytes);
-    bound.size = image->bytes.size();
-    bound.format = image->description.format;
-    for (std::uint32_t level = view.first_level; level < view.first_level + view.levels; ++level) {
-      const auto [width, height, depth] = image->description.sides(level);
-      bound.levels.push_back({image->offset(level, view.first_layer),
-                              {width, height, view.layers != 0 ? view.layers : depth}});
-    }
+    bound.offset = image->shape.piece(given.view, 0).offset;
+    bound.size = image->bytes.size() - bound.offset;
+    bound.levels = levels_of(image->shape, given.view);
   } else if (auto* buffer = static_cast<Buffer*>(given.range.buffer)) {
     bound.memory = memory(buffer->bytes);
     bound.offset = given.range.offset;
@@ -80,11 +66,12 @@ Descriptor bind(const backend::Descriptor& given, std::map<void*, Memory>& memor
   return bound;
 }
 
-void replay(backend::Dispatch& dispatch, Batch& /*batch*/) {
+void replay(const backend::Dispatch& dispatch, Batch& /*batch*/) {
   const auto& [program, slots] = std::tie(static_cast<Kernel*>(dispatch.kernel)->program,
                                           static_cast<Kernel*>(dispatch.kernel)->slots);
   // A check that is compiled into the shader ends a loop first, and says more.
-  Job job{.push = dispatch.push, .groups = dispatch.groups, .judges = false};
+  std::vector<std::byte> push = dispatch.push;
+  Job job{.push = push, .groups = dispatch.groups, .judges = false};
   job.loop_budget += job.loop_budget / 2;
   if (dispatch.indirect.buffer != nullptr)
     std::memcpy(job.groups.data(), bytes_of(dispatch.indirect).data(), sizeof job.groups);
@@ -160,12 +147,10 @@ class Device : public backend::Device {
   std::unique_ptr<backend::Buffer> import_buffer(backend::ExportedMemory /*memory*/) override {
     refuse_sharing();
   }
-  std::unique_ptr<backend::Image> create_image(
-      const backend::ImageDescription& description) override {
+  std::unique_ptr<backend::Image> create_image(const backend::ImageShape& shape) override {
     auto image = std::make_unique<Image>();
-    image->description = description;
-    const std::uint64_t size = image->offset(description.levels - 1, description.layers);
-    return allocate(std::move(image), size);
+    image->shape = shape;
+    return allocate(std::move(image), shape.size());
   }
   std::unique_ptr<backend::Kernel> create_kernel(
       const backend::KernelDescription& description) override {
@@ -178,13 +163,14 @@ class Device : public backend::Device {
   std::unique_ptr<backend::Batch> prepare(std::span<const backend::Command> commands,
                                           std::uint32_t /*uses*/) override {
     auto batch = std::make_unique<Batch>();
-    batch->commands.assign(commands.begin(), commands.end());
+    batch->commands = commands;
     return batch;
   }
+  void prepare_again(backend::Batch& /*batch*/) override {}
   backend::Ticket submit(backend::Batch& given, bool /*barrier*/) override {
     auto& batch = static_cast<Batch&>(given);
     batch.timestamps.clear();
-    for (backend::Command& command : batch.commands)
+    for (const backend::Command& command : batch.commands)
       std::visit([&](auto& each) { replay(each, batch); }, command);
     return ++ended_;
   }

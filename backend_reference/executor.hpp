@@ -11,6 +11,7 @@
 #include "backend_reference/machine/trace.hpp"
 #include "backend_reference/memory/memory.hpp"
 #include "backend_reference/program/program.hpp"
+#include "support/image_shape.hpp"
 
 namespace crosskern::reference {
 
@@ -21,11 +22,14 @@ inline constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::m
 /// Bytes for the values of all threads, and as many for what is known about written memory.
 inline constexpr std::uint64_t memory_limit = std::uint64_t{2} << 30U;
 
-/// One level of an image. The layers of an array count as its depth.
+/// One level of an image. Layers and faces count along the axis after its last.
 struct Level {
   std::uint64_t offset = 0;  ///< From the descriptor's.
   std::array<std::int64_t, 3> sides{};
 };
+
+/// With offsets from the view's first byte.
+std::vector<Level> levels_of(const support::ImageShape& shape, const support::ImageView& view);
 
 /// One element of a resource. Without memory it is a sampler.
 struct Descriptor {

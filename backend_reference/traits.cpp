@@ -27,7 +27,8 @@ constexpr Limits limits{.group_count = {0x7fffffff, 65535, 65535},
                         .storage_buffers = 1024,
                         .uniform_buffers = 1024,
                         .storage_images = 1024,
-                        .sampled_images = 1024};
+                        .sampled_images = 1024,
+                        .image_layers = 2048};
 
 void allow_capabilities(backend::Traits& traits) {
   using namespace spv;
@@ -37,6 +38,7 @@ void allow_capabilities(backend::Traits& traits) {
   allow_range(CapabilityUniformBufferArrayDynamicIndexing,
               CapabilityStorageImageArrayDynamicIndexing);
   allow_range(CapabilitySampled1D, CapabilityImage1D);
+  traits.allow(true, {CapabilitySampledCubeArray, CapabilityImageCubeArray});
   allow_range(CapabilitySampledBuffer, CapabilityImageBuffer);
   allow_range(CapabilityStorageImageExtendedFormats, CapabilityDerivativeControl);
   allow_range(CapabilityStorageImageReadWithoutFormat, CapabilityStorageImageWriteWithoutFormat);
@@ -104,11 +106,8 @@ backend::Traits make_traits() {
                           Feature::subgroup_clock,
                           Feature::device_clock,
                           Feature::timestamps};
-  for (const Format format : support::enumerators<Format>()) {
-    traits.formats[format] = backend::can_sample | backend::can_store | backend::can_sample_texels |
-                             backend::can_store_texels |
-                             (describe(format).sampled == Scalar::f32 ? backend::can_filter : 0);
-  }
+  for (const Format format : support::enumerators<Format>())
+    traits.formats[format] = backend::possible_support(format);
   return traits;
 }
 

@@ -5,3 +5,4 @@ target_compile_definitions(crosskern_backend_vulkan PRIVATE VK_NO_PROTOTYPES)
 target_link_libraries(crosskern_backend_vulkan PRIVATE crosskern_headers crosskern_glslang fmt::fmt
                       ${CMAKE_DL_LIBS})
 target_link_libraries(crosskern_core PRIVATE crosskern_backend_vulkan)
+target_link_libraries(crosskern PRIVATE crosskern_backend_vulkan)  # The core never calls host.cpp.

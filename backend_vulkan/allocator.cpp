@@ -40,7 +40,7 @@ VkDeviceSize Allocator::Block::take_hole(VkDeviceSize offset) {
 
 std::uint32_t Allocator::choose_type(std::uint32_t allowed, Memory memory,
                                      VkDeviceSize size) const {
-  const bool staging = memory == Memory::upload || memory == Memory::readback;
+  const bool staging = is_on_host(memory);
   const VkMemoryPropertyFlags required = staging ? on_host : 0;
   const VkMemoryPropertyFlags preferred =
       staging ? on_host | VK_MEMORY_PROPERTY_HOST_CACHED_BIT

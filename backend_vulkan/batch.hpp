@@ -1,7 +1,8 @@
-// Commands recorded once into a command buffer, with the descriptors that they use.
+// Commands recorded into a command buffer, with the descriptors that they use.
 #pragma once
 
-#include "resources.hpp"
+#include "descriptors.hpp"
+#include "uses.hpp"
 
 namespace crosskern::vulkan {
 
@@ -14,23 +15,25 @@ struct CommandPool {
 
 class Batch : public backend::Batch {
  public:
-  Batch(const Context& vk, CommandPool& pool) : vk_(vk), pool_(pool) {}
+  Batch(const Context& vk, CommandPool& pool, Samplers& samplers,
+        std::span<const backend::Command> commands);
   ~Batch() override;
 
-  void record(std::span<const backend::Command> commands, Samplers& samplers);
+  /// Makes `handle` from the commands as they are now.
+  void record();
+  /// Adds the same work to another command buffer.
+  void record_into(VkCommandBuffer target) const;
   void read_timestamps(std::span<double> seconds);
 
   VkCommandBuffer handle = VK_NULL_HANDLE;
 
  private:
-  friend class Recorder;
-  void create_pools(std::span<const backend::Command> commands);
-
   const Context& vk_;
   CommandPool& pool_;
-  Owned<VkDescriptorPool> descriptors_;
+  std::span<const backend::Command> commands_;
+  Descriptors descriptors_;
+  Uses uses_;
   Owned<VkQueryPool> queries_;
-  std::vector<Owned<VkBufferView>> views_;
   std::vector<std::uint64_t> ticks_;
 };
 

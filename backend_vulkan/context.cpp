@@ -31,6 +31,21 @@ Context::Context(std::uint32_t index, const backend::OpenOptions& options)
       .enabledExtensionCount = static_cast<std::uint32_t>(adapter.extensions.enabled.size()),
       .ppEnabledExtensionNames = adapter.extensions.enabled.data()};
   check(instance->CreateDevice(adapter.handle, &info, nullptr, &device), "vkCreateDevice");
+  load_functions();
+  GetDeviceQueue(device, adapter.queue_family, 0, &queue);
+}
+
+Context::Context(const VulkanHost& host, const backend::OpenOptions& options)
+    : instance(std::make_shared<Instance>(host)),
+      adapter(*instance, host.physical_device, true, &host),
+      cache(options.cache),
+      is_hosts(true),
+      device(host.device),
+      queue(host.queue) {
+  load_functions();
+}
+
+void Context::load_functions() {
 #define CROSSKERN_VK_LOAD(name) \
   name = reinterpret_cast<PFN_vk##name>(instance->GetDeviceProcAddr(device, "vk" #name));
   CROSSKERN_VK_DEVICE_FUNCTIONS(CROSSKERN_VK_LOAD)
@@ -43,7 +58,6 @@ Context::Context(std::uint32_t index, const backend::OpenOptions& options)
     CROSSKERN_VK_LOAD(GetSemaphoreCounterValue)
   }
 #undef CROSSKERN_VK_LOAD
-  GetDeviceQueue(device, adapter.queue_family, 0, &queue);
 }
 
 }  // namespace crosskern::vulkan

@@ -10,19 +10,26 @@ namespace crosskern::vulkan {
 class Context {
  public:
   Context(std::uint32_t index, const backend::OpenOptions& options);
+  Context(const VulkanHost& host, const backend::OpenOptions& options);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
-  ~Context() { DestroyDevice(device, nullptr); }
+  ~Context() {
+    if (!is_hosts) DestroyDevice(device, nullptr);
+  }
 
   std::shared_ptr<Instance> instance;
   Adapter adapter;
   bool cache;
+  bool is_hosts = false;
   VkDevice device = VK_NULL_HANDLE;
   VkQueue queue = VK_NULL_HANDLE;
   CROSSKERN_VK_DEVICE_FUNCTIONS(CROSSKERN_VK_DECLARE)
+
+ private:
+  void load_functions();
 };
 
-/// Owns a handle that a vkCreate function made.
+/// Owns a handle that a vkCreate function made. Without `destroy` it is a host's.
 template <class Handle>
 class Owned {
  public:
@@ -46,7 +53,7 @@ class Owned {
     return *this;
   }
   ~Owned() {
-    if (handle_ != VK_NULL_HANDLE) destroy_(device_, handle_, nullptr);
+    if (handle_ != VK_NULL_HANDLE && destroy_ != nullptr) destroy_(device_, handle_, nullptr);
   }
 
   operator Handle() const { return handle_; }

@@ -1,12 +1,9 @@
-// The contract on Vulkan.
-#include <atomic>
+#include "device.hpp"
 
-#include "batch.hpp"
-#include "kernel.hpp"
 #include "spirv/tools.hpp"
+#include "support/descriptor.hpp"
 
 namespace crosskern::vulkan {
-namespace {
 
 using backend::Ticket;
 using Clock = std::chrono::steady_clock;
@@ -14,125 +11,138 @@ using Clock = std::chrono::steady_clock;
 // Waking from a sleep takes longer than small work does.
 constexpr std::chrono::microseconds spin_time(2000);
 
-class Device : public backend::Device {
- public:
-  Device(std::uint32_t index, const backend::OpenOptions& options) : vk_(index, options) {
-    const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
-                                         .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
-    const VkSemaphoreCreateInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
-                                     .pNext = &type};
-    timeline_ = CROSSKERN_VK_CREATE(vk_, Semaphore, info);
-    const backend::Command barrier = backend::Barrier{};
-    full_barrier_.record({&barrier, 1}, samplers_);
+Device::Device(std::uint32_t index, const backend::OpenOptions& options) : vk_(index, options) {
+  start();
+}
+
+Device::Device(const VulkanHost& host, const backend::OpenOptions& options)
+    : vk_(host, options),
+      queue_mutex_(host.queue_mutex != nullptr ? *host.queue_mutex : own_mutex_) {
+  start();
+}
+
+void Device::start() {
+  const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                       .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+  const VkSemaphoreCreateInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
+                                   .pNext = &type};
+  timeline_ = CROSSKERN_VK_CREATE(vk_, Semaphore, info);
+  full_barrier_.record();
+}
+
+// The core has waited for our own work. Waiting for a host's would need all of its queues.
+Device::~Device() {
+  if (!vk_.is_hosts) vk_.DeviceWaitIdle(vk_.device);
+}
+
+int Device::export_semaphore() {
+  const VkExportSemaphoreCreateInfo exported{VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO,
+                                             nullptr, shared_semaphore_type};
+  const VkSemaphoreCreateInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &exported};
+  const auto semaphore =
+      CROSSKERN_VK_CREATE(vk_, Semaphore, info);  // The descriptor keeps its payload.
+  const VkSemaphoreGetFdInfoKHR get{VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR, nullptr, semaphore,
+                                    shared_semaphore_type};
+  int fd = -1;
+  check(vk_.GetSemaphoreFdKHR(vk_.device, &get, &fd), "vkGetSemaphoreFdKHR");
+  return fd;
+}
+
+void Device::submit_to_queue(const VkSubmitInfo& info) {
+  const std::scoped_lock lock(queue_mutex_);
+  check(vk_.QueueSubmit(vk_.queue, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
+}
+
+std::unique_ptr<backend::Buffer> Device::create_buffer(std::uint64_t size, backend::Memory memory) {
+  return std::make_unique<Buffer>(vk_, allocator_, size, memory);
+}
+
+backend::ExportedMemory Device::export_buffer(backend::Buffer& shareable) {
+  const auto& buffer = static_cast<Buffer&>(shareable);
+  const VkMemoryGetFdInfoKHR info{VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, nullptr,
+                                  buffer.piece->memory, shared_handle_type};
+  backend::ExportedMemory memory{.allocation_size = buffer.piece->size, .buffer_size = buffer.size};
+  check(vk_.GetMemoryFdKHR(vk_.device, &info, &memory.fd), "vkGetMemoryFdKHR");
+  support::Descriptor unless_failed(memory.fd);
+  if (vk_.adapter.exports_semaphores) memory.semaphore_fd = export_semaphore();
+  unless_failed.fd = -1;
+  return memory;
+}
+
+std::unique_ptr<backend::Buffer> Device::import_buffer(backend::ExportedMemory memory) {
+  return std::make_unique<Buffer>(vk_, allocator_, memory.buffer_size, backend::Memory::shareable,
+                                  &memory);
+}
+
+std::unique_ptr<backend::Image> Device::create_image(const backend::ImageShape& shape) {
+  return std::make_unique<Image>(vk_, allocator_, shape);
+}
+
+std::unique_ptr<backend::Kernel> Device::create_kernel(
+    const backend::KernelDescription& description) {
+  return std::make_unique<Kernel>(vk_, description);
+}
+
+std::string Device::translate(const backend::KernelDescription& description) {
+  return spirv::disassemble(description.spirv);
+}
+
+std::unique_ptr<backend::Batch> Device::prepare(std::span<const backend::Command> commands,
+                                                std::uint32_t /*uses*/) {
+  auto batch = std::make_unique<Batch>(vk_, pool_, samplers_, commands);
+  batch->record();
+  return batch;
+}
+
+Ticket Device::submit(backend::Batch& batch, bool barrier) {
+  // Work that the host has seen end needs no barrier: its signal made its writes available, and
+  // vkQueueSubmit makes them visible ("Availability, Visibility, and Domain Operations").
+  // On a host's device each batch has its own.
+  const std::uint32_t skipped = barrier && !vk_.is_hosts && seen_ended_ != submitted_ ? 0 : 1;
+  const std::array buffers{full_barrier_.handle, static_cast<Batch&>(batch).handle};
+  const Ticket ticket = submitted_ + 1;
+  const VkTimelineSemaphoreSubmitInfo value{
+      .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+      .signalSemaphoreValueCount = 1,
+      .pSignalSemaphoreValues = &ticket};
+  const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                          .pNext = &value,
+                          .commandBufferCount = 2 - skipped,
+                          .pCommandBuffers = buffers.data() + skipped,
+                          .signalSemaphoreCount = 1,
+                          .pSignalSemaphores = timeline_.address()};
+  submit_to_queue(info);
+  return submitted_ = ticket;
+}
+
+Ticket Device::wait(Ticket ticket, std::chrono::nanoseconds timeout) {
+  Ticket ended = poll();
+  if (ended >= ticket || timeout.count() == 0) return ended;
+  const Clock::time_point start = Clock::now();
+  while (!traits().info.software &&
+         Clock::now() - start < std::min<Clock::duration>(timeout, spin_time)) {
+    if (ended = poll(); ended >= ticket) return ended;
   }
-  ~Device() override { vk_.DeviceWaitIdle(vk_.device); }
+  const VkSemaphoreWaitInfo info{
+      VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, timeline_.address(), &ticket};
+  const auto left = std::max<Clock::duration>(timeout - (Clock::now() - start), {});
+  check(vk_.WaitSemaphores(vk_.device, &info, static_cast<std::uint64_t>(left.count())),
+        "waiting for work");
+  return poll();
+}
 
-  const backend::Traits& traits() const override { return vk_.adapter.traits; }
+void Device::read_timestamps(backend::Batch& batch, std::span<double> seconds) {
+  static_cast<Batch&>(batch).read_timestamps(seconds);
+}
 
-  std::unique_ptr<backend::Buffer> create_buffer(std::uint64_t size,
-                                                 backend::Memory memory) override {
-    return std::make_unique<Buffer>(vk_, allocator_, size, memory);
-  }
-
-  backend::ExportedMemory export_buffer(backend::Buffer& shareable) override {
-    const auto& buffer = static_cast<Buffer&>(shareable);
-    const VkMemoryGetFdInfoKHR info{VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, nullptr,
-                                    buffer.piece->memory, shared_handle_type};
-    backend::ExportedMemory memory{.allocation_size = buffer.piece->size,
-                                   .buffer_size = buffer.size};
-    check(vk_.GetMemoryFdKHR(vk_.device, &info, &memory.fd), "vkGetMemoryFdKHR");
-    return memory;
-  }
-
-  std::unique_ptr<backend::Buffer> import_buffer(backend::ExportedMemory memory) override {
-    return std::make_unique<Buffer>(vk_, allocator_, memory.buffer_size, backend::Memory::shareable,
-                                    &memory);
-  }
-
-  std::unique_ptr<backend::Image> create_image(
-      const backend::ImageDescription& description) override {
-    return std::make_unique<Image>(vk_, allocator_, description);
-  }
-
-  std::unique_ptr<backend::Kernel> create_kernel(
-      const backend::KernelDescription& description) override {
-    return std::make_unique<Kernel>(vk_, description);
-  }
-
-  std::string translate(const backend::KernelDescription& description) override {
-    return spirv::disassemble(description.spirv);
-  }
-
-  std::unique_ptr<backend::Batch> prepare(std::span<const backend::Command> commands,
-                                          std::uint32_t) override {
-    auto batch = std::make_unique<Batch>(vk_, pool_);
-    batch->record(commands, samplers_);
-    return batch;
-  }
-
-  Ticket submit(backend::Batch& batch, bool barrier) override {
-    // Work that the host has seen end needs no barrier: its signal made its writes available, and
-    // vkQueueSubmit makes them visible ("Availability, Visibility, and Domain Operations").
-    const std::uint32_t skipped = barrier && seen_ended_ != submitted_ ? 0 : 1;
-    const std::array buffers{full_barrier_.handle, static_cast<Batch&>(batch).handle};
-    const Ticket ticket = submitted_ + 1;
-    const VkTimelineSemaphoreSubmitInfo value{
-        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-        .signalSemaphoreValueCount = 1,
-        .pSignalSemaphoreValues = &ticket};
-    const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                            .pNext = &value,
-                            .commandBufferCount = 2 - skipped,
-                            .pCommandBuffers = buffers.data() + skipped,
-                            .signalSemaphoreCount = 1,
-                            .pSignalSemaphores = timeline_.address()};
-    check(vk_.QueueSubmit(vk_.queue, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
-    return submitted_ = ticket;
-  }
-
-  Ticket wait(Ticket ticket, std::chrono::nanoseconds timeout) override {
-    Ticket ended = poll();
-    if (ended >= ticket || timeout.count() == 0) return ended;
-    const Clock::time_point start = Clock::now();
-    while (!traits().info.software &&
-           Clock::now() - start < std::min<Clock::duration>(timeout, spin_time)) {
-      if (ended = poll(); ended >= ticket) return ended;
-    }
-    const VkSemaphoreWaitInfo info{
-        VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, timeline_.address(), &ticket};
-    const auto left = std::max<Clock::duration>(timeout - (Clock::now() - start), {});
-    check(vk_.WaitSemaphores(vk_.device, &info, static_cast<std::uint64_t>(left.count())),
-          "waiting for work");
-    return poll();
-  }
-
-  void read_timestamps(backend::Batch& batch, std::span<double> seconds) override {
-    static_cast<Batch&>(batch).read_timestamps(seconds);
-  }
-
-  std::vector<std::string> take_messages() override { return vk_.instance->take_messages(); }
-
- private:
-  Ticket poll() {
-    Ticket ended = 0;
-    check(vk_.GetSemaphoreCounterValue(vk_.device, timeline_, &ended), "waiting for work");
-    // Some drivers raise every timeline to the maximum when the device is lost.
-    if (ended == ~Ticket{0}) check(VK_ERROR_DEVICE_LOST, "waiting for work");
-    seen_ended_ = ended;
-    return ended;
-  }
-
-  Context vk_;
-  Allocator allocator_{vk_};
-  Samplers samplers_{vk_};
-  CommandPool pool_{vk_};
-  Batch full_barrier_{vk_, pool_};
-  Owned<VkSemaphore> timeline_;
-  Ticket submitted_ = 0;
-  std::atomic<Ticket> seen_ended_ = 0;
-};
-
-}  // namespace
+Ticket Device::poll() {
+  Ticket ended = 0;
+  check(vk_.GetSemaphoreCounterValue(vk_.device, timeline_, &ended), "waiting for work");
+  // Some drivers raise every timeline to the maximum when the device is lost.
+  if (ended == ~Ticket{0}) check(VK_ERROR_DEVICE_LOST, "waiting for work");
+  seen_ended_ = ended;
+  return ended;
+}
 
 backend::Driver driver() {
   return {[] {

@@ -67,11 +67,13 @@ const Known& known(std::string_view extension) {
 
 }  // namespace
 
-Extensions::Extensions(const Instance& instance, VkPhysicalDevice device)
+Extensions::Extensions(const Instance& instance, VkPhysicalDevice device,
+                       const VkDeviceCreateInfo* host)
     : spirv{"SPV_KHR_16bit_storage", "SPV_KHR_device_group", "SPV_KHR_storage_buffer_storage_class",
             "SPV_KHR_variable_pointers"},
       instance_(&instance),
-      device_(device) {
+      device_(device),
+      host_(host) {
   VkPhysicalDeviceProperties basics{};
   instance.GetPhysicalDeviceProperties(device, &basics);
   version = std::min(basics.apiVersion, instance.api_version);
@@ -85,6 +87,7 @@ Extensions::Extensions(const Instance& instance, VkPhysicalDevice device)
 
   chain = &make<VkPhysicalDeviceFeatures2>(DEVICE_STRUCTURE(FEATURES_2));
   instance.GetPhysicalDeviceFeatures2(device, chain);
+  if (host != nullptr) keep_enabled(*host, chain->sType, flags_of(*chain));
   if (version < VK_API_VERSION_1_2) return;
   // Only this structure turns on subgroupBroadcastDynamicId.
   core_1_2 = &features<VkPhysicalDeviceVulkan12Features>(DEVICE_STRUCTURE(VULKAN_1_2_FEATURES));
@@ -105,6 +108,9 @@ bool Extensions::is_in_core_1_2(const char* extension) const {
 
 bool Extensions::use(const char* extension, std::uint32_t revision) {
   if (!has(extension) || revision > instance_->known_revision) return false;
+  if (host_ != nullptr && known(extension).core_since > version &&
+      !enabled_extensions(*host_).contains(extension))
+    return false;
   if (listed.contains(extension)) enabled.push_back(extension);
   spirv.insert(known(extension).spirv.begin(), known(extension).spirv.end());
   return true;

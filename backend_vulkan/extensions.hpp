@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "enabled.hpp"
 #include "loader.hpp"
 
 #define DEVICE_STRUCTURE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
@@ -14,8 +15,9 @@ namespace crosskern::vulkan {
 /// list it as well.
 class Extensions {
  public:
-  /// Throws Errc::no_device for a device before Vulkan 1.1.
-  Extensions(const Instance& instance, VkPhysicalDevice device);
+  /// Throws Errc::no_device for a device before Vulkan 1.1. With `host`, only what that has turned
+  /// on counts, and it must live while this is asked.
+  Extensions(const Instance& instance, VkPhysicalDevice device, const VkDeviceCreateInfo* host);
 
   /// Turns the extension on if the device has it, and a layer in use knows its header revision.
   bool use(const char* extension, std::uint32_t revision = 0);
@@ -28,6 +30,7 @@ class Extensions {
     if (extension != nullptr && !use(extension, revision)) return found;
     VkPhysicalDeviceFeatures2 head{.sType = DEVICE_STRUCTURE(FEATURES_2), .pNext = &found};
     instance_->GetPhysicalDeviceFeatures2(device_, &head);
+    if (host_ != nullptr) keep_enabled(*host_, type, flags_of(found));
     if (!is_in_core_1_2(extension)) found.pNext = std::exchange(chain->pNext, &found);
     return found;
   }
@@ -64,6 +67,7 @@ class Extensions {
 
   const Instance* instance_;
   VkPhysicalDevice device_;
+  const VkDeviceCreateInfo* host_;
   std::vector<std::shared_ptr<void>> structures_;
 };
 

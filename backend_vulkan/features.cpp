@@ -41,12 +41,13 @@ void Adapter::find_core_features(bool robust) {
            .features<VkPhysicalDeviceTimelineSemaphoreFeatures>(
                DEVICE_STRUCTURE(TIMELINE_SEMAPHORE_FEATURES), "VK_KHR_timeline_semaphore")
            .timelineSemaphore) {
-    support::fail(Errc::no_device, "{} lacks VK_KHR_timeline_semaphore", properties.deviceName);
+    support::fail(Errc::no_device, "{} lacks the feature timelineSemaphore", properties.deviceName);
   }
   traits.allow(true, {CapabilityMatrix, CapabilityShader, CapabilitySampled1D, CapabilityImage1D,
                       CapabilitySampledBuffer, CapabilityImageBuffer, CapabilityImageQuery,
                       CapabilityDerivativeControl, CapabilityStorageImageExtendedFormats,
                       CapabilityDeviceGroup});
+  traits.allow(core.imageCubeArray, {CapabilitySampledCubeArray, CapabilityImageCubeArray});
   traits.allow(core.shaderFloat64, {CapabilityFloat64});
   traits.allow(core.shaderInt64, {CapabilityInt64});
   traits.allow(core.shaderInt16, {CapabilityInt16});
@@ -245,6 +246,8 @@ void Adapter::find_subgroup_features() {
   }
   traits.allow(extensions.use("VK_EXT_shader_subgroup_vote"), {CapabilitySubgroupVoteKHR});
   traits.allow(extensions.use("VK_EXT_shader_subgroup_ballot"), {CapabilitySubgroupBallotKHR});
+  rules.dynamic_broadcast =
+      extensions.core_1_2 != nullptr && extensions.core_1_2->subgroupBroadcastDynamicId;
   rules.subgroup_extended_types =
       extensions
           .features<VkPhysicalDeviceShaderSubgroupExtendedTypesFeatures>(

@@ -72,7 +72,22 @@ std::shared_ptr<Instance> Instance::get(bool validate) {
   return validate ? std::make_shared<Instance>(true) : *plain;
 }
 
-Instance::Instance(bool validate) {
+Instance::Instance(const VulkanHost& host)
+    : handle(host.instance),
+      api_version(std::min(host.api_version, VK_API_VERSION_1_3)),
+      entry_point_(host.get_instance_proc_addr != nullptr ? host.get_instance_proc_addr
+                                                          : entry_point()),
+      is_ours_(false) {
+  load_functions();
+}
+
+void Instance::load_functions() {
+#define CROSSKERN_VK_LOAD(name) name = reinterpret_cast<PFN_vk##name>(function("vk" #name));
+  CROSSKERN_VK_INSTANCE_FUNCTIONS(CROSSKERN_VK_LOAD)
+#undef CROSSKERN_VK_LOAD
+}
+
+Instance::Instance(bool validate) : entry_point_(entry_point()) {
   const auto version = global<PFN_vkEnumerateInstanceVersion>("vkEnumerateInstanceVersion");
   if (version == nullptr)
     fail(Errc::no_device, "the Vulkan loader is version 1.0, and 1.1 is needed");
@@ -122,9 +137,7 @@ Instance::Instance(bool validate) {
   info.ppEnabledExtensionNames = extensions.data();
   check(global<PFN_vkCreateInstance>("vkCreateInstance")(&info, nullptr, &handle),
         "vkCreateInstance");
-#define CROSSKERN_VK_LOAD(name) name = reinterpret_cast<PFN_vk##name>(function("vk" #name));
-  CROSSKERN_VK_INSTANCE_FUNCTIONS(CROSSKERN_VK_LOAD)
-#undef CROSSKERN_VK_LOAD
+  load_functions();
   if (!validate) return;
 
   const VkDebugUtilsMessengerCreateInfoEXT messenger{
@@ -140,12 +153,10 @@ Instance::Instance(bool validate) {
 
 Instance::~Instance() {
   if (messenger_ != VK_NULL_HANDLE) DestroyDebugUtilsMessengerEXT(handle, messenger_, nullptr);
-  DestroyInstance(handle, nullptr);
+  if (is_ours_) DestroyInstance(handle, nullptr);
 }
 
-PFN_vkVoidFunction Instance::function(const char* name) const {
-  return entry_point()(handle, name);
-}
+PFN_vkVoidFunction Instance::function(const char* name) const { return entry_point_(handle, name); }
 
 VkBool32 Instance::on_message(VkDebugUtilsMessageSeverityFlagBitsEXT,
                               VkDebugUtilsMessageTypeFlagsEXT,

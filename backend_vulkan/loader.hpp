@@ -3,6 +3,7 @@
 
 #include <vulkan/vulkan_core.h>
 
+#include <crosskern/vulkan.hpp>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -17,12 +18,13 @@ namespace crosskern::vulkan {
   X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceProperties2) X(GetPhysicalDeviceFeatures2)     \
   X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceQueueFamilyProperties)                   \
   X(GetPhysicalDeviceFormatProperties) X(GetPhysicalDeviceImageFormatProperties)                   \
-  X(GetPhysicalDeviceExternalBufferProperties) X(CreateDevice) X(GetDeviceProcAddr)                \
+  X(GetPhysicalDeviceExternalBufferProperties) X(GetPhysicalDeviceExternalSemaphoreProperties)     \
+  X(CreateDevice) X(GetDeviceProcAddr)                                                             \
   X(CreateDebugUtilsMessengerEXT) X(DestroyDebugUtilsMessengerEXT)
 
 #define CROSSKERN_VK_DEVICE_FUNCTIONS(X)                                                           \
   X(DestroyDevice) X(GetDeviceQueue) X(QueueSubmit) X(DeviceWaitIdle)                              \
-  X(AllocateMemory) X(FreeMemory) X(MapMemory) X(GetMemoryFdKHR)                                   \
+  X(AllocateMemory) X(FreeMemory) X(MapMemory) X(GetMemoryFdKHR) X(GetSemaphoreFdKHR)              \
   X(CreateBuffer) X(DestroyBuffer) X(GetBufferMemoryRequirements) X(BindBufferMemory)              \
   X(CreateImage) X(DestroyImage) X(GetImageMemoryRequirements) X(BindImageMemory)                  \
   X(CreateImageView) X(DestroyImageView) X(CreateBufferView) X(DestroyBufferView)                  \
@@ -31,6 +33,7 @@ namespace crosskern::vulkan {
   X(CreatePipelineLayout) X(DestroyPipelineLayout) X(CreateComputePipelines) X(DestroyPipeline)    \
   X(CreatePipelineCache) X(DestroyPipelineCache) X(GetPipelineCacheData)                           \
   X(CreateDescriptorPool) X(DestroyDescriptorPool) X(AllocateDescriptorSets)                       \
+  X(ResetDescriptorPool) X(CmdClearDepthStencilImage)                                              \
   X(UpdateDescriptorSets) X(CreateQueryPool) X(DestroyQueryPool) X(GetQueryPoolResults)            \
   X(CreateSemaphore) X(DestroySemaphore) X(WaitSemaphores) X(GetSemaphoreCounterValue)             \
   X(CreateCommandPool) X(DestroyCommandPool) X(AllocateCommandBuffers) X(FreeCommandBuffers)       \
@@ -61,6 +64,8 @@ class Instance {
   /// One instance serves all devices without validation. Each validated device has its own.
   static std::shared_ptr<Instance> get(bool validate);
   explicit Instance(bool validate);
+  /// The host keeps it.
+  explicit Instance(const VulkanHost& host);
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
   ~Instance();
@@ -79,6 +84,10 @@ class Instance {
                              VkDebugUtilsMessageTypeFlagsEXT,
                              const VkDebugUtilsMessengerCallbackDataEXT* data, void* self);
 
+  void load_functions();
+
+  PFN_vkGetInstanceProcAddr entry_point_;
+  bool is_ours_ = true;
   VkDebugUtilsMessengerEXT messenger_ = VK_NULL_HANDLE;
   std::mutex mutex_;
   std::vector<std::string> messages_;

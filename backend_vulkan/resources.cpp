@@ -2,21 +2,25 @@
 
 #include <unistd.h>
 
+#include <bit>
+
 #include "formats.hpp"
 #include "support/fail.hpp"
+#include "support/sampler.hpp"
 
 namespace crosskern::vulkan {
 
 Buffer::Buffer(const Context& vk, Allocator& allocator, std::uint64_t size, backend::Memory memory,
                const backend::ExportedMemory* imported)
-    : size(size), memory(memory) {
+    : size(size), memory(memory), usage(buffer_usage) {
   const bool shared = memory == backend::Memory::shareable;
+  if (vk.is_hosts && !shared) usage |= usage_for_drawing;
   const VkExternalMemoryBufferCreateInfo external{
       VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, nullptr, shared_handle_type};
   const VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                                 .pNext = shared ? &external : nullptr,
                                 .size = shared ? size + import_slack : size,
-                                .usage = buffer_usage};
+                                .usage = usage};
   try {
     handle = CROSSKERN_VK_CREATE(vk, Buffer, info);
     VkMemoryRequirements needs{};
@@ -41,71 +45,109 @@ Buffer::Buffer(const Context& vk, Allocator& allocator, std::uint64_t size, back
   }
   check(vk.BindBufferMemory(vk.device, handle, piece->memory, piece->offset), "vkBindBufferMemory");
   mapped = piece->mapped;
+  identity = std::bit_cast<std::uint64_t>(VkBuffer{handle});
 }
 
-Image::Image(const Context& context, Allocator& allocator,
-             const backend::ImageDescription& described)
-    : vk(context), description(described) {
-  const auto& [format, size, levels, layers] = description;
-  const std::uint8_t support = vk.adapter.traits.formats.at(format);
-  VkImageCreateInfo info{
+Buffer::Buffer(const VulkanBuffer& hosts, std::string name)
+    : handle(VK_NULL_HANDLE, hosts.buffer, nullptr),
+      size(hosts.offset + hosts.size),
+      usage(hosts.usage),
+      label(std::move(name)) {
+  identity = std::bit_cast<std::uint64_t>(hosts.buffer);
+}
+
+Image::Image(const Context& context, Allocator& allocator, const backend::ImageShape& wanted)
+    : vk(context),
+      shape(wanted),
+      usage(VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT) {
+  const Extent& size = shape.extent;
+  const std::uint8_t support = vk.adapter.traits.formats.at(shape.format);
+  if ((support & backend::can_sample) != 0) usage |= VK_IMAGE_USAGE_SAMPLED_BIT;
+  if ((support & backend::can_store) != 0) usage |= VK_IMAGE_USAGE_STORAGE_BIT;
+  const VkImageCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+      .flags = shape.cube ? VkImageCreateFlags{VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT} : 0,
       .imageType = static_cast<VkImageType>(size.dimensions - 1),
-      .format = native(format),
+      .format = native(shape.format),
       .extent = {size.width, size.height, size.depth},
-      .mipLevels = levels,
-      .arrayLayers = layers,
+      .mipLevels = shape.levels,
+      .arrayLayers = shape.slices(),
       .samples = VK_SAMPLE_COUNT_1_BIT,
-      .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
-  if ((support & backend::can_sample) != 0) info.usage |= VK_IMAGE_USAGE_SAMPLED_BIT;
-  if ((support & backend::can_store) != 0) info.usage |= VK_IMAGE_USAGE_STORAGE_BIT;
-  VkImageFormatProperties properties{};
+      .usage = usage};
+  VkImageFormatProperties most{};
   if (vk.instance->GetPhysicalDeviceImageFormatProperties(vk.adapter.handle, info.format,
-                                                          info.imageType, info.tiling, info.usage,
-                                                          0, &properties) != VK_SUCCESS) {
-    support::fail(Errc::unsupported, "{} has no {}D images of format {}",
-                  vk.adapter.traits.info.name, size.dimensions, name(format));
+                                                          info.imageType, info.tiling, usage,
+                                                          info.flags, &most) != VK_SUCCESS ||
+      size.width > most.maxExtent.width || info.mipLevels > most.maxMipLevels ||
+      info.arrayLayers > most.maxArrayLayers) {
+    support::fail(Errc::unsupported, "{} (vulkan) can have no {}", vk.adapter.traits.info.name,
+                  to_text(shape));
   }
   handle = CROSSKERN_VK_CREATE(vk, Image, info);
   VkMemoryRequirements needs{};
   vk.GetImageMemoryRequirements(vk.device, handle, &needs);
   piece = allocator.allocate(needs, backend::Memory::device, true);
   check(vk.BindImageMemory(vk.device, handle, piece->memory, piece->offset), "vkBindImageMemory");
+  identity = std::bit_cast<std::uint64_t>(VkImage{handle});
+}
+
+Image::Image(const Context& context, const VulkanImage& hosts, const backend::ImageShape& stated,
+             std::string name)
+    : vk(context),
+      shape(stated),
+      usage(hosts.usage),
+      layout(hosts.layout),
+      label(std::move(name)),
+      handle(VK_NULL_HANDLE, hosts.image, nullptr) {
+  identity = std::bit_cast<std::uint64_t>(hosts.image);
+}
+
+VkImageAspectFlags Image::aspect() const {
+  return describe(shape.format).depth ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT;
+}
+
+VkImageSubresourceRange Image::everything() const {
+  return {aspect(), 0, shape.levels, 0, shape.slices()};
 }
 
 VkImageView Image::view(const backend::ImageView& part) {
   Owned<VkImageView>& made = views[part];
   if (made != VK_NULL_HANDLE) return made;
+  auto type = static_cast<VkImageViewType>(shape.extent.dimensions - 1);
+  if (part.is_array)
+    type =
+        type == VK_IMAGE_VIEW_TYPE_1D ? VK_IMAGE_VIEW_TYPE_1D_ARRAY : VK_IMAGE_VIEW_TYPE_2D_ARRAY;
+  if (part.is_cube) type = part.is_array ? VK_IMAGE_VIEW_TYPE_CUBE_ARRAY : VK_IMAGE_VIEW_TYPE_CUBE;
   const VkImageViewCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
       .image = handle,
-      .viewType = part.layers != 0
-                      ? VK_IMAGE_VIEW_TYPE_2D_ARRAY
-                      : static_cast<VkImageViewType>(description.extent.dimensions - 1),
-      .format = native(description.format),
-      .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, part.first_level, part.levels,
-                           part.first_layer, std::max(part.layers, 1U)}};
+      .viewType = type,
+      .format = native(shape.format),
+      .subresourceRange = {aspect(), part.first_level, part.levels, part.first_slice, part.slices}};
   return made = CROSSKERN_VK_CREATE(vk, ImageView, info);
 }
 
 VkSampler Samplers::get(Sampler sampler, bool for_integers, bool has_levels) {
-  Owned<VkSampler>& made = made_[{sampler.filter, sampler.address, for_integers, has_levels}];
+  // Where the level of detail decides nothing, a software driver can leave it out.
+  if (!has_levels && support::min_filter(sampler) == sampler.filter)
+    sampler.min_level = sampler.max_level = 0;
+  Owned<VkSampler>& made = made_[{sampler, for_integers}];
   if (made != VK_NULL_HANDLE) return made;
-  static constexpr std::array modes{
-      VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE, VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER,
-      VK_SAMPLER_ADDRESS_MODE_REPEAT, VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT};
-  const VkFilter filter = sampler.filter == Filter::linear ? VK_FILTER_LINEAR : VK_FILTER_NEAREST;
-  const VkSamplerAddressMode mode = modes.at(static_cast<std::size_t>(sampler.address));
+  const auto [x, y, z] = support::addresses(sampler);
   const VkSamplerCreateInfo info{.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
-                                 .magFilter = filter,
-                                 .minFilter = filter,
-                                 .addressModeU = mode,
-                                 .addressModeV = mode,
-                                 .addressModeW = mode,
-                                 .maxLod = has_levels ? VK_LOD_CLAMP_NONE : 0,
-                                 .borderColor = for_integers
-                                                    ? VK_BORDER_COLOR_INT_TRANSPARENT_BLACK
-                                                    : VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK};
+                                 .magFilter = native(sampler.filter),
+                                 .minFilter = native(support::min_filter(sampler)),
+                                 .mipmapMode = sampler.level_filter == Filter::linear
+                                                   ? VK_SAMPLER_MIPMAP_MODE_LINEAR
+                                                   : VK_SAMPLER_MIPMAP_MODE_NEAREST,
+                                 .addressModeU = native(x),
+                                 .addressModeV = native(y),
+                                 .addressModeW = native(z),
+                                 .compareEnable = sampler.compare ? VK_TRUE : VK_FALSE,
+                                 .compareOp = native(sampler.compare.value_or(DepthTest::never)),
+                                 .minLod = sampler.min_level,
+                                 .maxLod = sampler.max_level,
+                                 .borderColor = native(sampler.border, for_integers)};
   return made = CROSSKERN_VK_CREATE(vk_, Sampler, info);
 }
 

@@ -8,21 +8,32 @@ struct Buffer : backend::Buffer {
   /// With `imported`, on that memory, which must be shareable.
   Buffer(const Context& vk, Allocator& allocator, std::uint64_t size, backend::Memory memory,
          const backend::ExportedMemory* imported = nullptr);
+  Buffer(const VulkanBuffer& hosts, std::string name);
 
   std::unique_ptr<Allocator::Piece> piece;
   Owned<VkBuffer> handle;
   std::uint64_t size;
-  backend::Memory memory;
+  backend::Memory memory = backend::Memory::device;
+  VkBufferUsageFlags usage;
+  std::string label;  ///< Of a host's.
 };
 
-/// It stays in the general layout.
+/// Commands use it in the general layout.
 struct Image : backend::Image {
-  Image(const Context& context, Allocator& allocator, const backend::ImageDescription& described);
+  Image(const Context& context, Allocator& allocator, const backend::ImageShape& wanted);
+  Image(const Context& context, const VulkanImage& hosts, const backend::ImageShape& stated,
+        std::string name);
+
   /// Makes each view once.
   VkImageView view(const backend::ImageView& part);
+  [[nodiscard]] VkImageAspectFlags aspect() const;
+  [[nodiscard]] VkImageSubresourceRange everything() const;
 
   const Context& vk;
-  backend::ImageDescription description;
+  backend::ImageShape shape;
+  VkImageUsageFlags usage;
+  VkImageLayout layout = VK_IMAGE_LAYOUT_GENERAL;  ///< Between batches.
+  std::string label;                               ///< Of a host's.
   std::unique_ptr<Allocator::Piece> piece;
   Owned<VkImage> handle;
   std::map<backend::ImageView, Owned<VkImageView>> views;
@@ -36,7 +47,7 @@ class Samplers {
 
  private:
   const Context& vk_;
-  std::map<std::tuple<Filter, Address, bool, bool>, Owned<VkSampler>> made_;
+  std::map<std::pair<Sampler, bool>, Owned<VkSampler>> made_;
 };
 
 }  // namespace crosskern::vulkan

@@ -95,6 +95,10 @@ class Inspector {
 
   // VUID-RuntimeSpirv-None-06275 and -shaderSubgroupRotateClustered-09566
   void subgroup_operation(const Instruction& in) const {
+    const bool broadcasts =
+        in.op == spv::OpGroupNonUniformBroadcast || in.op == spv::OpGroupNonUniformQuadBroadcast;
+    if (broadcasts && !rules_.dynamic_broadcast && !module_.integer(in[2]))
+      refuse(in.place, "a broadcast from a lane that is no constant");
     const bool rotates = in.op == spv::OpGroupNonUniformRotateKHR;
     if (rotates && in.operands.size() > 3 && !rules_.clustered_rotate)
       refuse(in.place, "subgroup_rotate within clusters");

@@ -22,6 +22,7 @@ struct Rules {
   Independence denormals = Independence::all;
   Independence rounding = Independence::all;
   bool subgroup_extended_types = false;
+  bool dynamic_broadcast = false;
   bool clustered_rotate = false;
   bool std430_uniform_blocks = false;
   bool scalar_shared_blocks = false;

@@ -30,13 +30,15 @@ std::list<Adapter> Adapter::list(const Instance& instance, bool robust) {
   return adapters;
 }
 
-Adapter::Adapter(const Instance& instance, VkPhysicalDevice physical, bool robust)
-    : handle(physical), extensions(instance, physical) {
+Adapter::Adapter(const Instance& instance, VkPhysicalDevice physical, bool robust,
+                 const VulkanHost* host)
+    : handle(physical),
+      extensions(instance, physical, host != nullptr ? host->create_info : nullptr) {
   instance.GetPhysicalDeviceProperties(handle, &properties);
   instance.GetPhysicalDeviceMemoryProperties(handle, &memory);
   find_identity();
   find_limits();
-  find_queue(instance);
+  find_queue(instance, host);
   find_formats(instance);
   find_sharing(instance);
   find_core_features(robust);
@@ -106,6 +108,7 @@ void Adapter::find_limits() {
       std::max(static_cast<std::uint32_t>(from.minUniformBufferOffsetAlignment), 16U);
   to.texel_alignment = static_cast<std::uint32_t>(from.minTexelBufferOffsetAlignment);
   to.image_size = {from.maxImageDimension1D, from.maxImageDimension2D, from.maxImageDimension3D};
+  to.image_layers = from.maxImageArrayLayers;
   // A kernel is one stage with one set, so the limits of both apply.
   to.storage_buffers =
       std::min(from.maxPerStageDescriptorStorageBuffers, from.maxDescriptorSetStorageBuffers);
@@ -119,14 +122,22 @@ void Adapter::find_limits() {
   rules.most_descriptors = std::min(from.maxPerStageResources, sizes.maxPerSetDescriptors);
 }
 
-void Adapter::find_queue(const Instance& instance) {
+void Adapter::find_queue(const Instance& instance, const VulkanHost* host) {
   const auto families = enumerate<VkQueueFamilyProperties>(
       std::bind_front(instance.GetPhysicalDeviceQueueFamilyProperties, handle));
-  const auto family = std::ranges::find_if(
-      families, [](const auto& each) { return (each.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0; });
-  if (family == families.end())
-    support::fail(Errc::no_device, "{} has no compute queue", properties.deviceName);
-  queue_family = static_cast<std::uint32_t>(family - families.begin());
+  const auto computes = [](const auto& each) {
+    return (each.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
+  };
+  queue_family =
+      host != nullptr
+          ? host->queue_family
+          : static_cast<std::uint32_t>(std::ranges::find_if(families, computes) - families.begin());
+  if (queue_family >= families.size() || !computes(families[queue_family])) {
+    support::fail(Errc::no_device, "{} has no compute queue{}", properties.deviceName,
+                  host != nullptr ? fmt::format(" in family {}", queue_family) : "");
+  }
+  const VkQueueFamilyProperties* family = &families[queue_family];
+  has_graphics_ = (family->queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0;
   timestamp_bits = family->timestampValidBits;
   traits.offer(timestamp_bits > 0, Feature::timestamps);
 }
@@ -149,6 +160,8 @@ void Adapter::find_formats(const Instance& instance) {
     add(format.bufferFeatures,
         VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT | VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT,
         backend::can_sample_texels | backend::can_store_texels);
+    // Only a graphics queue can clear depths, or copy to them.
+    supported &= describe(each).depth && !has_graphics_ ? 0 : backend::possible_support(each);
   }
 }
 
@@ -163,6 +176,14 @@ void Adapter::find_sharing(const Instance& instance) {
       external.externalMemoryProperties.externalMemoryFeatures;
   traits.offer((flags & VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT) != 0, Feature::export_memory);
   traits.offer((flags & VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT) != 0, Feature::import_memory);
+
+  if (!extensions.use("VK_KHR_external_semaphore_fd")) return;
+  const VkPhysicalDeviceExternalSemaphoreInfo semaphore{
+      .sType = DEVICE_STRUCTURE(EXTERNAL_SEMAPHORE_INFO), .handleType = shared_semaphore_type};
+  VkExternalSemaphoreProperties offered{.sType = VK_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_PROPERTIES};
+  instance.GetPhysicalDeviceExternalSemaphoreProperties(handle, &semaphore, &offered);
+  exports_semaphores =
+      (offered.externalSemaphoreFeatures & VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT) != 0;
 }
 
 }  // namespace crosskern::vulkan

@@ -6,7 +6,7 @@ endif()
 
 # Include as "bench/...".
 add_library(crosskern_bench STATIC
-            benchmark.cpp ceilings.cpp comparison.cpp ranking.cpp sampler.cpp shards.cpp statistics.cpp)
+            benchmark.cpp ceilings.cpp comparison.cpp ranking.cpp shards.cpp statistics.cpp)
 target_link_libraries(crosskern_bench PUBLIC crosskern_conformance PRIVATE crosskern_workloads)
 
 find_package(benchmark REQUIRED)

@@ -13,8 +13,21 @@ namespace crosskern::bench {
 namespace {
 
 using conformance::Attempt;
+using support::Subject;
 
 constexpr std::size_t max_timed_steps = 1000;
+
+/// Each subject's timing goes to its cell, unless that has failed.
+void sample(Attempt& attempt, std::vector<Subject>& subjects, const SampleOptions& options) {
+  support::sample(subjects, options, [&](const Subject& subject, const auto& work, double more) {
+    return attempt.on(
+        subject.target(), [&](const Device&) { work(); }, more);
+  });
+  for (const Subject& subject : subjects) {
+    conformance::Cell& cell = attempt.cell(subject.target());
+    if (cell.status == Status::pass) cell.timing = subject.timing;
+  }
+}
 
 /// Work that is right once and wrong when repeated has no time worth ranking.
 void check_again(Attempt& attempt, std::size_t target, const std::function<void()>& check) {

@@ -3,11 +3,14 @@
 
 #include <vector>
 
-#include "bench/sampler.hpp"
 #include "bench/workloads/workloads.hpp"
 #include "conformance/case/case.hpp"
+#include "conformance/session/session.hpp"
+#include "support/subjects.hpp"
 
 namespace crosskern::bench {
+
+using support::SampleOptions;
 
 /// Times nothing that is wrong, and nothing at all if the backends disagree.
 void bench_case(const conformance::Case& test, conformance::Attempt& attempt,

@@ -8,7 +8,6 @@
 namespace crosskern::bench {
 namespace {
 
-constexpr std::size_t max_blocks = 10;
 constexpr double tail = 0.025;
 
 /// P(U <= u) for each u, where U counts the pairs in which one of m values beats one of n.
@@ -27,25 +26,6 @@ std::vector<double> rank_distribution(std::size_t m, std::size_t n) {
 }
 
 }  // namespace
-
-void summarize(conformance::Series& series) {
-  const std::span<const double> samples = series.samples;
-  series.blocks.clear();
-  if (samples.empty()) return;
-  const std::size_t count = std::min(samples.size(), max_blocks);
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t first = samples.size() * i / count;
-    const auto block = samples.subspan(first, samples.size() * (i + 1) / count - first);
-    series.blocks.push_back(support::median({block.begin(), block.end()}));
-  }
-  std::vector<double> sorted = series.blocks;
-  std::ranges::sort(sorted);
-  // By the sign test: from nine values on, the outermost two can go and 95% still holds.
-  const std::size_t dropped = count >= 9 ? 1 : 0;
-  series.median = support::median(sorted);
-  series.low = sorted[dropped];
-  series.high = sorted[count - 1 - dropped];
-}
 
 double rank_test(std::span<const double> a, std::span<const double> b) {
   std::size_t at_most = 0;

@@ -1,7 +1,4 @@
-// Medians, intervals and a rank test. docs/benchmarking.md gives the method.
-//
-// Neighbouring samples share the machine's mood, so they are not independent. Everything here
-// therefore works on the medians of a few long blocks of samples.
+// Holds two series of samples against each other. docs/benchmarking.md gives the method.
 #pragma once
 
 #include <span>
@@ -9,12 +6,6 @@
 #include "conformance/report/report.hpp"
 
 namespace crosskern::bench {
-
-/// The fewest samples that give a 95% interval.
-inline constexpr std::size_t min_samples = 6;
-
-/// Fills in everything from `series.samples`.
-void summarize(conformance::Series& series);
 
 /// The exact two-sided Mann-Whitney test. Ties count against a difference.
 double rank_test(std::span<const double> a, std::span<const double> b);

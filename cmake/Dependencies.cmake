@@ -1,10 +1,6 @@
 # Finds what the library needs. Every difference between the two toolchains lives here.
 find_package(Threads REQUIRED)  # Debian's glslang package uses it without looking for it.
 find_package(fmt REQUIRED)
-if(SKBUILD)  # A wheel needs only the C++ runtime and the drivers.
-  add_compile_definitions(FMT_HEADER_ONLY)
-  add_link_options("LINKER:--as-needed")
-endif()
 find_package(spirv_cross_core CONFIG REQUIRED)
 find_package(spirv_cross_glsl CONFIG REQUIRED)
 find_path(CROSSKERN_SPIRV_HEADERS spirv/unified1/spirv.hpp REQUIRED)
@@ -13,22 +9,17 @@ add_library(crosskern_glslang INTERFACE)
 add_library(crosskern_headers INTERFACE)  # Boost.PFR and Vulkan.
 target_include_directories(crosskern_glslang SYSTEM INTERFACE "${CROSSKERN_SPIRV_HEADERS}")
 
-if(CROSSKERN_TOOLCHAIN)
-  # The prefix's lib folder also holds loaders and a Mesa build, which must not replace the user's.
-  # So only these libraries go on the run path, through a private folder.
+if(CROSSKERN_TOOLCHAIN AND NOT CROSSKERN_TOOLCHAIN STREQUAL "base")
+  # The prefix's lib folder also holds a C++ runtime, loaders and a Mesa build, which must not
+  # replace the user's. So only these libraries go on the run path, through a private folder.
   set(CROSSKERN_PRIVATE_LIBS "${PROJECT_BINARY_DIR}/lib/crosskern")
   file(MAKE_DIRECTORY "${CROSSKERN_PRIVATE_LIBS}")
   foreach(library libglslang.so.16 libglslang-default-resource-limits.so.16 libSPIRV-Tools-opt.so
-                  libSPIRV-Tools.so libstdc++.so.6 libgcc_s.so.1)
+                  libSPIRV-Tools.so)
     file(REAL_PATH "${CROSSKERN_TOOLCHAIN}/lib/${library}" original)
     file(COPY_FILE "${original}" "${CROSSKERN_PRIVATE_LIBS}/${library}" ONLY_IF_DIFFERENT)
-    if(library MATCHES "glslang|SPIRV")
-      target_link_libraries(crosskern_glslang INTERFACE "${CROSSKERN_PRIVATE_LIBS}/${library}")
-    endif()
+    target_link_libraries(crosskern_glslang INTERFACE "${CROSSKERN_PRIVATE_LIBS}/${library}")
   endforeach()
-  # A program loads its own C++ runtime first, so it must find the newer one too.
-  list(APPEND CMAKE_BUILD_RPATH "${CROSSKERN_PRIVATE_LIBS}")
-  target_link_options(crosskern_headers INTERFACE "LINKER:--allow-shlib-undefined")
 
   set(headers "${PROJECT_BINARY_DIR}/toolchain-include")
   file(MAKE_DIRECTORY "${headers}")

@@ -50,7 +50,14 @@ ALLOWED = {
 # Where the compiler looks, after the folder of the file itself and that of its part.
 SEARCHED = ["api/include", "api", "api/src", "shaders/include", "shaders", "testing/include", ""]
 DRIVERS = {
-    "vulkan": ["backend_vulkan", "capture_layer", "bench/peers", "bench/planted"],
+    "vulkan": [
+        "api/include/crosskern/vulkan.hpp",
+        "examples/particles",
+        "backend_vulkan",
+        "capture_layer",
+        "bench/peers",
+        "bench/planted",
+    ],
     "glad": ["backend_gl", "bench/peers"],
     "EGL": ["backend_gl", "bench/peers"],
     "GL": ["backend_gl", "bench/peers"],

@@ -23,6 +23,8 @@
 #include <variant>
 #include <vector>
 
+#include "support/image_shape.hpp"
+
 namespace crosskern::backend {
 
 struct Object {
@@ -32,52 +34,44 @@ struct Object {
   virtual ~Object() = default;
 };
 
-struct Buffer : Object {
-  std::byte* mapped = nullptr;  ///< Of upload and readback memory, which is coherent.
+/// Two objects may stand for the same memory of a host's. Then they have the same `identity`.
+struct Allocation : Object {
+  std::uint64_t identity = reinterpret_cast<std::uintptr_t>(this);
 };
-struct Image : Object {};
+struct Buffer : Allocation {
+  std::byte* mapped = nullptr;  ///< Where the memory is the host's, and then it is coherent.
+};
+struct Image : Allocation {};
 struct Kernel : Object {
   std::set<Feature> emulated;  ///< What it uses of DeviceInfo::emulated.
 };
 struct Batch : Object {};
 
-enum class Memory : std::uint8_t { device, shareable, upload, readback };
+/// The last three lie in the host's memory. Only copies use the first two of those.
+enum class Memory : std::uint8_t { device, shareable, upload, readback, mapped };
+
+constexpr bool is_on_host(Memory memory) {
+  return memory == Memory::upload || memory == Memory::readback || memory == Memory::mapped;
+}
 
 /// A shareable buffer's allocation. Importing takes the file descriptor, also when it fails.
 struct ExportedMemory {
   int fd = -1;
   std::uint64_t allocation_size = 0;
   std::uint64_t buffer_size = 0;
+  int semaphore_fd = -1;  ///< Of a new binary semaphore, if there can be one. Importing borrows it.
 };
 
-struct ImageDescription {
-  Format format = Format::r32ui;
-  Extent extent{1};          ///< Of level 0.
-  std::uint32_t levels = 1;  ///< At most down to a single texel.
-  std::uint32_t layers = 1;  ///< Only a 2D image can have several.
+using support::ImageShape;
+/// As a shader sees it: with one level for a storage image, and of the kind that it declares.
+using support::ImageView;
 
-  /// Each level is half as large as the one before, rounded down.
-  [[nodiscard]] std::array<std::uint32_t, 3> sides(std::uint32_t level) const {
-    const auto halved = [&](std::uint32_t side) { return std::max(side >> level, 1U); };
-    return {halved(extent.width), halved(extent.height), halved(extent.depth)};
-  }
-};
-
-/// The part of an image that a shader sees, with its first level and layer as number 0.
-struct ImageView {
-  std::uint32_t first_level = 0;
-  std::uint32_t levels = 1;  ///< 1 for a storage image. A sampler takes the nearest level.
-  std::uint32_t first_layer = 0;
-  std::uint32_t layers = 0;  ///< Of an array image. 0 shows one layer as an image that is no array.
-  auto operator<=>(const ImageView&) const = default;
-};
-
-/// Whole layers of one level. In a buffer they are tightly packed, one after the other.
-struct ImageLayers {
+/// Whole slices of one level. In a buffer they are tightly packed, one after the other.
+struct ImageSlices {
   Image* image = nullptr;
   std::uint32_t level = 0;
-  std::uint32_t first_layer = 0;
-  std::uint32_t layers = 1;
+  std::uint32_t first = 0;
+  std::uint32_t count = 1;
 };
 
 struct Slot {
@@ -128,16 +122,16 @@ struct CopyBuffer {
 /// The offset is a multiple of the texel size and of 4, as in the next.
 struct CopyToImage {
   Range from;
-  ImageLayers to;
+  ImageSlices to;
 };
 struct CopyFromImage {
-  ImageLayers from;
+  ImageSlices from;
   Range to;
 };
-/// Both sides have the same format, size and number of layers.
+/// Both sides have the same format, size and number of slices. Neither is a 1D array.
 struct CopyImage {
-  ImageLayers from;
-  ImageLayers to;
+  ImageSlices from;
+  ImageSlices to;
 };
 /// Offset and size are multiples of 4.
 struct Fill {
@@ -176,6 +170,14 @@ enum FormatSupport : std::uint8_t {
   can_sample_texels = 1U << 3U,
   can_store_texels = 1U << 4U,
 };
+
+/// What the format allows on a device that lacks nothing.
+inline std::uint8_t possible_support(Format format) {
+  const FormatInfo& info = describe(format);
+  const bool is_only_sampled = info.depth || format == Format::rgba8_srgb;
+  return can_sample | (info.sampled == Scalar::f32 ? can_filter : 0) |
+         (is_only_sampled ? 0 : can_store | can_sample_texels | can_store_texels);
+}
 
 struct Traits {
   void allow(bool supported, std::initializer_list<std::uint32_t> list) {
@@ -229,18 +231,21 @@ class Device : public Object {
   virtual std::unique_ptr<Buffer> create_buffer(std::uint64_t size, Memory memory) = 0;
   virtual ExportedMemory export_buffer(Buffer& shareable) = 0;
   virtual std::unique_ptr<Buffer> import_buffer(ExportedMemory memory) = 0;
-  virtual std::unique_ptr<Image> create_image(const ImageDescription& description) = 0;
+  virtual std::unique_ptr<Image> create_image(const ImageShape& shape) = 0;
   virtual std::unique_ptr<Kernel> create_kernel(const KernelDescription& description) = 0;
   /// What create_kernel() would give the driver, as text.
   virtual std::string translate(const KernelDescription& description) = 0;
 
   /// A batch may be submitted again before it has ended, unless it has timestamps.
-  /// `uses` lists the ways that its commands use memory.
+  /// `uses` lists the ways that its commands use memory. The commands outlive the batch.
   virtual std::unique_ptr<Batch> prepare(std::span<const Command> commands, std::uint32_t uses) = 0;
+  /// Its dispatches have other descriptors, push constants or groups now. The batch is not under
+  /// way. Allocates nothing.
+  virtual void prepare_again(Batch& batch) = 0;
   /// Allocates nothing. With `barrier`, a full Barrier comes first.
   virtual Ticket submit(Batch& batch, bool barrier) = 0;
   /// Waits until `ticket` has ended or `timeout` has passed, and returns the last ticket that has
-  /// ended. The host then sees what those wrote to readback memory.
+  /// ended. The host then sees what those wrote to its own memory.
   virtual Ticket wait(Ticket ticket, std::chrono::nanoseconds timeout) = 0;
   /// Gives the seconds from an ended batch's first timestamp to each one.
   virtual void read_timestamps(Batch& batch, std::span<double> seconds) = 0;

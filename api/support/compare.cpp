@@ -61,13 +61,16 @@ std::string spell_histogram(const decltype(Divergence::histogram)& histogram) {
   return text;
 }
 
-std::string texel_path(Format format, Extent extent, std::uint64_t offset) {
-  const FormatInfo& info = describe(format);
-  const std::uint64_t texel = offset / info.size;
+std::string texel_path(const ImageShape& shape, std::uint64_t offset) {
+  const FormatInfo& info = describe(shape.format);
+  const ImagePiece slice = shape.slice_at(offset);
+  const Extent extent = shape.extent_of(slice.level);
+  const std::uint64_t texel = (offset - slice.offset) / info.size;
   const std::array at{texel % extent.width, texel / extent.width % extent.height,
                       texel / extent.width / extent.height};
   std::string text =
-      fmt::format("({})", fmt::join(at.begin(), at.begin() + extent.dimensions, ", "));
+      fmt::format("({}{})", fmt::join(at.begin(), at.begin() + extent.dimensions, ", "),
+                  shape.is_plain() ? "" : ", " + slice_name(shape, slice));
   if (info.channels > 1)
     text += fmt::format(".{}", "rgba"[offset % info.size / size_of(info.stored)]);
   return text;

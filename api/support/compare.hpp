@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "support/image_shape.hpp"
 #include "support/number.hpp"
 
 namespace crosskern::support {
@@ -49,8 +50,8 @@ std::optional<Difference> compare_numbers(ByteView expected, ByteView actual,
 /// "1: 0, 2-3: 5, ...", the differing numbers by their distance in ULPs.
 std::string spell_histogram(const decltype(Divergence::histogram)& histogram);
 
-/// "(3, 4).g", the channel at this byte of an image.
-std::string texel_path(Format format, Extent extent, std::uint64_t offset);
+/// "(3, 4).g" or "(3, 4, level 1).g", the channel at this byte of an image.
+std::string texel_path(const ImageShape& shape, std::uint64_t offset);
 
 /// The largest absolute difference in each texel. `expected` repeats as needed.
 std::vector<float> heat(Format format, ByteView expected, ByteView actual);

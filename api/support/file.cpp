@@ -12,6 +12,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "support/descriptor.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -19,16 +20,6 @@ namespace crosskern::support {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct Descriptor {
-  explicit Descriptor(int descriptor) : fd(descriptor) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (fd >= 0) close(fd);
-  }
-  int fd;
-};
 
 [[noreturn]] void fail_io(std::string_view verb, const fs::path& path, int error = errno) {
   fail(Errc::io, "{}: cannot {}: {}", path.string(), verb, std::generic_category().message(error));

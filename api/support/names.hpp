@@ -32,4 +32,13 @@ std::optional<Enum> find_named(std::string_view text) {
   return std::nullopt;
 }
 
+/// The one that an API spells so. `native` gives each one's spelling.
+template <class Enum, class Native, class Spell>
+std::optional<Enum> find_native(Native wanted, const Spell& native) {
+  for (const Enum each : enumerators<Enum>()) {
+    if (native(each) == wanted) return each;
+  }
+  return std::nullopt;
+}
+
 }  // namespace crosskern::support

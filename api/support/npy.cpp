@@ -77,9 +77,13 @@ std::string encode_npy(const Member& block, std::uint64_t elements,
   return file;
 }
 
-std::vector<std::uint64_t> npy_shape(Format format, Extent extent) {
+std::vector<std::uint64_t> npy_shape(const ImageShape& image) {
+  const auto& [format, extent, levels, layers, cube] = image;
   std::vector<std::uint64_t> shape{extent.depth, extent.height, extent.width};
   shape.erase(shape.begin(), shape.end() - extent.dimensions);
+  if (cube) shape.insert(shape.begin(), cube_faces);
+  if (layers != 0) shape.insert(shape.begin(), layers);
+  if (levels > 1) shape = {image.size() / describe(format).size};
   if (describe(format).channels > 1) shape.push_back(describe(format).channels);
   return shape;
 }

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "support/image_shape.hpp"
+
 namespace crosskern::support {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
@@ -19,7 +21,8 @@ std::string encode_npy(Scalar scalar, std::span<const std::uint64_t> shape,
 std::string encode_npy(const Member& block, std::uint64_t elements,
                        std::span<const std::byte> bytes);
 
-/// [d][h][w][channels], without the axes that the image lacks.
-std::vector<std::uint64_t> npy_shape(Format format, Extent extent);
+/// [layer][face][d][h][w][channels], without the axes that the image lacks. With several levels it
+/// is [texel][channels].
+std::vector<std::uint64_t> npy_shape(const ImageShape& image);
 
 }  // namespace crosskern::support

@@ -9,6 +9,9 @@ crosskern_add_test(steady_test SOURCES process/steady_test.cpp)
 set_property(TEST steady_test PROPERTY ENVIRONMENT_MODIFICATION MALLOC_PERTURB_=unset:)
 
 find_package(OpenGL COMPONENTS OpenGL EGL GLX)
+find_package(Vulkan REQUIRED)
+crosskern_add_test(adopt_test AS_USER SOURCES process/adopt_gl_test.cpp process/adopt_vulkan_test.cpp
+                   LIBRARIES crosskern OpenGL::OpenGL OpenGL::EGL Vulkan::Vulkan)
 find_package(X11)
 find_program(CROSSKERN_XVFB_RUN xvfb-run)
 if(OpenGL_GLX_FOUND AND X11_FOUND AND CROSSKERN_XVFB_RUN)

@@ -45,6 +45,7 @@ class FakeBackend : public backend::Device {
                            8,
                            8,
                            8,
+                           8,
                            8};
     for (std::uint32_t capability = 0; capability < 70; ++capability)
       traits_.capabilities.insert(capability);
@@ -74,7 +75,7 @@ class FakeBackend : public backend::Device {
   std::unique_ptr<backend::Buffer> import_buffer(backend::ExportedMemory memory) override {
     return create_buffer(memory.buffer_size, backend::Memory::shareable);
   }
-  std::unique_ptr<backend::Image> create_image(const backend::ImageDescription&) override {
+  std::unique_ptr<backend::Image> create_image(const backend::ImageShape&) override {
     return make<backend::Image>();
   }
   std::unique_ptr<backend::Kernel> create_kernel(const backend::KernelDescription&) override {
@@ -87,9 +88,10 @@ class FakeBackend : public backend::Device {
   std::unique_ptr<backend::Batch> prepare(std::span<const backend::Command> commands,
                                           std::uint32_t) override {
     auto batch = make<backend::Batch>();
-    batch->commands.assign(commands.begin(), commands.end());
+    batch->commands = commands;
     return batch;
   }
+  void prepare_again(backend::Batch&) override { count(); }
 
   backend::Ticket submit(backend::Batch& batch, bool barrier) override {
     count();
@@ -135,7 +137,7 @@ class FakeBackend : public backend::Device {
     explicit Made(FakeDriver& driver) : life(driver) {}
     Life life;
     std::vector<std::byte> bytes;
-    std::vector<backend::Command> commands;
+    std::span<const backend::Command> commands;
   };
 
   static std::byte* start(const backend::Range& range) {

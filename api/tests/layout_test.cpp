@@ -253,8 +253,8 @@ TEST_P(Layout, ImagesMustBeWhatTheShaderDeclares) {
   EXPECT_THAT(
       kernel_error(
           out +
-          "uniform sampler2DArray layers;\nvoid main() { o[0] = texture(layers, vec3(0)).x; }"),
-      refused(Errc::unsupported, "test.comp:3", "array image"));
+          "uniform sampler2DMS many;\nvoid main() { o[0] = texelFetch(many, ivec2(0), 0).x; }"),
+      refused(Errc::unsupported, "test.comp:3", "multisampled image"));
 }
 
 TEST_P(Layout, IntegerTexturesAndTexelBuffers) {

@@ -194,7 +194,6 @@ CROSSKERN_TEST_ON_EVERY_BACKEND(Sequences);
 
 TEST(Barriers, MatchBruteForce) {
   std::mt19937 random(1);
-  const std::array<char, 3> resources{};
   detail::BarrierPlanner planner;
   std::vector<detail::Touch> since_barrier;
   int barriers = 0;
@@ -202,7 +201,7 @@ TEST(Barriers, MatchBruteForce) {
     std::vector<detail::Touch> touches(1 + random() % 3);
     bool hazard = false;
     for (detail::Touch& touch : touches) {
-      touch = {&resources[random() % 3], random() % 60, random() % 8, random() % 4 == 0};
+      touch = {random() % 3, random() % 60, random() % 8, random() % 4 == 0};
       for (const detail::Touch& old : since_barrier) {
         for (std::uint64_t byte = touch.offset; byte < touch.offset + touch.size; ++byte) {
           hazard |= old.resource == touch.resource && (old.writes || touch.writes) &&

@@ -28,7 +28,7 @@ TEST(VulkanBarriers, KeepTimedWorkApartFromWhatCameBefore) {
   vulkan::Samplers samplers(vk);
   const auto calls_of = [&](const std::vector<backend::Command>& commands) {
     calls.clear();
-    vulkan::Batch(vk, pool).record(commands, samplers);
+    vulkan::Batch(vk, pool, samplers, commands).record();
     return calls;
   };
   const backend::Timestamp time;

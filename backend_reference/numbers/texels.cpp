@@ -50,6 +50,18 @@ Cell decode_channel(const FormatInfo& info, const Cell& stored, std::uint32_t wi
   return {.bits = wide & u32.mask(), .doubt = stored.doubt};
 }
 
+// Vulkan states no precision. Direct3D allows 0.6 of a step of the stored number.
+Cell from_srgb(const Cell& stored) {
+  const auto linear = [](double level) {
+    const double x = std::clamp(level / 255, 0.0, 1.0);
+    return x <= 0.04045 ? x / 12.92 : std::pow((x + 0.055) / 1.055, 2.4);
+  };
+  const auto level = static_cast<double>(stored.bits);
+  return bounded(linear(level), linear(level - stored.below - 0.6),
+                 linear(level + stored.above + 0.6), 0, stored.doubt, single)
+      .cell();
+}
+
 Cell encode_channel(const FormatInfo& info, const Cell& channel, std::uint32_t width) {
   if (is_float(info.stored))
     return convert(Real(channel, single), info.stored == Scalar::f32 ? single : half).cell();
@@ -112,7 +124,9 @@ Texel decode_texel(Format format, const Texel& stored) {
   std::uint32_t shift = 0;
   for (std::uint32_t i = 0; i < channel_count(format); ++i) {
     if (!info.packed) {
-      channels[i] = decode_channel(info, stored[i], 8 * info.size / info.channels);
+      channels[i] = format == Format::rgba8_srgb && i < 3
+                        ? from_srgb(stored[i])
+                        : decode_channel(info, stored[i], 8 * info.size / info.channels);
       channels[i].origin = stored[i].origin;
       continue;
     }

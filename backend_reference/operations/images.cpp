@@ -128,6 +128,7 @@ void query(Machine& m, const Op& op) {
     const Level level = level_of(descriptor, chosen.bits);
     for (std::uint32_t i = 0; i < op.result.count; ++i) {
       Cell cell{static_cast<std::uint64_t>(level.sides.at(i)), join(image.doubt, chosen.doubt)};
+      if (op.words[2] != 0 && i == 2) cell.bits /= support::cube_faces;
       if (op.source->op == spv::OpImageQueryLevels) cell.bits = descriptor.levels.size();
       if (op.source->op == spv::OpImageQuerySamples) cell.bits = 1;
       if (op.source->op == spv::OpImageQueryLod) cell = {0, by_range};
@@ -137,23 +138,24 @@ void query(Machine& m, const Op& op) {
   }
 }
 
-// The number of dimensions, and the same with an array's layers.
+// The words of an operation on an image. See images.hpp.
 std::vector<std::uint32_t> dimensions_of(Decoder& d, const Instruction& in) {
   const Instruction* type = &d.module[d.module.type_of(in[0])];
   if (type->op == spv::OpTypePointer) type = &d.module[(*type)[1]];
   if (type->op == spv::OpTypeSampledImage) type = &d.module[(*type)[0]];
   const std::uint32_t dim = (*type)[1];
   const std::uint32_t is_array = (*type)[3];
-  if ((dim > spv::Dim3D && dim != spv::DimBuffer) || (is_array != 0 && dim != spv::Dim2D) ||
-      (*type)[4] != 0)
+  if ((dim > spv::DimCube && dim != spv::DimBuffer) || (*type)[4] != 0)
     d.refuse(in, "this kind of image");
+  if (dim == spv::DimCube) return {2, 3, 1, is_array};
   const std::uint32_t dimensions = dim == spv::DimBuffer ? 1 : dim + 1;
-  return {dimensions, dimensions + is_array};
+  return {dimensions, dimensions + is_array, 0, is_array};
 }
 
 struct Extras {
   Value offsets;
   Value level;
+  std::vector<Value> gradients;
 };
 
 // The optional operands follow their mask, in the order of its bits.
@@ -166,6 +168,8 @@ Extras extras_of(Decoder& d, const Instruction& in, std::size_t mask_at) {
        bit *= 2) {
     if ((in[mask_at] & bit) == 0) continue;
     if (bit == spv::ImageOperandsLodMask) extras.level = d.value(in[at]);
+    if (bit == spv::ImageOperandsGradMask)
+      extras.gradients = {d.value(in[at]), d.value(in[at + 1])};
     if (bit >= spv::ImageOperandsConstOffsetMask) extras.offsets = d.value(in[at]);
     at += bit == spv::ImageOperandsGradMask ? 2 : 1;
   }
@@ -173,6 +177,18 @@ Extras extras_of(Decoder& d, const Instruction& in, std::size_t mask_at) {
 }
 
 }  // namespace
+
+std::vector<Level> levels_of(const support::ImageShape& shape, const support::ImageView& view) {
+  std::vector<Level> levels;
+  for (std::uint32_t i = 0; i < view.levels; ++i) {
+    const Extent extent = shape.extent_of(view.first_level + i);
+    Level level{shape.piece(view, i).offset - shape.piece(view, 0).offset,
+                {extent.width, extent.height, extent.depth}};
+    if (extent.dimensions < 3) level.sides[extent.dimensions] = view.slices;
+    levels.push_back(level);
+  }
+  return levels;
+}
 
 Level level_of(const Descriptor& image, std::uint64_t index) {
   if (image.levels.empty())
@@ -210,6 +226,11 @@ bool decode_image(Decoder& d, const Instruction& in) {
     op.cost = cost;
     return op;
   };
+  const auto emit_sample = [&](const Extras& extras, const Value& depth) {
+    std::vector<Value> operands{d.value(in[1]), extras.offsets, extras.level, depth};
+    operands.insert(operands.end(), extras.gradients.begin(), extras.gradients.end());
+    emit(sample, std::move(operands), 200);
+  };
   switch (in.op) {
     case spv::OpImageRead: emit(read, {d.value(in[1])}, 30); break;
     case spv::OpImageFetch: {
@@ -231,13 +252,24 @@ bool decode_image(Decoder& d, const Instruction& in) {
     case spv::OpImageSampleImplicitLod:
     case spv::OpImageSampleExplicitLod:
     case spv::OpImageSampleProjImplicitLod:
-    case spv::OpImageSampleProjExplicitLod: {
-      const Extras extras = extras_of(d, in, 2);
-      emit(sample, {d.value(in[1]), extras.offsets, extras.level}, 200);
+    case spv::OpImageSampleProjExplicitLod:
+      emit_sample(extras_of(d, in, 2), d.constant({{}}, i32));
       break;
-    }
+    case spv::OpImageSampleDrefImplicitLod:
+    case spv::OpImageSampleDrefExplicitLod:
+    case spv::OpImageSampleProjDrefImplicitLod:
+    case spv::OpImageSampleProjDrefExplicitLod:
+      emit_sample(extras_of(d, in, 3), d.value(in[2]));
+      break;
     case spv::OpImageGather:
-      emit(gather, {d.value(in[1]), extras_of(d, in, 3).offsets, d.value(in[2])}, 200);
+      emit(gather,
+           {d.value(in[1]), extras_of(d, in, 3).offsets, d.value(in[2]), d.constant({{}}, i32)},
+           200);
+      break;
+    case spv::OpImageDrefGather:
+      emit(gather,
+           {d.value(in[1]), extras_of(d, in, 3).offsets, d.constant({{}}, i32), d.value(in[2])},
+           200);
       break;
     case spv::OpImageQuerySizeLod: emit(query, {d.value(in[1])}, 2); break;
     case spv::OpImageQuerySize:

@@ -16,8 +16,10 @@ Texel read_texel(Machine& m, const Op& op, Lane lane, const Cell& image, const L
 /// Gives a channel the width of the operation's result.
 Cell as_result(Machine& m, const Op& op, const Cell& channel);
 
-/// The operands are the sampled image, the coordinates, the offsets, and the level or a gather's
-/// channel. The words are the number of dimensions, and 1 more for an array.
+/// The operands are the sampled image, the coordinates, the offsets, the level or a gather's
+/// channel, the value for a depth test, and perhaps two gradients. One that is absent is the
+/// integer 0. The words are the number of dimensions, the same with layers and faces, whether it is
+/// a cube, and whether it is an array.
 void sample(Machine& m, const Op& op);
 void gather(Machine& m, const Op& op);
 

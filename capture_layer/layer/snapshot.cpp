@@ -175,8 +175,8 @@ void Snapshot::copy_buffer(VkCommandBuffer commands, VkBuffer source,
   device_.function<PFN_vkCmdCopyBuffer>("vkCmdCopyBuffer")(commands, source, buffer_, 1, &range);
 }
 
-void Snapshot::copy_image(VkCommandBuffer commands, const Element& source,
-                          std::uint64_t offset) const {
+void Snapshot::copy_image(VkCommandBuffer commands, const Element& source, std::uint64_t offset,
+                          std::uint64_t size) const {
   const auto image = source.image.lock();
   const VkImageSubresourceRange& range = source.view.range;
   const bool changes_layout = source.layout != VK_IMAGE_LAYOUT_GENERAL;
@@ -191,15 +191,25 @@ void Snapshot::copy_image(VkCommandBuffer commands, const Element& source,
       .image = image->handle,
       .subresourceRange = range};
   // Planes that share their memory change their layout together.
-  if ((image->info.flags & VK_IMAGE_CREATE_DISJOINT_BIT) == 0)
+  if ((image->info.flags & VK_IMAGE_CREATE_DISJOINT_BIT) == 0 &&
+      range.aspectMask != VK_IMAGE_ASPECT_DEPTH_BIT)
     change.subresourceRange.aspectMask = VK_IMAGE_ASPECT_COLOR_BIT;
   if (changes_layout) barrier(commands, &change);
-  const VkBufferImageCopy region{
-      .bufferOffset = offset,
-      .imageSubresource = {range.aspectMask, range.baseMipLevel, range.baseArrayLayer, 1},
-      .imageExtent = source.view.extent};
+  std::vector<VkBufferImageCopy> levels;
+  std::uint64_t texels = 0;
+  for (std::uint32_t level = 0; level < range.levelCount; ++level) {
+    const auto side = [&](std::uint32_t first) { return std::max(first >> level, 1U); };
+    const auto [width, height, depth] = source.view.extent;
+    levels.push_back({.bufferOffset = texels,
+                      .imageSubresource = {range.aspectMask, range.baseMipLevel + level,
+                                           range.baseArrayLayer, range.layerCount},
+                      .imageExtent = {side(width), side(height), side(depth)}});
+    texels += std::uint64_t{side(width)} * side(height) * side(depth) * range.layerCount;
+  }
+  for (VkBufferImageCopy& level : levels)
+    level.bufferOffset = offset + level.bufferOffset * (size / texels);
   device_.function<PFN_vkCmdCopyImageToBuffer>("vkCmdCopyImageToBuffer")(
-      commands, image->handle, change.newLayout, buffer_, 1, &region);
+      commands, image->handle, change.newLayout, buffer_, range.levelCount, levels.data());
   std::swap(change.oldLayout, change.newLayout);
   if (changes_layout) barrier(commands, &change);
 }
@@ -218,7 +228,7 @@ void Snapshot::copy_all(VkCommandBuffer commands, Progress round) const {
     if (const auto buffer = sources_[i].buffer.lock()) {
       copy_buffer(commands, buffer->handle, {sources_[i].offset, offset, copies.size});
     } else if (!sources_[i].image.expired()) {
-      copy_image(commands, sources_[i], offset);
+      copy_image(commands, sources_[i], offset, copies.size);
     }
   }
   barrier(commands);

@@ -42,7 +42,8 @@ class Snapshot {
  private:
   bool allocate();
   void copy_all(VkCommandBuffer commands, Staging::Progress round) const;
-  void copy_image(VkCommandBuffer commands, const Element& source, std::uint64_t offset) const;
+  void copy_image(VkCommandBuffer commands, const Element& source, std::uint64_t offset,
+                  std::uint64_t size) const;
   void copy_buffer(VkCommandBuffer commands, VkBuffer source, const VkBufferCopy& range) const;
   void barrier(VkCommandBuffer commands, const VkImageMemoryBarrier* image = nullptr) const;
 

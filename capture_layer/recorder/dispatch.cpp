@@ -61,8 +61,7 @@ void Dispatch::read_descriptor(std::size_t index) {
   const Resource& resource = resource_of(index);
   detail::CaseBinding& binding = bindings_[index];
   if (resource.kind == ResourceKind::sampler) {
-    const Resource& widest = std::ranges::max(kernel_.resources, {}, &Resource::dimensions);
-    binding.sampler = sampler_of(resource, given.sampler, widest.dimensions);
+    binding.sampler = sampler_of(resource, given.sampler);
     return;
   }
   binding.size = given.size;
@@ -78,29 +77,53 @@ void Dispatch::read_descriptor(std::size_t index) {
   const std::uint64_t texel = describe(binding.format).size;
   binding.size -= binding.size % texel;
   if (resource.dimensions == 0) return;
-  const Extent extent = extent_of(resource, given.view);
-  binding.size = texel * extent.width * extent.height * extent.depth;
+  binding.size = shape_of(resource, given).size();
   if (resource.kind == ResourceKind::sampled_image)
-    binding.sampler = sampler_of(resource, given.sampler, extent.dimensions);
+    binding.sampler = sampler_of(resource, given.sampler);
+}
+
+// Each view becomes an image of its own, so a write through one would not show in another.
+void Dispatch::require_separate_views() const {
+  const auto is_storage = [&](std::size_t i) {
+    return resource_of(i).kind == ResourceKind::storage_image;
+  };
+  for (std::size_t i = 0; i < bindings_.size(); ++i) {
+    for (std::size_t j = 0; is_storage(i) && writes(resource_of(i).access) && j < bindings_.size();
+         ++j) {
+      const VkImageSubresourceRange& a = offer_.descriptors[i].view.range;
+      const VkImageSubresourceRange& b = offer_.descriptors[j].view.range;
+      if (is_storage(j) && offer_.descriptors[i].memory == offer_.descriptors[j].memory &&
+          a.baseMipLevel == b.baseMipLevel && std::memcmp(&a, &b, sizeof a) != 0 &&
+          std::max(a.baseArrayLayer, b.baseArrayLayer) <
+              std::min(a.baseArrayLayer + a.layerCount, b.baseArrayLayer + b.layerCount)) {
+        fail(Errc::unsupported,
+             "'{}' and '{}' are views that overlap in part, which cases cannot express yet",
+             resource_of(i).name, resource_of(j).name);
+      }
+    }
+  }
 }
 
 void Dispatch::join_images() {
-  std::map<std::array<std::uint64_t, 4>, Storage> images;
+  std::map<std::array<std::uint64_t, 6>, Storage> images;
   for (std::size_t i = 0; i < bindings_.size(); ++i) {
     if (resource_of(i).dimensions == 0) continue;
     const Descriptor& given = offer_.descriptors[i];
     const VkImageSubresourceRange& part = given.view.range;
-    Storage& image =
-        images[{given.memory, part.aspectMask, part.baseMipLevel, part.baseArrayLayer}];
-    image.descriptors.push_back(i);
+    Storage& image = images[{given.memory, part.aspectMask, part.baseMipLevel, part.levelCount,
+                             part.baseArrayLayer, part.layerCount}];
+    // A cube can be bound as an array, but not the other way round.
+    image.descriptors.insert(
+        resource_of(i).cube ? image.descriptors.begin() : image.descriptors.end(), i);
     image.size = bindings_[i].size;
     image.is_written = image.is_written || writes(resource_of(i).access);
-    if (bindings_[image.descriptors[0]].format != bindings_[i].format) {
+    if (bindings_[image.descriptors[0]].format != bindings_[image.descriptors.back()].format) {
       fail(Errc::unsupported,
            "'{}' views an image in a second format, which cases cannot express yet",
            resource_of(i).name);
     }
   }
+  require_separate_views();
   for (auto& entry : images) storage_.push_back(std::move(entry.second));
 }
 
@@ -162,9 +185,9 @@ void Dispatch::write(detail::CaseWriter& out, std::span<const std::byte> staging
     std::vector<std::uint64_t> shape{storage.size / size_of(type)};
     std::string name;
     if (resource.dimensions != 0) {
-      const Extent extent = extent_of(resource, offer_.descriptors[first].view);
-      shape = support::npy_shape(format, extent);
-      name = out.add_image(label_of(resource), format, extent, contents(storage, staging, false));
+      const support::ImageShape image = shape_of(resource, offer_.descriptors[first]);
+      shape = support::npy_shape(image);
+      name = out.add_image(label_of(resource), image, contents(storage, staging, false));
     } else {
       const bool has_one_layout =
           storage.descriptors.size() == 1 && resource.declarations.size() == 1;

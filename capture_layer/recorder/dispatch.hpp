@@ -30,6 +30,7 @@ class Dispatch {
     return kernel_.resources.at(offer_.descriptors[descriptor].slot);
   }
   void read_descriptor(std::size_t index);
+  void require_separate_views() const;
   void join_images();
   void join_buffers();
   [[nodiscard]] Bytes contents(const Storage& storage, std::span<const std::byte> staging,

@@ -2,6 +2,8 @@
 
 #include "backend_vulkan/formats.hpp"
 #include "support/fail.hpp"
+#include "support/names.hpp"
+#include "support/sampler.hpp"
 
 namespace crosskern::capture {
 namespace {
@@ -11,53 +13,72 @@ namespace {
                 what);
 }
 
+template <class Enum, class Native>
+Enum ours(const Resource& resource, Native value, std::string_view what) {
+  const auto found =
+      support::find_native<Enum>(value, [](Enum each) { return vulkan::native(each); });
+  if (!found) refuse(resource, what);
+  return *found;
+}
+
 }  // namespace
 
 Format format_of(const Resource& resource, VkFormat format) {
-  for (int i = 0; i <= static_cast<int>(Format::rgb10_a2ui); ++i) {
-    if (vulkan::native(static_cast<Format>(i)) == format) return static_cast<Format>(i);
-  }
-  refuse(resource, fmt::format("VkFormat {}", static_cast<int>(format)));
+  return ours<Format>(resource, format, fmt::format("VkFormat {}", static_cast<int>(format)));
 }
 
-// A view of one level and one layer is an image of its own to the shader.
-Extent extent_of(const Resource& resource, const ViewFacts& view) {
-  if (view.type == VK_IMAGE_VIEW_TYPE_CUBE || view.type == VK_IMAGE_VIEW_TYPE_CUBE_ARRAY)
-    refuse(resource, "a cube image");
-  if (view.type > VK_IMAGE_VIEW_TYPE_3D) refuse(resource, "an array image");
-  if (view.range.levelCount > 1 && resource.kind != ResourceKind::storage_image)
-    refuse(resource, "mip levels");
+// To the shader a view is an image of its own.
+support::ImageShape shape_of(const Resource& resource, const Descriptor& descriptor) {
+  const ViewFacts& view = descriptor.view;
   if (view.is_swizzled) refuse(resource, "a view that swizzles");
   const auto [width, height, depth] = view.extent;
-  if (view.type == VK_IMAGE_VIEW_TYPE_1D) return {width};
-  return view.type == VK_IMAGE_VIEW_TYPE_2D ? Extent(width, height) : Extent(width, height, depth);
+  support::ImageShape shape{
+      format_of(resource, descriptor.format), {width, height}, view.range.levelCount};
+  if (view.type == VK_IMAGE_VIEW_TYPE_1D || view.type == VK_IMAGE_VIEW_TYPE_1D_ARRAY)
+    shape.extent = width;
+  if (view.type == VK_IMAGE_VIEW_TYPE_3D) shape.extent = {width, height, depth};
+  shape.cube = view.type == VK_IMAGE_VIEW_TYPE_CUBE || view.type == VK_IMAGE_VIEW_TYPE_CUBE_ARRAY;
+  if (view.type >= VK_IMAGE_VIEW_TYPE_1D_ARRAY)
+    shape.layers = view.range.layerCount / (shape.cube ? support::cube_faces : 1);
+  // A copy of depths starts at a multiple of 4 bytes.
+  if (shape.format == Format::depth16 && shape.offset_of(shape.levels - 1) % 4 != 0)
+    refuse(resource, "levels of 16-bit depths with an odd number of texels");
+  return shape;
 }
 
-Sampler sampler_of(const Resource& resource, const SamplerFacts& sampler,
-                   std::uint32_t dimensions) {
-  const VkSamplerCreateInfo& info = sampler.info;
+Sampler sampler_of(const Resource& resource, const SamplerFacts& facts) {
+  const VkSamplerCreateInfo& info = facts.info;
   if (info.sType != VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO)
     support::fail(Errc::unsupported, "'{}' holds no sampler", resource.name);
   if (info.unnormalizedCoordinates != VK_FALSE) refuse(resource, "unnormalized coordinates");
-  if (info.compareEnable != VK_FALSE) refuse(resource, "a sampler that compares");
   if (info.anisotropyEnable != VK_FALSE && info.maxAnisotropy > 1) refuse(resource, "anisotropy");
-  if (info.magFilter != info.minFilter) refuse(resource, "separate filters");
-  if (info.magFilter > VK_FILTER_LINEAR || sampler.reduces)
-    refuse(resource, "a cubic, minimum or maximum filter");
-  if ((dimensions > 1 && info.addressModeV != info.addressModeU) ||
-      (dimensions > 2 && info.addressModeW != info.addressModeU))
-    refuse(resource, "addressing by axis");
-  const Filter filter = info.magFilter == VK_FILTER_LINEAR ? Filter::linear : Filter::nearest;
-  switch (info.addressModeU) {
-    case VK_SAMPLER_ADDRESS_MODE_REPEAT: return {filter, Address::repeat};
-    case VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT: return {filter, Address::mirrored_repeat};
-    case VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE: return {filter, Address::clamp_to_edge};
-    case VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER:
-      if (info.borderColor > VK_BORDER_COLOR_INT_TRANSPARENT_BLACK)
-        refuse(resource, "a border that is not transparent black");
-      return {filter, Address::clamp_to_border};
-    default: refuse(resource, "mirrored clamping");
+  if (info.mipLodBias != 0) refuse(resource, "a bias on the level of detail");
+  if (facts.reduces) refuse(resource, "a minimum or maximum filter");
+  const auto filter = [&](VkFilter each) { return ours<Filter>(resource, each, "a cubic filter"); };
+  const auto address = [&](VkSamplerAddressMode each) {
+    return ours<Address>(resource, each, "mirrored clamping");
+  };
+  Sampler sampler{.filter = filter(info.magFilter),
+                  .address = address(info.addressModeU),
+                  .level_filter = info.mipmapMode == VK_SAMPLER_MIPMAP_MODE_LINEAR
+                                      ? Filter::linear
+                                      : Filter::nearest,
+                  .min_level = std::max(info.minLod, 0.0F),
+                  .max_level = std::max(info.maxLod, 0.0F)};
+  if (info.minFilter != info.magFilter) sampler.min_filter = filter(info.minFilter);
+  if (info.addressModeV != info.addressModeU) sampler.address_y = address(info.addressModeV);
+  if (info.addressModeW != info.addressModeU) sampler.address_z = address(info.addressModeW);
+  if (info.compareEnable != VK_FALSE)
+    sampler.compare = ours<DepthTest>(resource, info.compareOp, "an unknown depth test");
+  if (std::ranges::count(support::addresses(sampler), Address::clamp_to_border) == 0)
+    return sampler;
+  for (const Border border : support::enumerators<Border>()) {
+    sampler.border = border;
+    if (info.borderColor == vulkan::native(border, false) ||
+        info.borderColor == vulkan::native(border, true))
+      return sampler;
   }
+  refuse(resource, "a border of a custom colour");
 }
 
 }  // namespace crosskern::capture

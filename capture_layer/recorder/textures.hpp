@@ -6,11 +6,12 @@
 #include <crosskern/interface.hpp>
 
 #include "capture_layer/messages.hpp"
+#include "support/image_shape.hpp"
 
 namespace crosskern::capture {
 
 Format format_of(const Resource& resource, VkFormat format);
-Extent extent_of(const Resource& resource, const ViewFacts& view);
-Sampler sampler_of(const Resource& resource, const SamplerFacts& sampler, std::uint32_t dimensions);
+support::ImageShape shape_of(const Resource& resource, const Descriptor& descriptor);
+Sampler sampler_of(const Resource& resource, const SamplerFacts& sampler);
 
 }  // namespace crosskern::capture

@@ -7,6 +7,7 @@
 
 #include "cli/targets.hpp"
 #include "cli/terminal.hpp"
+#include "support/limits.hpp"
 #include "support/names.hpp"
 
 namespace crosskern::cli {
@@ -14,24 +15,10 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json describe(const Limits& l) {
-  return {{"group_count", l.group_count},
-          {"group_size", l.group_size},
-          {"group_invocations", l.group_invocations},
-          {"shared_memory", l.shared_memory},
-          {"push_constants", l.push_constants},
-          {"buffer_size", l.buffer_size},
-          {"storage_range", l.storage_range},
-          {"uniform_range", l.uniform_range},
-          {"texel_count", l.texel_count},
-          {"storage_alignment", l.storage_alignment},
-          {"uniform_alignment", l.uniform_alignment},
-          {"texel_alignment", l.texel_alignment},
-          {"image_size", l.image_size},
-          {"storage_buffers", l.storage_buffers},
-          {"uniform_buffers", l.uniform_buffers},
-          {"storage_images", l.storage_images},
-          {"sampled_images", l.sampled_images}};
+Json describe(const Limits& limits) {
+  Json all;
+  support::for_each_limit(limits, [&](const char* name, const auto& value) { all[name] = value; });
+  return all;
 }
 
 Json describe(const std::set<Feature>& features) {

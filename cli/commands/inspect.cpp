@@ -98,6 +98,8 @@ Json describe(const Interface& interface) {
                {"access", name(r.access)},
                {"used", r.used}};
     if (r.dimensions != 0) entry["dimensions"] = r.dimensions;
+    if (r.cube) entry["cube"] = true;
+    if (r.layered) entry["layered"] = true;
     if (r.format) entry["format"] = name(*r.format);
     const bool block =
         r.kind == ResourceKind::storage_buffer || r.kind == ResourceKind::uniform_buffer;
@@ -163,6 +165,7 @@ std::string resource_line(const Json& r) {
               ? ": no binding"
               : fmt::format(": set {}, binding {}", r["set"].dump(), r["binding"].dump());
   if (r.contains("dimensions")) line += fmt::format(", {}D", r["dimensions"].dump());
+  for (const std::string kind : {"cube", "layered"}) line += r.contains(kind) ? ", " + kind : "";
   if (r.contains("format")) line += ", " + text_of(r["format"]);
   return line + ", " + (r["used"].get<bool>() ? text_of(r["access"]) : "unused");
 }

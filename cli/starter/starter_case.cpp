@@ -162,7 +162,8 @@ std::string declare_block(const Resource& resource, const std::string& title, co
 
 std::string declare(const Resource& resource, const std::string& title, const Sizes& sizes,
                     std::size_t seed, std::string& steps) {
-  const FormatInfo& format = describe(format_for(resource));
+  const FormatInfo& format = describe(resource.compares ? Format::depth16 : format_for(resource));
+  const char* depth_test = resource.compares ? "compare = \"less\"\n" : "";
   const bool real = format.sampled == Scalar::f32;
   switch (resource.kind) {
     case ResourceKind::storage_buffer:
@@ -174,14 +175,17 @@ std::string declare(const Resource& resource, const std::string& title, const Si
                          sizes.elements(resource) * format.channels,
                          contents(resource, format.stored, real, seed));
     case ResourceKind::sampler:
-      return fmt::format("[samplers.{}]\nfilter = \"nearest\"\n", key(title));
+      return fmt::format("[samplers.{}]\nfilter = \"nearest\"\n{}", key(title), depth_test);
     default: break;
   }
   std::vector<std::uint64_t> sides;
   for (std::uint32_t axis = 0; axis < std::clamp(resource.dimensions, 1U, 3U); ++axis)
-    sides.push_back(sizes.side(axis));
-  return fmt::format("[images.{}]\nformat = \"{}\"\nsize = [{}]\n{}", key(title), format.name,
-                     fmt::join(sides, ", "), contents(resource, format.stored, real, seed));
+    sides.push_back(sizes.side(resource.cube ? 0 : axis));
+  const std::uint64_t layers = resource.cube ? 2 : sizes.side(resource.dimensions);
+  return fmt::format("[images.{}]\nformat = \"{}\"\nsize = [{}]\n{}{}{}{}", key(title), format.name,
+                     fmt::join(sides, ", "), resource.cube ? "cube = true\n" : "",
+                     resource.layered ? fmt::format("layers = {}\n", layers) : "", depth_test,
+                     contents(resource, format.stored, real, seed));
 }
 
 std::string params(const Interface& interface, const Sizes& sizes) {

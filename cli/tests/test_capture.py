@@ -141,25 +141,30 @@ class Capture(CliTest):
         self.assertIn(f"{listing}:{number}: ", text)
         self.assertIn(f"{number} | {lines[number - 1].strip()}", text)
 
+    def test_captures_every_level_of_a_view(self):
+        second = "y[i] = 1.0 + texelFetch(picture, ivec2(0), 1).r;"
+        self.capture(self.shader(second), "mips", "dispatch", "submit")
+        (case,) = self.cases().values()
+        self.assertEqual(case["images"]["picture"]["levels"], 2)
+        self.assert_replays(1)
+
     def test_lists_what_it_cannot_capture(self):
-        sampling = "y[i] = textureLod(picture, vec%d(0.5), 0.0).r;"
         pointer = "layout(buffer_reference) buffer R { float r; };"
-        words = [self.shader(sampling % 2), "mips", "dispatch", "dispatch"]
-        words += [self.shader(name="b"), "base", "submit", "begin", "constant=1", "dispatch"]
+        words = [self.shader(name="b"), "base", "base", "submit", "begin", "constant=1", "dispatch"]
         # These are only recorded, as the program has nothing that they could use.
-        for kind in ("sampler2DArray", "samplerCube"):
-            declared = PICTURE.replace("sampler2D", kind)
-            words += [self.shader(sampling % 3, kind, declared), "dispatch"]
+        samples = PICTURE.replace("sampler2D", "sampler2DMS")
+        words += [
+            self.shader("y[i] = texelFetch(picture, ivec2(0), 1).r;", "a", samples),
+            "dispatch",
+        ]
         words += [self.shader("y[i] = p.r;", "c", pointer, "R p;"), "dispatch"]
         listed = self.capture(*words).stderr
         for line in (
-            "001_kernel: 2 dispatches not captured: 'picture' has mip levels",
-            "002_kernel: 1 dispatch not captured: its work groups start from a base",
-            "003_kernel: 1 dispatch not captured: it was never submitted",
-            "004_kernel: 1 dispatch not captured: 'picture' is an array image",
-            "005_kernel: 1 dispatch not captured: 'picture' is a cube",
-            "006_kernel: 1 dispatch not captured: it uses buffer addresses",
-            "captured 0 of 6 kernels",
+            "001_kernel: 2 dispatches not captured: its work groups start from a base",
+            "002_kernel: 1 dispatch not captured: it was never submitted",
+            "003_kernel: 1 dispatch not captured: 'picture' is a multisampled image",
+            "004_kernel: 1 dispatch not captured: it uses buffer addresses",
+            "captured 0 of 4 kernels",
         ):
             self.assertIn(line, listed)
         self.assertEqual(list((self.folder / "out").iterdir()), [])

@@ -68,7 +68,7 @@ class Scripts(CliTest):
             (PIGLIT, "[fragment shader]"),
             (PIGLIT, "probe depth 0 0 0.5"),
             (PIGLIT, "compute 1 1 1 twice"),
-            (PIGLIT, "texture miptree 0"),
+            (PIGLIT, "texture shadowRect 0 (4, 4)"),
             (VKSCRIPT, "draw rect -1 -1 2 2"),
             (VKSCRIPT, "probe all rgb 0 0 0"),
             (VKSCRIPT, "ssbo 0 subdata int 0 -010"),
@@ -200,12 +200,57 @@ class Scripts(CliTest):
         rgbw, wrap = "texture rgbw 0 (2, 2)", "texparameter 2D wrap_{} repeat".format
         blank = "texture storage 0 2D GL_RGBA8 (1 2 2)\nfb tex 2d 0\nclear color 1 0 0 0\nclear"
         self.check_all({
-            "u.txt": (amber("U"), "unsupported", "address mode"),
+            "u.txt": (amber("U"), "wrong", "expected (0.2, 0, 1, 1)"),
             "uv.txt": (amber("U", "V"), "wrong", "expected (0.2, 0, 1, 1)"),
             "w.txt": (amber("W"), "pass"),
-            "s.txt": (piglit(rgbw, wrap("s")), "unsupported", "address mode"),
+            "s.txt": (piglit(rgbw, wrap("s")), "pass"),
             "st.txt": (piglit(rgbw, wrap("s"), wrap("t")), "pass"),
             "default.txt": (piglit(blank, wrap("s")), "pass"),
+        })  # fmt: skip
+
+    def test_levels_borders_and_depth_tests(self):
+        def piglit(minifying, green):
+            return f"""{HEADER}layout(local_size_x = 1) in;
+                uniform sampler2D s; buffer B {{ float green; }};
+                void main() {{ green = textureLod(s, vec2(0.5), 0.75).g; }}
+                [test]
+                ssbo 0 4
+                texture miptree 0
+                texparameter 2D min {minifying}
+                compute 1 1 1
+                probe ssbo float 0 0 == {green}
+            """
+
+        amber = """#!amber
+            SHADER compute c GLSL
+            #version 450
+            layout(binding = 0) uniform sampler2DShadow depth;
+            layout(binding = 1) uniform sampler2D levels;
+            layout(binding = 2) buffer B { vec4 v; };
+            void main() {
+              v = vec4(textureLod(depth, vec3(0.5, 0.5, 0.25), 0),
+                       textureLod(levels, vec2(0.5), 0).r,
+                       textureLod(levels, vec2(0.5), 1).r, textureLod(levels, vec2(0.5, 3), 0).r);
+            }
+            END
+            IMAGE depth FORMAT D32_SFLOAT DIM_2D WIDTH 1 HEIGHT 1 FILL 0.5
+            IMAGE levels FORMAT R32_SFLOAT MIP_LEVELS 2 DIM_2D WIDTH 2 HEIGHT 2 FILL 7.0
+            BUFFER b DATA_TYPE float SIZE 4 FILL 9.0
+            SAMPLER tests COMPARE on COMPARE_OP less_or_equal
+            SAMPLER white ADDRESS_MODE_V clamp_to_border BORDER_COLOR float_opaque_white
+            PIPELINE compute p
+              ATTACH c
+              BIND BUFFER depth AS combined_image_sampler SAMPLER tests DESCRIPTOR_SET 0 BINDING 0
+              BIND BUFFER levels AS combined_image_sampler SAMPLER white DESCRIPTOR_SET 0 BINDING 1
+              BIND BUFFER b AS storage DESCRIPTOR_SET 0 BINDING 2
+            END
+            RUN p 1 1 1
+            EXPECT b IDX 0 EQ 1.0 7.0 0.0 1.0
+        """
+        self.check_all({
+            "mips.txt": (piglit("nearest_mipmap_nearest", 1), "pass"),
+            "base.txt": (piglit("nearest", 0), "pass"),
+            "amber.txt": (amber, "pass"),
         })  # fmt: skip
 
     def test_opengl_state_is_as_in_piglit(self):

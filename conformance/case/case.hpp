@@ -37,16 +37,27 @@ struct Storage {
   std::vector<std::uint64_t> places;
   /// How the shaders declare all of it: the last that writes it, or else the first that reads it.
   std::shared_ptr<const Member> block;
-  bool laid_out = false;  ///< It has no type of its own: `block` gave it its size.
+  bool laid_out = false;     ///< It has no type of its own: `block` gave it its size.
+  std::uint32_t levels = 1;  ///< This and the next two are as in ImageOptions.
+  std::uint32_t layers = 0;
+  bool cube = false;
 
+  [[nodiscard]] support::ImageShape image() const {
+    return {*format, *extent, levels, layers, cube};
+  }
   [[nodiscard]] std::uint64_t size_bytes() const { return count * size_of(scalar); }
 };
 
-/// An image, or bytes of a buffer.
+/// An image or a view of it, or bytes of a buffer.
 struct Range {
   std::size_t storage = 0;  ///< Index into Case::storage.
   std::uint64_t offset = 0;
   std::optional<std::uint64_t> size;  ///< To the end when absent.
+  std::optional<std::uint32_t> level;
+  std::optional<std::uint32_t> layer;
+  std::optional<std::uint32_t> face;
+
+  [[nodiscard]] bool is_view() const { return level || layer || face; }
 };
 
 /// One element of a binding. Without a range it is a sampler alone.

@@ -52,7 +52,7 @@ Bytes unpadded(const Storage& storage, const Bytes& contents) {
 }
 
 std::vector<std::uint64_t> shape_of(const Storage& storage) {
-  if (storage.extent) return support::npy_shape(*storage.format, *storage.extent);
+  if (storage.extent) return support::npy_shape(storage.image());
   return storage.shape.empty() ? std::vector{storage.count} : storage.shape;
 }
 

@@ -308,22 +308,19 @@ std::uint64_t checked_size(long double bytes, const Place& place) {
   return static_cast<std::uint64_t>(bytes);
 }
 
-Sampler ScriptSampler::for_image(std::uint32_t dimensions, const Place& place) const {
-  for (std::uint32_t axis = 1; axis < dimensions; ++axis) {
-    if (address.at(axis) == address[0]) continue;
-    place.unsupported(fmt::format(
-        "a sampler has one address mode, but this one's differ on the axes of a {}D image",
-        dimensions));
+void add_levels(Storage& image, std::uint32_t levels, const Place& place) {
+  if (levels == 1) return;
+  Bytes bytes = generate(image.contents, image.scalar, image.count);
+  try {
+    image.levels = support::ImageShape::of(*image.format, *image.extent,
+                                           {image.name, levels, image.layers, image.cube})
+                       .levels;
+  } catch (const Error& error) {
+    place.rethrow(error);
   }
-  return {filter, address[0]};
-}
-
-std::optional<Address> parse_address(std::string_view name) {
-  if (name == "clamp_to_edge") return Address::clamp_to_edge;
-  if (name == "clamp_to_border") return Address::clamp_to_border;
-  if (name == "repeat") return Address::repeat;
-  if (name == "mirrored_repeat") return Address::mirrored_repeat;
-  return std::nullopt;
+  bytes.resize(checked_size(image.image().size(), place));
+  image.count = bytes.size() / size_of(image.scalar);
+  image.contents = Pattern{std::move(bytes)};
 }
 
 std::string parse_spirv_hex(Lines lines) {

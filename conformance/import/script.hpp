@@ -118,16 +118,12 @@ void scatter(const Selection& selection, const Bytes& values, Bytes& buffer);
 /// Refuses a size over limits::script_resource_bytes.
 std::uint64_t checked_size(long double bytes, const Place& place);
 
-/// Both Amber and OpenGL give each axis an address mode of its own.
-struct ScriptSampler {
-  Filter filter = Filter::nearest;
-  std::array<Address, 3> address{Address::repeat, Address::repeat, Address::repeat};
+/// Gives an image more levels, which hold zeros.
+void add_levels(Storage& image, std::uint32_t levels, const Place& place);
 
-  /// Unsupported at `place` unless the image's axes all have one mode.
-  [[nodiscard]] Sampler for_image(std::uint32_t dimensions, const Place& place) const;
-};
-
-std::optional<Address> parse_address(std::string_view name);
+/// What Amber and OpenGL start from: each axis repeats until it is given another mode.
+inline constexpr Sampler repeating_sampler{
+    .address = Address::repeat, .address_y = Address::repeat, .address_z = Address::repeat};
 
 /// SPIR-V bytes from hexadecimal words, or from bytes written as "0x03 0x02 ...".
 std::string parse_spirv_hex(Lines lines);

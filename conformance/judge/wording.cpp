@@ -16,15 +16,13 @@ std::string locate(const Storage& storage, const Member* block, support::Number 
     if (named && named->scalar == number.scalar) return storage.name + named->path.substr(skipped);
   }
   if (!is_own) return fmt::format("'{}' at byte {}", storage.name, number.offset);
-  if (storage.extent)
-    return storage.name + support::texel_path(*storage.format, *storage.extent, number.offset);
+  if (storage.extent) return storage.name + support::texel_path(storage.image(), number.offset);
   return fmt::format("{}[{}]", storage.name, number.offset / size_of(number.scalar));
 }
 
 std::string locate_element(const Storage& storage, const Listing& listing, std::uint64_t element) {
   if (storage.extent) {
-    const std::string path =
-        support::texel_path(*storage.format, *storage.extent, listing.start_of(element));
+    const std::string path = support::texel_path(storage.image(), listing.start_of(element));
     return storage.name + path.substr(0, path.find('.'));
   }
   const bool has_head = listing.block && listing.block->members.size() > 1;

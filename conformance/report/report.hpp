@@ -13,6 +13,8 @@
 
 #include "support/judging.hpp"
 
+#include "support/series.hpp"
+
 namespace crosskern::conformance {
 
 /// The numbers are the exit statuses.
@@ -65,35 +67,9 @@ struct Note {
   std::vector<Excerpt> source;
 };
 
-/// Times in seconds, with statistics that bench/statistics.hpp computes.
-struct Series {
-  std::vector<double> samples;  ///< In the order taken.
-  std::vector<double> blocks;   ///< The medians of consecutive runs of samples.
-  double median = 0;
-  double low = 0;  ///< With `high`, a 95% interval for the median.
-  double high = 0;
-};
-
-struct StepTiming {
-  std::string label;
-  Series gpu;
-  Series wall;
-};
-
-struct Timing {
-  Series gpu;  ///< Empty if the device has no timestamps.
-  Series wall;
-  std::vector<StepTiming> steps;
-  double compile_seconds = 0;  ///< Source to SPIR-V.
-  double kernel_seconds = 0;   ///< SPIR-V to kernels.
-  double first_run_seconds = 0;
-  bool cold_cache = false;
-  std::string arithmetic;  ///< Its ceiling: "fma", "matrix", "split", or empty if none fits.
-  double peak_bytes_per_second = 0;  ///< The ceilings for this work, or 0.
-  double peak_flops = 0;
-
-  [[nodiscard]] const Series& best_clock() const { return gpu.samples.empty() ? wall : gpu; }
-};
+using support::Series;
+using support::StepTiming;
+using support::Timing;
 
 /// A time against that of another column or variant.
 struct Versus {

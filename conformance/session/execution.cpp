@@ -96,7 +96,7 @@ std::vector<std::string> Execution::emulated() const {
 
 Execution::Handle Execution::allocate(const Storage& storage) const {
   if (storage.extent)
-    return device_.image(*storage.format, *storage.extent, {.label = storage.name});
+    return device_.image(*storage.format, *storage.extent, storage.image().options(storage.name));
   return device_.buffer<std::byte>(storage.size_bytes(), {.label = storage.name});
 }
 
@@ -109,6 +109,12 @@ void Execution::upload(const Storage& storage, const Handle& handle) const {
 }
 
 Execution::Handle Execution::view(const Range& range) const {
+  if (range.is_view()) {
+    Image image = std::get<Image>(handles_[range.storage]);
+    if (range.level) image = image.level(*range.level);
+    if (range.layer) image = image.layer(*range.layer);
+    return range.face ? image.face(*range.face) : image;
+  }
   const auto* buffer = std::get_if<Buffer<std::byte>>(&handles_[range.storage]);
   if (buffer == nullptr || (range.offset == 0 && !range.size)) return handles_[range.storage];
   return buffer->slice(

@@ -65,14 +65,14 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
     }
     if (options_.out && storage.extent && holds_floats(*storage.format)) {
       for (const auto& [ending, bytes] :
-           encode_float_pictures(*storage.format, *storage.extent, execution.contents(i)))
+           encode_float_pictures(storage.image(), execution.contents(i)))
         options_.out->write(folder / (stem + ending), bytes);
     }
     const bool shown =
         writes(execution.access(i)) && (!test_.imported || cell.status != Status::pass);
     if (!storage.extent || !(options_.out || (options_.pictures && shown))) continue;
-    add_picture(render_image(*storage.format, *storage.extent, execution.contents(i)),
-                folder / (stem + ".png"), storage.name, false, shown ? &cell.pictures : nullptr);
+    add_picture(render_image(storage.image(), execution.contents(i)), folder / (stem + ".png"),
+                storage.name, false, shown ? &cell.pictures : nullptr);
     const ContentsOf contents = [&](std::size_t index) -> const Bytes& {
       return execution.contents(index);
     };
@@ -82,7 +82,7 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
           !verify(test_, expectation, contents, {})) {
         continue;
       }
-      add_picture(render_heat(*storage.extent, support::heat(*storage.format, expected->values,
+      add_picture(render_heat(storage.image(), support::heat(*storage.format, expected->values,
                                                              execution.contents(i))),
                   folder / (stem + ".error.png"), storage.name + ": distance from the expectation",
                   true, &cell.pictures);
@@ -90,10 +90,10 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
   }
 }
 
-void Outputs::add_difference(const std::string& name, Extent extent, const std::vector<float>& heat,
-                             Row& row) const {
+void Outputs::add_difference(const std::string& name, const support::ImageShape& shape,
+                             const std::vector<float>& heat, Row& row) const {
   if (!options_.out && !options_.pictures) return;
-  add_picture(render_heat(extent, heat), std::filesystem::path("diff") / (file_name(name) + ".png"),
+  add_picture(render_heat(shape, heat), std::filesystem::path("diff") / (file_name(name) + ".png"),
               name + ": difference between the backends", true, &row.pictures);
 }
 

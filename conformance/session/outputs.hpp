@@ -19,8 +19,8 @@ class Outputs {
   /// BACKEND/NAME.npy for every resource, NAME.png for images, and NAME.error.png for a wrong one.
   void add_results(Execution& execution, Cell& cell) const;
   /// diff/NAME.png
-  void add_difference(const std::string& name, Extent extent, const std::vector<float>& heat,
-                      Row& row) const;
+  void add_difference(const std::string& name, const support::ImageShape& shape,
+                      const std::vector<float>& heat, Row& row) const;
 
  private:
   void add_picture(const Bitmap& bitmap, const std::filesystem::path& path, std::string title,

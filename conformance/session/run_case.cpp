@@ -259,7 +259,7 @@ class Judge {
       row_.message = fmt::format("{}:{}: the backends disagree{}: {}", test_.file, storage.line,
                                  x.step ? " after " + step_label(test_, *x.step) : "", *difference);
       if (storage.extent)
-        outputs_.add_difference(storage.name, *storage.extent,
+        outputs_.add_difference(storage.name, storage.image(),
                                 support::heat(*storage.format, x.bytes, y.bytes), row_);
     }
     if (has_hung(attempt_.cell(a)) || has_hung(attempt_.cell(b)))
@@ -285,8 +285,8 @@ class Judge {
       text = finding.message =
           describe_divergence(finding, attempt_.cell(a).column, attempt_.cell(b).column);
       if (const auto& extent = finding.divergence->extent) {
-        outputs_.add_difference(fmt::format("{}.step{}", finding.variable, finding.step), *extent,
-                                finding.divergence->heat, row_);
+        outputs_.add_difference(fmt::format("{}.step{}", finding.variable, finding.step),
+                                {.extent = *extent}, finding.divergence->heat, row_);
       }
     } else if (!row_.disagree) {
       return;  // The failed expectations say all that is known.

@@ -9,6 +9,7 @@
 #include "conformance/shrink/glsl_text.hpp"
 #include "spirv/tools.hpp"
 #include "support/number.hpp"
+#include "support/sampler.hpp"
 #include "support/shader_text.hpp"
 #include "support/toml_text.hpp"
 
@@ -34,11 +35,8 @@ std::string table_of_values(const Pairs& pairs) {
 }
 
 void add_sampler(const Sampler& sampler, Entries& entries) {
-  constexpr const char* addresses[] = {"clamp_to_edge", "clamp_to_border", "repeat",
-                                       "mirrored_repeat"};
-  entries.push_back(
-      entry("filter", sampler.filter == Filter::linear ? "\"linear\"" : "\"nearest\""));
-  entries.push_back(entry("address", toml::quote(addresses[static_cast<int>(sampler.address)])));
+  for (const auto& [key, value] : support::sampler_keys(sampler))
+    entries.push_back(entry(key, value));
 }
 
 /// A NaN would lose its bits as text, and those may be an integer's.
@@ -64,6 +62,9 @@ std::string describe(const Storage& storage) {
     entries.push_back(entry("format", toml::quote(name(*storage.format))));
     entries.push_back(
         fmt::format("size = [{}]", fmt::join(std::span(sides).first(extent.dimensions), ", ")));
+    if (storage.levels > 1) entries.push_back(fmt::format("levels = {}", storage.levels));
+    if (storage.layers != 0) entries.push_back(fmt::format("layers = {}", storage.layers));
+    if (storage.cube) entries.emplace_back("cube = true");
   } else {
     entries.push_back(entry("type", toml::quote(name(scalar))));
     if (pattern == nullptr || repeats) entries.push_back(fmt::format("count = {}", storage.count));
@@ -136,6 +137,9 @@ class Writer {
       if (!storage.extent && range->offset != 0)
         entries.push_back(fmt::format("offset = {}", range->offset));
       if (!storage.extent && range->size) entries.push_back(fmt::format("size = {}", *range->size));
+      if (range->level) entries.push_back(fmt::format("level = {}", *range->level));
+      if (range->layer) entries.push_back(fmt::format("layer = {}", *range->layer));
+      if (range->face) entries.push_back(fmt::format("face = {}", *range->face));
       if (bound.texels) entries.push_back(entry("format", toml::quote(name(*bound.texels))));
       const bool is_plain = !bound.sampler || *bound.sampler == Sampler{};
       if (entries.size() == 1 && is_plain) return toml::quote(storage.name);

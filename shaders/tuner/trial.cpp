@@ -5,7 +5,7 @@
 
 #include "common/launch.hpp"
 #include "conv2d/solver.hpp"
-#include "support/timer.hpp"
+#include "support/race.hpp"
 #include "tuner/tuner.hpp"
 
 namespace crosskern::kernels::detail {
@@ -109,28 +109,14 @@ bool Trial::is_right(const Recorder& candidate) const {
   return judge(operands_->result.as<float>().read(), [](float value) { return std::isnan(value); });
 }
 
-double Trial::seconds_a_run(const Recorder& candidate, int runs) const {
-  const auto record = [&](Commands& commands) { candidate(commands, *operands_); };
-  return support::Timer(device_, record, runs)();
-}
-
 std::optional<std::size_t> Trial::fastest(const std::vector<Recorder>& candidates) const {
-  std::map<std::size_t, double> best;
+  std::map<std::size_t, std::function<void(Commands&)>> right;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
-    if (is_right(candidates[i])) best[i] = seconds_a_run(candidates[i], 1);
+    if (is_right(candidates[i]))
+      right[i] = [&, i](Commands& commands) { candidates[i](commands, *operands_); };
   }
-  if (best.empty()) return std::nullopt;
-
-  // A GPU slows its clock while the compiler works, and needs a while to raise it again. So the
-  // candidates take turns for longer than that. Short work runs in a row, as in a network.
-  constexpr double least_seconds = 0.4;
-  const support::Stopwatch watch;
-  for (int round = 0; round < 3 || watch.seconds() < least_seconds; ++round) {
-    for (auto& [i, seconds] : best) {
-      const int runs = static_cast<int>(1e-3 / std::max(seconds, 20e-6)) + 1;
-      seconds = std::min(seconds, seconds_a_run(candidates[i], runs));
-    }
-  }
+  if (right.empty()) return std::nullopt;
+  const std::map<std::size_t, double> best = support::race(device_, right);
   return std::ranges::min_element(best, {}, [](const auto& entry) { return entry.second; })->first;
 }
 

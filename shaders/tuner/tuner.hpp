@@ -33,7 +33,6 @@ class Trial {
     double value;
     double tolerance;
   };
-  [[nodiscard]] double seconds_a_run(const Recorder& candidate, int runs) const;
 
   Device device_;
   Problem problem_;

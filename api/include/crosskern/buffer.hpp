@@ -1,6 +1,7 @@
 #pragma once
 
 #include <crosskern/detail/element.hpp>
+#include <crosskern/readback.hpp>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -22,6 +23,7 @@ class Buffer;
 struct BufferOptions {
   std::string label;       ///< Names the buffer in errors and findings.
   bool shareable = false;  ///< Another device may import it. Needs Feature::export_memory.
+  bool mapped = false;     ///< It lies in the host's memory. See Buffer::mapped().
 };
 
 /// A range of device memory, whatever its element type. Copies refer to the same memory.
@@ -47,7 +49,9 @@ class AnyBuffer {
   [[nodiscard]] AnyBuffer slice_elements(std::size_t first, std::size_t count,
                                          std::size_t element_size) const;
   void read_bytes(std::span<std::byte> out) const;
+  [[nodiscard]] AnyReadback start_read() const;
   void write_bytes(std::span<const std::byte> data) const;
+  [[nodiscard]] std::byte* mapped_bytes(std::size_t alignment) const;
 
  private:
   friend struct detail::Handles;
@@ -78,8 +82,16 @@ class Buffer : public AnyBuffer {
   }
   /// `out` and `data` must be as long as the buffer; use slice() for a part.
   void read(std::span<T> out) const { read_bytes(std::as_writable_bytes(out)); }
+  /// Returns at once.
+  [[nodiscard]] Readback<T> read_async() const { return Readback<T>(start_read()); }
   /// Copies `data` before it returns.
   void write(std::span<const T> data) const { write_bytes(std::as_bytes(data)); }
+
+  /// The elements themselves, of a buffer made with BufferOptions::mapped. They are valid while a
+  /// handle to it lives. Leave them alone from the submission of work that uses them to its end.
+  [[nodiscard]] std::span<T> mapped() const {
+    return {reinterpret_cast<T*>(mapped_bytes(alignof(T))), size()};
+  }
 
  private:
   friend class AnyBuffer;

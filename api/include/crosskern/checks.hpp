@@ -51,7 +51,7 @@ struct Divergence {
   std::uint64_t compared = 0;
   /// Differing numbers by distance in ULPs: 1, 2-3, 4-15, 16-255, 256-65535, more.
   std::array<std::uint64_t, 6> histogram{};
-  std::optional<Extent> extent;  ///< Of an image.
+  std::optional<Extent> extent;  ///< Of an image's level, layer or face that `member` is in.
   std::vector<float> heat;       ///< The largest absolute difference in each of its texels.
 };
 

@@ -20,6 +20,7 @@ namespace crosskern {
 
 namespace detail {
 struct CommandsState;
+struct DispatchState;
 struct SubmissionState;
 }  // namespace detail
 
@@ -44,6 +45,31 @@ struct Indirect {
 };
 using Grid = std::variant<Groups, Threads, Indirect>;
 
+/// A dispatch that can change after it was recorded, whatever its argument type.
+class AnyDispatch {
+ protected:
+  /// Null keeps the grid.
+  void change(const Grid* grid, const detail::Given& arguments) const;
+
+ private:
+  friend struct detail::Handles;
+  explicit AnyDispatch(std::shared_ptr<detail::DispatchState> state) : state_(std::move(state)) {}
+  std::shared_ptr<detail::DispatchState> state_;
+};
+
+/// A change holds for the list's next submissions, and not for those that are under way. One that
+/// is refused changes nothing.
+template <class Args = Arguments>
+class Dispatch : public AnyDispatch {
+ public:
+  void set(const Args& arguments) const { change(nullptr, arguments); }
+  void set(const Grid& grid, const Args& arguments) const { change(&grid, arguments); }
+
+ private:
+  friend class Commands;
+  explicit Dispatch(AnyDispatch dispatch) : AnyDispatch(std::move(dispatch)) {}
+};
+
 /// A list of work for one device, which can be submitted any number of times.
 ///
 /// Commands behave as if they ran in order: barriers are placed where one touches what another
@@ -54,11 +80,13 @@ class Commands {
   template <class Args>
   Commands& dispatch(const Kernel<Args>& kernel, const Grid& grid,
                      const std::type_identity_t<Args>& arguments) {
-    if constexpr (std::is_same_v<Args, Arguments>) {
-      return dispatch_named(kernel, grid, arguments);
-    } else {
-      return dispatch_fields(kernel, grid, detail::collect_fields(arguments));
-    }
+    return add_dispatch(kernel, grid, arguments);
+  }
+  /// The same, but its grid and arguments can be set again. It overlaps no other command in time.
+  template <class Args>
+  [[nodiscard]] Dispatch<Args> changeable_dispatch(const Kernel<Args>& kernel, const Grid& grid,
+                                                   const std::type_identity_t<Args>& arguments) {
+    return Dispatch<Args>(add_changeable(kernel, grid, arguments));
   }
 
   /// Both sides have the same size in bytes and do not overlap. Images are tightly packed, and a
@@ -66,7 +94,7 @@ class Commands {
   Commands& copy(const AnyBuffer& from, const AnyBuffer& to);
   Commands& copy(const AnyBuffer& from, const Image& to);
   Commands& copy(const Image& from, const AnyBuffer& to);
-  /// Both have the same format and extent.
+  /// Both have the same format, extent and levels, and as many layers and faces.
   Commands& copy(const Image& from, const Image& to);
 
   template <class T>
@@ -87,9 +115,9 @@ class Commands {
  private:
   friend struct detail::Handles;
   explicit Commands(std::shared_ptr<detail::CommandsState> state) : state_(std::move(state)) {}
-  Commands& dispatch_named(const AnyKernel& kernel, const Grid& grid, const Arguments& arguments);
-  Commands& dispatch_fields(const AnyKernel& kernel, const Grid& grid,
-                            const detail::FieldValues& values);
+  Commands& add_dispatch(const AnyKernel& kernel, const Grid& grid, const detail::Given& arguments);
+  AnyDispatch add_changeable(const AnyKernel& kernel, const Grid& grid,
+                             const detail::Given& arguments);
   std::shared_ptr<detail::CommandsState> state_;
 };
 

@@ -1,4 +1,4 @@
-// The whole public API of the core library.
+// The public API of the core library, but for vulkan.hpp and gl.hpp, which only hosts include.
 #pragma once
 
 #include <crosskern/arguments.hpp>
@@ -13,6 +13,8 @@
 #include <crosskern/image.hpp>
 #include <crosskern/interface.hpp>
 #include <crosskern/kernel.hpp>
+#include <crosskern/readback.hpp>
 #include <crosskern/scalar.hpp>
 #include <crosskern/shader.hpp>
+#include <crosskern/tune.hpp>
 #include <crosskern/value.hpp>

@@ -81,6 +81,7 @@ struct Limits {
   std::uint32_t uniform_buffers = 0;
   std::uint32_t storage_images = 0;
   std::uint32_t sampled_images = 0;
+  std::uint32_t image_layers = 0;  ///< With each face of a cube as one.
 };
 
 /// A subgroup's product of an m x k and a k x n f16 matrix, accumulated in f32.

@@ -2,7 +2,7 @@
 //
 // Resource fields match the shader's resources in order of set and binding; a std::array of them
 // matches a descriptor array, and a nested struct fills a uniform block. The other fields (numbers,
-// and std::arrays of them for vectors, matrices and arrays) match the push constants in order.
+// and arrays or glm types for vectors, matrices and arrays) match the push constants in order.
 // A field that has one of the shader's names must stand where the shader has it.
 // No resource field has a default constructor, so a forgotten one fails to compile.
 #pragma once

@@ -7,7 +7,7 @@
 
 namespace crosskern {
 
-/// Texel formats, named as in GLSL's layout qualifiers.
+/// Texel formats, named as in GLSL's layout qualifiers. The last three can only be sampled.
 // clang-format off
 enum class Format : std::uint8_t {
   r32f, rg32f, rgba32f, r16f, rg16f, rgba16f,
@@ -16,6 +16,7 @@ enum class Format : std::uint8_t {
   r8ui, rg8ui, rgba8ui, r16ui, rg16ui, rgba16ui, r32ui, rg32ui, rgba32ui,
   r8i, rg8i, rgba8i, r16i, rg16i, rgba16i, r32i, rg32i, rgba32i,
   r11f_g11f_b10f, rgb10_a2, rgb10_a2ui,
+  rgba8_srgb, depth16, depth32f,
 };
 // clang-format on
 
@@ -26,6 +27,7 @@ struct FormatInfo {
   Scalar sampled;          ///< What a shader sees: f32, i32 or u32.
   std::uint32_t size;      ///< Bytes in a texel.
   bool packed = false;     ///< Its channels share one stored number.
+  bool depth = false;      ///< A sampler can compare with it.
 };
 
 const FormatInfo& describe(Format format);

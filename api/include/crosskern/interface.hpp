@@ -76,6 +76,9 @@ struct Resource {
   Scalar sampled = Scalar::f32;           ///< Of an image or texel buffer: f32, i32 or u32.
   std::optional<Format> format;           ///< Where the shader declares one.
   std::vector<Declaration> declarations;  ///< Of a buffer. `block` is one of them.
+  bool layered = false;                   ///< Of an image: it is an array of layers.
+  bool cube = false;
+  bool compares = false;  ///< Of an image or sampler: the code samples it with a depth test.
 };
 
 struct SpecializationConstant {

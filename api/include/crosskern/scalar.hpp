@@ -13,7 +13,9 @@ enum class Scalar : std::uint8_t { i8, u8, i16, u16, i32, u32, i64, u64, f16, f3
 std::string_view name(Scalar scalar);
 std::optional<Scalar> parse_scalar(std::string_view text);
 std::size_t size_of(Scalar scalar);
-constexpr bool is_float(Scalar scalar) { return scalar >= Scalar::f16; }
+constexpr bool is_float(Scalar scalar) {
+  return scalar == Scalar::f16 || scalar == Scalar::f32 || scalar == Scalar::f64;
+}
 constexpr bool is_signed(Scalar scalar) {
   return is_float(scalar) || scalar == Scalar::i8 || scalar == Scalar::i16 ||
          scalar == Scalar::i32 || scalar == Scalar::i64;

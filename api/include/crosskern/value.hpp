@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <concepts>
+#include <crosskern/detail/sequence.hpp>
 #include <crosskern/scalar.hpp>
 #include <cstdint>
 #include <initializer_list>
@@ -39,8 +39,13 @@ class Value {
   Value(std::initializer_list<Value> items) : storage_(List(items)) {}
   template <class T>
   Value(const std::vector<T>& items) : storage_(List(items.begin(), items.end())) {}
-  template <class T, std::size_t N>
-  Value(const std::array<T, N>& items) : storage_(List(items.begin(), items.end())) {}
+  /// A std::array, a C array or a glm type.
+  template <detail::Sequence T>
+  requires(!std::is_convertible_v<const T&, const char*>) Value(const T& items) {
+    List list;
+    for (std::size_t i = 0; i < detail::length_of(items); ++i) list.emplace_back(items[i]);
+    storage_ = std::move(list);
+  }
 
   [[nodiscard]] const Storage& get() const { return storage_; }
 

@@ -11,7 +11,7 @@ namespace crosskern::detail {
 
 /// A command's use of some bytes of a resource.
 struct Touch {
-  const void* resource = nullptr;
+  std::uint64_t resource = 0;
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
   bool writes = false;
@@ -36,7 +36,7 @@ class BarrierPlanner {
     Ranges touched;
     Ranges written;
   };
-  std::unordered_map<const void*, History> since_barrier_;
+  std::unordered_map<std::uint64_t, History> since_barrier_;
 };
 
 }  // namespace crosskern::detail

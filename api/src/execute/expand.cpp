@@ -28,12 +28,37 @@ std::uint64_t whole_size(const Resource& resource) {
   return std::min(size, most);
 }
 
-// Between a buffer and an image, the contract takes only some offsets.
-bool is_misaligned(const CopyStep& step) {
+// How long the range must be, if it is shorter.
+std::optional<std::uint64_t> missing_size(const DispatchStep& step, const Bound& bound,
+                                          const Limits& limits) {
+  if (!bound.region.storage) return std::nullopt;
+  const Resource& resource = step.program->resource(bound.resource);
+  const bool is_uniform = resource.kind == ResourceKind::uniform_buffer;
+  const std::uint64_t size =
+      std::min(whole_size(resource), is_uniform ? limits.uniform_range : limits.storage_range);
+  const std::uint64_t given = is_uniform ? round_up(bound.region.size, 16) : bound.region.size;
+  return given < size ? std::optional(size) : std::nullopt;
+}
+
+// Between a buffer and an image, the contract takes only some offsets. OpenGL's drivers disagree on
+// how a copy between images names the layers of a 1D array.
+bool needs_detour(const CopyStep& step) {
   const auto& [from, to] = step;
-  if (!from.storage->image == !to.storage->image) return false;
-  const Format format = (from.storage->image ? from : to).storage->format;
-  return (from.offset + to.offset) % std::max(describe(format).size, 4U) != 0;
+  const auto is_1d_array = [](const Region& side) {
+    return side.storage->shape.extent.dimensions == 1 && side.storage->shape.slices() > 1;
+  };
+  if (!from.storage->image == !to.storage->image) return is_1d_array(from) || is_1d_array(to);
+  const Format format = (from.storage->image ? from : to).storage->shape.format;
+  return (from.storage->image ? to : from).offset % std::max(describe(format).size, 4U) != 0;
+}
+
+// Empty unless a side of the copy spans several levels of an image.
+std::vector<support::ImagePiece> levels_in(const CopyStep& step) {
+  const Region& side = step.from.storage->image ? step.from : step.to;
+  if (side.storage->shape.levels == 1) return {};
+  auto pieces = side.storage->shape.pieces(side.offset, side.size);
+  if (pieces.size() == 1) pieces.clear();
+  return pieces;
 }
 
 bool is_fill_of_words(const FillStep& step) {
@@ -44,20 +69,22 @@ bool is_fill_of_words(const FillStep& step) {
 class Expander {
  public:
   Expander(const DeviceInfo& device, const GuardKernel& guard) : device_(device), guard_(guard) {
-    result_.value_alignment = std::max(device.limits.uniform_alignment, 16U);
+    result_.value_alignment = value_alignment(device.limits);
   }
 
   void take(const Step& step) {
     const auto* dispatch = std::get_if<DispatchStep>(&step.work);
     const auto* copy = std::get_if<CopyStep>(&step.work);
     const auto* fill = std::get_if<FillStep>(&step.work);
+    const bool is_short = dispatch != nullptr && has_short_range(*dispatch, device_.limits);
     if (dispatch != nullptr) gather_values(*dispatch);
-    if (dispatch != nullptr && needs_more(*dispatch)) {
+    if (dispatch != nullptr && dispatch->is_changeable) {
+      result_.changeables.push_back({dispatch->indirect, is_short});
+    }
+    if (dispatch != nullptr && (is_short || dispatch->indirect.storage)) {
       add_dispatch(*dispatch);
-    } else if (copy != nullptr && is_misaligned(*copy)) {
-      const Region aligned = temporary(copy->from.size);
-      add({CopyStep{copy->from, aligned}});
-      add({CopyStep{aligned, copy->to}});
+    } else if (copy != nullptr && (needs_detour(*copy) || !levels_in(*copy).empty())) {
+      add_copy(*copy);
     } else if (fill != nullptr && !is_fill_of_words(*fill)) {
       add_fill(*fill);
     } else {
@@ -68,7 +95,8 @@ class Expander {
   Expansion finish() {
     if (result_.guard) add({CopyStep{result_.guard->state, result_.guard->report}});
     if (const std::uint64_t size = values_.size(); size > 0)
-      result_.values = temporary(size, Memory::device, std::move(values_));
+      result_.values = temporary(
+          size, result_.changeables.empty() ? Memory::device : Memory::mapped, std::move(values_));
     return std::move(result_);
   }
 
@@ -89,24 +117,6 @@ class Expander {
     }
   }
 
-  // How long the range must be, if it is shorter.
-  std::optional<std::uint64_t> missing_size(const DispatchStep& step, const Bound& bound) const {
-    if (!bound.region.storage) return std::nullopt;
-    const Resource& resource = step.program->resource(bound.resource);
-    const bool is_uniform = resource.kind == ResourceKind::uniform_buffer;
-    const std::uint64_t size =
-        std::min(whole_size(resource),
-                 is_uniform ? device_.limits.uniform_range : device_.limits.storage_range);
-    const std::uint64_t given = is_uniform ? round_up(bound.region.size, 16) : bound.region.size;
-    return given < size ? std::optional(size) : std::nullopt;
-  }
-
-  bool needs_more(const DispatchStep& step) const {
-    return step.indirect.storage || std::ranges::any_of(step.bindings, [&](const Bound& bound) {
-             return missing_size(step, bound).has_value();
-           });
-  }
-
   void add_dispatch(DispatchStep step) {
     if (step.indirect.storage) guard_counts(step);
     std::vector<Access> access;
@@ -115,7 +125,7 @@ class Expander {
     const std::set<std::size_t> aliased = find_overlaps(step.bindings, access);
     std::vector<CopyStep> results;
     for (std::size_t i = 0; i < step.bindings.size(); ++i) {
-      const auto size = missing_size(step, step.bindings[i]);
+      const auto size = missing_size(step, step.bindings[i], device_.limits);
       if (!size) continue;
       Region& region = step.bindings[i].region;
       if (aliased.contains(i)) {
@@ -145,12 +155,28 @@ class Expander {
     step.indirect = result_.guard->counts();
   }
 
+  void add_copy(const CopyStep& step) {
+    const auto& [from, to] = step;
+    if (const auto levels = levels_in(step); !levels.empty()) {
+      for (const support::ImagePiece& level : levels) {
+        const std::uint64_t done = level.offset - levels[0].offset;
+        add_copy({from.part(done, level.size), to.part(done, level.size)});
+      }
+    } else if (needs_detour(step)) {
+      const Region aligned = temporary(from.size);
+      add({CopyStep{from, aligned}});
+      add({CopyStep{aligned, to}});
+    } else {
+      add({step});
+    }
+  }
+
   void add_fill(const FillStep& step) {
     const auto& [target, pattern] = step;
     if (target.storage->image) {
       const Region texels = temporary(target.size);
       add_fill({texels, pattern});
-      add({CopyStep{texels, target}});
+      add_copy({texels, target});
     } else if (is_fill_of_words(step)) {
       add({step});
     } else {  // The host writes the start, and each copy doubles it.
@@ -172,6 +198,12 @@ class Expander {
 };
 
 }  // namespace
+
+bool has_short_range(const DispatchStep& step, const Limits& limits) {
+  return std::ranges::any_of(step.bindings, [&](const Bound& bound) {
+    return missing_size(step, bound, limits).has_value();
+  });
+}
 
 std::optional<std::uint32_t> as_word(const Bytes& pattern) {
   std::array<std::byte, 4> bytes{};

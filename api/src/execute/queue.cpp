@@ -7,6 +7,8 @@
 
 #include "program/requirements.hpp"
 #include "record/program.hpp"
+#include "support/copy.hpp"
+#include "support/descriptor.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
 
@@ -104,35 +106,44 @@ std::shared_ptr<Storage> Queue::allocate_buffer(std::uint64_t size, Memory memor
   });
 }
 
-std::shared_ptr<Storage> Queue::create_buffer(std::uint64_t size, bool shareable) {
-  auto storage = allocate_buffer(size, shareable ? Memory::shareable : Memory::device);
-  if (shareable) storage->sharing = std::make_shared<Sharing>();
+std::shared_ptr<Storage> Queue::create_buffer(std::uint64_t size, Memory memory) {
+  auto storage = allocate_buffer(size, memory);
+  if (memory == Memory::shareable) storage->sharing = std::make_shared<Sharing>();
   driver_->bytes_in_use += storage->counted = size;
-  if (size > 0) run({FillStep{{storage, 0, round_up(size, 16)}, Bytes(4)}});
+  if (memory == Memory::mapped) {
+    storage->is_exposed = storage->is_mapped = true;
+    std::memset(storage->buffer->mapped, 0, round_up(size, 16));
+  } else if (size > 0) {
+    run({FillStep{{storage, 0, round_up(size, 16)}, Bytes(4)}});
+  }
   return storage;
 }
 
-std::shared_ptr<Storage> Queue::create_image(Format format, Extent extent, std::uint64_t size) {
-  auto storage = allocate(size, [&](Storage& made) {
-    made.image = driver_->device->create_image({format, extent});
-  });
-  storage->format = format;
-  storage->extent = extent;
-  driver_->bytes_in_use += storage->counted = size;
+std::shared_ptr<Storage> Queue::create_image(const support::ImageShape& shape) {
+  auto storage = allocate(
+      shape.size(), [&](Storage& made) { made.image = driver_->device->create_image(shape); });
+  storage->shape = shape;
+  driver_->bytes_in_use += storage->counted = storage->size;
   run({ClearStep{storage}});
   return storage;
 }
 
+std::shared_ptr<Storage> Queue::empty_storage(std::uint64_t size) {
+  return allocate(size, [](Storage&) {});
+}
+
+backend::ExportedMemory Queue::export_memory(const Storage& shareable) {
+  const std::scoped_lock lock(mutex_);
+  return driver_->device->export_buffer(*shareable.buffer);
+}
+
 std::shared_ptr<Storage> Queue::import(Queue& owner, const Storage& shareable) {
-  std::unique_lock owner_lock(owner.mutex_);
-  const backend::ExportedMemory memory = owner.driver_->device->export_buffer(*shareable.buffer);
-  owner_lock.unlock();
-  auto storage = support::make_driver_owner<Storage>(driver_);
+  auto storage = empty_storage(shareable.size);
+  storage->sharing = shareable.sharing;
+  const backend::ExportedMemory memory = owner.export_memory(shareable);
+  const support::Descriptor semaphore(memory.semaphore_fd);
   const std::scoped_lock lock(mutex_);
   storage->buffer = driver_->device->import_buffer(memory);
-  storage->size = shareable.size;
-  storage->serial = ++serial_;
-  storage->sharing = shareable.sharing;
   return storage;
 }
 
@@ -140,7 +151,7 @@ Region Queue::scratch(std::uint64_t size) {
   return Region::all(allocate_buffer(size, Memory::device));
 }
 
-Region Queue::staging(std::uint64_t size, Memory memory) {
+Region Queue::staging(std::uint64_t size, Memory memory, bool may_wait) {
   const std::uint64_t rounded =
       size > transfer_chunk ? size : std::bit_ceil(std::max(size, least_staging));
   const auto is_free = [](const std::shared_ptr<Storage>& storage) {
@@ -159,7 +170,8 @@ Region Queue::staging(std::uint64_t size, Memory memory) {
     }
     if (!has_room()) std::erase_if(pool, is_free);
     // Past the pool, transfers wait for the earlier ones, instead of all being staged at once.
-    if (waited || has_room() || (staged_outside_pool_ += rounded) < transfer_chunk) break;
+    if (waited || !may_wait || has_room() || (staged_outside_pool_ += rounded) < transfer_chunk)
+      break;
     staged_outside_pool_ = 0;
     lock.unlock();
     wait(submitted_);
@@ -174,8 +186,9 @@ Region Queue::staging(std::uint64_t size, Memory memory) {
 
 Region Queue::provide(const Temporary& temporary) {
   const auto& [stand_in, memory, contents] = temporary;
-  Region region =
-      memory == Memory::device ? scratch(stand_in->size) : staging(stand_in->size, memory);
+  const bool is_staging = memory == Memory::upload || memory == Memory::readback;
+  Region region = is_staging ? staging(stand_in->size, memory)
+                             : Region::all(allocate_buffer(stand_in->size, memory));
   if (memory != Memory::device) {
     std::ranges::copy(contents, region.storage->buffer->mapped);
   } else if (!contents.empty()) {
@@ -192,29 +205,56 @@ std::shared_ptr<Batch> Queue::prepare(std::span<const Step> steps) {
   std::vector<Region> regions;
   for (const Temporary& each : work.temporaries) regions.push_back(provide(each));
   work.place(regions);
-  const std::vector<backend::Command> commands = lower(work, places_barriers, *batch);
+  lower(work, places_barriers, *batch);
   if (work.guard) batch->guard.emplace(std::move(*work.guard));
   const std::scoped_lock lock(mutex_);
-  batch->prepared = driver_->device->prepare(commands, batch->ways);
+  batch->prepared = driver_->device->prepare(batch->commands, batch->ways);
   return batch;
 }
 
-void Queue::wait_for_other_devices(const Batch& batch) {
+void Queue::unbind(Batch& batch) {
+  const std::scoped_lock lock(mutex_);
+  batch.uses.resize(batch.fixed_uses);
+}
+
+bool Queue::revise(Batch& batch, std::span<const Step> steps) {
+  const std::scoped_lock lock(mutex_);
+  if (!detail::revise(batch, steps, traits().info.limits)) return false;
+  driver_->device->prepare_again(*batch.prepared);
+  return true;
+}
+
+void Queue::lend(Batch& batch, const std::function<void(backend::Batch&)>& use) {
+  const std::scoped_lock lock(mutex_);
+  note_refusal(batch, submitted_, this_thread());
+  use(*batch.prepared);
+}
+
+void Queue::note_refusal(Batch& batch, Ticket ticket, const ThreadToken& thread) {
+  if (auto error = batch.guard ? batch.guard->take_refusal() : std::nullopt)
+    refusals_.push_back({*error, origin_of(batch, ticket, thread)});
+}
+
+bool Queue::wait_for_other_users(const Batch& batch) {
+  std::shared_ptr<Outsider> outsider;
   for (const Batch::Use& use : batch.uses) {
     if (!use.storage->sharing) continue;
     std::unique_lock lock(use.storage->sharing->mutex);
     const std::shared_ptr<Driver> user = use.storage->sharing->user.lock();
     const Ticket ticket = use.storage->sharing->ticket;
+    if (!outsider) outsider = use.storage->sharing->outsider.lock();
     lock.unlock();
     if (user && user != driver_ &&
         wait_on(*user->device, ticket, timeout_.value_or(forever)) < ticket) {
       time_out();
     }
   }
+  if (outsider) outsider->wait();
+  return outsider != nullptr;
 }
 
 Ticket Queue::submit(const std::shared_ptr<Batch>& batch, const std::weak_ptr<Outcome>& outcome) {
-  wait_for_other_devices(*batch);
+  const bool has_outsider = wait_for_other_users(*batch);
   std::unique_lock lock(mutex_);
   if (!in_flight_.empty()) retire(driver_->device->wait(submitted_, {}));
   // One batch has one set of timestamps.
@@ -239,14 +279,16 @@ Ticket Queue::submit(const std::shared_ptr<Batch>& batch, const std::weak_ptr<Ou
     }
   }
   in_flight_.push_back({ticket, batch, outcome, this_thread(), support::interrupt_count()});
-  return submitted_ = batch->last = ticket;
+  submitted_ = batch->last = ticket;
+  lock.unlock();
+  if (has_outsider) wait(ticket);
+  return ticket;
 }
 
 void Queue::retire(Ticket ended) {
   const auto end = std::ranges::upper_bound(in_flight_, ended, {}, &InFlight::ticket);
   for (auto entry = in_flight_.begin(); entry != end; ++entry) {
-    if (auto error = entry->batch->guard ? entry->batch->guard->take_refusal() : std::nullopt)
-      refusals_.push_back({*error, origin_of(*entry->batch, entry->ticket, entry->thread)});
+    note_refusal(*entry->batch, entry->ticket, entry->thread);
     if (entry->batch->timestamps == 0) continue;
     if (const auto outcome = entry->outcome.lock()) {
       outcome->seconds.resize(entry->batch->timestamps);
@@ -278,17 +320,40 @@ void Queue::time_out() const {
 void Queue::write(const Region& target, std::span<const std::byte> data) {
   for (std::uint64_t at = 0; at < target.size; at += chunk_size(target)) {
     const Region chunk = staging(std::min(chunk_size(target), target.size - at), Memory::upload);
-    std::memcpy(chunk.storage->buffer->mapped, data.data() + at, chunk.size);
+    support::copy_bytes(data.subspan(at, chunk.size), chunk.storage->buffer->mapped);
     run({CopyStep{chunk, target.part(at, chunk.size)}});
   }
 }
 
-void Queue::read(const Region& source, std::span<std::byte> out) {
-  for (std::uint64_t at = 0; at < source.size; at += chunk_size(source)) {
-    const Region chunk = staging(std::min(chunk_size(source), source.size - at), Memory::readback);
-    wait(run({CopyStep{source.part(at, chunk.size), chunk}}));
-    std::memcpy(out.data() + at, chunk.storage->buffer->mapped, chunk.size);
+Download Queue::start_read(std::span<const Region> parts, bool may_wait) {
+  std::uint64_t size = 0;
+  for (const Region& part : parts) size += part.size;
+  if (size == 0) return {};
+  Download download{staging(size, Memory::readback, may_wait)};
+  std::uint64_t done = 0;
+  for (const Region& part : parts) {
+    download.ticket = run({CopyStep{part, download.staged.part(done, part.size)}});
+    done += part.size;
   }
+  return download;
+}
+
+void Queue::finish_read(const Download& download, std::byte* out) {
+  if (download.staged.size == 0) return;
+  wait(download.ticket);
+  support::copy_bytes({download.staged.storage->buffer->mapped, download.staged.size}, out);
+}
+
+// The device copies each chunk while the host takes the one before.
+void Queue::read(const Region& source, std::span<std::byte> out) {
+  const std::uint64_t step = chunk_size(source);
+  const auto start = [&](std::uint64_t at) {
+    const Region chunk = source.part(at, std::min(step, source.size - std::min(at, source.size)));
+    return start_read({&chunk, 1});
+  };
+  Download next = start(0);
+  for (std::uint64_t at = 0; at < source.size; at += step)
+    finish_read(std::exchange(next, start(at + step)), out.data() + at);
 }
 
 std::vector<Refusal> Queue::take_refusals() {

@@ -18,6 +18,12 @@ struct Outcome {
   std::vector<double> seconds;  ///< Of its timestamps.
 };
 
+/// Bytes on their way to the host.
+struct Download {
+  Region staged;
+  backend::Ticket ticket = 0;
+};
+
 class Queue {
  public:
   Queue(std::unique_ptr<backend::Device> device, std::optional<Seconds> timeout);
@@ -29,14 +35,24 @@ class Queue {
   [[nodiscard]] const std::shared_ptr<Driver>& driver() const { return driver_; }
 
   /// These hold zeros.
-  std::shared_ptr<Storage> create_buffer(std::uint64_t size, bool shareable);
-  std::shared_ptr<Storage> create_image(Format format, Extent extent, std::uint64_t size);
+  std::shared_ptr<Storage> create_buffer(std::uint64_t size, backend::Memory memory);
+  std::shared_ptr<Storage> create_image(const support::ImageShape& shape);
   std::shared_ptr<Storage> import(Queue& owner, const Storage& shareable);
+  /// A new file descriptor for the memory, which the caller must close.
+  backend::ExportedMemory export_memory(const Storage& shareable);
+  /// For a host's memory: the caller gives it its buffer or image.
+  std::shared_ptr<Storage> empty_storage(std::uint64_t size);
   /// These hold anything. Staging memory is reused once nothing else refers to it.
   Region scratch(std::uint64_t size);
-  Region staging(std::uint64_t size, backend::Memory memory);
+  Region staging(std::uint64_t size, backend::Memory memory, bool may_wait = true);
 
   std::shared_ptr<Batch> prepare(std::span<const Step> steps);
+  /// For a batch that nothing else refers to. The first lets go of what its changeable dispatches
+  /// are bound to, and the second binds them anew. See revise() in lower.hpp.
+  void unbind(Batch& batch);
+  bool revise(Batch& batch, std::span<const Step> steps);
+  /// For work that a host submits. What its last run refused is noted now.
+  void lend(Batch& batch, const std::function<void(backend::Batch&)>& use);
   /// Allocates nothing once warm. `outcome`, if it still lives, is filled when the work has ended.
   backend::Ticket submit(const std::shared_ptr<Batch>& batch,
                          const std::weak_ptr<Outcome>& outcome = {});
@@ -49,6 +65,8 @@ class Queue {
 
   void write(const Region& target, std::span<const std::byte> data);
   void read(const Region& source, std::span<std::byte> out);
+  Download start_read(std::span<const Region> parts, bool may_wait = true);
+  void finish_read(const Download& download, std::byte* out);
 
   std::vector<std::string> take_messages();
   /// Those of the work that has been seen to end.
@@ -72,7 +90,9 @@ class Queue {
   Region provide(const Temporary& temporary);
   /// The kernel of every IndirectGuard, which is made at the first call.
   GuardKernel guard_kernel();
-  void wait_for_other_devices(const Batch& batch);
+  /// True if one is an Outsider.
+  bool wait_for_other_users(const Batch& batch);
+  void note_refusal(Batch& batch, backend::Ticket ticket, const ThreadToken& thread);
   void retire(backend::Ticket ended);
   [[noreturn]] void time_out() const;
 

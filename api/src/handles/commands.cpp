@@ -3,10 +3,10 @@
 #include "layers/device_state.hpp"
 #include "program/requirements.hpp"
 #include "record/host_types.hpp"
-#include "record/named.hpp"
+#include "record/images.hpp"
+#include "record/supplied.hpp"
 #include "support/fail.hpp"
 #include "support/handles.hpp"
-#include "support/process.hpp"
 #include "support/steps.hpp"
 
 namespace crosskern {
@@ -17,44 +17,36 @@ using detail::Region;
 using detail::region_of;
 using support::fail;
 
-template <class Work>
-void append(CommandsState& state, Work work) {
-  const std::scoped_lock lock(state.mutex);
-  state.steps.push_back({std::move(work), state.label, state.number});
-  state.batch.reset();
+std::vector<Region> parts_of(const AnyBuffer& buffer, const CommandsState& state) {
+  return {region_of(buffer, *state.device)};
 }
 
-const detail::KernelState& owned(const AnyKernel& kernel, const CommandsState& commands) {
-  const detail::KernelState& state = *detail::Handles::state(kernel);
-  if (state.device != commands.device) {
-    fail(Errc::invalid_argument,
-         "{}: the kernel belongs to another device, {}, and cannot be used on {}",
-         state.program->name(), detail::device_label(state.device->info),
-         detail::device_label(commands.device->info));
-  }
-  return state;
-}
-
-void add_dispatch(CommandsState& state, const detail::KernelState& kernel, const Grid& grid,
-                  detail::Supplied supplied) {
-  support::require_own_drivers();  // The driver may have to compile a variant.
-  if (auto step = make_dispatch(*state.device, kernel.program, grid, std::move(supplied)))
-    append(state, std::move(*step));
+std::vector<Region> parts_of(const Image& image, const CommandsState& state) {
+  region_of(image, *state.device);
+  return levels_of(*detail::Handles::state(image));
 }
 
 template <class From, class To>
 void add_copy(CommandsState& state, const From& source, const To& target) {
-  const Region& from = region_of(source, *state.device);
-  const Region& to = region_of(target, *state.device);
-  if (from.size != to.size) {
-    fail(Errc::invalid_argument, "cannot copy {} bytes of '{}' to {} bytes of '{}'", from.size,
-         source.label(), to.size, target.label());
+  const std::vector<Region> from = parts_of(source, state);
+  const std::vector<Region> to = parts_of(target, state);
+  if (source.size_bytes() != target.size_bytes()) {
+    fail(Errc::invalid_argument, "cannot copy {} bytes of '{}' to {} bytes of '{}'",
+         source.size_bytes(), source.label(), target.size_bytes(), target.label());
   }
-  if (from.overlaps(to)) {
+  if (from[0].overlaps(to[0])) {
     fail(Errc::invalid_argument, "cannot copy {} bytes within '{}': offsets {} and {} overlap",
-         from.size, source.label(), from.offset, to.offset);
+         from[0].size, source.label(), from[0].offset, to[0].offset);
   }
-  if (from.size > 0) append(state, detail::CopyStep{from, to});
+  // A buffer has one part, in which an image's levels follow each other.
+  const std::vector<Region>& most = from.size() > to.size() ? from : to;
+  std::uint64_t done = 0;
+  for (std::size_t i = 0; i < most.size() && most[i].size > 0; done += most[i++].size) {
+    const auto part = [&](const std::vector<Region>& side) {
+      return side.size() == most.size() ? side[i] : side[0].part(done, most[i].size);
+    };
+    state.append(detail::CopyStep{part(from), part(to)});
+  }
 }
 
 void require_texels(const AnyBuffer& buffer, const Image& image) {
@@ -69,24 +61,10 @@ void add_fill(CommandsState& state, const Region& target, std::span<const std::b
     fail(Errc::invalid_argument, "cannot fill {} bytes of '{}' with a pattern of {} bytes",
          target.size, target.storage->label, pattern.size());
   }
-  if (target.size > 0) append(state, detail::FillStep{target, {pattern.begin(), pattern.end()}});
+  if (target.size > 0) state.append(detail::FillStep{target, {pattern.begin(), pattern.end()}});
 }
 
 }  // namespace
-
-Commands& Commands::dispatch_named(const AnyKernel& kernel, const Grid& grid,
-                                   const Arguments& arguments) {
-  const detail::KernelState& state = owned(kernel, *state_);
-  add_dispatch(*state_, state, grid, supply_by_name(*state.program, state.reads, arguments));
-  return *this;
-}
-
-Commands& Commands::dispatch_fields(const AnyKernel& kernel, const Grid& grid,
-                                    const detail::FieldValues& values) {
-  const detail::KernelState& state = owned(kernel, *state_);
-  add_dispatch(*state_, state, grid, supply_fields(*state.program, state.fields, values));
-  return *this;
-}
 
 Commands& Commands::copy(const AnyBuffer& from, const AnyBuffer& to) {
   add_copy(*state_, from, to);
@@ -106,13 +84,12 @@ Commands& Commands::copy(const Image& from, const AnyBuffer& to) {
 }
 
 Commands& Commands::copy(const Image& from, const Image& to) {
-  if (from.format() != to.format() || from.extent() != to.extent()) {
-    const auto spell = [](const Image& image) {
-      const Extent extent = image.extent();
-      return fmt::format("'{}' ({}, {}D, {} x {} x {})", image.label(), name(image.format()),
-                         extent.dimensions, extent.width, extent.height, extent.depth);
-    };
-    fail(Errc::invalid_argument, "cannot copy {} to {}", spell(from), spell(to));
+  const auto source = support::ImageShape::of(from);
+  const auto target = support::ImageShape::of(to);
+  if (source.format != target.format || source.extent != target.extent ||
+      source.levels != target.levels || source.slices() != target.slices()) {
+    fail(Errc::invalid_argument, "cannot copy '{}', a {}, to '{}', a {}", from.label(),
+         to_text(source), to.label(), to_text(target));
   }
   add_copy(*state_, from, to);
   return *this;
@@ -130,7 +107,7 @@ Commands& Commands::fill_bytes(const Image& target, std::span<const std::byte> p
          "cannot fill '{}' with {} bytes: a {} texel has {}, and a channel {}", target.label(),
          pattern.size(), format.name, format.size, size_of(format.stored));
   }
-  add_fill(*state_, region_of(target, *state_->device), pattern);
+  for (const Region& level : parts_of(target, *state_)) add_fill(*state_, level, pattern);
   return *this;
 }
 
@@ -138,7 +115,7 @@ Commands& Commands::timestamp() {
   if (!state_->device->info.features.contains(Feature::timestamps)) {
     fail(Errc::unsupported, "{} lacks timestamps", detail::device_label(state_->device->info));
   }
-  append(*state_, detail::TimestampStep{});
+  state_->append(detail::TimestampStep{});
   return *this;
 }
 

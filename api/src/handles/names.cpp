@@ -29,6 +29,47 @@ std::string_view name(Errc code) {
   return "unknown";
 }
 
+std::string_view name(Filter filter) {
+  switch (filter) {
+    case Filter::nearest: return "nearest";
+    case Filter::linear: return "linear";
+  }
+  return "unknown";
+}
+
+std::string_view name(Address address) {
+  switch (address) {
+    case Address::clamp_to_edge: return "clamp_to_edge";
+    case Address::clamp_to_border: return "clamp_to_border";
+    case Address::repeat: return "repeat";
+    case Address::mirrored_repeat: return "mirrored_repeat";
+  }
+  return "unknown";
+}
+
+std::string_view name(Border border) {
+  switch (border) {
+    case Border::transparent_black: return "transparent_black";
+    case Border::opaque_black: return "opaque_black";
+    case Border::opaque_white: return "opaque_white";
+  }
+  return "unknown";
+}
+
+std::string_view name(DepthTest test) {
+  switch (test) {
+    case DepthTest::never: return "never";
+    case DepthTest::less: return "less";
+    case DepthTest::equal: return "equal";
+    case DepthTest::less_equal: return "less_equal";
+    case DepthTest::greater: return "greater";
+    case DepthTest::not_equal: return "not_equal";
+    case DepthTest::greater_equal: return "greater_equal";
+    case DepthTest::always: return "always";
+  }
+  return "unknown";
+}
+
 std::string_view name(Access access) {
   switch (access) {
     case Access::none: return "none";

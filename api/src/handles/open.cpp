@@ -4,6 +4,7 @@
 #include <crosskern/device.hpp>
 
 #include "backend/registry.hpp"
+#include "handles/options.hpp"
 #include "handles/preference.hpp"
 #include "layers/comparison.hpp"
 #include "layers/device_state.hpp"
@@ -75,13 +76,7 @@ DeviceOptions with_environment(DeviceOptions options) {
          name(*options.backend));
   }
   options.device = is_of_another ? "" : device;
-  if (options.capture.empty()) options.capture = environment("CROSSKERN_CAPTURE");
-  options.checks = support::with_environment(options.checks);
-  if (options.timeout && !(options.timeout->count() >= 0)) {
-    fail(Errc::invalid_argument, "the time-out of {} s is not a length of time",
-         options.timeout->count());
-  }
-  return options;
+  return detail::with_checks_from_environment(std::move(options));
 }
 
 class Chooser {

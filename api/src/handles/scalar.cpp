@@ -1,15 +1,12 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <crosskern/scalar.hpp>
 #include <limits>
 
+#include "support/names.hpp"
+
 namespace crosskern {
 namespace {
-
-constexpr std::array<std::string_view, 11> names{"i8",  "u8",  "i16", "u16", "i32", "u32",
-                                                 "i64", "u64", "f16", "f32", "f64"};
-constexpr std::array<std::size_t, 11> sizes{1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
 
 constexpr int half_infinity = 0x7c00;
 constexpr int half_nan = 0x7e00;
@@ -17,15 +14,33 @@ constexpr int half_sign = 0x8000;
 
 }  // namespace
 
-std::string_view name(Scalar scalar) { return names.at(static_cast<std::size_t>(scalar)); }
-
-std::optional<Scalar> parse_scalar(std::string_view text) {
-  const auto* found = std::find(names.begin(), names.end(), text);
-  if (found == names.end()) return std::nullopt;
-  return static_cast<Scalar>(found - names.begin());
+std::string_view name(Scalar scalar) {
+  switch (scalar) {
+    case Scalar::i8: return "i8";
+    case Scalar::u8: return "u8";
+    case Scalar::i16: return "i16";
+    case Scalar::u16: return "u16";
+    case Scalar::i32: return "i32";
+    case Scalar::u32: return "u32";
+    case Scalar::i64: return "i64";
+    case Scalar::u64: return "u64";
+    case Scalar::f16: return "f16";
+    case Scalar::f32: return "f32";
+    case Scalar::f64: return "f64";
+  }
+  return "unknown";
 }
 
-std::size_t size_of(Scalar scalar) { return sizes.at(static_cast<std::size_t>(scalar)); }
+std::optional<Scalar> parse_scalar(std::string_view text) {
+  return support::find_named<Scalar>(text);
+}
+
+std::size_t size_of(Scalar scalar) {
+  using enum Scalar;
+  if (scalar == i8 || scalar == u8) return 1;
+  if (scalar == i16 || scalar == u16 || scalar == f16) return 2;
+  return scalar == i32 || scalar == u32 || scalar == f32 ? 4 : 8;
+}
 
 Half::Half(double value) {
   const double magnitude = std::abs(value);

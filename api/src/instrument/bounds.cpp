@@ -188,25 +188,60 @@ class BoundsChecker {
     if ((mask &
          (std::uint32_t{spv::ImageOperandsConstOffsetMask} | spv::ImageOperandsOffsetMask)) == 0)
       return in[1];
-    return b.op(spv::OpIAdd, module_.type_of(in[1]),
-                {in[1], in[(mask & spv::ImageOperandsLodMask) != 0 ? 4 : 3]});
+    const Id type = module_.type_of(in[1]);
+    Id offset = in[(mask & spv::ImageOperandsLodMask) != 0 ? 4 : 3];
+    if (module_[module_.type_of(in[0])][3] != 0) {  // A layer has no offset.
+      const Id number = module_.scalar_type(module_.type_of(offset)).result;
+      offset = b.op(spv::OpCompositeConstruct,
+                    module_.intern(spv::OpTypeVector, 0, {number, module_[type][1]}),
+                    {offset, module_.intern(spv::OpConstantNull, number, {})});
+    }
+    return b.op(spv::OpIAdd, type, {in[1], offset});
+  }
+
+  // The bounds of a texel's coordinates. A level that the image lacks has no texels.
+  Id image_size(Builder& b, const Instruction& in, Id image, const Instruction& type) {
+    module_.capabilities.insert(spv::CapabilityImageQuery);
+    const Id number = module_.intern(spv::OpTypeInt, 0, {32, 1});
+    const auto vector = [&](std::uint32_t count) {
+      return count == 1 ? number : module_.intern(spv::OpTypeVector, 0, {number, count});
+    };
+    const auto constant = [&](std::uint32_t n) {
+      return module_.intern(spv::OpConstant, number, {n});
+    };
+    const Id sides = vector(coordinate_count(type));
+    if (type[1] == spv::DimCube) {
+      const Id size = b.op(spv::OpImageQuerySize, vector(2 + type[3]), {image});
+      const Id side = b.op(spv::OpCompositeExtract, number, {size, 0});
+      const Id cubes =
+          type[3] != 0 ? b.op(spv::OpCompositeExtract, number, {size, 2}) : constant(1);
+      return b.op(spv::OpCompositeConstruct, sides,
+                  {side, side, b.op(spv::OpIMul, number, {cubes, constant(6)})});
+    }
+    if (in.op != spv::OpImageFetch || type[1] == spv::DimBuffer)
+      return b.op(spv::OpImageQuerySize, sides, {image});
+    const bool has_level = in.operands.size() > 2 && (in[2] & spv::ImageOperandsLodMask) != 0;
+    if (!has_level || module_.integer(in[3]) == 0)
+      return b.op(spv::OpImageQuerySizeLod, sides, {image, constant(0)});
+    const Id level = b.op(spv::OpCompositeExtract, module_.intern(spv::OpTypeInt, 0, {32, 0}),
+                          {runtime_.to_uvec3(b, in[3], 0), 0});
+    const Id exists = b.op(spv::OpULessThan, module_.bool_type(),
+                           {level, b.op(spv::OpImageQueryLevels, number, {image})});
+    const Id one = b.op(spv::OpSelect, number, {exists, constant(1), constant(0)});
+    const Id size =
+        b.op(spv::OpImageQuerySizeLod, sides, {image, b.op(spv::OpIMul, number, {level, one})});
+    const std::vector<Id> ones(coordinate_count(type), one);
+    return b.op(spv::OpIMul, sides,
+                {size, ones.size() == 1 ? one : b.op(spv::OpCompositeConstruct, sides, ones)});
   }
 
   Id in_image(Builder& b, const Instruction& in, Id image, Id texel, const std::string& name,
               const char* action) {
     const Instruction type = module_[module_.type_of(image)];
-    if ((type[1] > spv::Dim3D && type[1] != spv::DimBuffer) || type[3] != 0 || type[4] != 0)
-      return 0;
-    const std::uint32_t dimensions = type[1] == spv::DimBuffer ? 1 : type[1] + 1;
-    const Id number = module_.intern(spv::OpTypeInt, 0, {32, 1});
-    const Id sides =
-        dimensions == 1 ? number : module_.intern(spv::OpTypeVector, 0, {number, dimensions});
+    if ((type[1] > spv::DimCube && type[1] != spv::DimBuffer) || type[4] != 0) return 0;
+    const std::uint32_t dimensions = coordinate_count(type);
     const bool is_fetch = in.op == spv::OpImageFetch;
-    module_.capabilities.insert(spv::CapabilityImageQuery);
-    const Id size = is_fetch && type[1] != spv::DimBuffer
-                        ? b.op(spv::OpImageQuerySizeLod, sides,
-                               {image, module_.intern(spv::OpConstant, number, {0})})
-                        : b.op(spv::OpImageQuerySize, sides, {image});
+    const Id size = image_size(b, in, image, type);
     const std::uint32_t site =
         runtime_.add_site({.kind = is_fetch ? Kind::out_of_range_fetch : Kind::out_of_range,
                            .variable = name,

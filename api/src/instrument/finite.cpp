@@ -25,7 +25,7 @@ class FiniteChecker {
       const Instruction image = module_[module_.type_of(in[0])];
       const auto format = from_spirv_format(image[6]);
       site.variable = values_.image_name(in[0]);
-      site.dimensions = image[1] <= spv::Dim3D ? image[1] + 1 : 1;
+      site.dimensions = coordinate_count(image);
       const bool is_packed = !format || describe(*format).packed;
       check(b, in[2], {site, in.place, in[1]}, is_packed ? 4 : describe(*format).channels);
     } else if (in.op == spv::OpStore && (module_.storage(in[0]) == spv::StorageClassStorageBuffer ||

@@ -50,15 +50,21 @@ void Capture::declare(const std::shared_ptr<Storage>& storage, const Member* blo
   if (names_.contains(storage->serial)) return;
   if (block != nullptr) blocks_[storage->serial] = *block;
   const Bytes data = contents(Region::all(storage));
-  names_[storage->serial] =
-      storage->image ? case_->add_image(storage->label, storage->format, storage->extent, data)
-                     : case_->add_buffer(storage->label, type_of(*storage), data, block);
+  names_[storage->serial] = storage->image
+                                ? case_->add_image(storage->label, storage->shape, data)
+                                : case_->add_buffer(storage->label, type_of(*storage), data, block);
 }
 
 CaseBinding Capture::range(const Region& region) {
   declare(region.storage);
-  return {names_.at(region.storage->serial), region.offset, region.size,
-          region.size == region.storage->size};
+  CaseBinding binding{names_.at(region.storage->serial), region.offset, region.size,
+                      region.size == region.storage->size};
+  if (region.storage->image && !binding.is_whole) {
+    const support::ImageShape& shape = region.storage->shape;
+    const support::ImagePiece piece = shape.pieces(region.offset, region.size).at(0);
+    binding.view_keys = view_keys(shape, {piece.level, 1, piece.first_slice, piece.slices});
+  }
+  return binding;
 }
 
 void Capture::add_upload(const Region& target, std::span<const std::byte> data) {
@@ -84,6 +90,8 @@ std::string Capture::binding(const Resource& resource, const Bound& bound) {
   CaseBinding binding = range(bound.region);
   binding.sampler = bound.sampler;
   binding.format = bound.format;
+  if (bound.region.storage->image)
+    binding.view_keys = view_keys(bound.region.storage->shape, bound.view);
   return binding_text(resource.kind, binding);
 }
 
@@ -129,7 +137,7 @@ std::string Capture::describe(const DispatchStep& step) {
 // A buffer takes its type from the first shader that uses it, or from one that it is copied to or
 // from. Without either, the host's type counts.
 Scalar Capture::type_of(const Storage& storage) const {
-  if (storage.image) return crosskern::describe(storage.format).stored;
+  if (storage.image) return crosskern::describe(storage.shape.format).stored;
   const auto known = types_.find(storage.serial);
   return known != types_.end() ? known->second : storage.scalar.value_or(Scalar::u32);
 }

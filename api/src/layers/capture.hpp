@@ -22,6 +22,7 @@ class Capture : public Layer {
   [[nodiscard]] bool needs_each_step(std::span<const Step> steps) const override {
     return steps.size() > 2048;
   }
+  [[nodiscard]] bool keeps_contents() const override { return true; }
   void begin(std::span<const Step> steps, bool step_by_step) override;
   void before(Step& step, const StepName& /*name*/) override { add({&step, 1}); }
   void writing(const Region& target, std::span<const std::byte> data) override;

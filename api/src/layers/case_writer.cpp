@@ -17,6 +17,7 @@
 #include "support/file.hpp"
 #include "support/npy.hpp"
 #include "support/resources.hpp"
+#include "support/sampler.hpp"
 #include "support/toml_text.hpp"
 
 namespace crosskern::detail {
@@ -30,11 +31,11 @@ bool is_zero(std::span<const std::byte> data) {
   return std::ranges::all_of(data, [](std::byte byte) { return byte == std::byte{0}; });
 }
 
-std::string sampler_keys(Sampler sampler) {
-  constexpr std::array addresses{"clamp_to_edge", "clamp_to_border", "repeat", "mirrored_repeat"};
-  return fmt::format(R"(filter = "{}", address = "{}")",
-                     sampler.filter == Filter::linear ? "linear" : "nearest",
-                     addresses.at(static_cast<std::size_t>(sampler.address)));
+std::string sampler_keys(const Sampler& sampler) {
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : support::sampler_keys(sampler))
+    keys.push_back(key + " = " + value);
+  return fmt::format("{}", fmt::join(keys, ", "));
 }
 
 // Making the data folder claims the name, also against other processes.
@@ -112,16 +113,20 @@ std::string CaseWriter::add_buffer(const std::string& label, Scalar type,
   return name;
 }
 
-std::string CaseWriter::add_image(const std::string& label, Format format, Extent extent,
+std::string CaseWriter::add_image(const std::string& label, const support::ImageShape& image,
                                   std::span<const std::byte> data) {
+  const auto& [format, extent, levels, layers, cube] = image;
   std::string name = unique_name(label);
   const FormatInfo& info = describe(format);
   std::vector<std::uint64_t> sides{extent.width, extent.height, extent.depth};
   sides.resize(extent.dimensions);
   pending_ += fmt::format("\n[images.{}]\nformat = \"{}\"\nsize = [{}]\n", name, info.name,
                           fmt::join(sides, ", "));
+  if (levels > 1) pending_ += fmt::format("levels = {}\n", levels);
+  if (layers != 0) pending_ += fmt::format("layers = {}\n", layers);
+  if (cube) pending_ += "cube = true\n";
   if (is_zero(data)) return name;
-  const auto shape = support::npy_shape(format, extent);
+  const auto shape = support::npy_shape(image);
   pending_ += "file = " + save(name + ".npy", support::encode_npy(info.stored, shape, data)) + "\n";
   return name;
 }
@@ -133,7 +138,19 @@ Scalar type_of_block(const Member& block) {
   return scalars.size() == 1 ? *scalars.begin() : Scalar::u32;
 }
 
+std::string view_keys(const support::ImageShape& shape, const support::ImageView& view) {
+  const std::uint32_t faces = shape.cube ? support::cube_faces : 1;
+  std::string keys;
+  if (view.levels < shape.levels) keys += fmt::format(", level = {}", view.first_level);
+  if (view.slices <= faces && shape.layers > 1)
+    keys += fmt::format(", layer = {}", view.first_slice / faces);
+  if (view.slices < faces) keys += fmt::format(", face = {}", view.first_slice % faces);
+  return keys;
+}
+
 std::string range_text(const CaseBinding& range) {
+  if (!range.view_keys.empty())
+    return fmt::format("{{ image = {}{} }}", quote(range.name), range.view_keys);
   if (range.is_whole) return quote(range.name);
   return fmt::format("{{ buffer = {}, offset = {}, size = {} }}", quote(range.name), range.offset,
                      range.size);
@@ -142,7 +159,8 @@ std::string range_text(const CaseBinding& range) {
 std::string binding_text(ResourceKind kind, const CaseBinding& binding) {
   if (kind == ResourceKind::sampler) return "{ " + sampler_keys(binding.sampler) + " }";
   if (kind == ResourceKind::sampled_image)
-    return fmt::format("{{ image = {}, {} }}", quote(binding.name), sampler_keys(binding.sampler));
+    return fmt::format("{{ image = {}{}, {} }}", quote(binding.name), binding.view_keys,
+                       sampler_keys(binding.sampler));
   if (kind != ResourceKind::storage_texel_buffer && kind != ResourceKind::sampled_texel_buffer)
     return range_text(binding);
   return fmt::format("{{ buffer = {}, offset = {}, size = {}, format = \"{}\" }}",

@@ -9,6 +9,7 @@
 
 #include "spirv/module.hpp"
 #include "support/growing_file.hpp"
+#include "support/image_shape.hpp"
 
 namespace crosskern::detail {
 
@@ -24,7 +25,7 @@ class CaseWriter {
   /// by member if that loses nothing.
   std::string add_buffer(const std::string& label, Scalar type, std::span<const std::byte> data,
                          const Member* block = nullptr);
-  std::string add_image(const std::string& label, Format format, Extent extent,
+  std::string add_image(const std::string& label, const support::ImageShape& shape,
                         std::span<const std::byte> data);
 
   /// These write a file at once, and return its path as a TOML string.
@@ -62,7 +63,12 @@ struct CaseBinding {
   bool is_whole = true;
   Sampler sampler;
   Format format = Format::r32ui;
+  std::string view_keys;  ///< Of an image, from view_keys().
 };
+
+/// Such as `, level = 1`. Empty for the whole image. The view has one level or all of them, and
+/// likewise layers and faces.
+std::string view_keys(const support::ImageShape& shape, const support::ImageView& view);
 
 // The lines of a step, and their values.
 std::string range_text(const CaseBinding& range);

@@ -30,7 +30,7 @@ void narrow(DeviceInfo& info, const DeviceInfo& other) {
   for (const auto limit :
        {&Limits::group_invocations, &Limits::shared_memory, &Limits::push_constants,
         &Limits::storage_buffers, &Limits::uniform_buffers, &Limits::storage_images,
-        &Limits::sampled_images}) {
+        &Limits::sampled_images, &Limits::image_layers}) {
     a.*limit = std::min(a.*limit, b.*limit);
   }
   for (const auto limit : {&Limits::buffer_size, &Limits::storage_range, &Limits::uniform_range,
@@ -68,8 +68,7 @@ Comparison::Comparison(DeviceState& first, std::shared_ptr<DeviceState> second,
 }
 
 void Comparison::made(Storage& storage) {
-  storage.twin = storage.image ? second_->create_image(storage.format, storage.extent, storage.size,
-                                                       {.label = storage.label})
+  storage.twin = storage.image ? second_->create_image(storage.shape, storage.label)
                                : second_->create_buffer(storage.size, {.label = storage.label});
 }
 
@@ -130,10 +129,9 @@ std::optional<Divergence> Comparison::compare(const Resource& resource, const Bo
   second_->queue.read(twin(region), second);
   const Extent row(static_cast<std::uint32_t>(region.size / describe(bound.format).size));
   auto divergence =
-      resource.kind == ResourceKind::storage_buffer
-          ? compare_block(resource.block, contents)
-          : compare_texels(bound.format, region.storage->image ? region.storage->extent : row,
-                           contents);
+      resource.kind == ResourceKind::storage_buffer ? compare_block(resource.block, contents)
+      : region.storage->image ? compare_texels(region.storage->shape, region.offset, contents)
+                              : compare_texels({bound.format, row}, 0, contents);
   if (divergence) second_->queue.write(twin(region), first);
   return divergence;
 }

@@ -16,6 +16,7 @@ class Comparison : public Layer {
   [[nodiscard]] bool needs_each_step(std::span<const Step> /*steps*/) const override {
     return true;
   }
+  [[nodiscard]] bool keeps_contents() const override { return true; }
   void begin(std::span<const Step> steps, bool step_by_step) override;
   /// After a divergence the second device takes the first one's contents, so that each fault is
   /// reported once.

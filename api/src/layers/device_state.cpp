@@ -44,18 +44,20 @@ DeviceState::DeviceState(std::unique_ptr<backend::Device> device, const DeviceOp
 std::shared_ptr<Storage> DeviceState::create_buffer(std::uint64_t size,
                                                     const BufferOptions& options) {
   support::require_own_drivers();
-  auto storage = queue.create_buffer(size, options.shareable);
+  auto storage = queue.create_buffer(size, options.shareable ? backend::Memory::shareable
+                                           : options.mapped  ? backend::Memory::mapped
+                                                             : backend::Memory::device);
   storage->label =
       options.label.empty() ? fmt::format("buffer_{}", storage->serial) : options.label;
   layers.each([&](Layer& layer) { layer.made(*storage); });
   return storage;
 }
 
-std::shared_ptr<Storage> DeviceState::create_image(Format format, Extent extent, std::uint64_t size,
-                                                   const ImageOptions& options) {
+std::shared_ptr<Storage> DeviceState::create_image(const support::ImageShape& shape,
+                                                   const std::string& label) {
   support::require_own_drivers();
-  auto storage = queue.create_image(format, extent, size);
-  storage->label = options.label.empty() ? fmt::format("image_{}", storage->serial) : options.label;
+  auto storage = queue.create_image(shape);
+  storage->label = label.empty() ? fmt::format("image_{}", storage->serial) : label;
   layers.each([&](Layer& layer) { layer.made(*storage); });
   return storage;
 }
@@ -96,23 +98,60 @@ std::unique_lock<support::InterruptibleMutex> DeviceState::keep_order() {
   return std::unique_lock(order_mutex_);
 }
 
+// To layers, what may have changed unseen counts as written by the host just now.
+void DeviceState::show_exposed_memory(std::span<const Step> steps) {
+  if (!layers.keep_contents()) return;
+  std::set<const Storage*> shown;
+  for (const Step& step : steps) {
+    for_each_region(step, [&](const Region& region) {
+      if (!region.storage || !region.storage->is_exposed ||
+          !shown.insert(region.storage.get()).second)
+        return;
+      const Region all = Region::all(region.storage);
+      Bytes contents(all.size);
+      queue.read(all, contents);
+      layers.each([&](Layer& layer) { layer.writing(all, contents); });
+    });
+  }
+}
+
 void DeviceState::submit(CommandsState& commands,
                          const std::shared_ptr<SubmissionState>& submission) {
   const std::span<const Step> steps = commands.steps;
-  if (!commands.batch && layers.need_each_step(steps)) {
+  if (!commands.replays.has_any() && layers.need_each_step(steps)) {
     run_step_by_step(steps, *submission);
   } else {
     const auto lock = keep_order();
+    show_exposed_memory(steps);
     layers.each([&](Layer& layer) { layer.begin(steps, false); });
-    if (!commands.batch) commands.batch = queue.prepare(steps);
-    submission->ticket = queue.submit(commands.batch, submission);
-    steps_ += steps.size() - commands.batch->timestamps;
+    const std::shared_ptr<Batch>& batch = commands.replays.current(queue, steps);
+    submission->ticket = queue.submit(batch, submission);
+    steps_ += steps.size() - batch->timestamps;
   }
   findings.note_submission(submission->ticket, steps);
 }
 
+std::shared_ptr<Batch> DeviceState::lend(CommandsState& commands,
+                                         const std::function<void(backend::Batch&)>& use) {
+  const std::span<const Step> steps = commands.steps;
+  if (layers.need_each_step(steps) || layers.keep_contents()) {
+    support::fail(Errc::unsupported,
+                  "checks and captures must watch the work run, so it cannot go into the host's "
+                  "command buffer; use submit()");
+  }
+  if (std::ranges::any_of(steps, is_timestamp)) {
+    support::fail(Errc::invalid_argument,
+                  "a list with timestamps cannot go into the host's command buffer; use submit()");
+  }
+  deliver_findings({});
+  const std::shared_ptr<Batch>& batch = commands.replays.current(queue, steps);
+  queue.lend(*batch, use);
+  return batch;
+}
+
 void DeviceState::run_step_by_step(std::span<const Step> steps, Outcome& outcome) {
   const std::scoped_lock lock(order_mutex_);
+  show_exposed_memory(steps);
   layers.each([&](Layer& layer) { layer.begin(steps, true); });
   const bool timed = std::ranges::any_of(steps, is_timestamp);
   const auto end = [&] { layers.each([](Layer& layer) { layer.end(); }); };
@@ -154,6 +193,11 @@ void DeviceState::read(const Region& source, std::span<std::byte> out) {
   support::require_own_drivers();
   queue.read(source, out);
   deliver_findings({.storage = source.storage->serial});
+}
+
+void DeviceState::finish_read(const ReadbackState& readback, std::byte* out) {
+  queue.finish_read(readback, out);
+  deliver_findings({.storage = readback.source});
 }
 
 void DeviceState::write(const Region& target, std::span<const std::byte> data) {

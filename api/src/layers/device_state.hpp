@@ -15,18 +15,21 @@ class DeviceState : public Recipient {
   DeviceState(std::unique_ptr<backend::Device> device, const DeviceOptions& options);
 
   std::shared_ptr<Storage> create_buffer(std::uint64_t size, const BufferOptions& options);
-  std::shared_ptr<Storage> create_image(Format format, Extent extent, std::uint64_t size,
-                                        const ImageOptions& options);
+  std::shared_ptr<Storage> create_image(const support::ImageShape& shape, const std::string& label);
   std::shared_ptr<Storage> import(DeviceState& owner, const std::shared_ptr<Storage>& shareable);
   /// Not yet compiled by the driver. It gets the device's own checks, unless others are given.
   std::shared_ptr<Program> create_program(const Shader& shader, const KernelOptions& options,
                                           const std::optional<Checks>& checks = {});
 
   void submit(CommandsState& commands, const std::shared_ptr<SubmissionState>& submission);
+  /// For work that a host submits. The result keeps it as it is.
+  std::shared_ptr<Batch> lend(CommandsState& commands,
+                              const std::function<void(backend::Batch&)>& use);
   void wait();
   void wait(backend::Ticket ticket);
   bool wait_for(backend::Ticket ticket, Seconds timeout);
   void read(const Region& source, std::span<std::byte> out);
+  void finish_read(const ReadbackState& readback, std::byte* out);
   void write(const Region& target, std::span<const std::byte> data);
   /// Reports what the driver has said, and hands refused work to `keeper`.
   void collect_findings(Findings& keeper);
@@ -34,10 +37,12 @@ class DeviceState : public Recipient {
   Queue queue;
   Findings findings;
   Layers layers;
+  bool is_adopted = false;
   Judge* judge = nullptr;  ///< One of the layers, if the reference check is on.
 
  private:
   void run_step_by_step(std::span<const Step> steps, Outcome& outcome);
+  void show_exposed_memory(std::span<const Step> steps);
   std::unique_lock<support::InterruptibleMutex> keep_order();
   void deliver_findings(const Waited& waited);
 

@@ -39,8 +39,9 @@ std::optional<Divergence> compare_block(const Member& block, const Contents& con
   return divergence;
 }
 
-std::optional<Divergence> compare_texels(Format format, Extent extent, const Contents& contents) {
-  const FormatInfo& info = describe(format);
+std::optional<Divergence> compare_texels(const support::ImageShape& shape, std::uint64_t offset,
+                                         const Contents& contents) {
+  const FormatInfo& info = describe(shape.format);
   const auto numbers = [&](const auto& visit) {
     for (std::uint64_t at = 0; at < contents.first.size(); at += size_of(info.stored))
       visit({at, info.stored});
@@ -51,10 +52,16 @@ std::optional<Divergence> compare_texels(Format format, Extent extent, const Con
       support::compare_numbers(contents.first, contents.second, numbers, allowed);
   if (!difference) return std::nullopt;
   Divergence divergence = divergence_of(*difference, contents);
-  divergence.element = difference->first.offset / info.size;
-  divergence.member = support::texel_path(format, extent, difference->first.offset);
-  divergence.extent = extent;
-  divergence.heat = support::heat(format, contents.first, contents.second);
+  const std::uint64_t at = offset + difference->first.offset;
+  const support::ImagePiece slice = shape.slice_at(at);
+  const auto in_slice = [&](support::ByteView all) {
+    return all.subspan(slice.offset - offset, slice.size);
+  };
+  divergence.element = at / info.size;
+  divergence.member = support::texel_path(shape, at);
+  divergence.extent = shape.extent_of(slice.level);
+  divergence.heat =
+      support::heat(shape.format, in_slice(contents.first), in_slice(contents.second));
   return divergence;
 }
 

@@ -5,6 +5,8 @@
 #include <crosskern/interface.hpp>
 #include <span>
 
+#include "support/image_shape.hpp"
+
 namespace crosskern::detail {
 
 struct Contents {
@@ -17,7 +19,9 @@ struct Contents {
 
 /// These leave Divergence::devices empty, and give nothing if all numbers agree.
 std::optional<Divergence> compare_block(const Member& block, const Contents& contents);
-std::optional<Divergence> compare_texels(Format format, Extent extent, const Contents& contents);
+/// The contents are those from byte `offset` on.
+std::optional<Divergence> compare_texels(const support::ImageShape& shape, std::uint64_t offset,
+                                         const Contents& contents);
 
 /// The element, both values, the counts and the histogram as text.
 std::string describe(const Divergence& divergence);

@@ -4,7 +4,6 @@
 #include <cstdio>
 #include <utility>
 
-#include "record/program.hpp"
 #include "support/choices.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
@@ -44,18 +43,9 @@ bool is_this_thread(const ThreadToken& thread) {
   return !thread.owner_before(this_thread()) && !this_thread().owner_before(thread);
 }
 
-std::set<std::uint64_t> written_by(std::span<const Step> steps) {
+std::set<std::uint64_t> written_serials(std::span<const Step> steps) {
   std::set<std::uint64_t> serials;
-  for (const Step& step : steps) {
-    if (const auto* dispatch = std::get_if<DispatchStep>(&step.work)) {
-      for (const Bound& bound : dispatch->bindings) {
-        if (writes(dispatch->program->resource(bound.resource).access))
-          serials.insert(bound.region.storage->serial);
-      }
-    } else if (const auto* copy = std::get_if<CopyStep>(&step.work)) {
-      serials.insert(copy->to.storage->serial);
-    }
-  }
+  for (const auto& storage : written_by(steps)) serials.insert(storage->serial);
   return serials;
 }
 
@@ -86,7 +76,7 @@ void Findings::note_submission(backend::Ticket ticket, std::span<const Step> ste
   std::shared_ptr<const std::set<std::uint64_t>> written;
   for (auto& [what, origin] : failures_) {
     if (origin.ticket != 0 || !is_this_thread(origin.thread)) continue;
-    if (!written) written = std::make_shared<const std::set<std::uint64_t>>(written_by(steps));
+    if (!written) written = std::make_shared<const std::set<std::uint64_t>>(written_serials(steps));
     origin.ticket = ticket;
     origin.written = written;
   }

@@ -22,6 +22,10 @@ bool Layers::need_order() const {
   return std::ranges::any_of(layers_, [](const auto& layer) { return layer->needs_order(); });
 }
 
+bool Layers::keep_contents() const {
+  return std::ranges::any_of(layers_, [](const auto& layer) { return layer->keeps_contents(); });
+}
+
 double Layers::run(Step step, const StepName& name, bool timed) {
   each([&](Layer& layer) { layer.before(step, name); });
   const auto outcome = std::make_shared<Outcome>();

@@ -34,6 +34,8 @@ class Layer {
   /// needs that, they may come between `before` and `after`, and call `begin` and `writing` at
   /// once.
   [[nodiscard]] virtual bool needs_order() const { return true; }
+  /// Whether it keeps track of what memory holds, so that `writing` must get every change.
+  [[nodiscard]] virtual bool keeps_contents() const { return false; }
 
   /// The queue has none of the steps yet. They include timestamps, which `before` does not get.
   virtual void begin(std::span<const Step> /*steps*/, bool /*step_by_step*/) {}
@@ -88,6 +90,7 @@ class Layers {
   }
   [[nodiscard]] bool need_each_step(std::span<const Step> steps) const;
   [[nodiscard]] bool need_order() const;
+  [[nodiscard]] bool keep_contents() const;
 
   /// Runs one step to its end, between `before` and `after`. Returns its time on the GPU if
   /// `timed`.

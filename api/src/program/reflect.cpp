@@ -62,9 +62,9 @@ void describe_image(const Module& module, const Instruction& type, Resource& res
                     : combined ? ResourceKind::sampled_image
                                : ResourceKind::texture;
     resource.dimensions = image[1] <= spv::Dim3D ? image[1] + 1 : 2;
-    if (image[1] > spv::Dim3D) details.unbindable = "a cube or rectangle image";
-    if (image[2] == 1) details.unbindable = "a shadow sampler";
-    if (image[3] != 0) details.unbindable = "an array image";
+    resource.cube = image[1] == spv::DimCube;
+    resource.layered = image[3] != 0;
+    if (image[1] > spv::DimCube) details.unbindable = "a rectangle image";
     if (image[4] != 0) details.unbindable = "a multisampled image";
   }
   resource.sampled = spirv::scalar_of(module[image[0]]);
@@ -113,6 +113,8 @@ Described describe(const Module& module, const Instruction& variable, const Usag
     // glslang lets code read a writeonly buffer, so only readonly limits what is found.
     resource.access = use->access & (details.declared | Access::read);
     details.atomic = use->atomic;
+    resource.compares = use->compares;
+    details.samples_plainly = use->samples_plainly;
   }
   for (const std::string& name : {resource.block.name, module.name_of(id)}) {
     if (!name.empty()) resource.aliases.push_back(name);
@@ -134,14 +136,17 @@ void merge(Described& into, Described other) {
   append(resource.declarations, next.declarations);
   details.declared = details.declared | next_details.declared;
   if (!next.used) return;
-  if (std::tie(resource.count, resource.dimensions, resource.sampled, resource.format) !=
-      std::tie(next.count, next.dimensions, next.sampled, next.format)) {
+  if (std::tie(resource.count, resource.dimensions, resource.sampled, resource.format,
+               resource.layered, resource.cube) !=
+      std::tie(next.count, next.dimensions, next.sampled, next.format, next.layered, next.cube)) {
     details.unbindable = "declared twice, with different types";
   }
   if (details.unbindable.empty()) details.unbindable = next_details.unbindable;
   append(details.variables, next_details.variables);
   resource.access = resource.access | next.access;
   details.needed_size = std::max(details.needed_size, next_details.needed_size);
+  resource.compares = resource.compares || next.compares;
+  details.samples_plainly = details.samples_plainly || next_details.samples_plainly;
   details.atomic = details.atomic || next_details.atomic;
 }
 

@@ -14,8 +14,9 @@ struct ResourceDetails {
   Access declared = Access::none;  ///< What `readonly` and `writeonly` allow.
   std::uint64_t needed_size = 0;   ///< Bytes up to the end of the last member in use.
   bool atomic = false;
-  std::string place;       ///< Of the first use, as FILE:LINE.
-  std::string unbindable;  ///< The kind of image, if it is one that crosskern cannot make.
+  bool samples_plainly = false;  ///< Without a depth test.
+  std::string place;             ///< Of the first use, as FILE:LINE.
+  std::string unbindable;        ///< The kind of image, if it is one that crosskern cannot make.
 };
 
 struct Reflection {

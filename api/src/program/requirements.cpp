@@ -184,7 +184,8 @@ void require_capabilities(Module& module, const backend::Traits& traits) {
 std::optional<Feature> feature_for(const Module& module, const Instruction& in) {
   if ((in.op >= spv::OpDPdx && in.op <= spv::OpFwidthCoarse) ||
       in.op == spv::OpImageSampleImplicitLod || in.op == spv::OpImageSampleProjImplicitLod ||
-      in.op == spv::OpImageQueryLod) {
+      in.op == spv::OpImageSampleDrefImplicitLod ||
+      in.op == spv::OpImageSampleProjDrefImplicitLod || in.op == spv::OpImageQueryLod) {
     return Feature::derivatives;
   }
   if (in.op == spv::OpReadClockKHR) {

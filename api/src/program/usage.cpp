@@ -43,6 +43,17 @@ Access effect(const Instruction& in, std::size_t at) {
   }
 }
 
+bool has_depth_test(spv::Op op) {
+  return op == spv::OpImageSampleDrefImplicitLod || op == spv::OpImageSampleDrefExplicitLod ||
+         op == spv::OpImageSampleProjDrefImplicitLod ||
+         op == spv::OpImageSampleProjDrefExplicitLod || op == spv::OpImageDrefGather;
+}
+
+bool uses_sampler(spv::Op op) {
+  return op >= spv::OpImageSampleImplicitLod && op <= spv::OpImageDrefGather &&
+         op != spv::OpImageFetch;
+}
+
 class Tracker {
  public:
   explicit Tracker(const Module& module) : module_(module) {
@@ -71,6 +82,8 @@ class Tracker {
         } else if (const Access access = effect(in, at); access != Access::none) {
           use.access = use.access | access;
           use.atomic = use.atomic || spirv::is_atomic(in.op);
+          if (uses_sampler(in.op))
+            (has_depth_test(in.op) ? use.compares : use.samples_plainly) = true;
           use.all_members = use.all_members || origin.member == spirv::whole;
           use.members.insert(origin.member);
         }

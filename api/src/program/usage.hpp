@@ -13,6 +13,8 @@ namespace crosskern::detail {
 struct Usage {
   Access access = Access::none;
   bool atomic = false;
+  bool compares = false;         ///< It takes part in a sample with a depth test.
+  bool samples_plainly = false;  ///< And in one without.
   bool all_members = false;
   std::set<std::uint32_t> members;  ///< Of a block.
   spirv::Place first;

@@ -1,26 +1,30 @@
 #include "record/overlaps.hpp"
 
 #include <algorithm>
+#include <memory_resource>
 
 namespace crosskern::detail {
 
 std::set<std::size_t> find_overlaps(std::span<const Bound> bindings,
                                     std::span<const Access> access) {
-  std::vector<const Bound*> sorted;
+  // A dispatch with few bindings allocates nothing here.
+  std::array<const Bound*, 64> room;
+  std::pmr::monotonic_buffer_resource memory(room.data(), sizeof room);
+  std::pmr::vector<const Bound*> sorted(&memory);
   sorted.reserve(bindings.size());
   for (const Bound& bound : bindings) {
     if (bound.region.storage && access[bound.resource] != Access::none) sorted.push_back(&bound);
   }
   std::ranges::sort(sorted, {}, [](const Bound* bound) {
-    return std::pair(bound->region.storage->serial, bound->region.offset);
+    return std::pair(bound->region.storage->identity(), bound->region.offset);
   });
   // A chain of overlaps counts as a whole, which keeps this fast for long descriptor arrays.
   std::set<std::size_t> found;
   for (auto first = sorted.begin(), last = first; first != sorted.end(); first = last) {
-    const Storage* storage = (*first)->region.storage.get();
+    const std::uint64_t identity = (*first)->region.storage->identity();
     std::uint64_t end = (*first)->region.offset + 1;
     bool written = false;
-    for (; last != sorted.end() && (*last)->region.storage.get() == storage &&
+    for (; last != sorted.end() && (*last)->region.storage->identity() == identity &&
            (*last)->region.offset < end;
          ++last) {
       end = std::max(end, (*last)->region.offset + (*last)->region.size);

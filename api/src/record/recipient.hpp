@@ -22,7 +22,8 @@ struct BufferView {
 
 struct ImageState {
   std::shared_ptr<DeviceState> device;
-  Region region;
+  Region region;  ///< From the view's first byte to its last.
+  support::ImageView view;
 };
 
 }  // namespace crosskern::detail

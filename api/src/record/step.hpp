@@ -17,7 +17,8 @@ struct Bound {
   Region region;             ///< Without storage for a sampler, and for `values`.
   Sampler sampler;
   Format format = Format::r32ui;
-  Bytes values;  ///< Of a uniform block that is set by value.
+  Bytes values;             ///< Of a uniform block that is set by value.
+  support::ImageView view;  ///< Of an image. `region` then spans from its first byte to its last.
 };
 
 struct DispatchStep {
@@ -29,6 +30,7 @@ struct DispatchStep {
   std::optional<std::array<std::uint64_t, 3>> threads;  ///< What `groups` was rounded up from.
   Region indirect;
   Region log;  ///< For an instrumented program, set just before it runs.
+  bool is_changeable = false;
 };
 struct CopyStep {
   Region from;
@@ -51,10 +53,10 @@ struct Step {
 };
 
 /// Calls `visit` with each region that the caller has named for the step. Some have no storage.
-template <class Visit>
-void for_each_region(Step& step, const Visit& visit) {
+template <class AnyStep, class Visit>
+void for_each_region(AnyStep& step, const Visit& visit) {
   if (auto* dispatch = std::get_if<DispatchStep>(&step.work)) {
-    for (Bound& bound : dispatch->bindings) visit(bound.region);
+    for (auto& bound : dispatch->bindings) visit(bound.region);
     visit(dispatch->indirect);
   } else if (auto* copy = std::get_if<CopyStep>(&step.work)) {
     visit(copy->from);
@@ -63,5 +65,8 @@ void for_each_region(Step& step, const Visit& visit) {
     visit(fill->target);
   }
 }
+
+/// The storages that the steps may write, some perhaps twice.
+std::vector<std::shared_ptr<Storage>> written_by(std::span<const Step> steps);
 
 }  // namespace crosskern::detail

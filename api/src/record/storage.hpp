@@ -20,9 +20,16 @@ struct Driver {
   std::atomic<std::size_t> bytes_in_use = 0;
 };
 
+/// Another API that has shared memory mapped, such as CUDA. It cannot be asked to wait for us.
+struct Outsider : backend::Object {
+  /// Waits until all its work so far has ended.
+  virtual void wait() = 0;
+};
+
 /// The last submission to use memory that several devices share.
 struct Sharing {
   std::mutex mutex;
+  std::weak_ptr<Outsider> outsider;
   std::weak_ptr<Driver> user;
   backend::Ticket ticket = 0;
 };
@@ -51,6 +58,12 @@ struct Storage {
     if (counted != 0) driver->bytes_in_use -= counted;
   }
 
+  /// The same for two storages that are the same memory.
+  [[nodiscard]] std::uint64_t identity() const {
+    if (buffer) return buffer->identity;
+    return image ? ~image->identity : reinterpret_cast<std::uintptr_t>(this);
+  }
+
   std::shared_ptr<Driver> driver;
   std::unique_ptr<backend::Buffer> buffer;
   std::unique_ptr<backend::Image> image;
@@ -59,15 +72,16 @@ struct Storage {
   std::uint64_t serial = 0;
   std::string label;
   std::optional<Scalar> scalar;  ///< Of a buffer that the host made for numbers of one type.
-  Format format = Format::r32ui;
-  Extent extent{1};
-  Stamps stamps;  ///< Guarded by the queue.
+  support::ImageShape shape;     ///< Of an image.
+  bool is_mapped = false;
+  std::atomic<bool> is_exposed = false;  ///< It can change without a call of ours.
+  Stamps stamps;                         ///< Guarded by the queue.
   std::shared_ptr<Sharing> sharing;
   std::shared_ptr<Storage> twin;         ///< On a comparing device's second device.
   std::shared_ptr<Knowledge> knowledge;  ///< The reference's, while it judges a case.
 };
 
-/// Some bytes of a buffer, or all of an image.
+/// Some bytes of a buffer, or whole slices of an image by where they lie on the host.
 struct Region {
   std::shared_ptr<Storage> storage;
   std::uint64_t offset = 0;
@@ -78,7 +92,8 @@ struct Region {
     return {storage, offset + first, count};
   }
   [[nodiscard]] bool overlaps(const Region& other) const {
-    return storage == other.storage &&
+    return storage && other.storage && storage->driver == other.storage->driver &&
+           storage->identity() == other.storage->identity() &&
            std::max(offset, other.offset) < std::min(offset + size, other.offset + other.size);
   }
 };

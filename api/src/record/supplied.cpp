@@ -4,8 +4,10 @@
 
 #include "program/requirements.hpp"
 #include "record/host_types.hpp"
+#include "record/images.hpp"
 #include "support/fail.hpp"
 #include "support/handles.hpp"
+#include "support/sampler.hpp"
 
 namespace crosskern::detail {
 namespace {
@@ -68,25 +70,31 @@ class Binder {
   Bound operator()(const Sampled& sampled) const {
     if (resource_.dimensions == 0) mismatch("an image");
     const Region& region = region_of(sampled.image, device_);
-    const Storage& image = *region.storage;
-    if (image.extent.dimensions != resource_.dimensions) {
-      refuse(Errc::invalid_argument,
-             fmt::format("is a {}D image, but '{}' is {}D", resource_.dimensions, image.label,
-                         image.extent.dimensions));
-    }
-    require_format(region, image.format,
+    const Format format = sampled.image.format();
+    const support::ImageView view = view_for(sampled.image);
+    require_format(region, format,
                    is(ResourceKind::storage_image) ? backend::can_store : backend::can_sample);
-    if (is(ResourceKind::sampled_image) && sampled.sampler.filter == Filter::linear) {
+    if (resource_.compares && !describe(format).depth) {
+      refuse(Errc::invalid_argument, fmt::format("is sampled with a depth test, but '{}' is {}",
+                                                 sampled.image.label(), name(format)));
+    }
+    const bool has_sampler = is(ResourceKind::sampled_image);
+    if (has_sampler) require_sampler(sampled.sampler);
+    if (has_sampler && support::filters(sampled.sampler)) {
       if (resource_.sampled != Scalar::f32)
         refuse(Errc::invalid_argument, "holds integers, which cannot be filtered");
-      require_format(region, image.format, backend::can_filter);
+      require_format(region, format, backend::can_filter);
     }
-    return {
-        .resource = index_, .region = region, .sampler = sampled.sampler, .format = image.format};
+    return {.resource = index_,
+            .region = span_of(region.storage, view),
+            .sampler = has_sampler ? sampled.sampler : Sampler{},
+            .format = format,
+            .view = view};
   }
 
   Bound operator()(const Sampler& sampler) const {
     if (!is(ResourceKind::sampler)) mismatch("a sampler");
+    require_sampler(sampler);
     return {.resource = index_, .sampler = sampler};
   }
 
@@ -109,6 +117,37 @@ class Binder {
   }
   [[noreturn]] void mismatch(const std::string& what) const {
     refuse(Errc::invalid_argument, "cannot be bound to " + what);
+  }
+
+  // An array takes any layers or faces, and a storage image the first level.
+  [[nodiscard]] support::ImageView view_for(const Image& image) const {
+    support::ImageView view = Handles::state(image)->view;
+    const std::uint32_t one = resource_.cube ? support::cube_faces : 1;
+    if (image.extent().dimensions != resource_.dimensions || (resource_.cube && !view.is_cube) ||
+        (!resource_.layered && view.slices != one)) {
+      refuse(Errc::invalid_argument,
+             fmt::format("is a {}{}, but '{}' is a {}",
+                         resource_.cube ? "cube" : fmt::format("{}D image", resource_.dimensions),
+                         resource_.layered ? " array" : "", image.label(),
+                         to_text(support::ImageShape::of(image))));
+    }
+    view.is_array = resource_.layered;
+    view.is_cube = resource_.cube;
+    if (is(ResourceKind::storage_image)) view.levels = 1;
+    return view;
+  }
+
+  void require_sampler(const Sampler& sampler) const {
+    if (resource_.compares && !sampler.compare)
+      refuse(Errc::invalid_argument,
+             "is sampled with a depth test, so its sampler needs `compare`");
+    if (details_.samples_plainly && sampler.compare)
+      refuse(Errc::invalid_argument,
+             "is sampled without a depth test, so its sampler takes no `compare`");
+    if (!(sampler.min_level <= sampler.max_level)) {
+      refuse(Errc::invalid_argument, fmt::format("has a sampler with no levels from {} to {}",
+                                                 sampler.min_level, sampler.max_level));
+    }
   }
 
   [[nodiscard]] Bound block(const AnyBuffer& buffer) const {
@@ -186,8 +225,7 @@ void require_filterable(const Recipient& device, const DispatchStep& step) {
     has_texture = true;
   }
   for (const Bound& bound : step.bindings) {
-    if (!has_texture || kind(bound) != ResourceKind::sampler ||
-        bound.sampler.filter != Filter::linear)
+    if (!has_texture || kind(bound) != ResourceKind::sampler || !support::filters(bound.sampler))
       continue;
     fail(Errc::invalid_argument,
          "{}: sampler '{}' is linear, but no texture has a format that can be filtered",
@@ -236,8 +274,14 @@ bool set_grid(DispatchStep& step, const Recipient& device, const Grid& grid) {
 
 Supplied::Supplied(const Program& program)
     : bindings(program.reflection().details.size()), values(bindings.size()) {
-  if (const auto& block = program.reflection().interface.push_constants)
-    push.resize(round_up(block->size, 4));
+  clear(program);
+}
+
+void Supplied::clear(const Program& program) {
+  for (std::vector<Binding>& elements : bindings) elements.clear();
+  for (Bytes& bytes : values) bytes.clear();
+  const auto& block = program.reflection().interface.push_constants;
+  push.assign(block ? round_up(block->size, 4) : 0, {});
 }
 
 const Region& region_of(const AnyBuffer& buffer, const Recipient& device) {
@@ -247,10 +291,14 @@ const Region& region_of(const Image& image, const Recipient& device) {
   return owned_region(image, device);
 }
 
-std::optional<DispatchStep> make_dispatch(const Recipient& device,
-                                          const std::shared_ptr<Program>& program, const Grid& grid,
-                                          Supplied supplied) {
-  DispatchStep step{.program = program, .push = std::move(supplied.push)};
+bool make_dispatch(const Recipient& device, const std::shared_ptr<Program>& program,
+                   const Grid& grid, Supplied& supplied, DispatchStep& step) {
+  step = {.program = program, .bindings = std::move(step.bindings), .push = std::move(step.push)};
+  step.push.swap(supplied.push);
+  std::size_t count = 0;
+  const auto next = [&]() -> Bound& {
+    return count++ < step.bindings.size() ? step.bindings[count - 1] : step.bindings.emplace_back();
+  };
   // The reference runs code that the optimizer has removed, so it needs unused ones too.
   step.push.resize(std::max<std::size_t>(step.push.size(), program->push_size()));
   const bool runs = set_grid(step, device, grid);
@@ -260,7 +308,9 @@ std::optional<DispatchStep> make_dispatch(const Recipient& device,
     const Binder binder(device, *program, i, runs);
     const std::vector<Binding>& elements = supplied.bindings[i];
     if (elements.empty() && !supplied.values[i].empty()) {
-      step.bindings.push_back({.resource = i, .values = std::move(supplied.values[i])});
+      Bound& bound = next();
+      bound = {.resource = i, .values = std::move(bound.values)};
+      bound.values.swap(supplied.values[i]);
       continue;
     }
     if (elements.empty()) binder.refuse(Errc::invalid_argument, "is not bound");
@@ -268,12 +318,12 @@ std::optional<DispatchStep> make_dispatch(const Recipient& device,
       binder.refuse(Errc::invalid_argument,
                     fmt::format("takes {} bindings, not {}", resource.count, elements.size()));
     }
-    for (const Binding& element : elements) step.bindings.push_back(std::visit(binder, element));
+    for (const Binding& element : elements) next() = std::visit(binder, element);
   }
+  step.bindings.resize(count);
   require_filterable(device, step);
-  if (!runs) return std::nullopt;
-  step.kernel = program->variant(step.bindings);
-  return step;
+  if (runs) step.kernel = program->variant(step.bindings);
+  return runs;
 }
 
 }  // namespace crosskern::detail

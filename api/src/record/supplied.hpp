@@ -11,6 +11,8 @@ namespace crosskern::detail {
 
 struct Supplied {
   explicit Supplied(const Program& program);
+  /// As new, but with the memory that it has.
+  void clear(const Program& program);
 
   // Both by index in the interface.
   std::vector<std::vector<Binding>> bindings;
@@ -22,9 +24,9 @@ struct Supplied {
 const Region& region_of(const AnyBuffer& buffer, const Recipient& device);
 const Region& region_of(const Image& image, const Recipient& device);
 
-/// Nothing for a grid without work groups.
-std::optional<DispatchStep> make_dispatch(const Recipient& device,
-                                          const std::shared_ptr<Program>& program, const Grid& grid,
-                                          Supplied supplied);
+/// Overwrites `step`, whose memory it uses again, and takes the bytes out of `supplied`. False for
+/// a grid without work groups.
+bool make_dispatch(const Recipient& device, const std::shared_ptr<Program>& program,
+                   const Grid& grid, Supplied& supplied, DispatchStep& step);
 
 }  // namespace crosskern::detail

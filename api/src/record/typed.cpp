@@ -26,9 +26,17 @@ bool serves(Kind field, ResourceKind resource) {
 }
 
 std::string_view spell(Kind kind) {
-  constexpr std::array names{"a value",  "a nested struct", "a buffer",  "InUniforms",
-                             "an image", "Sampled",         "InSampler", "texels"};
-  return names.at(static_cast<std::size_t>(kind));
+  switch (kind) {
+    case Kind::value: return "a value";
+    case Kind::block: return "a nested struct";
+    case Kind::buffer: return "a buffer";
+    case Kind::uniforms: return "InUniforms";
+    case Kind::image: return "an image";
+    case Kind::sampled: return "Sampled";
+    case Kind::sampler: return "InSampler";
+    case Kind::texels: break;
+  }
+  return "texels";
 }
 
 class Planner {
@@ -202,8 +210,8 @@ FieldPlan plan_fields(const Program& program, const std::vector<Field>& fields) 
   return Planner(program).plan(fields);
 }
 
-Supplied supply_fields(const Program& program, const FieldPlan& plan, const FieldValues& values) {
-  Supplied supplied(program);
+void supply_fields(const Program& program, const FieldPlan& plan, const FieldValues& values,
+                   Supplied& supplied) {
   for (std::size_t i = 0; i < plan.resources.size(); ++i) {
     supplied.bindings[plan.resources[i]].push_back(values.bindings[i]);
   }
@@ -214,7 +222,6 @@ Supplied supply_fields(const Program& program, const FieldPlan& plan, const Fiel
     std::copy_n(next, size, bytes.data() + offset);
     next += size;
   }
-  return supplied;
 }
 
 }  // namespace crosskern::detail

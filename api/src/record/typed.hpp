@@ -22,6 +22,8 @@ struct FieldPlan {
 
 /// Throws Errc::interface_mismatch, naming both sides.
 FieldPlan plan_fields(const Program& program, const std::vector<Field>& fields);
-Supplied supply_fields(const Program& program, const FieldPlan& plan, const FieldValues& values);
+/// `supplied` must be clear.
+void supply_fields(const Program& program, const FieldPlan& plan, const FieldValues& values,
+                   Supplied& supplied);
 
 }  // namespace crosskern::detail

@@ -51,6 +51,37 @@ TEST_P(Steady, ReplayAllocatesNothing) {
   EXPECT_THAT(buffer.read(), ElementsAre(1010));
 }
 
+TEST_P(Steady, ChangingADispatchAllocatesNothing) {
+  if (GetParam() == Backend::reference) GTEST_SKIP() << "it runs the shader in this process's heap";
+  struct Add {
+    InOut<u32> sum;
+    Sampled picture;
+    struct {
+      u32 a;
+    } block;
+    u32 b;
+  };
+  const auto kernel = plain->kernel<Add>(glsl(R"(#version 450
+    layout(binding = 0) buffer Sum { uint sum[]; };
+    layout(binding = 1) uniform usampler2D picture;
+    layout(binding = 2) uniform Block { uint a; };
+    layout(push_constant) uniform Push { uint b; };
+    void main() { sum[0] += a + b + texelFetch(picture, ivec2(0), 0).x; })"));
+  const std::array sums{plain->buffer<u32>(1), plain->buffer<u32>(1)};
+  const Image picture = plain->image(Format::r32ui, {1, 1});
+  Commands commands = plain->commands();
+  const auto add = commands.changeable_dispatch(kernel, Indirect{plain->buffer<u32>({1, 1, 1})},
+                                                {sums[0], picture});
+  std::size_t before = 0;
+  for (u32 i = 0; i < 100; ++i) {
+    if (i == 4) before = allocations;
+    add.set({sums[i % 2], picture, {i}, 1});
+    plain->submit(commands).wait();
+  }
+  EXPECT_EQ(allocations - before, 0);
+  EXPECT_THAT(sums[1].read(), ElementsAre(2550));
+}
+
 TEST_P(Steady, AHundredThousandDispatchesLeaveMemoryAndDescriptorsFlat) {
   const Kernel<> kernel = add_one();
   const auto run = [&](u32 dispatches) {

@@ -130,10 +130,17 @@ bool holds_floats(Format format) {
   return is_float(describe(format).stored) || format == Format::r11f_g11f_b10f;
 }
 
-std::map<std::string, std::string> encode_float_pictures(Format format, Extent extent,
+// A picture shows level 0, with each slice under the one before.
+static std::uint32_t rows_of(const support::ImageShape& shape) {
+  return shape.extent.height * shape.extent.depth * shape.slices();
+}
+
+std::map<std::string, std::string> encode_float_pictures(const support::ImageShape& shape,
                                                          std::span<const std::byte> stored) {
+  const Format format = shape.format;
   const FormatInfo& info = describe(format);
-  FloatPicture picture{extent.width, extent.height * extent.depth};
+  stored = stored.first(shape.offset_of(1));
+  FloatPicture picture{shape.extent.width, rows_of(shape)};
   for (std::size_t at = 0; at < stored.size(); at += info.size) {
     for (const double value : load_texel(format, &stored[at]))
       picture.rgba.push_back(static_cast<float>(value));
@@ -143,9 +150,11 @@ std::map<std::string, std::string> encode_float_pictures(Format format, Extent e
       {".hdr", encode_radiance(picture)}};
 }
 
-Bitmap render_image(Format format, Extent extent, std::span<const std::byte> stored) {
+Bitmap render_image(const support::ImageShape& shape, std::span<const std::byte> stored) {
+  const Format format = shape.format;
   const FormatInfo& info = describe(format);
-  Bitmap bitmap{.width = extent.width, .height = extent.height * extent.depth};
+  stored = stored.first(shape.offset_of(1));
+  Bitmap bitmap{.width = shape.extent.width, .height = rows_of(shape)};
   double low = 0;
   double high = 1;
   for (std::size_t at = 0; info.stored != Scalar::u8 && at < stored.size(); at += info.size) {
@@ -170,10 +179,11 @@ Bitmap render_image(Format format, Extent extent, std::span<const std::byte> sto
   return bitmap;
 }
 
-Bitmap render_heat(Extent extent, std::span<const float> heat) {
+Bitmap render_heat(const support::ImageShape& shape, std::span<const float> heat) {
+  heat = heat.first(std::size_t{shape.extent.width} * rows_of(shape));
   float high = 0;
   for (const float value : heat) high = std::isfinite(value) ? std::max(high, value) : high;
-  Bitmap bitmap{.width = extent.width, .height = extent.height * extent.depth};
+  Bitmap bitmap{.width = shape.extent.width, .height = rows_of(shape)};
   for (const float value : heat) {
     const double level = value == 0 ? 0 : std::isfinite(value) ? 0.6 + 2.4 * value / high : 3;
     bitmap.rgba.insert(bitmap.rgba.end(),

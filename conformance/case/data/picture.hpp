@@ -11,6 +11,7 @@
 
 #include "conformance/case/data/codecs.hpp"
 #include "conformance/case/data/contents.hpp"
+#include "support/image_shape.hpp"
 
 namespace crosskern::conformance {
 
@@ -28,13 +29,13 @@ Array decode_float_picture(std::string_view bytes, std::optional<Format> wanted,
 /// Whether it holds floats, and not normalized or integer numbers.
 bool holds_floats(Format format);
 /// Such an image as files, by their endings. Slices go one below the other.
-std::map<std::string, std::string> encode_float_pictures(Format format, Extent extent,
+std::map<std::string, std::string> encode_float_pictures(const support::ImageShape& shape,
                                                          std::span<const std::byte> stored);
 
 /// Slices go one below the other. Values outside 0 to 1 stretch the scale to their range.
-Bitmap render_image(Format format, Extent extent, std::span<const std::byte> stored);
+Bitmap render_image(const support::ImageShape& shape, std::span<const std::byte> stored);
 /// Black where `heat` is zero, and red through yellow to white as it rises.
-Bitmap render_heat(Extent extent, std::span<const float> heat);
+Bitmap render_heat(const support::ImageShape& shape, std::span<const float> heat);
 /// At most `side` pixels each way. It keeps each block's brightest pixel, or else its first.
 Bitmap shrink(const Bitmap& bitmap, std::uint32_t side, bool keep_brightest);
 

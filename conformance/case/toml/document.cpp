@@ -97,7 +97,7 @@ std::span<const Node> Node::items() const {
   return {this, 1};
 }
 
-void Node::allow(std::string_view what, std::initializer_list<std::string_view> keys) const {
+void Node::allow(std::string_view what, const std::vector<std::string_view>& keys) const {
   for (const Entry& entry : table(what)) {
     if (std::ranges::find(keys, entry.key) != keys.end()) continue;
     Place{place.file, entry.line}.fail(fmt::format(

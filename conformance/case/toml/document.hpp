@@ -35,7 +35,7 @@ struct Node {
   /// A list's items, or else this node alone.
   [[nodiscard]] std::span<const Node> items() const;
   /// Fails unless this is a table with only these keys, and suggests the nearest.
-  void allow(std::string_view what, std::initializer_list<std::string_view> keys) const;
+  void allow(std::string_view what, const std::vector<std::string_view>& keys) const;
   [[nodiscard]] const Node* find(std::string_view key) const;
   [[nodiscard]] const Node& require(std::string_view key, std::string_view what) const;
   /// Which of these keys is present, or "" for none. Two is an error.

@@ -8,62 +8,11 @@
 
 #include "conformance/case/limits.hpp"
 #include "conformance/case/toml/expression.hpp"
+#include "support/npy.hpp"
 #include "support/number.hpp"
 #include "support/suggest.hpp"
 
 namespace crosskern::conformance {
-namespace {
-
-/// The enumerator, up to `last`, that `node` names.
-template <class Enum>
-Enum choose(const Node& node, std::string_view what, Enum last) {
-  std::vector<std::string> names;
-  for (int i = 0; i <= static_cast<int>(last); ++i) {
-    names.emplace_back(name(static_cast<Enum>(i)));
-    if (names.back() == node.text(what)) return static_cast<Enum>(i);
-  }
-  node.place.fail(fmt::format("unknown {} '{}'{}", what, node.text(what),
-                              support::suggest(node.text(what), names)));
-}
-
-Sampler read_sampler(const Node& node, Sampler sampler = {}) {
-  const auto pick = [&]<class Enum>(const char* key, Enum& out, std::vector<std::string> names) {
-    const Node* given = node.find(key);
-    if (given == nullptr) return;
-    std::string text = given->text(key);
-    std::ranges::replace(text, '-', '_');
-    const auto found = std::ranges::find(names, text);
-    if (found == names.end()) {
-      given->place.fail(fmt::format("unknown {} '{}'{}", key, text, support::suggest(text, names)));
-    }
-    out = static_cast<Enum>(found - names.begin());
-  };
-  pick("filter", sampler.filter, {"nearest", "linear"});
-  pick("address", sampler.address,
-       {"clamp_to_edge", "clamp_to_border", "repeat", "mirrored_repeat"});
-  return sampler;
-}
-
-Extent make_extent(const std::vector<std::uint32_t>& sides) {
-  if (sides.size() == 1) return {sides[0]};
-  if (sides.size() == 2) return {sides[0], sides[1]};
-  return {sides[0], sides[1], sides[2]};
-}
-
-Extent extent_of(std::vector<std::uint64_t> shape, Format format, const Place& place) {
-  const std::uint32_t channels = describe(format).channels;
-  const std::string text = fmt::format("({})", fmt::join(shape, ", "));
-  const bool has_channels = channels == 1 || (!shape.empty() && shape.back() == channels);
-  if (has_channels && (channels > 1 || (shape.size() == 4 && shape.back() == 1))) shape.pop_back();
-  const bool sized = std::ranges::all_of(shape, [](auto s) { return s > 0 && s <= UINT32_MAX; });
-  if (!has_channels || !sized || shape.empty() || shape.size() > 3) {
-    place.fail(fmt::format("the file's shape {} is not [d][h][w]{}, as {} needs", text,
-                           channels > 1 ? fmt::format("[{}]", channels) : "", name(format)));
-  }
-  return make_extent(std::vector<std::uint32_t>(shape.rbegin(), shape.rend()));
-}
-
-}  // namespace
 
 /// A flat array fits any resource of its length, but an image's sides must not be swapped.
 void TomlData::check_fit(const Array& array, const Storage& storage, const Place& place) {
@@ -73,8 +22,7 @@ void TomlData::check_fit(const Array& array, const Storage& storage, const Place
   }
   if (!storage.extent) return;
   std::vector<std::uint64_t> given = array.shape;
-  std::vector<std::uint64_t> needed{storage.extent->depth, storage.extent->height,
-                                    storage.extent->width, describe(*storage.format).channels};
+  std::vector<std::uint64_t> needed = support::npy_shape(storage.image());
   std::erase(given, 1);
   std::erase(needed, 1);
   if (given.size() > 1 && given != needed) {
@@ -91,9 +39,7 @@ void TomlData::check_size(long double count, const Storage& storage, const Place
              Errc::limit_exceeded);
 }
 
-Format TomlData::read_format(const Node& node) {
-  return choose(node, "format", Format::rgb10_a2ui);
-}
+Format TomlData::read_format(const Node& node) { return choose<Format>(node, "format"); }
 
 void TomlData::read_contents(const Node& node, Storage& storage, const std::string& what) {
   if (const Node* fill = node.find("fill")) {
@@ -127,7 +73,7 @@ void TomlData::read_buffer(const Node::Entry& entry) {
   std::optional<Scalar> type;
   if (source == "values" || source == "fill" || source == "random" ||
       node.find("type") != nullptr) {
-    type = storage.scalar = choose(node.require("type", what), "type", Scalar::f64);
+    type = storage.scalar = choose<Scalar>(node.require("type", what), "type");
   }
   if (source.empty() && node.find("count") == nullptr)
     node.place.fail(what + " needs 'values', 'records', 'file' or 'count'");
@@ -159,46 +105,6 @@ void TomlData::read_buffer(const Node::Entry& entry) {
   test_.storage.push_back(std::move(storage));
 }
 
-void TomlData::read_image(const Node::Entry& entry) {
-  const Node& node = entry.node;
-  const std::string what = fmt::format("image '{}'", entry.key);
-  node.allow(what, {"format", "size", "values", "file", "fill", "random", "filter", "address"});
-  const std::string_view source = node.one_of({"values", "file", "fill", "random"});
-  const Format format = read_format(node.require("format", what));
-  Storage storage{
-      .name = entry.key, .line = entry.line, .scalar = describe(format).stored, .format = format};
-  Array array;
-  if (source == "file") array = load(*node.find("file"), storage.scalar, format);
-  if (source == "file" && node.find("size") == nullptr) {
-    storage.extent = extent_of(array.shape, format, node.find("file")->place);
-  } else {
-    const Node& given = node.require("size", what);
-    std::vector<std::uint32_t> sides;
-    for (const Node& side : given.items()) {
-      sides.push_back(static_cast<std::uint32_t>(size(side, "'size'", UINT32_MAX)));
-    }
-    if (sides.empty() || sides.size() > 3 || std::ranges::count(sides, 0) != 0) {
-      given.place.fail("'size' must be [w], [w, h] or [w, h, d], with no side of 0");
-    }
-    storage.extent = make_extent(sides);
-  }
-  const long double count = static_cast<long double>(storage.extent->width) *
-                            storage.extent->height * storage.extent->depth *
-                            describe(format).channels;
-  check_size(count, storage, node.place);
-  storage.count = static_cast<std::uint64_t>(count);
-  if (source == "file") {
-    check_fit(array, storage, node.find("file")->place);
-    storage.contents = Pattern{std::move(array.bytes)};
-  } else if (source == "values") {
-    storage.contents = Pattern{all_values(node, std::nullopt, storage)};
-  } else {
-    read_contents(node, storage, what);
-  }
-  samplers_[entry.key] = read_sampler(node);
-  test_.storage.push_back(std::move(storage));
-}
-
 void TomlData::declare(const Node::Entry& entry) {
   if (storage_.contains(entry.key) || samplers_.contains(entry.key)) {
     entry.node.place.fail(fmt::format("the name '{}' is declared twice", entry.key));
@@ -213,7 +119,7 @@ void TomlData::read_resources(const Node& root) {
     for (const Node::Entry& entry : all->table(fmt::format("'{}'", kind))) {
       declare(entry);
       if (kind == "samplers") {
-        entry.node.allow(fmt::format("sampler '{}'", entry.key), {"filter", "address"});
+        entry.node.allow(fmt::format("sampler '{}'", entry.key), with_sampler_keys({}));
         samplers_[entry.key] = read_sampler(entry.node);
         continue;
       }
@@ -263,7 +169,12 @@ Range TomlData::buffer_range(const Node& node, std::string_view what) {
 Range TomlData::range(const Node& node, std::string_view what) {
   if (const auto* name = node.as<std::string>()) return {.storage = storage(*name, node.place)};
   if (node.as<Node::Table>() == nullptr) {
-    node.place.fail(fmt::format("{} must be a name or {{buffer, offset, size}}", what));
+    node.place.fail(fmt::format(
+        "{} must be a name, {{buffer, offset, size}} or {{image, level, layer}}", what));
+  }
+  if (node.find("image") != nullptr) {
+    node.allow(what, {"image", "level", "layer", "face"});
+    return image_range(node);
   }
   node.allow(what, {"buffer", "offset", "size"});
   return buffer_range(node, what);
@@ -278,20 +189,19 @@ Bound TomlData::bound(const Node& node) {
         .range = range,
         .texels = format != nullptr ? read_format(*format) : test_.storage[range.storage].format};
   }
-  const Node* named = &node;
   if (node.as<Node::Table>() != nullptr) {
-    node.allow("a binding", {"buffer", "image", "filter", "address"});
-    named = node.find("image");
-    if (named == nullptr) return {.sampler = read_sampler(node)};
+    const bool has_image = node.find("image") != nullptr;
+    node.allow("a binding", has_image ? with_sampler_keys({"image", "level", "layer", "face"})
+                                      : with_sampler_keys({"buffer", "image"}));
+    if (!has_image) return {.sampler = read_sampler(node)};
+    const Range range = image_range(node);
+    return {range, read_sampler(node, samplers_.at(test_.storage[range.storage].name))};
   }
-  const std::string& name = named->text("a binding");
-  if (named == &node && !storage_.contains(name) && samplers_.contains(name)) {
-    return {.sampler = samplers_.at(name)};
-  }
+  const std::string& name = node.text("a binding");
+  if (!storage_.contains(name) && samplers_.contains(name)) return {.sampler = samplers_.at(name)};
   const Range range{.storage = storage(name, node.place)};
   const Storage& target = test_.storage[range.storage];
-  if (target.extent) return {.range = range, .sampler = read_sampler(node, samplers_.at(name))};
-  if (named != &node) node.place.fail(fmt::format("'{}' is a buffer, not an image", name));
+  if (target.extent) return {range, samplers_.at(name)};
   return {.range = range, .texels = target.format};
 }
 

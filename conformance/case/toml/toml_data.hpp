@@ -1,14 +1,29 @@
 // The numbers, resources and expectations of a TOML case. toml_case.cpp has the steps.
 #pragma once
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
 #include <string_view>
 
 #include "conformance/case/toml/document.hpp"
+#include "support/names.hpp"
+#include "support/suggest.hpp"
 
 namespace crosskern::conformance {
+
+/// The enumerator that `node` names, in which `-` may stand for `_`.
+template <class Enum>
+Enum choose(const Node& node, std::string_view what) {
+  std::string text = node.text(what);
+  std::ranges::replace(text, '-', '_');
+  if (const auto found = support::find_named<Enum>(text)) return *found;
+  node.place.fail(fmt::format("unknown {} '{}'{}", what, text,
+                              support::suggest(text, support::names_of<Enum>())));
+}
 
 class TomlData {
  public:
@@ -51,7 +66,7 @@ class TomlData {
   std::vector<Expectation> expectations(const Node& node);
 
   [[nodiscard]] std::size_t storage(const std::string& name, const Place& place) const;
-  /// A name, or `{buffer, offset, size}`.
+  /// A name, `{buffer, offset, size}` or `{image, level, layer, face}`.
   Range range(const Node& node, std::string_view what);
   Bound bound(const Node& node);
 
@@ -63,6 +78,10 @@ class TomlData {
   static Format read_format(const Node& node);
   void read_buffer(const Node::Entry& entry);
   void read_image(const Node::Entry& entry);
+  void read_shape(const Node& node, const Array& file, Storage& image);
+  static std::vector<std::string_view> with_sampler_keys(std::vector<std::string_view> keys);
+  Sampler read_sampler(const Node& node, Sampler sampler = {});
+  Range image_range(const Node& node);
   void declare(const Node::Entry& entry);
   void read_contents(const Node& node, Storage& storage, const std::string& what);
   void append_numbers(const Node& node, Scalar scalar, std::string_view what, Bytes& out);

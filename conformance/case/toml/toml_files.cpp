@@ -25,7 +25,7 @@ std::string layout_of(const Member& member) {
 }  // namespace
 
 std::string TomlData::buffer_in(const Node& use) {
-  const Node* named = use.find("buffer");
+  const Node* named = use.find(use.find("image") != nullptr ? "image" : "buffer");
   const auto* title = (named != nullptr ? *named : use).as<std::string>();
   return title != nullptr ? *title : "";
 }

@@ -44,16 +44,6 @@ void declare(std::map<std::string, T>& table, const std::string& name, T value,
   }
 }
 
-/// A separate sampler may be paired with any of the shader's textures.
-std::uint32_t sampled_dimensions(const Resource& resource, const Interface& interface) {
-  if (resource.kind != ResourceKind::sampler) return resource.dimensions;
-  std::uint32_t most = 1;
-  for (const Resource& each : interface.resources) {
-    if (each.used && each.kind == ResourceKind::texture) most = std::max(most, each.dimensions);
-  }
-  return most;
-}
-
 /// A command of Amber's that crosskern lacks is unsupported, and any other word is a fault.
 [[noreturn]] void refuse_unknown_command(const Words& words) {
   static const std::vector<std::string> commands{"ACCELERATION_STRUCTURE",
@@ -277,14 +267,14 @@ class AmberReader {
           dispatch.binds.emplace_back(Bind{.name = bind_name(pipeline.interface, resource)});
       for (const AmberBinding::Element& element : found->second.elements) {
         if (bind.elements.size() < resource.count || resource.count == 0)
-          bind.elements.push_back(bound(found->second, element, resource, pipeline.interface));
+          bind.elements.push_back(bound(found->second, element, resource));
       }
     }
     add(place, std::move(dispatch));
   }
 
   Bound bound(const AmberBinding& binding, const AmberBinding::Element& element,
-              const Resource& resource, const Interface& interface) {
+              const Resource& resource) {
     // Vulkan lets a combined image and sampler serve as either half.
     const bool half =
         binding.kind == ResourceKind::sampled_image &&
@@ -294,16 +284,21 @@ class AmberReader {
                                      name(binding.kind), resource.name, name(resource.kind)));
     }
     Bound bound;
-    if (resource.kind == ResourceKind::sampled_image || resource.kind == ResourceKind::sampler) {
-      bound.sampler = samplers_.at(element.sampler)
-                          .for_image(sampled_dimensions(resource, interface), binding.place);
-    }
+    if (resource.kind == ResourceKind::sampled_image || resource.kind == ResourceKind::sampler)
+      bound.sampler = samplers_.at(element.sampler);
     if (resource.kind == ResourceKind::sampler) return bound;
     Object& target = objects_.at(element.buffer);
     const bool texels = resource.kind == ResourceKind::storage_texel_buffer ||
                         resource.kind == ResourceKind::sampled_texel_buffer;
     const bool image = !texels && resource.dimensions != 0;
     bound.range = Range{use(target, binding.place, image), element.offset, element.size};
+    if (image && element.base_level != 0) {
+      if (resource.kind != ResourceKind::storage_image &&
+          element.base_level + 1 < target.buffer.levels)
+        binding.place.unsupported(
+            "a view has one level or all of them, so BASE_MIP_LEVEL must be 0 or the last");
+      bound.range->level = element.base_level;
+    }
     if (texels) bound.texels = format_of(target.buffer, binding.place);
     target.changed = target.changed || writes(resource.access);
     return bound;
@@ -332,12 +327,17 @@ class AmberReader {
           place.unsupported(fmt::format("'{}' takes its size from a framebuffer", buffer.name));
         storage.format = format_of(buffer, place);
         storage.extent = buffer.extent;
+        add_levels(storage, buffer.levels, place);
       }
       index = test_.storage.size();
       test_.storage.push_back(std::move(storage));
     }
+    const auto range = [&](std::size_t storage) {
+      return Range{storage, 0, buffer.size(),
+                   test_.storage[storage].levels > 1 ? std::optional(0U) : std::nullopt};
+    };
     if (object.current && object.current != index)
-      add(place, Copy{{*object.current, 0, buffer.size()}, {*index, 0, buffer.size()}});
+      add(place, Copy{range(*object.current), range(*index)});
     object.current = index;
     return *index;
   }
@@ -398,7 +398,7 @@ class AmberReader {
   std::map<std::string, Source> shaders_;
   std::map<std::string, Source> virtual_files_;
   std::map<std::string, Object> objects_;
-  std::map<std::string, ScriptSampler> samplers_;
+  std::map<std::string, Sampler> samplers_;
   std::map<std::string, Pipeline> pipelines_;
   std::uint64_t commands_ = 0;
   std::uint64_t total_size_ = 0;

@@ -11,7 +11,9 @@
 #include "conformance/case/data/picture.hpp"
 #include "conformance/case/limits.hpp"
 #include "support/file.hpp"
+#include "support/names.hpp"
 #include "support/number.hpp"
+#include "support/text.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -31,13 +33,16 @@ std::optional<Format> find_format(char kind, Scalar scalar, std::uint32_t channe
 
 /// A VkFormat's name such as R16G16_SFLOAT. It has a Format only if an image can have it.
 bool parse_vulkan_format(std::string_view name, AmberBuffer& buffer) {
-  static const std::map<std::string_view, Format> packed{
+  static const std::map<std::string_view, Format> special{
+      {"R8G8B8A8_SRGB", Format::rgba8_srgb},
+      {"D16_UNORM", Format::depth16},
+      {"D32_SFLOAT", Format::depth32f},
       {"B10G11R11_UFLOAT_PACK32", Format::r11f_g11f_b10f},
       {"A2B10G10R10_UNORM_PACK32", Format::rgb10_a2},
       {"A2B10G10R10_UINT_PACK32", Format::rgb10_a2ui}};
-  if (packed.contains(name)) {
-    buffer.type = {Scalar::u32};
-    buffer.format = packed.at(name);
+  if (special.contains(name)) {
+    const FormatInfo& info = describe(*(buffer.format = special.at(name)));
+    buffer.type = DataType{info.stored, info.channels}.laid_out(false);
     return true;
   }
   static const std::map<std::string_view, char> kinds{
@@ -189,9 +194,10 @@ void read_shape(Words& words, AmberBuffer& buffer) {
   Extent extent{1, 1};
   long double items = 0;
   while (true) {
-    if (words.take("MIP_LEVELS") || words.take("SAMPLES")) {
-      if (words.u32("a count") != 1)
-        words.place().unsupported("images have one level and one sample");
+    if (words.take("MIP_LEVELS")) {
+      buffer.levels = words.u32("a count");
+    } else if (words.take("SAMPLES")) {
+      if (words.u32("a count") != 1) words.place().unsupported("images have one sample");
     } else if (words.peek() == "DIM_1D" || words.peek() == "DIM_2D" || words.peek() == "DIM_3D") {
       extent.dimensions = static_cast<std::uint32_t>(words.word("")[4] - '0');
     } else if (words.take("SIZE")) {
@@ -250,40 +256,43 @@ AmberBuffer read_amber_buffer(Words& words, Lines& lines, bool image) {
   return buffer;
 }
 
-ScriptSampler read_amber_sampler(Words& words) {
-  std::map<std::string_view, std::string_view> options{{"MAG_FILTER", "nearest"},
-                                                       {"MIN_FILTER", "nearest"},
-                                                       {"ADDRESS_MODE_U", "repeat"},
-                                                       {"ADDRESS_MODE_V", "repeat"},
-                                                       {"ADDRESS_MODE_W", "repeat"},
-                                                       {"BORDER_COLOR", "float_transparent_black"},
-                                                       {"COMPARE", "off"},
-                                                       {"COMPARE_OP", "never"},
-                                                       {"MIN_LOD", "0"},
-                                                       {"MAX_LOD", "1"}};
+Sampler read_amber_sampler(Words& words) {
+  Sampler sampler = repeating_sampler;
+  sampler.min_filter = Filter::nearest;
+  sampler.max_level = 1;
+  bool compares = false;
+  DepthTest test = DepthTest::never;
   while (!words.done()) {
-    if (words.take("NORMALIZED_COORDS")) continue;
-    if (!options.contains(words.peek())) words.finish();
-    const std::string_view key = words.word("");
-    options[key] = words.word("a value");
-  }
-  const std::string_view filter = options["MAG_FILTER"];
-  if (filter != options["MIN_FILTER"] || (filter != "nearest" && filter != "linear") ||
-      options["COMPARE"] != "off") {
-    words.place().unsupported("a sampler has one filter, nearest or linear, and no comparison");
-  }
-  const auto mode = [&](std::string_view key) {
-    const auto address = parse_address(options[key]);
-    if (!address)
-      words.place().unsupported(fmt::format("{} {:.40} is not supported", key, options[key]));
-    if (address == Address::clamp_to_border &&
-        !options["BORDER_COLOR"].ends_with("_transparent_black")) {
-      words.place().unsupported("a sampler's border is transparent black");
+    const auto take = [&]<class Enum>(std::string_view key, auto& field, Enum /*type*/) {
+      if (!words.take(key)) return false;
+      const std::string_view given = words.word("a value");
+      std::string value(given);
+      for (const std::string_view noise : {"float_", "int_", "or_"})
+        support::replace_all(value, noise, "");
+      const auto found = support::find_named<Enum>(value);
+      if (!found) words.place().unsupported(fmt::format("{} {:.40} is not supported", key, given));
+      field = *found;
+      return true;
+    };
+    if (words.take("MIN_LOD")) {
+      sampler.min_level = static_cast<float>(words.real("a level"));
+    } else if (words.take("MAX_LOD")) {
+      sampler.max_level = static_cast<float>(words.real("a level"));
+    } else if (words.take("COMPARE")) {
+      compares = words.take("on");
+      if (!compares) words.expect("off");
+    } else if (!words.take("NORMALIZED_COORDS") && !take("MAG_FILTER", sampler.filter, Filter{}) &&
+               !take("MIN_FILTER", sampler.min_filter, Filter{}) &&
+               !take("ADDRESS_MODE_U", sampler.address, Address{}) &&
+               !take("ADDRESS_MODE_V", sampler.address_y, Address{}) &&
+               !take("ADDRESS_MODE_W", sampler.address_z, Address{}) &&
+               !take("BORDER_COLOR", sampler.border, Border{}) &&
+               !take("COMPARE_OP", test, DepthTest{})) {
+      words.finish();
     }
-    return *address;
-  };
-  return {filter == "linear" ? Filter::linear : Filter::nearest,
-          {mode("ADDRESS_MODE_U"), mode("ADDRESS_MODE_V"), mode("ADDRESS_MODE_W")}};
+  }
+  if (compares) sampler.compare = test;
+  return sampler;
 }
 
 }  // namespace crosskern::conformance

@@ -15,8 +15,9 @@ struct AmberBuffer {
   DataType type;
   std::optional<Format> format;
   std::optional<Extent> extent;
-  std::uint64_t items = 0;
-  Bytes pattern;  ///< Repeats through the contents. Empty for zeros.
+  std::uint32_t levels = 1;
+  std::uint64_t items = 0;  ///< In level 0.
+  Bytes pattern;            ///< Repeats through the contents. Empty for zeros.
 
   [[nodiscard]] std::uint64_t size() const { return items * type.size(); }
 };
@@ -24,7 +25,7 @@ struct AmberBuffer {
 /// Reads what follows BUFFER or IMAGE. Its DATA may go on through `lines`.
 AmberBuffer read_amber_buffer(Words& words, Lines& lines, bool image);
 /// Reads the options that follow a sampler's name.
-ScriptSampler read_amber_sampler(Words& words);
+Sampler read_amber_sampler(Words& words);
 /// `uint32`, `vec3<float>`, `mat2x2<double>[]` and so on.
 std::optional<DataType> parse_amber_type(std::string_view name, bool std140);
 

@@ -48,7 +48,10 @@ void read_offsets(Words& words, std::vector<AmberBinding::Element>& elements) {
       for (auto& element : elements) {
         if (!words.take("-1")) element.size = words.u32("a range");
       }
-    } else if (!words.take("BASE_MIP_LEVEL 0")) {
+    } else if (words.take("BASE_MIP_LEVEL")) {
+      const std::uint32_t level = words.u32("a level");
+      for (auto& element : elements) element.base_level = level;
+    } else {
       return;
     }
   }

@@ -17,6 +17,7 @@ struct AmberBinding {
     std::string sampler;  ///< Empty for none.
     std::uint64_t offset = 0;
     std::optional<std::uint64_t> size;
+    std::uint32_t base_level = 0;
   };
 
   Place place;

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "conformance/import/piglit/piglit_state.hpp"
+#include "support/names.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::conformance {
@@ -204,8 +205,11 @@ class PiglitReader {
       auto [unit, image] = read_piglit_texture(words);
       // Only `storage` leaves OpenGL's defaults in place, and integers cannot be filtered.
       const bool linear = kind == "storage" && describe(*image.format).sampled == Scalar::f32;
-      ScriptSampler sampler{.filter = linear ? Filter::linear : Filter::nearest};
-      if (kind != "storage") sampler.address.fill(Address::clamp_to_edge);
+      Sampler sampler = repeating_sampler;
+      if (linear) sampler.filter = sampler.level_filter = Filter::linear;
+      sampler.min_filter = Filter::nearest;
+      if (kind != "storage")
+        sampler.address_y = sampler.address_z = sampler.address = Address::clamp_to_edge;
       state().textures[unit] = {declare(std::move(image), "texture", unit), sampler};
       active_unit_ = unit;
     } else if (words.take("image texture")) {
@@ -225,16 +229,25 @@ class PiglitReader {
     return true;
   }
 
-  /// A compute shader has no derivatives, so it magnifies.
-  static void set_sampler(Words& words, ScriptSampler& sampler) {
-    constexpr std::array<std::string_view, 3> axes{"wrap_s", "wrap_t", "wrap_r"};
+  static void set_sampler(Words& words, Sampler& sampler) {
     const std::string_view parameter = words.word("a parameter");
     const std::string_view value = words.word("a value");
-    const auto* axis = std::ranges::find(axes, parameter);
-    if ((parameter == "mag" || parameter == "min") && (value == "nearest" || value == "linear")) {
-      if (parameter == "mag") sampler.filter = value == "linear" ? Filter::linear : Filter::nearest;
-    } else if (const auto mode = parse_address(value); mode && axis != axes.end()) {
-      sampler.address.at(static_cast<std::size_t>(axis - axes.begin())) = *mode;
+    const std::size_t mipmap = value.find("_mipmap_");
+    const auto filter = support::find_named<Filter>(value.substr(0, mipmap));
+    const auto between =
+        support::find_named<Filter>(mipmap == value.npos ? "nearest" : value.substr(mipmap + 8));
+    const auto mode = support::find_named<Address>(value);
+    if (parameter == "mag" && filter && mipmap == value.npos) {
+      sampler.filter = *filter;
+    } else if (parameter == "min" && filter && between) {
+      sampler.min_filter = filter;
+      sampler.level_filter = *between;
+      // A quarter of a level still minifies, but stays in level 0.
+      sampler.max_level = mipmap == value.npos ? 0.25F : Sampler{}.max_level;
+    } else if (parameter == "wrap_s" && mode) {
+      sampler.address = *mode;
+    } else if ((parameter == "wrap_t" || parameter == "wrap_r") && mode) {
+      (parameter == "wrap_t" ? sampler.address_y : sampler.address_z) = mode;
     } else {
       words.unknown();
     }
@@ -252,10 +265,12 @@ class PiglitReader {
 
   PiglitTexture& texture(std::uint32_t unit, std::string_view target, const Words& words) {
     PiglitTexture& found = at(state().textures, unit, words);
-    const std::uint32_t dimensions = test_.storage[found.storage].extent->dimensions;
-    if (target != fmt::format("{}D", dimensions)) {
+    const Storage& image = test_.storage[found.storage];
+    const std::string kind = (image.cube ? "Cube" : fmt::format("{}D", image.extent->dimensions)) +
+                             (image.layers != 0 ? "Array" : "");
+    if (target != kind) {
       words.place().unsupported(
-          fmt::format("unit {} holds a {}D texture, and no {:.20} one", unit, dimensions, target));
+          fmt::format("unit {} holds a {} texture, and no {:.20} one", unit, kind, target));
     }
     return found;
   }

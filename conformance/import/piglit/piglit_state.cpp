@@ -122,7 +122,7 @@ std::pair<std::uint32_t, Storage> read_piglit_texture(Words& words) {
   }
   if (words.take("checkerboard")) {
     const std::uint32_t unit = words.u32("a unit");
-    if (words.u32("a level") != 0) place.unsupported("images have one level");
+    if (words.u32("a level") != 0) place.unsupported("a checkerboard can be only level 0");
     const Extent extent{words.u32("a width"), words.u32("a height")};
     const Colour even = read_colour(words);
     const Colour odd = read_colour(words);
@@ -147,16 +147,41 @@ std::pair<std::uint32_t, Storage> read_piglit_texture(Words& words) {
   if (words.take("storage")) {
     const std::uint32_t unit = words.u32("a unit");
     const std::string_view target = words.word("a target");
-    if (target != "1D" && target != "2D" && target != "3D") words.unknown();
+    if (std::ranges::count(std::array<std::string_view, 7>{"1D", "2D", "3D", "1DArray", "2DArray",
+                                                           "Cube", "CubeArray"},
+                           target) == 0)
+      words.unknown();
     const Format format = read_gl_format(words);
-    if (words.u32("levels") != 1) place.unsupported("images have one level");
+    const std::uint32_t levels = words.u32("levels");
     Extent extent{words.u32("a width")};
-    if (target != "1D") extent = {extent.width, words.u32("a height")};
+    if (!target.starts_with("1D")) extent = {extent.width, words.u32("a height")};
     if (target == "3D") extent = {extent.width, extent.height, words.u32("a depth")};
-    return {unit, paint(format, extent, place, nullptr)};
+    Storage image = paint(format, extent, place, nullptr);
+    image.cube = target.starts_with("Cube");
+    if (target.ends_with("Array"))
+      image.layers = words.u32("layers") / (image.cube ? support::cube_faces : 1);
+    image.count =
+        checked_size(static_cast<long double>(image.size_bytes()) * image.image().slices(), place) /
+        size_of(image.scalar);
+    add_levels(image, levels, place);
+    return {unit, std::move(image)};
   }
-  if (words.take("miptree"))
-    place.unsupported("'texture miptree' needs levels, and images have one");
+  if (words.take("miptree")) {
+    const std::uint32_t unit = words.u32("a unit");
+    while (!words.done()) words.u32("a side");  // The runner reads no size.
+    Storage image = paint(Format::rgba8, {8, 8}, place, nullptr);
+    Bytes& bytes = image.contents.emplace<Pattern>().bytes;
+    std::uint32_t side = 8;
+    for (const Colour& colour : {Colour{1, 0, 0, 1}, {0, 1, 0, 1}, {0, 0, 1, 1}, {1, 1, 1, 1}}) {
+      const Bytes level = generate(Pattern{encode_texel(Format::rgba8, colour, place)}, Scalar::u8,
+                                   std::uint64_t{4} * side * side);
+      bytes.insert(bytes.end(), level.begin(), level.end());
+      side /= 2;
+    }
+    image.levels = 4;
+    image.count = bytes.size();
+    return {unit, std::move(image)};
+  }
   words.unknown();
 }
 
@@ -343,8 +368,7 @@ Bound PiglitState::bound(const Resource& resource, std::uint32_t element,
     case ResourceKind::storage_buffer: return {.range = Range{at(storage_buffers)}};
     case ResourceKind::storage_image: return {.range = Range{at(images)}};
     case ResourceKind::sampled_image:
-      return {.range = Range{at(textures).storage},
-              .sampler = at(textures).sampler.for_image(resource.dimensions, place)};
+      return {.range = Range{at(textures).storage}, .sampler = at(textures).sampler};
     default:
       place.unsupported(
           fmt::format("a script cannot set {} '{}'", name(resource.kind), resource.name));

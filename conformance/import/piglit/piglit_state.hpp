@@ -16,7 +16,7 @@ std::string read_piglit_requirements(const Section& section, const std::vector<S
 
 struct PiglitTexture {
   std::size_t storage = 0;
-  ScriptSampler sampler;
+  Sampler sampler;
 };
 
 /// Reads what follows `texture`, and gives the unit with the image to put there.

@@ -120,19 +120,58 @@ concept Bindable = std::is_class_v<T> && std::is_aggregate_v<T> &&
                    std::is_default_constructible_v<T> && !TupleLike<T> &&
                    count_bindable_fields<T>() != 0;
 
+template <std::size_t>
+using AnyAt = AnyField;
+
+/// Each element of a C array takes an initializer of its own, unless braces stand for the array.
 template <class T, std::size_t... I>
 constexpr bool takes_values(std::index_sequence<I...>) {
-  return requires { T{(static_cast<void>(I), AnyField{})...}; };
+  return requires { T{AnyAt<I>{}...}; };
+}
+template <class T, std::size_t... Before, std::size_t... After>
+constexpr bool takes_braces_between(std::index_sequence<Before...>, std::index_sequence<After...>) {
+  return requires { T{AnyAt<Before>{}..., {}, AnyAt<After>{}...}; };
+}
+
+inline constexpr std::size_t too_many_values = 300;
+
+/// The most initializers that T takes, or zero if there are too many.
+template <class T, std::size_t Count = 1, bool Took = false>
+constexpr std::size_t count_values() {
+  constexpr bool takes = takes_values<T>(std::make_index_sequence<Count>());
+  if constexpr (Took && !takes) {
+    return Count - 1;
+  } else if constexpr (Count == too_many_values) {
+    return 0;
+  } else {
+    return count_values<T, Count + 1, takes>();
+  }
+}
+
+/// How many initializers the field takes that starts at `At`: as many as one pair of braces
+/// replaces.
+template <class T, std::size_t Total, std::size_t At, std::size_t Width = 1>
+constexpr std::size_t values_in_field() {
+  if constexpr (At + Width > Total) {
+    return 1;
+  } else if constexpr (takes_braces_between<T>(std::make_index_sequence<At>(),
+                                               std::make_index_sequence<Total - At - Width>())) {
+    return Width;
+  } else {
+    return values_in_field<T, Total, At, Width + 1>();
+  }
 }
 
 /// The fields of a struct that has no default constructor, as that of a typed kernel. Zero if there
 /// are too many.
-template <class T, std::size_t Count = too_many_fields>
+template <class T, std::size_t Total = count_values<T>(), std::size_t At = 0, std::size_t Count = 0>
 constexpr std::size_t count_required_fields() {
-  if constexpr (Count == 0 || takes_values<T>(std::make_index_sequence<Count>())) {
-    return Count == too_many_fields ? 0 : Count;
+  if constexpr (Count == too_many_fields) {
+    return 0;
+  } else if constexpr (At == Total) {
+    return Count;
   } else {
-    return count_required_fields<T, Count - 1>();
+    return count_required_fields<T, Total, At + values_in_field<T, Total, At>(), Count + 1>();
   }
 }
 

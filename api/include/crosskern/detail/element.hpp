@@ -3,7 +3,9 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <crosskern/detail/aggregate.hpp>
+#include <crosskern/detail/sequence.hpp>
 #include <crosskern/scalar.hpp>
 #include <cstddef>
 #include <cstdint>
@@ -34,11 +36,6 @@ struct Element {
 };
 
 template <class T>
-inline constexpr bool is_array = false;
-template <class T, std::size_t N>
-inline constexpr bool is_array<std::array<T, N>> = true;
-
-template <class T>
 concept Number = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, Half>;
 
 template <Number T>
@@ -51,8 +48,10 @@ constexpr Scalar scalar_of() {
   } else if constexpr (std::is_floating_point_v<T>) {
     return sizeof(T) == 4 ? Scalar::f32 : Scalar::f64;
   } else {
-    constexpr std::array widths{Scalar::i8, Scalar::i16, Scalar::i32, Scalar::i32, Scalar::i64};
-    return static_cast<Scalar>(static_cast<int>(widths[sizeof(T) / 2]) + std::is_unsigned_v<T>);
+    using enum Scalar;
+    constexpr auto widths =
+        std::is_unsigned_v<T> ? std::array{u8, u16, u32, u64} : std::array{i8, i16, i32, i64};
+    return widths[std::countr_zero(sizeof(T))];
   }
 }
 
@@ -60,7 +59,7 @@ constexpr Scalar scalar_of() {
 template <class T>
 concept Known = (Number<T> && sizeof(T) <= 8 && !std::is_same_v<T, std::byte> &&
                  !std::is_same_v<T, char>) ||
-                is_array<T> || std::is_bounded_array_v<T> || Bindable<T>;
+                Sequence<T> || Bindable<T>;
 
 /// The items of an array after this many are taken to be like those before them.
 inline constexpr std::size_t most_compared_items = 1024;
@@ -80,16 +79,14 @@ void describe_part(const T& part, std::uintptr_t base, Element& element) {
   } else if constexpr (Number<T>) {
     const bool widened = For == Purpose::value && std::is_same_v<T, bool>;
     element.leaves.push_back({widened ? Scalar::u32 : scalar_of<T>(), offset});
-  } else if constexpr (is_array<T> || std::is_array_v<T>) {
-    std::size_t count = 0;
-    for (const auto& item : part) {
-      if (For == Purpose::any_memory && count == most_compared_items) {
-        const std::size_t done = count * sizeof item;
+  } else if constexpr (Sequence<T>) {
+    for (std::size_t i = 0; i < length_of(part); ++i) {
+      if (For == Purpose::any_memory && i == most_compared_items) {
+        const std::size_t done = i * sizeof part[0];
         element.leaves.push_back({Scalar::u8, offset + done, sizeof(T) - done});
         break;
       }
-      describe_part<For>(item, base, element);
-      ++count;
+      describe_part<For>(part[i], base, element);
     }
   } else {
     static const auto names = field_names<T>();

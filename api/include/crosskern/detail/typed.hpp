@@ -96,11 +96,12 @@ Field describe_field() {
     Field field = describe_field<typename T::value_type, Nested>();
     field.count = std::tuple_size_v<T>;
     return field;
-  } else if constexpr (Number<T> || is_array<T> || Nested) {
+  } else if constexpr (Number<T> || Sequence<T> || Nested) {
     return {.element = describe_element<Purpose::value, T>()};
   } else {
-    static_assert(std::is_aggregate_v<T>,
-                  "a field is a resource field such as In<T>, a number, a std::array or a struct");
+    static_assert(
+        std::is_aggregate_v<T>,
+        "a field is a resource field such as In<T>, a number, an array, a glm type or a struct");
     return {.kind = Field::Kind::block, .members = describe_fields<T, true>()};
   }
 }
@@ -123,18 +124,26 @@ void collect_field(const T& field, FieldValues& out) {
   } else if constexpr (Number<T>) {
     const std::conditional_t<std::is_same_v<T, bool>, std::uint32_t, T> packed = field;
     for (const std::byte byte : std::as_bytes(std::span(&packed, 1))) out.numbers.push_back(byte);
-  } else if constexpr (is_array<T> || std::is_array_v<T>) {
-    for (const auto& item : field) collect_field(item, out);
+  } else if constexpr (Sequence<T>) {
+    for (std::size_t i = 0; i < length_of(field); ++i) collect_field(field[i], out);
   } else {
     for_each_field(field, [&](const auto& each) { collect_field(each, out); });
   }
 }
 
-template <class Struct>
-FieldValues collect_fields(const Struct& arguments) {
-  FieldValues out;
-  collect_field(arguments, out);
-  return out;
-}
+/// A dispatch's arguments, whether they are a typed kernel's struct or go by name. It refers to
+/// them.
+struct Given {
+  Given(const Arguments& arguments) : named(&arguments) {}
+  template <class Struct>
+  Given(const Struct& arguments)
+      : fields(&arguments), collect([](const void* from, FieldValues& out) {
+          collect_field(*static_cast<const Struct*>(from), out);
+        }) {}
+
+  const Arguments* named = nullptr;
+  const void* fields = nullptr;
+  void (*collect)(const void* fields, FieldValues& out) = nullptr;
+};
 
 }  // namespace crosskern::detail

@@ -47,8 +47,8 @@ bool is_same_work(const Replay& a, const Replay& b) {
     const auto facts = [](const Bound& bound, const Replay& replay) {
       const Region& region = bound.region;
       return std::tuple(bound.resource, region.offset, region.size, bound.sampler, bound.format,
-                        index_of(replay.inputs, region),
-                        region.storage ? region.storage->extent : Extent(1));
+                        index_of(replay.inputs, region), bound.view,
+                        region.storage ? region.storage->shape : support::ImageShape{});
     };
     return facts(x, a) == facts(y, b) && x.values == y.values;
   };
@@ -123,11 +123,7 @@ std::shared_ptr<Result> run(const Replay& replay, std::shared_ptr<const Decoded>
       descriptor.memory = &result->memories[index];
       descriptor.offset = bound.region.offset - replay.inputs[index].region.offset;
       descriptor.size = bound.region.size;
-      if (storage->image) {
-        descriptor.format = storage->format;
-        descriptor.levels = {
-            {0, {storage->extent.width, storage->extent.height, storage->extent.depth}}};
-      }
+      if (storage->image) descriptor.levels = reference::levels_of(storage->shape, bound.view);
     } else if (!bound.values.empty()) {
       descriptor.memory = &add_memory(bound.values);
       descriptor.size = bound.values.size();
@@ -151,11 +147,11 @@ std::optional<NamedElement> name_element(const Replay& replay, const Input& inpu
     const std::uint64_t at = offset - bound.region.offset;
     if (bound.region.storage.get() != &storage || at >= bound.region.size) continue;
     if (resource.declarations.empty()) {
-      const Format format = storage.image ? storage.format : bound.format;
-      const Extent row(static_cast<std::uint32_t>(bound.region.size / describe(format).size));
-      return {
-          {storage.label + support::texel_path(format, storage.image ? storage.extent : row, at),
-           reference::number_of(describe(format).stored)}};
+      const FormatInfo& format = describe(bound.format);
+      const Extent row(static_cast<std::uint32_t>(bound.region.size / format.size));
+      return {{storage.label + (storage.image ? support::texel_path(storage.shape, offset)
+                                              : support::texel_path({bound.format, row}, at)),
+               reference::number_of(format.stored)}};
     }
     for (const auto& [block, instance] : resource.declarations) {
       auto number = support::number_at(block, at);

@@ -1,14 +1,10 @@
-#include "bench/sampler.hpp"
+#include "support/subjects.hpp"
 
 #include <algorithm>
+#include <set>
 
-#include "bench/statistics.hpp"
-
-namespace crosskern::bench {
+namespace crosskern::support {
 namespace {
-
-using conformance::Series;
-using conformance::Status;
 
 constexpr double turn_seconds = 0.01;
 constexpr int turn_samples = 10;
@@ -18,7 +14,7 @@ constexpr std::size_t max_step_samples = 30;
 constexpr double tight = 0.01;  ///< An interval's width over its median.
 constexpr std::uint64_t eviction_bytes = std::uint64_t{256} << 20U;
 
-void add_sample(const support::Times& times, Series& gpu, Series& wall) {
+void add_sample(const Times& times, Series& gpu, Series& wall) {
   constexpr double tick = 1e-9;  // Ratios need times above zero.
   wall.samples.push_back(std::max(times.wall, tick));
   if (times.gpu) gpu.samples.push_back(std::max(*times.gpu, tick));
@@ -35,7 +31,7 @@ void take_turn(Subject& subject) {
 }
 
 bool settled(Subject& subject) {
-  conformance::Timing& timing = subject.timing;
+  Timing& timing = subject.timing;
   Series& series = timing.gpu.samples.empty() ? timing.wall : timing.gpu;
   if (series.samples.size() < enough_samples) return false;
   summarize(series);
@@ -65,7 +61,7 @@ void Subject::add_step(std::string label, const Record& step) {
 
 double Subject::run(bool keep) {
   device_.submit(before_).wait();
-  const support::Times times = whole_.measure();
+  const Times times = whole_.measure();
   if (keep) add_sample(times, timing.gpu, timing.wall);
   return times.wall;
 }
@@ -77,29 +73,25 @@ void Subject::run_steps() {
   }
 }
 
-void sample(conformance::Attempt& attempt, std::vector<Subject>& subjects,
-            const SampleOptions& options) {
-  const auto alive = [&](const Subject& s) {
-    return attempt.cell(s.target()).status == Status::pass;
-  };
+void sample(std::span<Subject> subjects, const SampleOptions& options, const Attempt& attempt) {
+  std::set<const Subject*> failed;
   const auto all = [&](auto condition) {
-    return std::ranges::all_of(subjects, [&](Subject& s) { return !alive(s) || condition(s); });
+    return std::ranges::all_of(subjects,
+                               [&](Subject& s) { return failed.contains(&s) || condition(s); });
   };
   for (Subject& subject : subjects) {
-    attempt.on(
-        subject.target(),
-        [&](const Device& device) {
-          support::warm_up(
-              device, [&] { subject.run(false); },
-              std::min(options.seconds / 20, support::warm_up_seconds));
-        },
-        support::warm_up_seconds);
+    const auto run = [&] { subject.run(false); };
+    const double on_software = std::min(options.seconds / 20, warm_up_seconds);
+    attempt(
+        subject, [&] { warm_up(subject.device(), run, on_software); }, warm_up_seconds);
   }
-  const support::Stopwatch watch;
+  const Stopwatch watch;
   for (std::size_t round = 0;; ++round) {
     for (std::size_t i = 0; i < subjects.size(); ++i) {
       Subject& subject = subjects[(i + round) % subjects.size()];
-      attempt.on(subject.target(), [&](const Device&) { take_turn(subject); });
+      if (!attempt(
+              subject, [&] { take_turn(subject); }, 0))
+        failed.insert(&subject);
     }
     if (round + 1 < min_samples) continue;
     const bool full = all([](Subject& s) { return s.timing.wall.samples.size() >= max_samples; });
@@ -108,15 +100,14 @@ void sample(conformance::Attempt& attempt, std::vector<Subject>& subjects,
       break;
   }
   for (Subject& subject : subjects) {
-    if (!alive(subject)) continue;
-    conformance::Timing& timing = attempt.cell(subject.target()).timing.emplace(subject.timing);
+    Timing& timing = subject.timing;
     summarize(timing.gpu);
     summarize(timing.wall);
-    for (conformance::StepTiming& step : timing.steps) {
+    for (StepTiming& step : timing.steps) {
       summarize(step.gpu);
       summarize(step.wall);
     }
   }
 }
 
-}  // namespace crosskern::bench
+}  // namespace crosskern::support

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "conformance/session/session.hpp"
+#include "support/series.hpp"
 #include "support/timer.hpp"
 
-namespace crosskern::bench {
+namespace crosskern::support {
 
 struct SampleOptions {
   double seconds = 2;       ///< The budget for one case, on all of its devices together.
@@ -29,23 +29,26 @@ class Subject {
   void add_step(std::string label, const Record& step);
 
   [[nodiscard]] std::size_t target() const { return target_; }
+  [[nodiscard]] const Device& device() const { return device_; }
   /// Runs the whole once, and gives the wall time.
   double run(bool keep);
   void run_steps();
 
-  conformance::Timing timing;
+  Timing timing;
 
  private:
   std::size_t target_;
   Device device_;
   Commands before_;
-  support::Timer whole_;
-  std::vector<support::Timer> steps_;
+  Timer whole_;
+  std::vector<Timer> steps_;
 };
 
-/// Warms up and samples until every interval is tight or the budget ends. Each subject's timing
-/// goes to its cell, unless that has failed.
-void sample(conformance::Attempt& attempt, std::vector<Subject>& subjects,
-            const SampleOptions& options);
+/// Runs some of a subject's work, which may take that many seconds more than usual. False if the
+/// subject has failed, now or before.
+using Attempt = std::function<bool(const Subject&, const std::function<void()>& work, double more)>;
 
-}  // namespace crosskern::bench
+/// Warms up and samples until every interval is tight or the budget ends, and sums up each timing.
+void sample(std::span<Subject> subjects, const SampleOptions& options, const Attempt& attempt);
+
+}  // namespace crosskern::support

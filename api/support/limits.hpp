@@ -1,0 +1,30 @@
+#pragma once
+
+#include <crosskern/device_info.hpp>
+
+namespace crosskern::support {
+
+/// Calls `visit` with the name and value of each.
+template <class Visit>
+void for_each_limit(const Limits& limits, const Visit& visit) {
+  visit("group_count", limits.group_count);
+  visit("group_size", limits.group_size);
+  visit("group_invocations", limits.group_invocations);
+  visit("shared_memory", limits.shared_memory);
+  visit("push_constants", limits.push_constants);
+  visit("buffer_size", limits.buffer_size);
+  visit("storage_range", limits.storage_range);
+  visit("uniform_range", limits.uniform_range);
+  visit("texel_count", limits.texel_count);
+  visit("storage_alignment", limits.storage_alignment);
+  visit("uniform_alignment", limits.uniform_alignment);
+  visit("texel_alignment", limits.texel_alignment);
+  visit("image_size", limits.image_size);
+  visit("image_layers", limits.image_layers);
+  visit("storage_buffers", limits.storage_buffers);
+  visit("uniform_buffers", limits.uniform_buffers);
+  visit("storage_images", limits.storage_images);
+  visit("sampled_images", limits.sampled_images);
+}
+
+}  // namespace crosskern::support
