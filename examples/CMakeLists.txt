@@ -17,3 +17,17 @@ if(CROSSKERN_BUILD_TESTS)
   # A whole network takes the reference minutes.
   set_tests_properties(resnet_test PROPERTIES ENVIRONMENT_MODIFICATION CROSSKERN_REQUIRE=set:vulkan,gl)
 endif()
+
+find_package(glfw3 QUIET)
+find_package(glm QUIET)
+if(glfw3_FOUND AND glm_FOUND AND NOT SKBUILD)
+  add_subdirectory(particles)
+  if(CROSSKERN_BUILD_TESTS AND CROSSKERN_XVFB_RUN)
+    find_package(X11 REQUIRED)
+    crosskern_add_test(particles_test AS_USER SOURCES particles/tests/particles_test.cpp
+                       LIBRARIES particles X11::X11 LAUNCHER "${CROSSKERN_XVFB_RUN}" -a -s "-screen 0 640x640x24")
+    set_property(TEST particles_test APPEND PROPERTY ENVIRONMENT CROSSKERN_MESA=system)
+  endif()
+else()
+  message(STATUS "Leaving out the particles example, which needs GLFW and glm")
+endif()
