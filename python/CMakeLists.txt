@@ -3,9 +3,9 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(crosskern_python NB_SUPPRESS_WARNINGS core.cpp describe.cpp interfaces.cpp
-                    interpreter.cpp kernels.cpp)
-target_link_libraries(crosskern_python PRIVATE crosskern_kernels_core crosskern_glslang)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(crosskern_python NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(crosskern_python PRIVATE crosskern_kernels_core crosskern_glslang ${CMAKE_DL_LIBS})
 target_include_directories(crosskern_python PRIVATE ../api/src)
 # Another module may hold another glslang or SPIRV-Cross.
 target_link_options(crosskern_python PRIVATE "LINKER:--exclude-libs,ALL")
@@ -13,8 +13,18 @@ set(package "${PROJECT_BINARY_DIR}/python/crosskern")
 set_target_properties(crosskern_python PROPERTIES OUTPUT_NAME _core
                       LIBRARY_OUTPUT_DIRECTORY "${package}")
 
-if(SKBUILD)
+if(SKBUILD)  # The package is laid out like a prefix, in which the tool finds its layer.
+  include(GNUInstallDirs)
+  set(libraries "crosskern/${CMAKE_INSTALL_LIBDIR}")
+  set_target_properties(crosskern_python PROPERTIES INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}/crosskern")
+  set_target_properties(crosskern_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}/crosskern")
   install(TARGETS crosskern_python LIBRARY DESTINATION crosskern)
+  install(TARGETS crosskern_cli RUNTIME DESTINATION crosskern/bin)
+  install(TARGETS crosskern_capture_layer LIBRARY DESTINATION "${libraries}/crosskern-capture")
+  install(FILES ../capture_layer/layer/manifest.json DESTINATION "${libraries}/crosskern-capture")
+  if(CROSSKERN_PRIVATE_LIBS)
+    install(DIRECTORY "${CROSSKERN_PRIVATE_LIBS}" DESTINATION "${libraries}")
+  endif()
   return()
 endif()
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -12,6 +13,7 @@
 #include <crosskern/crosskern.hpp>
 
 #include "interpreter.hpp"
+#include "support/names.hpp"
 
 namespace crosskern::python {
 
@@ -36,11 +38,32 @@ inline Format to_format(const std::string& text) {
   throw Error(Errc::invalid_argument, "'" + text + "' is not an image format");
 }
 
+using Bytes = nb::ndarray<std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using ConstBytes = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+/// The enumerator that has this name.
+template <class Enum>
+Enum named(const std::string& text) {
+  if (const auto found = support::find_named<Enum>(text)) return *found;
+  std::string known;
+  for (const std::string& name : support::names_of<Enum>())
+    known += (known.empty() ? "" : ", ") + name;
+  throw Error(Errc::invalid_argument, "'" + text + "' is not one of " + known);
+}
+
+Value to_value(nb::handle object, int depth = 0);
+Constants to_constants(const nb::dict& constants);
+nb::object to_object(const Value& value);
 nb::dict to_dict(const Member& member);
 nb::dict to_dict(const DeviceInfo& info);
 nb::dict to_dict(const Interface& interface);
 nb::dict to_dict(const Finding& finding);
 
+void bind_commands(nb::module_& module);
+void bind_devices(nb::module_& module);
+void bind_measuring(nb::module_& module);
+void bind_memory(nb::module_& module);
+void bind_tensors(nb::module_& module);
 void bind_interfaces(nb::module_& module);
 void bind_kernels(nb::module_& module);
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._errors import ArgumentError
+from ._errors import ArgumentError, Error
 
 Array = NDArray[Any]
 
@@ -45,7 +45,9 @@ def to_array(data: ArrayLike, name: str) -> Array:
         raise ArgumentError(f"'{name}' has masked elements; fill them first")
     try:
         array = np.asarray(data)
-    except ValueError as error:
+    except (ValueError, TypeError, RuntimeError) as error:
+        if isinstance(error, Error):  # From reading a Buffer.
+            raise
         raise ArgumentError(f"'{name}' is not an array: {error}") from None
     if isinstance(data, list | tuple) and array.dtype == np.float64:
         return _with_exact_integers(data, array)
@@ -83,3 +85,16 @@ def convert(data: ArrayLike, dtype: DTypeLike, name: str) -> Array:
 
 def as_bytes(array: Array) -> NDArray[np.uint8]:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+
+def plain(value: object, name: str) -> object:
+    """Numbers and nested lists of them, as Python's own types."""
+    if isinstance(value, np.floating):
+        return float(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist(), name)
+    if isinstance(value, list | tuple):
+        return [plain(item, name) for item in value]
+    if isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**64):
+        return value
+    raise ArgumentError(f"'{name}' is given {value!r}, which is no number of 64 bits")

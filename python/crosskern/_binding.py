@@ -1,36 +1,24 @@
 """Sorts a dispatch's keyword arguments into bindings and values."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _core
-from ._arrays import Array, convert, to_array, to_dtype
+from ._arrays import Array, convert, plain, to_array, to_dtype
 from ._errors import ArgumentError
 from ._interface import Interface, Resource
 from ._layout import BlockLayout
 from ._members import describe
 from ._memory import Buffer, Image, Sampled, Sampler, Texels, guess_format
+from ._tensors import as_argument, is_foreign_tensor
 
 if TYPE_CHECKING:
     from ._device import Device
 
 _HANDLES = Buffer | Image | Sampled | Sampler | Texels
-
-
-def plain(value: object, name: str) -> object:
-    """Numbers and nested lists of them, as Python's own types."""
-    if isinstance(value, np.floating):
-        return float(value)
-    if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist(), name)
-    if isinstance(value, list | tuple):
-        return [plain(item, name) for item in value]
-    if isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**64):
-        return value
-    raise ArgumentError(f"'{name}' is given {value!r}, which is no number of 64 bits")
 
 
 def _is_one_handle(argument: object) -> bool:
@@ -53,15 +41,18 @@ def _check_shape(resource: Resource, buffer: Buffer, name: str) -> None:
 
 
 class Bound:
-    """With a device, arrays are uploaded, and those that the shader writes can be read back."""
+    """With `uploads`, arrays go to the device, and what the shader writes can be read back."""
 
     def __init__(
-        self, interface: Interface, arguments: dict[str, object], device: "Device | None"
+        self, interface: Interface, arguments: Mapping[str, object], device: "Device", uploads: bool
     ) -> None:
+        self._uploads = uploads
         self._interface = interface
         self._device = device
         self.bindings: dict[str, list[object]] = {}
         self.values: dict[str, object] = {}
+        self.written: dict[str, Buffer | Image] = {}
+        """What arrays were uploaded to, if the shader writes that."""
         self._outputs: dict[str, Callable[[], Array]] = {}
         keywords: dict[int, str] = {}
         for name, argument in arguments.items():
@@ -85,6 +76,10 @@ class Bound:
             else:
                 raise ArgumentError(f"'{name}' is an array of resources, so it takes a list")
 
+    def serves(self, other: Interface) -> bool:
+        """Whether another kernel takes the same bindings."""
+        return bool(self._interface._resources == other._resources)
+
     def read_outputs(self) -> dict[str, Array]:
         return {name: read() for name, read in self._outputs.items()}
 
@@ -103,55 +98,58 @@ class Bound:
             raise ArgumentError(f"'{name}' takes no buffer of {buffer.dtype}: it is {fault}")
 
     def _bind(self, resource: Resource, name: str, argument: Any) -> object:
+        if is_foreign_tensor(argument):
+            argument = as_argument(self._device, argument, name)
         if isinstance(argument, Buffer):
             self._check_buffer(resource, argument, resource["format"], name)
             return argument._handle
         if isinstance(argument, Image):
             return argument._handle
         if isinstance(argument, Sampler):
-            return _core.Sampler(argument.filter, argument.address)
+            return _core.Sampler(vars(argument))
         if isinstance(argument, Sampled):
-            sampler = _core.Sampler(argument.sampler.filter, argument.sampler.address)
-            return _core.Sampled(argument.image._handle, sampler)
+            return _core.Sampled(argument.image._handle, _core.Sampler(vars(argument.sampler)))
         if isinstance(argument, Texels):
             self._check_buffer(resource, argument.buffer, argument.format, name)
             return _core.Texels(argument.buffer._handle, argument.format)
-        if self._device is None:
+        if not self._uploads:
             raise ArgumentError(
                 f"recorded work needs '{name}' as a Buffer or Image, not as an array"
             )
-        handle, read = self._upload(self._device, resource, name, argument)
+        memory, read = self._upload(self._device, resource, name, argument)
         if resource["writes"]:
+            self.written[name] = memory
             self._outputs[name] = read
-        return handle
+        return memory._handle
 
     @staticmethod
     def _upload(
         device: "Device", resource: Resource, name: str, argument: Any
-    ) -> tuple[object, Callable[[], Array]]:
+    ) -> tuple[Buffer | Image, Callable[[], Array]]:
         if isinstance(argument, bytes | bytearray):
             raw = device.buffer(np.frombuffer(argument, np.uint8), label=name)
-            return raw._handle, raw.read
+            return raw, raw.read
         array = to_array(argument, name)
         if resource["dimensions"]:
-            format = resource["format"] or guess_format(
-                array, resource["dimensions"], resource["sampled"], name
-            )
+            axes = resource["dimensions"] + resource["layered"] + resource["cube"]
+            format = resource["format"] or guess_format(array, axes, resource["sampled"], name)
             array = convert(argument, _stored_in(format), name)
-            if array.shape[resource["dimensions"] :] == (1,):
+            if array.shape[axes:] == (1,):
                 array = array[..., 0]
-            image = device.image(array, format, label=name)
-            return image._handle, image.read
+            image = device.image(
+                array, format, label=name, layered=resource["layered"], cube=resource["cube"]
+            )
+            return image, image.read
         if resource["block"]["members"]:
             layout = BlockLayout(resource["block"])
             layout.check_names(argument, name)
             if layout.dtype is not None and not array.dtype.names:
                 array = convert(argument, layout.dtype, name)  # A list knows its integers.
             buffer = device.buffer(layout.pack(array, name), label=name)
-            return buffer._handle, lambda: layout.unpack(buffer.read(), array, name)
+            return buffer, lambda: layout.unpack(buffer.read(), array, name)
         if not resource["format"]:
             raise ArgumentError(
                 f"'{name}' takes {'a Sampler' if resource['kind'] == 'sampler' else 'Texels'}"
             )
         texels = device.buffer(convert(argument, _stored_in(resource["format"]), name), label=name)
-        return texels._handle, texels.read
+        return texels, texels.read

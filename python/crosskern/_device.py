@@ -1,38 +1,23 @@
 import contextlib
 import math
 import threading
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, dataclass
-from typing import Literal, NamedTuple
+from dataclasses import astuple, dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _core
 from ._arrays import Array, convert, to_array, to_dtype
-from ._binding import Bound, plain
-from ._errors import ArgumentError, Finding, UnsupportedError
-from ._interface import Interface
+from ._binding import Bound
+from ._commands import Commands, Grid, Kernel, Submission
+from ._display import html_table
+from ._errors import ArgumentError, Finding, Findings, UnsupportedError
 from ._memory import Buffer, Image
-from ._shader import Shader
-
-Check = Literal["bounds", "loops", "races", "non_finite", "print", "reference"]
-
-
-class Groups(NamedTuple):
-    """Work groups along each axis."""
-
-    x: int = 1
-    y: int = 1
-    z: int = 1
-
-
-class Threads(NamedTuple):
-    """Invocations along each axis, rounded up to whole work groups."""
-
-    x: int = 1
-    y: int = 1
-    z: int = 1
+from ._shader import Constants, Path, Shader, constant_values
+from ._tensors import from_dlpack
 
 
 @dataclass(frozen=True)
@@ -43,49 +28,38 @@ class Tolerance:
     abs: float = 0.0
     rel: float = 0.0
 
+    def _to_core(self) -> _core.Tolerance:
+        if not all(0 <= each < 2**63 for each in astuple(self)):
+            raise ArgumentError("a tolerance needs numbers from 0 up")
+        return _core.Tolerance(int(self.ulp), float(self.abs), float(self.rel))
+
 
 @dataclass(frozen=True)
 class DeviceInfo:
+    """The fields are those of C++."""
+
     backend: str
     index: int
     name: str
     driver: str
     software: bool
-    features: set[str]
-    emulated: set[str]
-    quirks: set[str]
+    features: set[str] = field(repr=False)
+    emulated: set[str] = field(repr=False)
+    quirks: set[str] = field(repr=False)
+    api_version: str = field(repr=False)
+    uuid: str = field(repr=False)
+    compute_units: int = field(repr=False)
+    subgroup_size: int = field(repr=False)
+    min_subgroup_size: int = field(repr=False)
+    max_subgroup_size: int = field(repr=False)
+    extensions: set[str] = field(repr=False)
+    matrix_shapes: list[tuple[int, int, int]] = field(repr=False)
+    limits: dict[str, Any] = field(repr=False)
 
-
-class Kernel:
-    """A shader made ready for one device. Device.kernel() makes one."""
-
-    def __init__(self, handle: _core.Kernel) -> None:
-        self._handle = handle
-        self._interface = Interface(handle)
-
-
-class Commands:
-    """A list of work that can be submitted any number of times. Device.commands() makes one."""
-
-    def __init__(self, handle: _core.Commands) -> None:
-        self._handle = handle
-
-    def dispatch(
-        self, kernel: Kernel, grid: Groups | Threads, /, **arguments: object
-    ) -> "Commands":
-        """Takes the arguments of Device.run(), except for arrays as resources."""
-        if not isinstance(kernel, Kernel):
-            raise ArgumentError("recorded work needs a Kernel, which Device.kernel() makes")
-        self._add(kernel, grid, Bound(kernel._interface, arguments, None))
-        return self
-
-    def _add(self, kernel: Kernel, grid: Groups | Threads, bound: Bound) -> None:
-        if not isinstance(grid, Groups | Threads):
-            raise ArgumentError(f"the grid must be Groups or Threads, not {grid!r}")
-        counts = convert(tuple(grid), np.uint64, "grid").tolist()
-        self._handle.dispatch(
-            kernel._handle, isinstance(grid, Threads), counts, bound.bindings, bound.values
-        )
+    def _repr_html_(self) -> str:
+        lists = {"features": self.features, "emulated": self.emulated, "quirks": self.quirks}
+        rows = {name: ", ".join(sorted(each)) for name, each in lists.items()} | self.limits
+        return html_table(f"{self.name} ({self.backend}), {self.driver}", [], rows.items())
 
 
 class Device:
@@ -95,9 +69,13 @@ class Device:
         self._handle = handle
         self._inbox = inbox
         self._context = _core.Context(handle)
-        self._findings: list[Finding] = []
+        self._findings = Findings()
         self._findings_lock = threading.RLock()
+        self._lent: weakref.WeakSet[Buffer] = weakref.WeakSet()  # To other libraries.
         self.info = DeviceInfo(**handle.info())
+
+    def __repr__(self) -> str:
+        return f"<Device {self.info.name} ({self.info.backend})>"
 
     @property
     def findings(self) -> list[Finding]:
@@ -106,16 +84,37 @@ class Device:
             self._findings += [Finding(**fields) for fields in self._inbox.take()]
         return self._findings
 
-    def buffer(self, data: ArrayLike, dtype: DTypeLike | None = None, *, label: str = "") -> Buffer:
-        """A copy of the array, with its shape."""
+    @property
+    def memory_in_use(self) -> int:
+        """Bytes in this device's live buffers and images."""
+        return self._handle.memory_in_use()
+
+    def buffer(
+        self,
+        data: ArrayLike,
+        dtype: DTypeLike | None = None,
+        *,
+        label: str = "",
+        mapped: bool = False,
+        shareable: bool = False,
+    ) -> Buffer:
+        """A copy of the array, with its shape. The options are those of zeros()."""
         array = to_array(data, label or "data")
-        buffer = self.zeros(array.shape, array.dtype if dtype is None else dtype, label=label)
-        buffer.write(data)
+        stored = array.dtype if dtype is None else dtype
+        buffer = self.zeros(array.shape, stored, label=label, mapped=mapped, shareable=shareable)
+        buffer.write(data if isinstance(data, list | tuple) else array)
         return buffer
 
     def zeros(
-        self, shape: int | Sequence[int], dtype: DTypeLike = np.float32, *, label: str = ""
+        self,
+        shape: int | Sequence[int],
+        dtype: DTypeLike = np.float32,
+        *,
+        label: str = "",
+        mapped: bool = False,
+        shareable: bool = False,
     ) -> Buffer:
+        """A `mapped` buffer lies in the host's memory. Other devices can have a `shareable` one."""
         sizes = tuple(convert(shape, np.uint64, "shape").reshape(-1).tolist())
         stored = np.dtype(dtype).newbyteorder("=")
         if stored.kind == "b":
@@ -123,85 +122,148 @@ class Device:
         if stored.hasobject or (stored.kind not in "iuf" and not stored.names):
             raise ArgumentError(f"a buffer cannot hold {stored}")
         size = min(math.prod(sizes) * stored.itemsize, 2**64 - 1)
-        return Buffer(self._handle.buffer(size, label), sizes, stored)
+        buffer = Buffer(self._handle.buffer(size, label, shareable, mapped), sizes, stored)
+        if mapped or shareable:
+            buffer._kind, buffer._device = "mapped" if mapped else "shareable", self
+        return buffer
 
-    def image(self, data: ArrayLike, format: str, *, label: str = "") -> Image:
-        """`data` holds the stored values: for "rgba8", numbers from 0 to 255."""
+    def import_buffer(self, shareable: Buffer) -> Buffer:
+        """Another device's buffer on the same GPU, without a copy."""
+        return Buffer(
+            self._handle.import_buffer(shareable._handle), shareable.shape, shareable.dtype
+        )
+
+    def from_dlpack(self, tensor: object, *, copy: bool = False, label: str = "") -> Buffer:
+        """The buffer that a tensor lies in, or with `copy` a new one."""
+        return from_dlpack(self, tensor, copy, label)
+
+    def image(
+        self,
+        data: ArrayLike,
+        format: str,
+        *,
+        label: str = "",
+        levels: int | Literal["all"] = 1,
+        layered: bool = False,
+        cube: bool = False,
+    ) -> Image:
+        """`data` holds the stored values of level 0: for "rgba8", numbers from 0 to 255.
+
+        If it is `layered`, its first axis counts layers. A `cube` then has an axis of six faces.
+        """
         scalar, channels = _core.describe_format(format)
         array = convert(data, to_dtype(scalar), label or "data")
-        sides = array.shape[:-1] if channels > 1 else array.shape
-        if not 1 <= len(sides) <= 3 or (channels > 1 and array.shape[-1] != channels):
-            raise ArgumentError(f"an array of shape {array.shape} is not a {format} image")
-        handle = self._handle.image(format, sides[::-1], label)
-        image = Image(handle, array.shape, array.dtype)
+        leading = layered + cube
+        sides = array.shape[leading : -1 if channels > 1 else None]
+        if (
+            not 1 <= len(sides) <= 3
+            or (channels > 1 and array.shape[-1] != channels)
+            or (cube and array.shape[leading - 1] != 6)
+            or (layered and not array.shape[0])
+        ):
+            kind = ("cube" if cube else "image") + (" array" if layered else "")
+            raise ArgumentError(f"an array of shape {array.shape} is not a {format} {kind}")
+        count = 2**32 - 1 if levels == "all" else int(convert(levels, np.uint16, "levels"))
+        layers = array.shape[0] if layered else 0
+        image = Image(self._handle.image(format, sides[::-1], label, count, layers, cube))
         image.write(array)
         return image
 
     def kernel(
-        self, shader: Shader, constants: Mapping[str, object] | Mapping[int, object] | None = None
+        self,
+        shader: Shader,
+        constants: Constants | None = None,
+        *,
+        subgroup_size: int = 0,
+        full_subgroups: bool = False,
     ) -> Kernel:
         """`constants` sets specialization constants by name or id."""
-        values = {str(key): plain(value, str(key)) for key, value in (constants or {}).items()}
-        kernel = Kernel(self._handle.kernel(shader._handle, values))
+        values = constant_values(constants)
+        handle = self._handle.kernel(shader._handle, values, subgroup_size, full_subgroups)
+        kernel = Kernel(handle, shader._handle.name())
         kernel._interface.check_constants(values)
         return kernel
 
-    def run(
-        self, kernel: Kernel | Shader, grid: Groups | Threads, /, **arguments: object
-    ) -> dict[str, Array]:
+    def translate(self, shader: Shader, constants: Constants | None = None) -> str:
+        """What the driver would get: GLSL for OpenGL, SPIR-V assembly for Vulkan."""
+        return self._handle.translate(shader._handle, constant_values(constants))
+
+    def run(self, kernel: Kernel | Shader, grid: Grid, /, **arguments: object) -> dict[str, Array]:
         """Runs one dispatch to its end.
 
         Each keyword names a resource, a push constant or a uniform. An array that is given for a
         resource is copied to the device. If the shader writes it, the result has its new contents.
         """
-        if isinstance(kernel, Shader):
-            kernel = self.kernel(kernel)
         commands, bound = self._record(kernel, grid, arguments)
-        self._handle.run(commands._handle)
+        self.submit(commands).wait()
         return bound.read_outputs()
 
     def _record(
-        self, kernel: Kernel, grid: Groups | Threads, arguments: dict[str, object]
+        self, kernel: Kernel | Shader, grid: Grid, arguments: Mapping[str, object]
     ) -> tuple[Commands, Bound]:
-        bound = Bound(kernel._interface, arguments, self)
+        if isinstance(kernel, Shader):
+            kernel = self.kernel(kernel)
         commands = self.commands()
-        commands._add(kernel, grid, bound)
-        return commands, bound
+        bound = commands._bind(kernel, arguments, uploads=True)
+        return commands._add(kernel, grid, bound), bound
 
     def commands(self) -> Commands:
-        return Commands(self._handle.commands())
+        return Commands(self)
 
-    def submit(self, commands: Commands) -> None:
-        self._handle.submit(commands._handle)
+    def submit(self, commands: Commands) -> Submission:
+        return Submission(self._handle.submit(commands._handle))
 
     def wait(self) -> None:
         """Waits for all submitted work. Like a read, it raises CheckError for new failures."""
         self._handle.wait()
 
 
+Tolerances = Tolerance | Mapping[str, Tolerance | None]
+
+
+def _to_compare_options(tolerance: Tolerances) -> _core.CompareOptions:
+    options = _core.CompareOptions()
+    if isinstance(tolerance, Tolerance):
+        options.tolerance = tolerance._to_core()
+    elif isinstance(tolerance, Mapping):
+        options.by_label = {
+            name: None if each is None else each._to_core() for name, each in tolerance.items()
+        }
+    else:
+        raise ArgumentError(f"a tolerance is a Tolerance, such as Tolerance(abs={tolerance!r})")
+    return options
+
+
 def open_device(
     backend: str | None = None,
     device: int | str = "",
     *,
-    check: bool | Check | Iterable[Check] = False,
+    check: bool | str | Iterable[str] = False,
     validate: bool = False,
     timeout: float | None = None,
-    tolerance: Tolerance | None = None,
+    tolerance: Tolerances | None = None,
+    robust: bool = True,
+    cache: bool = True,
+    capture: Path = "",
+    loop_budget: int | None = None,
+    reference_budget: int | None = None,
 ) -> Device:
     """Opens a device, by index or part of its name.
 
-    "both" runs all work on Vulkan and OpenGL, and compares floats within `tolerance`. `check=True`
-    turns on every check but "non_finite".
+    "both" runs all work on Vulkan and OpenGL, and compares within `tolerance`: one for all floats,
+    or one for each label. `check=True` turns on every check but "non_finite".
     """
     if isinstance(check, bool):
         checks = ["1"] if check else []
     else:
         checks = [check] if isinstance(check, str) else list(check)
-    if tolerance is not None and not all(0 <= x < 2**63 for x in astuple(tolerance)):
-        raise ArgumentError("a tolerance needs numbers from 0 up")
+    options = _core.DeviceOptions()
+    options.device, options.capture = str(device), capture
+    options.validate, options.robust, options.cache = validate, robust, cache
+    options.set_budgets(loop_budget, reference_budget)
     inbox = _core.Inbox()
-    limits = None if tolerance is None else astuple(tolerance)
-    return Device(_core.open(backend, str(device), checks, validate, timeout, limits, inbox), inbox)
+    how = None if tolerance is None else _to_compare_options(tolerance)
+    return Device(_core.open(options, backend or "", checks, timeout, how, inbox), inbox)
 
 
 def list_devices() -> list[DeviceInfo]:

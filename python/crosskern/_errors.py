@@ -2,6 +2,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ._display import html_table
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -20,6 +22,22 @@ class Finding:
     invocation: tuple[int, int, int]
     count: int
     step: int
+
+    def __repr__(self) -> str:
+        return f"<Finding {self.kind}: {self.message}>"
+
+
+def findings_as_html(caption: str, findings: Sequence[Finding]) -> str:
+    return html_table(
+        caption, ["Kind", "Message"], ([each.kind, each.message] for each in findings)
+    )
+
+
+class Findings(list[Finding]):
+    """A list that shows as a table in a notebook."""
+
+    def _repr_html_(self) -> str:
+        return findings_as_html(f"Findings: {len(self)}", self)
 
 
 class Error(Exception):

@@ -66,7 +66,7 @@ class Interface:
 
     def check_constants(self, values: dict[str, object]) -> None:
         """The same for specialization constants."""
-        for number, name, type_name in self._constants:
+        for number, name, type_name, _ in self._constants:
             value = values.get(name, values.get(str(number)))
             if isinstance(value, int) and type_name in _FLOAT_TYPES:
                 convert(value, _FLOAT_TYPES[type_name], name or str(number))

@@ -1,12 +1,41 @@
-from dataclasses import dataclass
-from typing import Any, Literal
+import math
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from . import _core
-from ._arrays import Array, as_bytes, convert, to_array
+from ._arrays import Array, as_bytes, convert, to_array, to_dtype
 from ._errors import ArgumentError
+
+if TYPE_CHECKING:
+    from ._device import Device
+
+CPU, CUDA = 1, 2  # As DLPack numbers them.
+
+
+class Readback:
+    """Contents on their way to the host. It may outlive what it was read from."""
+
+    def __init__(
+        self, handle: _core.Readback, shape: tuple[int, ...], dtype: np.dtype[Any]
+    ) -> None:
+        self._handle = handle
+        self.shape = shape
+        self.dtype = dtype
+
+    def ready(self) -> bool:
+        return self._handle.ready()
+
+    def get(self) -> Array:
+        """Waits until it is ready, and returns a new array."""
+        array = np.empty(self.shape, self.dtype)
+        self._handle.get(as_bytes(array))
+        return array
+
+    def __repr__(self) -> str:
+        return f"<Readback {self.dtype}{list(self.shape)}>"
 
 
 class _Memory:
@@ -20,11 +49,22 @@ class _Memory:
         self.shape = shape
         self.dtype = dtype
 
+    @property
+    def label(self) -> str:
+        return self._handle.label()
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
     def read(self) -> Array:
         """Waits for earlier work, and returns a new array."""
         array = np.empty(self.shape, self.dtype)
         self._handle.read(as_bytes(array))
         return array
+
+    def read_async(self) -> Readback:
+        return Readback(self._handle.read_async(), self.shape, self.dtype)
 
     def write(self, data: ArrayLike) -> None:
         array = to_array(data, "data")
@@ -32,25 +72,137 @@ class _Memory:
             raise ArgumentError(f"cannot write an array of shape {array.shape} to {self.shape}")
         self._handle.write(as_bytes(convert(data, self.dtype, "data")))
 
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ArgumentError(f"'{self.label}' is not mapped, so an array of it is a copy")
+        return np.asarray(self.read(), dtype)
+
 
 class Buffer(_Memory):
-    """An array in device memory. Device.buffer() and Device.zeros() make one."""
+    """An array in a device's memory. Device.buffer() and Device.zeros() make one."""
 
     _handle: _core.Buffer
+    # These are set for memory that other libraries can have.
+    _kind: Literal["", "mapped", "shareable"] = ""
+    _device: "Device"
+    _cuda: _core.CudaMemory | None = None
+
+    def _part(self, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> "Buffer":
+        part = Buffer(self._handle.slice(offset, math.prod(shape) * dtype.itemsize), shape, dtype)
+        if self._kind:
+            part._kind, part._device, part._cuda = self._kind, self._device, self._cuda
+        return part
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> "Buffer":
+        """Some rows of the same memory."""
+        if not isinstance(rows, slice) or rows.step not in (None, 1) or not self.shape:
+            raise TypeError("a Buffer takes only a slice of its first axis; np.asarray() reads it")
+        taken = range(len(self))[rows]
+        row = math.prod(self.shape[1:]) * self.dtype.itemsize
+        return self._part(taken.start * row, (len(taken), *self.shape[1:]), self.dtype)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if self._kind != "mapped":
+            return super().__array__(dtype, copy)
+        self._device.wait()
+        view = self._handle.mapped(self).view(self.dtype).reshape(self.shape)
+        if copy is False and dtype is not None and np.dtype(dtype) != self.dtype:
+            raise ArgumentError(f"'{self.label}' holds {self.dtype}, so another type is a copy")
+        self._device._lent.add(self)
+        return np.array(view, dtype) if copy else np.asarray(view, dtype)
+
+    def _in_cuda(self) -> _core.CudaMemory:
+        if self._cuda is None:
+            self._cuda = _core.CudaMemory.of(self._handle)
+        return self._cuda
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (CUDA, self._in_cuda().ordinal) if self._kind == "shareable" else (CPU, 0)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: object = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        """Our work on it has ended when this returns, so it is ready on every stream."""
+        target = self.__dlpack_device__() if dl_device is None else tuple(dl_device)
+        if target == (CPU, 0) and (copy or self._kind == "mapped"):
+            array = self.__array__(copy=copy)
+            if np.lib.NumpyVersion(np.__version__) < "2.1.0":
+                return array.__dlpack__()
+            return array.__dlpack__(max_version=max_version)
+        if self._kind != "shareable" or copy or target != self.__dlpack_device__():
+            raise BufferError(
+                f"'{self.label}' cannot get there without a copy. Make it with mapped=True for the"
+                " CPU or with shareable=True for CUDA, or copy it with np.asarray()"
+            )
+        if self.dtype.names:
+            raise BufferError(f"DLPack has no type for the records of '{self.label}'")
+        self._device._lent.add(self)
+        bits = 8 * self.dtype.itemsize
+        return self._in_cuda().capsule(self._handle, self.shape, self.dtype.kind, bits, self)
+
+    def __repr__(self) -> str:
+        return f"<Buffer {self.label!r}: {self.dtype}{list(self.shape)} {self._kind}".strip() + ">"
 
 
 class Image(_Memory):
-    """Its shape is [depth][height][width][channels], without the axes that it lacks."""
+    """Its shape is [layer][face][depth][height][width][channels], without the axes that it lacks.
+
+    That shape, and what is read and written, are those of its first level.
+    """
 
     _handle: _core.Image
+
+    def __init__(self, handle: _core.Image) -> None:
+        self.format = handle.format()
+        self.levels = handle.levels()
+        stored, _ = _core.describe_format(self.format)
+        super().__init__(handle, tuple(handle.shape()), to_dtype(stored))
+
+    def level(self, index: int) -> "Image":
+        return Image(self._handle.level(_index(index)))
+
+    def layer(self, index: int) -> "Image":
+        return Image(self._handle.layer(_index(index)))
+
+    def face(self, index: int) -> "Image":
+        return Image(self._handle.face(_index(index)))
+
+    def __repr__(self) -> str:
+        levels = f" with {self.levels} levels" if self.levels > 1 else ""
+        return f"<Image {self.label!r}: {self.format}{list(self.shape)}{levels}>"
+
+
+def _index(number: int) -> int:
+    return int(convert(number, np.uint32, "index"))
+
+
+Filter = Literal["nearest", "linear"]
+Address = Literal["clamp_to_edge", "clamp_to_border", "repeat", "mirrored_repeat"]
 
 
 @dataclass(frozen=True)
 class Sampler:
-    filter: Literal["nearest", "linear"] = "nearest"
-    address: Literal["clamp_to_edge", "clamp_to_border", "repeat", "mirrored_repeat"] = (
-        "clamp_to_edge"
-    )
+    """The fields are those of C++."""
+
+    filter: Filter = "nearest"
+    address: Address = "clamp_to_edge"
+    _: KW_ONLY
+    min_filter: Filter | None = None
+    level_filter: Filter = "nearest"
+    address_y: Address | None = None
+    address_z: Address | None = None
+    border: str = "transparent_black"
+    min_level: float = 0.0
+    max_level: float = 1000.0
+    compare: str | None = None
 
 
 @dataclass(frozen=True)

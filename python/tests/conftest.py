@@ -2,6 +2,8 @@ import pytest
 
 import crosskern as ck
 
+pytest_plugins = ["pytester"]
+
 
 @pytest.fixture(scope="session", params=["vulkan", "gl"])
 def device(request):
