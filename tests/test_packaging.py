@@ -11,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BACKENDS = ("vulkan", "gl")
+DRIVER_LISTS = ("VK_ICD_FILENAMES", "VK_DRIVER_FILES", "__EGL_VENDOR_LIBRARY_FILENAMES")
 # These test how the parts fit together, and code without optimization builds much sooner.
 QUICK = "-DCMAKE_BUILD_TYPE=None"
 
@@ -45,11 +46,16 @@ def project(tmp_path):
     return shutil.copytree(ROOT / "examples/tutorial", tmp_path / "my project")
 
 
+def runtime_of(program):
+    return Path(re.search(r"libstdc\+\+\S* => (\S+)", run("ldd", program))[1]).resolve()
+
+
 def build_and_run(project, *options, target="all"):
     run("cmake", "-B", "build", "-G", "Ninja", QUICK, *options, cwd=project)
     run("cmake", "--build", "build", "--target", target, cwd=project)
     for backend in BACKENDS:
         assert run(project / "build/saxpy", CROSSKERN_BACKEND=backend) == f"{backend}: 12 24 36\n"
+    assert runtime_of(project / "build/saxpy") == runtime_of(shutil.which("cmake", path="/usr/bin"))
 
 
 def check_prefix(prefix, project):
@@ -59,13 +65,15 @@ def check_prefix(prefix, project):
         run(prefix / "bin/crosskern", "run", "--json", "saxpy.toml", cwd=project).count('"pass"')
         >= 3
     )
-    run(prefix / "bin/crosskern", "conformance", "--filter", "*luminance*", cwd=project)
+    check_command(prefix / "bin/crosskern", project)
+
+
+def check_command(command, project):
+    run(command, "conformance", "--filter", "*luminance*", cwd=project)
     (project / "idle.comp").write_text("#version 450\nvoid main() {}\n")
     run("glslangValidator", "-V", "idle.comp", "-o", "idle.spv", cwd=project)
     program = [ROOT / "build/bin/vulkan_program", "shader=idle.spv", "dispatch", "submit"]
-    captured = run(
-        prefix / "bin/crosskern", "capture", "--out", "cases", "--", *program, cwd=project
-    )
+    captured = run(command, "capture", "--out", "cases", "--", *program, cwd=project)
     assert "captured 1 of 1 kernel" in captured
 
 
@@ -78,8 +86,7 @@ def test_installed_prefix(tmp_path, project):
     timings = run(project / "build/saxpy_benchmark", "--benchmark_min_time=0.01")
     assert all(f"saxpy/{backend}/manual_time" in timings for backend in BACKENDS)
     assert "ERROR" not in timings
-    drivers = ("VK_ICD_FILENAMES", "VK_DRIVER_FILES", "__EGL_VENDOR_LIBRARY_FILENAMES")
-    no_devices = os.environ | dict.fromkeys(drivers, "none.json") | {"CROSSKERN_REQUIRE": ""}
+    no_devices = os.environ | dict.fromkeys(DRIVER_LISTS, "none.json") | {"CROSSKERN_REQUIRE": ""}
     for program in ("saxpy_test", "saxpy_benchmark"):
         done = subprocess.run(project / "build" / program, env=no_devices, capture_output=True)
         assert done.returncode == 1, program
@@ -142,6 +149,8 @@ def test_the_snippets_run(tmp_path):
         "library": snippets("docs/library.md")[2:],
         "kernels": snippets("docs/kernels.md"),
     }
+    engines = ("frames", "vulkan_device", "vulkan_work", "vulkan_semaphores", "gl")
+    pages |= {name: [part] for name, part in zip(engines, snippets("docs/engines.md"), strict=True)}
     for name, parts in pages.items():
         (project / f"{name}.inc").write_text("".join(parts))
     run("cmake", "--install", ROOT / "build", "--prefix", tmp_path / "prefix")
@@ -175,23 +184,61 @@ def test_fetch_content(project):
     assert "api_test" not in run("ninja", "-C", "build", "-t", "targets", "all", cwd=project)
 
 
-@pytest.mark.parametrize("form", ["wheel", "git"])
-def test_python_package(tmp_path, project, form):
+def fresh_venv(tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
-    python = tmp_path / "venv/bin/python"
-    # With these, the second build finds the first one's objects in ccache.
-    quick = {
-        "SKBUILD_CMAKE_BUILD_TYPE": "None",
-        "CCACHE_BASEDIR": str(tmp_path),
-        "TMPDIR": str(tmp_path),
-    }
-    wanted = f"git+{ROOT.as_uri()}"
-    if form == "wheel":
-        run("git", "clone", "-q", ROOT, tmp_path / "source")
-        run(python, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, tmp_path / "source", **quick)
-        shutil.rmtree(tmp_path / "source")
-        (wanted,) = tmp_path.glob("crosskern-*.whl")
-    run(python, "-m", "pip", "install", wanted, **quick)
-    assert run(python, "saxpy.py", cwd=project) == "agree [12. 24. 36.]\n"
-    (package,) = (tmp_path / "venv").glob("lib/*/site-packages/crosskern")
+    return tmp_path / "venv/bin"
+
+
+def cached(name):
+    return re.search(
+        rf"^{name}:\w+=(.*)", (ROOT / "build/CMakeCache.txt").read_text(), re.MULTILINE
+    )[1]
+
+
+# With these, pip's build finds the objects of build/ in ccache.
+AS_BUILT = {
+    "CROSSKERN_TOOLCHAIN": cached("CROSSKERN_TOOLCHAIN") or "base",
+    "SKBUILD_CMAKE_DEFINE": f"CROSSKERN_WERROR={cached('CROSSKERN_WERROR')}",
+    "CC": cached("CMAKE_C_COMPILER"),
+    "CXX": cached("CMAKE_CXX_COMPILER"),
+}
+
+
+def test_the_wheel(tmp_path, project):
+    run(ROOT / "scripts/wheel", tmp_path, **AS_BUILT)
+    (wheel,) = tmp_path.glob("crosskern-*manylinux*.whl")
+    venv = fresh_venv(tmp_path)
+    run(venv / "pip", "install", wheel, "pytest")
+    (package,) = venv.parent.glob("lib/*/site-packages/crosskern")
     assert (package / "py.typed").exists() and (package / "_core.pyi").exists()
+    for binary in (package / "bin/crosskern", *package.glob("_core*.so")):
+        outside = re.findall(
+            rf"(lib[\w+]+)\S* => (?!{re.escape(str(venv.parent))})", run("ldd", binary)
+        )
+        assert set(outside) <= {"libc", "libm", "librt", "libz", "libgcc_s", "libstdc++"}
+
+    assert run(venv / "python", "saxpy.py", cwd=project) == "agree [12. 24. 36.]\n"
+    no_drivers = [f"{name}=none.json" for name in DRIVER_LISTS]
+    judged = ["crosskern", "run", "saxpy.toml", "--json", "--backend", "reference"]
+    assert '"pass"' in run(
+        "env", f"PATH={venv}", *no_drivers, *judged, cwd=project, CROSSKERN_REQUIRE=""
+    )
+    check_command(venv / "crosskern", project)
+    (project / "test_it.py").write_text("def test_it(ck_device):\n    assert ck_device.info.name\n")
+    assert "2 passed" in run(venv / "pytest", "test_it.py", cwd=project)
+    if AS_BUILT["CROSSKERN_TOOLCHAIN"] != "base":
+        matrices = "#version 450\n#extension GL_KHR_cooperative_matrix : require\nvoid main() {}"
+        for first in ("numpy", "crosskern"):
+            run(
+                venv / "python",
+                "-c",
+                f"import {first}, crosskern; crosskern.Shader.from_source({matrices!r})",
+            )
+
+
+def test_pip_installs_from_git(tmp_path, project):
+    venv = fresh_venv(tmp_path)
+    in_its_copy = {"CCACHE_BASEDIR": str(tmp_path), "TMPDIR": str(tmp_path)}
+    run(venv / "pip", "install", f"git+{ROOT.as_uri()}", **AS_BUILT, **in_its_copy)
+    assert run(venv / "python", "saxpy.py", cwd=project) == "agree [12. 24. 36.]\n"
+    run(venv / "crosskern", "run", "saxpy.toml", cwd=project)
