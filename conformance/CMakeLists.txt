@@ -5,6 +5,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(PNG 1.6.31 REQUIRED)
 find_package(JPEG REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
 
@@ -16,7 +17,7 @@ add_library(crosskern_conformance STATIC ${sources})
 target_link_libraries(crosskern_conformance
   PUBLIC crosskern_support crosskern_kernel_checks
   PRIVATE crosskern_glslang nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
-          crosskern_hdr PNG::PNG JPEG::JPEG PkgConfig::EXIF)
+          crosskern_hdr PNG::PNG JPEG::JPEG ZLIB::ZLIB PkgConfig::EXIF)
 
 file(GLOB_RECURSE cases CONFIGURE_DEPENDS suite/cases/*)
 crosskern_embed_files(crosskern_conformance NAME crosskern::conformance::suite_files

@@ -28,12 +28,32 @@ int urgency(const Row& row) {
   return most;
 }
 
-std::string pictures(const std::vector<Thumbnail>& all, const std::string& owner) {
+/// What viewer.js reads.
+std::string attributes(const Texels& texels, const std::string& column) {
+  std::vector<std::string> levels;
+  levels.reserve(texels.levels.size());
+  for (const auto& sides : texels.levels) levels.push_back(fmt::format("[{}]", fmt::join(sides, ",")));
+  return fmt::format(
+      R"( data-image="{}" data-owner="{}" data-format="{}" data-scalar="{}" data-channels="{}")"
+      R"( data-white="{}" data-levels="[{}]" data-slices="{}" data-numbers="{}")",
+      escape(texels.image), texels.expected ? "expected" : escape(column), escape(texels.format),
+      escape(texels.scalar), texels.channels, texels.white, fmt::join(levels, ","),
+      escape(fmt::format("{}", fmt::join(texels.slices, ";"))), escape(texels.numbers));
+}
+
+std::string pictures(const std::vector<Thumbnail>& all, const std::string& column) {
   std::string html;
   for (const Thumbnail& picture : all) {
-    html += fmt::format(
-        R"(<figure><img alt="{0}" src="data:image/png;base64,{1}"><figcaption>{0}</figcaption></figure>)",
-        escape(owner + picture.title), escape(picture.png));
+    const std::string title = escape((column.empty() ? "" : column + ": ") + picture.title);
+    std::string image =
+        fmt::format(R"(<img alt="{}" src="data:image/png;base64,{}">)", title, escape(picture.png));
+    const bool opens = picture.texels && !picture.texels->numbers.empty();
+    if (opens) {
+      image = fmt::format(R"(<button class="inspect" title="Open the viewer"{}>{}</button>)",
+                          attributes(*picture.texels, column), image);
+    }
+    html += fmt::format("<figure>{}<figcaption>{}{}</figcaption></figure>", image, title,
+                        picture.texels && !opens ? " (no room on this page for its values)" : "");
   }
   return html;
 }
@@ -84,7 +104,7 @@ std::string details(const Row& row) {
       html += fmt::format("<pre><b>{}</b> {}</pre>", escape(cell.column), escape(message));
     html += findings(cell);
     if (cell.timing) html += timing_details(cell);
-    images += pictures(cell.pictures, cell.column + ": ");
+    images += pictures(cell.pictures, cell.column);
   }
   if (!row.message.empty() && std::ranges::count(row.cells, row.message, &Cell::message) == 0) {
     html += fmt::format("<pre>{}</pre>", escape(row.message));
@@ -213,11 +233,11 @@ std::string to_html(const Report& report) {
 <output id="shown"></output></div>
 <div class="scroll">{}</table></div>
 {}</main>
-<script>{}</script>
+{}<script>{}{}</script>
 </html>
 )",
                      escape(report.command), page_files().at("page.css"), header(report), table,
-                     sweep_plots(report) + coverage(report), page_files().at("page.js"));
+                     sweep_plots(report) + coverage(report), page_files().at("viewer.html"), page_files().at("page.js"), page_files().at("viewer.js"));
 }
 
 }  // namespace crosskern::cli

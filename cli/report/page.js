@@ -18,7 +18,7 @@ function applyFilters() {
 nameFilter.addEventListener("input", applyFilters);
 statusFilter.addEventListener("change", applyFilters);
 table.addEventListener("click", (event) => {
-  const button = event.target.closest("button");
+  const button = event.target.closest("th button");
   if (!button) return;
   const details = button.closest("tr").nextElementSibling;
   details.hidden = !details.hidden;

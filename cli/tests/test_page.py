@@ -12,6 +12,32 @@ from harness import DISAGREEING_IMAGE, HERE, OUT_OF_RANGE, PASSING, CliTest
 VISIBLE = "[...cases.tBodies].filter(b => b.offsetHeight).map(b => b.rows[0].cells[0].textContent)"
 
 
+# Texel (x, y) of layer z gets (x + level / 4, y, z, 1), and the expectation has one wrong number.
+LEVELS = """
+[images.stack]
+format = "rgba16f"
+size = [4, 2]
+levels = 2
+layers = 2
+[[steps]]
+source = '''
+#version 450
+layout(local_size_x = 1) in;
+layout(rgba16f, binding = 0) writeonly uniform image2DArray large;
+layout(rgba16f, binding = 1) writeonly uniform image2DArray small;
+void main() {
+  ivec3 p = ivec3(gl_GlobalInvocationID);
+  imageStore(large, p, vec4(p, 1));
+  if (p.x < 2 && p.y < 1) imageStore(small, p, vec4(p, 1) + vec4(0.25, 0, 0, 0));
+}
+'''
+bind = { large = { image = "stack", level = 0 }, small = { image = "stack", level = 1 } }
+groups = [4, 2, 2]
+[expect.stack]
+values = %s
+"""
+
+
 def luminance(colour):
     red, green, blue = ((int(c) / 255) ** 2.2 for c in re.findall(r"\d+", colour)[:3])
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue
@@ -67,6 +93,63 @@ class Page(CliTest):
             "[...document.images].map(i => [i.naturalWidth, i.naturalHeight])"
         )
         self.assertEqual(sizes, [[4, 3]] * 4)
+
+    def choose(self, control, value):
+        self.browser.value(
+            f"view.{control}.value = {value!r};"
+            f"view.{control}.dispatchEvent(new Event('input', {{bubbles: true}}))"
+        )
+
+    def pixels(self, x, y):
+        return self.browser.value(
+            "[...panes.querySelectorAll('canvas')].map(canvas => "
+            f"[...canvas.getContext('2d').getImageData({x}, {y}, 1, 1).data.slice(0, 3)])"
+        )
+
+    def test_the_viewer_shows_levels_layers_and_values(self):
+        texels = [
+            [x + level / 4, y, z, 1]
+            for level in (0, 1)
+            for z in (0, 1)
+            for y in range(2 >> level)
+            for x in range(4 >> level)
+        ]
+        texels[-1][1] = 0.5
+        case = self.write("a.toml", LEVELS % [number for texel in texels for number in texel])
+        self.show("run", case, status="wrong")
+        self.browser.value(
+            "new Promise(done => { new MutationObserver(() => done()).observe(panes, "
+            "{childList: true}); document.querySelector('.inspect').click() })"
+        )
+        captions = "[...panes.querySelectorAll('figcaption')].map(c => c.textContent)"
+        self.assertEqual(
+            self.browser.value(captions), ["vulkan", "expected", "gl", "difference: in 0 texels"]
+        )
+        self.assertEqual(self.pixels(3, 1), [[191, 64, 0]] * 3 + [[0, 0, 0]])
+
+        self.choose("level", "1: 2 x 1")
+        self.choose("layer", "layer 1")
+        self.choose("exposure", "0")
+        self.choose("channel", "G")
+        self.assertEqual(self.browser.value(captions)[3], "difference: in 1 texel, by at most 0.5")
+        self.assertEqual(self.pixels(1, 0), [[0] * 3, [128] * 3, [0] * 3, [255] * 3])
+
+        self.choose("zoom", "5")
+        box = self.browser.value("panes.querySelector('canvas').getBoundingClientRect().toJSON()")
+        self.assertEqual((box["width"], box["height"]), (128, 64))
+        self.browser.send(
+            "Input.dispatchMouseEvent", type="mouseMoved", x=box["x"] + 100, y=box["y"] + 10
+        )
+        self.assertEqual(
+            self.browser.value("[...values.rows].map(r => [...r.cells].map(c => c.textContent))"),
+            [
+                ["x 1, y 0", "R", "G", "B", "A"],
+                ["vulkan", "1.25", "0", "1", "1"],
+                ["expected", "1.25", "0.5", "1", "1"],
+                ["gl", "1.25", "0", "1", "1"],
+                ["difference", "0", "0.5", "0", "0"],
+            ],
+        )
 
     def test_two_thousand_rows_with_failures_first_and_a_filter(self):
         report = json.loads((HERE / "stored/run-1.json").read_text())

@@ -25,7 +25,14 @@ void fields(auto& io, Column& v) {
   io.extra("uuid", v.uuid);
   io.extra("peak_bytes_per_second", v.peak_bytes_per_second).extra("peak_flops", v.peak_flops);
 }
-void fields(auto& io, Thumbnail& v) { io.field("title", v.title).field("png", v.png); }
+void fields(auto& io, Texels& v) {
+  io.field("image", v.image).field("expected", v.expected).field("format", v.format);
+  io.field("scalar", v.scalar).field("channels", v.channels).field("white", v.white);
+  io.field("levels", v.levels).field("slices", v.slices).field("numbers", v.numbers);
+}
+void fields(auto& io, Thumbnail& v) {
+  io.field("title", v.title).field("png", v.png).extra("texels", v.texels);
+}
 void fields(auto& io, Excerpt& v) {
   io.field("file", v.file).field("line", v.line).field("text", v.text);
 }

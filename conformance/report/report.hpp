@@ -50,9 +50,23 @@ Column describe_column(std::string label, const DeviceInfo& info);
 /// Says if the two APIs may be on different devices. A GPU's name does not tell it from its twin.
 std::optional<std::string> different_devices(const std::vector<Column>& columns);
 
+/// An image's own numbers, for the page's viewer.
+struct Texels {
+  std::string image;  ///< Its name in the case.
+  bool expected = false;
+  std::string format;
+  std::string scalar;  ///< Of `numbers`.
+  std::uint32_t channels = 1;
+  double white = 1;
+  std::vector<std::vector<std::uint32_t>> levels;  ///< The width, height and depth of each.
+  std::vector<std::string> slices;                 ///< The name of each layer and face.
+  std::string numbers;  ///< Deflated, in Base64. Empty if there was no room for them.
+};
+
 struct Thumbnail {
   std::string title;
   std::string png;  ///< In Base64.
+  std::optional<Texels> texels;
 };
 
 /// A numbered line of a shader.

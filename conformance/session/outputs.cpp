@@ -16,6 +16,9 @@ namespace {
 
 constexpr std::uint32_t thumbnail_side = 256;
 constexpr std::size_t thumbnails_per_cell = 6;
+constexpr std::size_t most_image_bytes = std::size_t{64} << 20U;
+constexpr std::size_t room_for_failures = std::size_t{256} << 20U;
+constexpr std::size_t room_for_passes = std::size_t{32} << 20U;
 
 std::string base64(std::string_view bytes) {
   using namespace boost::archive::iterators;
@@ -25,7 +28,49 @@ std::string base64(std::string_view bytes) {
   return text;
 }
 
+Texels texels_of(const Storage& image, std::span<const std::byte> stored, bool expected) {
+  const support::ImageShape shape = image.image();
+  const bool fits = stored.size() <= most_image_bytes;
+  const Array plain = plain_numbers(shape.format, stored.first(fits ? stored.size() : 0));
+  Texels texels{.image = image.name,
+                .expected = expected,
+                .format = std::string(name(shape.format)),
+                .scalar = std::string(name(plain.scalar)),
+                .channels = static_cast<std::uint32_t>(plain.shape[1]),
+                .white = is_packed(shape.format) && !holds_floats(shape.format)
+                             ? 1023
+                             : unit_of(shape.format),
+                .numbers = fits ? base64(deflated(plain.bytes)) : ""};
+  for (std::uint32_t level = 0; level < shape.levels; ++level) {
+    const Extent extent = shape.extent_of(level);
+    texels.levels.push_back({extent.width, extent.height, extent.depth});
+  }
+  support::ImageShape first_level = shape;
+  first_level.levels = 1;
+  for (std::uint32_t slice = 0; slice < shape.slices(); ++slice)
+    texels.slices.push_back(slice_name(first_level, {.first_slice = slice}));
+  return texels;
+}
+
 }  // namespace
+
+void TexelRoom::fit(Row& row) {
+  const std::size_t room = row.status == Status::pass ? room_for_passes : room_for_failures;
+  std::vector<std::string*> all;
+  std::size_t size = 0;
+  for (Cell& cell : row.cells) {
+    for (Thumbnail& picture : cell.pictures) {
+      if (!picture.texels) continue;
+      all.push_back(&picture.texels->numbers);
+      size += all.back()->size();
+    }
+  }
+  if (used_ + size <= room) {
+    used_ += size;
+    return;
+  }
+  for (std::string* numbers : all) std::string().swap(*numbers);
+}
 
 void Outputs::claim_files(const std::string& column) const {
   if (!options_.out) return;
@@ -39,13 +84,15 @@ void Outputs::claim_files(const std::string& column) const {
   }
 }
 
-void Outputs::add_picture(const Bitmap& bitmap, const std::filesystem::path& path,
-                          std::string title, bool is_heat, std::vector<Thumbnail>* pictures) const {
+Thumbnail* Outputs::add_picture(const Bitmap& bitmap, const std::filesystem::path& path,
+                                std::string title, bool is_heat,
+                                std::vector<Thumbnail>* pictures) const {
   if (options_.out) options_.out->write(path, encode_png(bitmap));
-  if (options_.pictures && pictures != nullptr && pictures->size() < thumbnails_per_cell) {
-    pictures->push_back(
-        {std::move(title), base64(encode_png(shrink(bitmap, thumbnail_side, is_heat)))});
-  }
+  if (!options_.pictures || pictures == nullptr || pictures->size() >= thumbnails_per_cell)
+    return nullptr;
+  pictures->push_back(
+      {std::move(title), base64(encode_png(shrink(bitmap, thumbnail_side, is_heat)))});
+  return &pictures->back();
 }
 
 void Outputs::add_results(Execution& execution, Cell& cell) const {
@@ -71,8 +118,10 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
     const bool shown =
         writes(execution.access(i)) && (!test_.imported || cell.status != Status::pass);
     if (!storage.extent || !(options_.out || (options_.pictures && shown))) continue;
-    add_picture(render_image(storage.image(), execution.contents(i)), folder / (stem + ".png"),
+    Thumbnail* result =
+        add_picture(render_image(storage.image(), execution.contents(i)), folder / (stem + ".png"),
                 storage.name, false, shown ? &cell.pictures : nullptr);
+    if (result != nullptr) result->texels = texels_of(storage, execution.contents(i), false);
     const ContentsOf contents = [&](std::size_t index) -> const Bytes& {
       return execution.contents(index);
     };
@@ -82,10 +131,14 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
           !verify(test_, expectation, contents, {})) {
         continue;
       }
-      add_picture(render_heat(storage.image(), support::heat(*storage.format, expected->values,
+      Thumbnail* error = add_picture(render_heat(storage.image(), support::heat(*storage.format, expected->values,
                                                              execution.contents(i))),
                   folder / (stem + ".error.png"), storage.name + ": distance from the expectation",
                   true, &cell.pictures);
+      if (error != nullptr && expected->relation == Relation::equal &&
+          expected->selection.offset == 0 &&
+          expected->values.size() >= storage.image().offset_of(1))
+        error->texels = texels_of(storage, expected->values, true);
     }
   }
 }

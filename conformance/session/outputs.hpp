@@ -23,11 +23,22 @@ class Outputs {
                       const std::vector<float>& heat, Row& row) const;
 
  private:
-  void add_picture(const Bitmap& bitmap, const std::filesystem::path& path, std::string title,
+  /// Null if the page does not show it.
+  Thumbnail* add_picture(const Bitmap& bitmap, const std::filesystem::path& path, std::string title,
                    bool is_heat, std::vector<Thumbnail>* pictures) const;
 
   const Case& test_;
   const RunOptions& options_;
+};
+
+/// Keeps a page small enough to open. Failures have more room than passes.
+class TexelRoom {
+ public:
+  /// Drops the numbers of the row's images if they do not fit beside those of the rows before.
+  void fit(Row& row);
+
+ private:
+  std::size_t used_ = 0;
 };
 
 }  // namespace crosskern::conformance

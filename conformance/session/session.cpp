@@ -1,3 +1,4 @@
+#include "conformance/session/outputs.hpp"
 #include "conformance/session/session.hpp"
 
 #include <fmt/chrono.h>
@@ -91,12 +92,14 @@ class Session {
       submit(rows.size() - 1, rows.back(), false);
     }
     std::vector<bool> done(jobs_.size());
+    TexelRoom room;
     for (std::size_t count = 0, oldest = 0; count < jobs_.size() && interruption() == 0;) {
       while (done[oldest]) ++oldest;
       if (progress) progress(count, jobs_.size(), jobs_[oldest].name());
       auto reply = pool_.next(std::chrono::milliseconds(200));
       if (!reply || !finish(*reply, rows[reply->id])) continue;
       done[reply->id] = true;
+      room.fit(rows[reply->id]);
       ++count;
     }
     for (std::size_t i = 0; i < rows.size(); ++i) {

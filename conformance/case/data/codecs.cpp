@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <libexif/exif-data.h>
 #include <png.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -247,6 +248,16 @@ std::string encode_png(const Bitmap& bitmap) {
   }
   file.resize(size);
   return file;
+}
+
+std::string deflated(std::span<const std::byte> bytes) {
+  uLongf size = compressBound(bytes.size());
+  std::string packed(size, '\0');
+  if (compress2(reinterpret_cast<Bytef*>(packed.data()), &size,
+                reinterpret_cast<const Bytef*>(bytes.data()), bytes.size(), Z_BEST_SPEED) != Z_OK)
+    throw std::bad_alloc();
+  packed.resize(size);
+  return packed;
 }
 
 }  // namespace crosskern::conformance

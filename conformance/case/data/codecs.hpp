@@ -1,7 +1,8 @@
-// PNG and JPEG files to samples and back. Only codecs.cpp sees libpng, libjpeg and libexif.
+// PNG and JPEG files to samples and back. Only codecs.cpp sees the libraries for them.
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,5 +30,7 @@ struct Bitmap {
 };
 
 std::string encode_png(const Bitmap& bitmap);
+/// In zlib's format, which browsers read.
+std::string deflated(std::span<const std::byte> bytes);
 
 }  // namespace crosskern::conformance

@@ -130,6 +130,26 @@ bool holds_floats(Format format) {
   return is_float(describe(format).stored) || format == Format::r11f_g11f_b10f;
 }
 
+Array plain_numbers(Format format, std::span<const std::byte> stored) {
+  const FormatInfo& info = describe(format);
+  const std::uint64_t texels = stored.size() / info.size;
+  if (!info.packed && info.stored != Scalar::f16)
+    return {info.stored, {texels, info.channels}, Bytes(stored.begin(), stored.end())};
+  const std::uint32_t channels = !info.packed                       ? info.channels
+                                 : format == Format::r11f_g11f_b10f ? 3
+                                                                    : 4;
+  std::vector<float> numbers;
+  for (std::uint64_t i = 0; i < texels; ++i) {
+    const auto colour = load_texel(format, &stored[i * info.size]);
+    for (std::uint32_t c = 0; c < channels; ++c) {
+      const double whole = std::round(colour[c] * (c == 3 ? 3 : 1023));
+      numbers.push_back(static_cast<float>(holds_floats(format) ? colour[c] : whole));
+    }
+  }
+  const auto bytes = std::as_bytes(std::span(numbers));
+  return {Scalar::f32, {texels, channels}, Bytes(bytes.begin(), bytes.end())};
+}
+
 // A picture shows level 0, with each slice under the one before.
 static std::uint32_t rows_of(const support::ImageShape& shape) {
   return shape.extent.height * shape.extent.depth * shape.slices();
