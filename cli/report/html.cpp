@@ -29,10 +29,11 @@ int urgency(const Row& row) {
 }
 
 /// What viewer.js reads.
-std::string attributes(const Texels& texels, const std::string& column) {
+std::string attributes(const ImageValues& texels, const std::string& column) {
   std::vector<std::string> levels;
   levels.reserve(texels.levels.size());
-  for (const auto& sides : texels.levels) levels.push_back(fmt::format("[{}]", fmt::join(sides, ",")));
+  for (const auto& sides : texels.levels)
+    levels.push_back(fmt::format("[{}]", fmt::join(sides, ",")));
   return fmt::format(
       R"( data-image="{}" data-owner="{}" data-format="{}" data-scalar="{}" data-channels="{}")"
       R"( data-white="{}" data-levels="[{}]" data-slices="{}" data-numbers="{}")",
@@ -237,7 +238,8 @@ std::string to_html(const Report& report) {
 </html>
 )",
                      escape(report.command), page_files().at("page.css"), header(report), table,
-                     sweep_plots(report) + coverage(report), page_files().at("viewer.html"), page_files().at("page.js"), page_files().at("viewer.js"));
+                     sweep_plots(report) + coverage(report), page_files().at("viewer.html"),
+                     page_files().at("page.js"), page_files().at("viewer.js"));
 }
 
 }  // namespace crosskern::cli

@@ -25,7 +25,7 @@ void fields(auto& io, Column& v) {
   io.extra("uuid", v.uuid);
   io.extra("peak_bytes_per_second", v.peak_bytes_per_second).extra("peak_flops", v.peak_flops);
 }
-void fields(auto& io, Texels& v) {
+void fields(auto& io, ImageValues& v) {
   io.field("image", v.image).field("expected", v.expected).field("format", v.format);
   io.field("scalar", v.scalar).field("channels", v.channels).field("white", v.white);
   io.field("levels", v.levels).field("slices", v.slices).field("numbers", v.numbers);

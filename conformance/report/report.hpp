@@ -51,7 +51,7 @@ Column describe_column(std::string label, const DeviceInfo& info);
 std::optional<std::string> different_devices(const std::vector<Column>& columns);
 
 /// An image's own numbers, for the page's viewer.
-struct Texels {
+struct ImageValues {
   std::string image;  ///< Its name in the case.
   bool expected = false;
   std::string format;
@@ -66,7 +66,7 @@ struct Texels {
 struct Thumbnail {
   std::string title;
   std::string png;  ///< In Base64.
-  std::optional<Texels> texels;
+  std::optional<ImageValues> texels;
 };
 
 /// A numbered line of a shader.

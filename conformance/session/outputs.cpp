@@ -28,19 +28,19 @@ std::string base64(std::string_view bytes) {
   return text;
 }
 
-Texels texels_of(const Storage& image, std::span<const std::byte> stored, bool expected) {
+ImageValues texels_of(const Storage& image, std::span<const std::byte> stored, bool expected) {
   const support::ImageShape shape = image.image();
   const bool fits = stored.size() <= most_image_bytes;
   const Array plain = plain_numbers(shape.format, stored.first(fits ? stored.size() : 0));
-  Texels texels{.image = image.name,
-                .expected = expected,
-                .format = std::string(name(shape.format)),
-                .scalar = std::string(name(plain.scalar)),
-                .channels = static_cast<std::uint32_t>(plain.shape[1]),
-                .white = is_packed(shape.format) && !holds_floats(shape.format)
-                             ? 1023
-                             : unit_of(shape.format),
-                .numbers = fits ? base64(deflated(plain.bytes)) : ""};
+  ImageValues texels{.image = image.name,
+                     .expected = expected,
+                     .format = std::string(name(shape.format)),
+                     .scalar = std::string(name(plain.scalar)),
+                     .channels = static_cast<std::uint32_t>(plain.shape[1]),
+                     .white = is_packed(shape.format) && !holds_floats(shape.format)
+                                  ? 1023
+                                  : unit_of(shape.format),
+                     .numbers = fits ? base64(deflated(plain.bytes)) : ""};
   for (std::uint32_t level = 0; level < shape.levels; ++level) {
     const Extent extent = shape.extent_of(level);
     texels.levels.push_back({extent.width, extent.height, extent.depth});
@@ -120,7 +120,7 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
     if (!storage.extent || !(options_.out || (options_.pictures && shown))) continue;
     Thumbnail* result =
         add_picture(render_image(storage.image(), execution.contents(i)), folder / (stem + ".png"),
-                storage.name, false, shown ? &cell.pictures : nullptr);
+                    storage.name, false, shown ? &cell.pictures : nullptr);
     if (result != nullptr) result->texels = texels_of(storage, execution.contents(i), false);
     const ContentsOf contents = [&](std::size_t index) -> const Bytes& {
       return execution.contents(index);
@@ -131,10 +131,11 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
           !verify(test_, expectation, contents, {})) {
         continue;
       }
-      Thumbnail* error = add_picture(render_heat(storage.image(), support::heat(*storage.format, expected->values,
-                                                             execution.contents(i))),
-                  folder / (stem + ".error.png"), storage.name + ": distance from the expectation",
-                  true, &cell.pictures);
+      Thumbnail* error = add_picture(
+          render_heat(storage.image(),
+                      support::heat(*storage.format, expected->values, execution.contents(i))),
+          folder / (stem + ".error.png"), storage.name + ": distance from the expectation", true,
+          &cell.pictures);
       if (error != nullptr && expected->relation == Relation::equal &&
           expected->selection.offset == 0 &&
           expected->values.size() >= storage.image().offset_of(1))

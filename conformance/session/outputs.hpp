@@ -25,7 +25,7 @@ class Outputs {
  private:
   /// Null if the page does not show it.
   Thumbnail* add_picture(const Bitmap& bitmap, const std::filesystem::path& path, std::string title,
-                   bool is_heat, std::vector<Thumbnail>* pictures) const;
+                         bool is_heat, std::vector<Thumbnail>* pictures) const;
 
   const Case& test_;
   const RunOptions& options_;

@@ -1,5 +1,5 @@
-#include "conformance/session/outputs.hpp"
 #include "conformance/session/session.hpp"
+#include "conformance/session/outputs.hpp"
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>

@@ -10,6 +10,8 @@
 #include "support/fail.hpp"
 #include "support/number.hpp"
 #include "support/round.hpp"
+#include "support/sampler.hpp"
+#include "support/text.hpp"
 
 namespace crosskern::conformance::shrink::amber {
 namespace {
@@ -63,6 +65,9 @@ std::string vulkan_name(Format format) {
   if (format == Format::r11f_g11f_b10f) return "B10G11R11_UFLOAT_PACK32";
   if (format == Format::rgb10_a2) return "A2B10G10R10_UNORM_PACK32";
   if (format == Format::rgb10_a2ui) return "A2B10G10R10_UINT_PACK32";
+  if (format == Format::rgba8_srgb) return "R8G8B8A8_SRGB";
+  if (format == Format::depth16) return "D16_UNORM";
+  if (format == Format::depth32f) return "D32_SFLOAT";
   const FormatInfo& info = describe(format);
   std::string text;
   for (std::uint32_t i = 0; i < info.channels; ++i)
@@ -70,6 +75,20 @@ std::string vulkan_name(Format format) {
   if (is_float(info.stored)) return text + "_SFLOAT";
   return text + (name(info.stored)[0] == 'i' ? "_S" : "_U") +
          (info.sampled == Scalar::f32 ? "NORM" : "INT");
+}
+
+std::string sampler_words(const Sampler& sampler, Scalar sampled) {
+  const auto [u, v, w] = support::addresses(sampler);
+  std::string text = fmt::format(
+      "MAG_FILTER {} MIN_FILTER {} ADDRESS_MODE_U {} ADDRESS_MODE_V {} ADDRESS_MODE_W {} "
+      "BORDER_COLOR {}_{} MIN_LOD {:#.9g} MAX_LOD {:#.9g}",
+      name(sampler.filter), name(support::min_filter(sampler)), name(u), name(v), name(w),
+      is_float(sampled) ? "float" : "int", name(sampler.border), sampler.min_level,
+      sampler.max_level);
+  if (!sampler.compare) return text;
+  std::string test(name(*sampler.compare));
+  if (*sampler.compare != DepthTest::not_equal) support::replace_all(test, "_equal", "_or_equal");
+  return fmt::format("{} COMPARE on COMPARE_OP {}", text, test);
 }
 
 Scalar unsigned_like(Scalar scalar) {

@@ -10,6 +10,8 @@ namespace crosskern::conformance::shrink::amber {
 
 std::string vulkan_name(Format format);
 std::string type_name(Scalar scalar);
+/// What follows a sampler's name, for an image that a shader sees as `sampled`.
+std::string sampler_words(const Sampler& sampler, Scalar sampled);
 Scalar unsigned_like(Scalar scalar);
 
 /// A `DATA` block.

@@ -131,6 +131,8 @@ class Writer {
 
   void declare(std::size_t index) {
     const Storage& storage = test_.storage[index];
+    if (storage.extent && !storage.image().is_plain())
+      cannot(fmt::format("the contents of the levels, layers or faces of '{}'", storage.name));
     const Bytes bytes = generate(storage.contents, storage.scalar, storage.count);
     const std::optional<Format> format = storage.extent ? storage.format : texel_format(index);
     Scalar scalar = format ? describe(*format).stored : storage.scalar;
@@ -161,22 +163,25 @@ class Writer {
     return name;
   }
 
-  std::string add_sampler(const Sampler& sampler) {
-    constexpr const char* modes[] = {"clamp_to_edge", "clamp_to_border", "repeat",
-                                     "mirrored_repeat"};
+  std::string add_sampler(const Bound& bound) {
     const std::string name = fmt::format("sampler{}", made_++);
-    buffers_ += fmt::format(
-        "SAMPLER {0} MAG_FILTER {1} MIN_FILTER {1} ADDRESS_MODE_U {2} ADDRESS_MODE_V {2} "
-        "ADDRESS_MODE_W {2}\n",
-        name, sampler.filter == Filter::linear ? "linear" : "nearest",
-        modes[static_cast<int>(sampler.address)]);
+    const std::optional<Format> format =
+        bound.range ? test_.storage[bound.range->storage].format : std::nullopt;
+    buffers_ += fmt::format("SAMPLER {} {}\n", name,
+                            sampler_words(bound.sampler.value_or(Sampler{}),
+                                          describe(format.value_or(Format::r32f)).sampled));
     return name;
   }
 
   std::string bind(const Resource& resource, const std::vector<Bound>& elements) {
-    constexpr const char* kinds[] = {
-        "storage",       "uniform", "storage_image",        "combined_image_sampler",
-        "sampled_image", "",        "storage_texel_buffer", "uniform_texel_buffer"};
+    static const std::map<ResourceKind, const char*> kinds{
+        {ResourceKind::storage_buffer, "storage"},
+        {ResourceKind::uniform_buffer, "uniform"},
+        {ResourceKind::storage_image, "storage_image"},
+        {ResourceKind::sampled_image, "combined_image_sampler"},
+        {ResourceKind::texture, "sampled_image"},
+        {ResourceKind::storage_texel_buffer, "storage_texel_buffer"},
+        {ResourceKind::uniform_texel_buffer, "uniform_texel_buffer"}};
     const bool is_sampler = resource.kind == ResourceKind::sampler;
     std::string text = fmt::format("  BIND {}{}", is_sampler ? "SAMPLER" : "BUFFER",
                                    elements.size() > 1 ? "_ARRAY" : "");
@@ -184,17 +189,16 @@ class Writer {
     std::string sizes = " DESCRIPTOR_RANGE";
     bool has_parts = false;
     for (const Bound& bound : elements) {
-      text += " " + (is_sampler ? add_sampler(bound.sampler.value_or(Sampler{}))
-                                : name_of(bound.range->storage));
+      text += " " + (is_sampler ? add_sampler(bound) : name_of(bound.range->storage));
       if (is_sampler) continue;
       has_parts = has_parts || bound.range->offset != 0 || bound.range->size;
       offsets += fmt::format(" {}", bound.range->offset);
       sizes += bound.range->size ? fmt::format(" {}", *bound.range->size) : " -1";
     }
     if (has_parts && resource.block.members.empty()) cannot("a part of a buffer as texels");
-    if (!is_sampler) text += fmt::format(" AS {}", kinds[static_cast<int>(resource.kind)]);
+    if (!is_sampler) text += fmt::format(" AS {}", kinds.at(resource.kind));
     if (resource.kind == ResourceKind::sampled_image)
-      text += " SAMPLER " + add_sampler(elements[0].sampler.value_or(Sampler{}));
+      text += " SAMPLER " + add_sampler(elements[0]);
     return text + slot(resource) + (has_parts ? offsets + sizes : "") + "\n";
   }
 

@@ -103,7 +103,7 @@ TEST(Npy, EveryCutIsRefused) {
 TEST(Pictures, AThumbnailOfAHeatMapKeepsOneHotTexel) {
   std::vector<float> heat(600 * 600);
   heat[599 * 600 + 598] = 1e-9F;
-  const Bitmap small = shrink(render_heat({600, 600}, heat), 256, true);
+  const Bitmap small = shrink(render_heat({.extent = {600, 600}}, heat), 256, true);
   ASSERT_EQ(small.width, 200U);
   EXPECT_EQ(small.rgba[small.rgba.size() - 4], 255);
   EXPECT_EQ(small.rgba[0], 0);

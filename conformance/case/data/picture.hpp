@@ -32,7 +32,7 @@ bool holds_floats(Format format);
 std::map<std::string, std::string> encode_float_pictures(const support::ImageShape& shape,
                                                          std::span<const std::byte> stored);
 
-/// Texels as [texel][channel], in a type that JavaScript has an array of.
+/// The numbers as [texel][channel], in a type that JavaScript has an array of.
 Array plain_numbers(Format format, std::span<const std::byte> stored);
 
 /// Slices go one below the other. Values outside 0 to 1 stretch the scale to their range.
