@@ -7,7 +7,7 @@ if(NOT TARGET Vulkan::Vulkan OR NOT TARGET OpenGL::EGL)
   return()
 endif()
 
-add_executable(crosskern-peers raw_gl.cpp raw_vulkan.cpp server.cpp subjects.cpp)
+add_executable(crosskern-peers raw_gl.cpp raw_vulkan.cpp server.cpp subjects.cpp transfers.cpp)
 target_link_libraries(crosskern-peers PRIVATE crosskern_examples crosskern_workloads
                       nlohmann_json::nlohmann_json Vulkan::Vulkan OpenGL::OpenGL OpenGL::EGL)
 

@@ -21,6 +21,8 @@ LAYERS = (
     Layer(1024, 256, 14, 1, 1),
     Layer(128, 128, 56, 3, 2),
 )
+TRANSFER_BYTES = 256 << 20
+EAGER_CALLS = 1000
 
 Maker = Callable[[], Subject]
 
@@ -71,6 +73,28 @@ class Comparisons:
                     for x in (True, False)
                 )
                 yield [Pair(f"{key}.{backend}", raw, ours)]
+        yield from self.transfers()
+        peer = self.torch("eager", EAGER_CALLS)
+        yield [
+            Pair(f"eager.{name}", peer, self.maker("eager", name, calls=EAGER_CALLS))
+            for name in BACKENDS
+        ]
+
+    def transfers(self) -> Iterator[list[Pair]]:
+        for key, upward in (("upload", True), ("download", False)):
+            for ending, mapped in (("", False), ("_mapped", True)):
+                peer = self.torch("transfer", TRANSFER_BYTES, upward, mapped)
+                yield [
+                    Pair(
+                        f"{key}{ending}.{name}",
+                        peer,
+                        self.maker(
+                            "transfer", name, size=TRANSFER_BYTES, upward=upward, mapped=mapped
+                        ),
+                        headline=name == "vulkan" or not mapped,
+                    )
+                    for name in BACKENDS
+                ]
 
     def maker(self, action: str, backend: str, **request: object) -> Maker:
         return lambda: self.ours.subject(action, backend, **request)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <crosskern/device_info.hpp>
+#include <crosskern/fields.hpp>
 #include <cstdint>
 #include <functional>
 
@@ -12,6 +13,10 @@ layout(local_size_x = 1) in;
 layout(binding = 0, std430) buffer Counter { uint counter[]; };
 void main() { counter[0] += 1; }
 )";
+
+struct Increment {
+  InOut<std::uint32_t> counter;
+};
 
 struct Chain {
   std::function<void()> submit_and_wait;

@@ -2,6 +2,7 @@
 // take turns between it and a peer. A request's "do" is one of:
 //   device                          describes the device of "backend"
 //   conv, workload, resnet, chain   prepares and checks a subject there, and gives its "id"
+//   transfer, eager                 the same
 //   sample                          times subject "id"
 //   clear                           drops all subjects
 // A failure gives "error", and "missing" if this machine lacks a device or feature.
@@ -9,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "subjects.hpp"
+#include "transfers.hpp"
 
 namespace crosskern::bench {
 namespace {
@@ -61,6 +63,9 @@ class Server {
       return resnet_subject(context, request.at("folder").get<std::string>(), flag("half"),
                             precision, flag("host"));
     }
+    if (action == "eager") return eager_subject(device, request.at("calls"));
+    if (action == "transfer")
+      return transfer_subject(device, request.at("size"), flag("upward"), flag("mapped"));
     return workload_subject(device, request.at("name"),
                             flag("small") ? WorkloadSize::small : WorkloadSize::full);
   }

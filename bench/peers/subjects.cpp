@@ -5,7 +5,6 @@
 #include "conformance/kernels/checks.hpp"
 #include "conformance/kernels/jobs.hpp"
 #include "examples/resnet/network.hpp"
-#include "raw.hpp"
 #include "support/timer.hpp"
 
 namespace crosskern::bench {
@@ -13,10 +12,6 @@ namespace {
 
 // As many runs in a row as the peers' CUDA graphs hold.
 constexpr int runs_in_a_row = 20;
-
-struct Increment {
-  InOut<std::uint32_t> counter;
-};
 
 Chain our_chain(const Device& device, std::uint32_t dispatches) {
   const auto kernel = device.kernel<Increment>(Shader::from_source(increment_source));
@@ -83,7 +78,10 @@ Subject chain_subject(const Device& device, std::uint32_t dispatches, bool raw) 
   const DeviceInfo& info = device.info();
   const auto make_raw = info.backend == Backend::vulkan ? raw_vulkan_chain : raw_gl_chain;
   const Chain chain = raw ? make_raw(info, dispatches) : our_chain(device, dispatches);
-  const int runs = dispatches < 100 ? 201 : info.software ? 1 : 11;
+  return counted_subject(chain, dispatches, dispatches < 100 ? 201 : info.software ? 1 : 11);
+}
+
+Subject counted_subject(const Chain& chain, std::uint32_t dispatches, int runs) {
   return {[=] {
     const std::uint32_t before = chain.read_counter();
     const double seconds =

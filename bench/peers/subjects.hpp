@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "bench/workloads/workloads.hpp"
+#include "raw.hpp"
 
 namespace crosskern::bench {
 
@@ -29,5 +30,7 @@ Subject resnet_subject(const kernels::Context& context, const std::filesystem::p
 
 /// Wall time to submit so many dependent dispatches and wait, through crosskern or the raw API.
 Subject chain_subject(const Device& device, std::uint32_t dispatches, bool raw);
+/// The median of so many runs of a chain, whose counter must then have grown by all its dispatches.
+Subject counted_subject(const Chain& chain, std::uint32_t dispatches, int runs);
 
 }  // namespace crosskern::bench

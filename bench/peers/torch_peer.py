@@ -3,6 +3,7 @@
 import copy
 import functools
 import itertools
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,43 @@ def graphed(work: Callable[[], Any], runs: int = RUNS_IN_A_ROW) -> tuple[Subject
 
     sample()
     return Subject(sample), result
+
+
+def by_wall_clock(work: Callable[[], object]) -> Subject:
+    def sample() -> float:
+        start = time.perf_counter()
+        work()
+        torch.cuda.synchronize()
+        return time.perf_counter() - start
+
+    sample()
+    return Subject(sample)
+
+
+def transfer(size: int, upward: bool, pinned: bool) -> Subject:
+    use("f32")
+    host = torch.zeros(size // 4, pin_memory=pinned)
+    far = torch.zeros(size // 4, device="cuda")
+    source, target = (host, far) if upward else (far, host)
+    source.uniform_()
+    subject = by_wall_clock(lambda: target.copy_(source))
+    if not torch.equal(host, far.cpu()):
+        raise WrongError("the transfer changed the numbers")
+    return subject
+
+
+def eager(calls: int) -> Subject:
+    use("f32")
+    counter = torch.zeros(1, device="cuda")
+
+    def work() -> None:
+        for _ in range(calls):
+            counter.add_(1)
+
+    subject = by_wall_clock(work)
+    if counter.item() != calls:
+        raise WrongError(f"{calls} calls counted {counter.item()}")
+    return subject
 
 
 def in_best_layout(

@@ -181,7 +181,7 @@ class Writer {
         {ResourceKind::sampled_image, "combined_image_sampler"},
         {ResourceKind::texture, "sampled_image"},
         {ResourceKind::storage_texel_buffer, "storage_texel_buffer"},
-        {ResourceKind::uniform_texel_buffer, "uniform_texel_buffer"}};
+        {ResourceKind::sampled_texel_buffer, "uniform_texel_buffer"}};
     const bool is_sampler = resource.kind == ResourceKind::sampler;
     std::string text = fmt::format("  BIND {}{}", is_sampler ? "SAMPLER" : "BUFFER",
                                    elements.size() > 1 ? "_ARRAY" : "");
