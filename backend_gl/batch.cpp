@@ -189,6 +189,8 @@ class Recorder {
     const auto& buffer = static_cast<const Buffer&>(*range.buffer);
     if (buffer.memory_object != 0 && std::ranges::count(batch_.imports_, &buffer) == 0)
       batch_.imports_.push_back(&buffer);
+    if (buffer.is_hosts && std::ranges::count(batch_.hosts_buffers, &buffer) == 0)
+      batch_.hosts_buffers.push_back(&buffer);
     return {buffer.name, static_cast<GLintptr>(range.offset), static_cast<GLsizeiptr>(range.size)};
   }
 
@@ -289,8 +291,8 @@ void Batch::record() {
   if (std::exchange(is_recorded_, true)) return;
   if (!texel_views_.empty())
     gl_->DeleteTextures(static_cast<GLsizei>(texel_views_.size()), texel_views_.data());
-  [](auto&... lists) { (lists.clear(), ...); }(units, calls_, bound_, imports_, texel_views_,
-                                               sizes_, push_);
+  [](auto&... lists) { (lists.clear(), ...); }(units, hosts_buffers, calls_, bound_, imports_,
+                                               texel_views_, sizes_, push_);
   Recorder recorder(*this);
   for (const backend::Command& command : commands_) std::visit(recorder, command);
   recorder.finish();
@@ -305,8 +307,14 @@ void Batch::run(std::uint32_t barrier_before) {
 }
 
 void Batch::fetch_timestamps() {
+  if (queries_.empty()) return;
+  // With a host's query buffer bound, our pointer would count as an offset into that.
+  GLint hosts = 0;
+  gl_->GetIntegerv(GL_QUERY_BUFFER_BINDING, &hosts);
+  gl_->BindBuffer(GL_QUERY_BUFFER, 0);
   for (std::size_t i = 0; i < queries_.size(); ++i)
     gl_->GetQueryObjectui64v(queries_[i], GL_QUERY_RESULT, &nanoseconds[i]);
+  gl_->BindBuffer(GL_QUERY_BUFFER, static_cast<GLuint>(hosts));
 }
 
 }  // namespace crosskern::gl

@@ -51,6 +51,7 @@ class Batch : public backend::Batch {
 
   std::uint32_t uses;
   std::vector<Unit> units;  ///< That it binds.
+  std::vector<const Buffer*> hosts_buffers;
   std::vector<GLuint64> nanoseconds;
 
  private:

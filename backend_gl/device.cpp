@@ -55,6 +55,7 @@ Device::Device(std::uint32_t index, const backend::OpenOptions& options)
 }
 
 Device::Device(const GlHost& host, const backend::OpenOptions& options) : gl_(host, options) {
+  host_state_.can_invert = traits().info.extensions.contains("GL_MESA_pack_invert");
   pending_.reserve(reserved_fences);
   timestamp_mask_ = timestamp_mask(*gl_);
 }
@@ -148,6 +149,7 @@ void Device::read_timestamps(backend::Batch& batch, std::span<double> seconds) {
 void Device::run_in_hosts_context(Batch& batch) {
   gl_.worker.enter();
   batch.record();
+  for (const Buffer* hosts : batch.hosts_buffers) hosts->require_usable();
   host_state_.save(*gl_, batch.units);
   gl_->MemoryBarrier(GL_ALL_BARRIER_BITS);
   run(batch, false);

@@ -72,26 +72,20 @@ Device adopt_device(const GlHost& host, const DeviceOptions& options) {
 
 AnyBuffer wrap_buffer(const Device& device, const GlBuffer& buffer, const std::string& label) {
   gl::Context& gl = enter(device);
-  if (gl->IsBuffer(buffer.name) != GL_TRUE)
-    fail(Errc::invalid_argument, "'{}': the context has no buffer {}", label, buffer.name);
-  const auto get = [&](GLenum name) {
-    GLint64 value = 0;
-    gl->GetNamedBufferParameteri64v(buffer.name, name, &value);
-    return static_cast<std::uint64_t>(value);
-  };
-  const std::uint64_t size = get(GL_BUFFER_SIZE);
+  auto hosts = std::make_unique<gl::Buffer>(gl);
+  hosts->is_hosts = true;
+  hosts->identity = hosts->name = buffer.name;
+  hosts->label = label;
+  hosts->require_usable();
+  GLint64 signed_size = 0;
+  gl->GetNamedBufferParameteri64v(buffer.name, GL_BUFFER_SIZE, &signed_size);
+  const auto size = static_cast<std::uint64_t>(signed_size);
   if (buffer.offset >= size || buffer.size > size - buffer.offset) {
     fail(Errc::invalid_argument, "'{}': cannot wrap {} bytes at offset {} of a buffer that has {}",
          label, buffer.size, buffer.offset, size);
   }
-  if (get(GL_BUFFER_MAPPED) != 0 && (get(GL_BUFFER_ACCESS_FLAGS) & GL_MAP_PERSISTENT_BIT) == 0)
-    fail(Errc::invalid_argument,
-         "'{}' is mapped without GL_MAP_PERSISTENT_BIT, so no work can use it", label);
-  auto hosts = std::make_unique<gl::Buffer>(gl);
-  hosts->is_hosts = true;
-  hosts->identity = hosts->name = buffer.name;
-  return backend::wrap(device, std::move(hosts), buffer.offset,
-                       buffer.size != 0 ? buffer.size : size - buffer.offset, label);
+  const std::uint64_t end = hosts->end = buffer.size != 0 ? buffer.offset + buffer.size : size;
+  return backend::wrap(device, std::move(hosts), buffer.offset, end - buffer.offset, label);
 }
 
 Image wrap_image(const Device& device, const GlTexture& texture, const std::string& label) {

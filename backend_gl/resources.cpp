@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "formats.hpp"
+#include "support/fail.hpp"
 #include "support/round.hpp"
 #include "support/sampler.hpp"
 
@@ -58,6 +59,24 @@ void Buffer::allocate(std::uint64_t size, backend::Memory memory) {
     mapped = static_cast<std::byte*>(gl->MapNamedBufferRange(name, 0, length, mapping));
     gl.check("glMapNamedBufferRange", mapped != nullptr);
   });
+}
+
+void Buffer::require_usable() const {
+  const auto get = [&](GLenum what) {
+    GLint64 value = 0;
+    gl->GetNamedBufferParameteri64v(name, what, &value);
+    return static_cast<std::uint64_t>(value);
+  };
+  if (gl->IsBuffer(name) != GL_TRUE)
+    support::fail(Errc::invalid_argument, "'{}': the context has no buffer {}", label, name);
+  if (get(GL_BUFFER_SIZE) < end) {
+    support::fail(Errc::invalid_argument, "'{}' ends at byte {}, but the host's buffer has {}",
+                  label, end, get(GL_BUFFER_SIZE));
+  }
+  if (get(GL_BUFFER_MAPPED) != 0 && (get(GL_BUFFER_ACCESS_FLAGS) & GL_MAP_PERSISTENT_BIT) == 0) {
+    support::fail(Errc::invalid_argument,
+                  "'{}' is mapped without GL_MAP_PERSISTENT_BIT, so no work can use it", label);
+  }
 }
 
 void Buffer::import(backend::ExportedMemory memory) {

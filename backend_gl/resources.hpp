@@ -12,10 +12,14 @@ struct Buffer : backend::Buffer {
   ~Buffer() override;
   void allocate(std::uint64_t size, backend::Memory memory);
   void import(backend::ExportedMemory memory);
+  /// Throws unless work can use the host's buffer now, up to `end`. It runs on the worker.
+  void require_usable() const;
 
   Context& gl;
   GLuint name = 0;
   bool is_hosts = false;
+  std::uint64_t end = 0;  ///< Of what the host has wrapped, which has this label.
+  std::string label;
   GLuint memory_object = 0;
   GLuint semaphore = 0;  ///< Of imported memory, if the driver has them.
 };

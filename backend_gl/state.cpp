@@ -34,6 +34,12 @@ constexpr auto buffer_targets = std::to_array<std::pair<GLenum, GLenum>>({
     {GL_PIXEL_UNPACK_BUFFER, GL_PIXEL_UNPACK_BUFFER_BINDING},
 });
 
+constexpr GLenum pack_invert = 0x8758;
+
+constexpr std::array<GLenum, 6> stages{GL_VERTEX_SHADER,          GL_TESS_CONTROL_SHADER,
+                                       GL_TESS_EVALUATION_SHADER, GL_GEOMETRY_SHADER,
+                                       GL_FRAGMENT_SHADER,        GL_COMPUTE_SHADER};
+
 GLenum texture_query(GLenum target) {
   switch (target) {
     case GL_TEXTURE_1D: return GL_TEXTURE_BINDING_1D;
@@ -97,6 +103,20 @@ void write_unit(Gl gl, const Unit& unit, const Values& values) {
   }
 }
 
+// glUseProgram() resets these choices (OpenGL 4.5, 7.9).
+void read_subroutines(Gl gl, GLint program, GLint pipeline, GLenum stage,
+                      std::vector<GLuint>& chosen) {
+  if (program == 0 && pipeline != 0)
+    gl.GetProgramPipelineiv(static_cast<GLuint>(pipeline), stage, &program);
+  GLint count = 0;
+  if (program != 0) {
+    gl.GetProgramStageiv(static_cast<GLuint>(program), stage,
+                         GL_ACTIVE_SUBROUTINE_UNIFORM_LOCATIONS, &count);
+  }
+  chosen.resize(static_cast<std::size_t>(count));
+  for (GLint i = 0; i < count; ++i) gl.GetUniformSubroutineuiv(stage, i, chosen.data() + i);
+}
+
 void require_replaceable(Gl gl, GLuint program) {
   GLint is_deleted = GL_FALSE;
   if (program != 0) gl.GetProgramiv(program, GL_DELETE_STATUS, &is_deleted);
@@ -123,6 +143,11 @@ void HostState::save(Gl gl, std::span<const Unit> units) {
   for (const auto& [target, query] : buffer_targets) values_.push_back(get(gl, query));
   for (const auto& [name, ours] : pixel_store) values_.push_back(get(gl, name));
   is_seamless_ = gl.IsEnabled(GL_TEXTURE_CUBE_MAP_SEAMLESS) == GL_TRUE;
+  const GLint pipeline = get(gl, GL_PROGRAM_PIPELINE_BINDING);
+  for (std::size_t i = 0; i < stages.size(); ++i)
+    read_subroutines(gl, values_[0], pipeline, stages[i], subroutines_[i]);
+  inverts_ = can_invert && get(gl, pack_invert) != 0;
+  if (inverts_) gl.PixelStorei(pack_invert, GL_FALSE);
   bound_.clear();
   for (const Unit& unit : units) bound_.push_back({unit, read_unit(gl, unit)});
   set_own_state(gl);
@@ -133,6 +158,11 @@ void HostState::restore(Gl gl) const {
   for (const auto& [unit, values] : bound_) write_unit(gl, unit, values);
   auto next = values_.begin();
   gl.UseProgram(static_cast<GLuint>(*next++));
+  for (std::size_t i = 0; i < stages.size(); ++i) {
+    if (const std::vector<GLuint>& chosen = subroutines_[i]; !chosen.empty())
+      gl.UniformSubroutinesuiv(stages[i], static_cast<GLsizei>(chosen.size()), chosen.data());
+  }
+  if (inverts_) gl.PixelStorei(pack_invert, GL_TRUE);
   gl.ActiveTexture(static_cast<GLenum>(*next++));
   for (const auto& [target, query] : buffer_targets)
     gl.BindBuffer(target, static_cast<GLuint>(*next++));

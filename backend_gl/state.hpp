@@ -29,6 +29,8 @@ class HostState {
   void save(const GladGLContext& gl, std::span<const Unit> units);
   void restore(const GladGLContext& gl) const;
 
+  bool can_invert = false;  ///< The driver has GL_PACK_INVERT_MESA.
+
  private:
   struct Bound {
     Unit unit;
@@ -36,7 +38,9 @@ class HostState {
   };
   std::vector<Bound> bound_;
   std::vector<GLint> values_;
+  std::array<std::vector<GLuint>, 6> subroutines_;  ///< For each stage.
   bool is_seamless_ = false;
+  bool inverts_ = false;
 };
 
 }  // namespace crosskern::gl

@@ -4,6 +4,8 @@
 #include <memory_resource>
 
 #include "formats.hpp"
+#include "support/fail.hpp"
+#include "support/sampler.hpp"
 
 namespace crosskern::vulkan {
 namespace {
@@ -12,15 +14,23 @@ bool holds_integers(Format format) { return describe(format).sampled != Scalar::
 
 // A sampler's border must be of its texture's kind ("Instruction/Format/Sampler/Image View
 // Validation"). A separate sampler may meet any of the separate textures.
-bool has_only_integer_textures(const Kernel& kernel,
-                               std::span<const backend::Descriptor> descriptors) {
+bool meets_integers(const Sampler& sampler, const Kernel& kernel,
+                    std::span<const backend::Descriptor> descriptors) {
+  bool integers = false;
+  bool floats = false;
   for (const VkDescriptorSetLayoutBinding& binding : kernel.bindings) {
-    if (binding.descriptorType == VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE &&
-        !holds_integers(descriptors[0].format))
-      return false;
+    if (binding.descriptorType == VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE)
+      (holds_integers(descriptors[0].format) ? integers : floats) = true;
     descriptors = descriptors.subspan(binding.descriptorCount);
   }
-  return true;
+  if (integers && floats && sampler.border != Border::transparent_black &&
+      std::ranges::count(support::addresses(sampler), Address::clamp_to_border) != 0) {
+    support::fail(Errc::unsupported,
+                  "a separate sampler has the border {}, which on Vulkan is either of floats or of "
+                  "integers, and the shader has separate textures of both; use combined samplers",
+                  name(sampler.border));
+  }
+  return integers && !floats;
 }
 
 }  // namespace
@@ -115,7 +125,7 @@ VkDescriptorSet Descriptors::make_set(const Kernel& kernel,
         images[i].sampler =
             samplers_.get(sampler,
                           image != nullptr ? holds_integers(format)
-                                           : has_only_integer_textures(kernel, descriptors),
+                                           : meets_integers(sampler, kernel, descriptors),
                           has_levels);
       }
     }

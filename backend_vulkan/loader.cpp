@@ -79,6 +79,10 @@ Instance::Instance(const VulkanHost& host)
                                                           : entry_point()),
       is_ours_(false) {
   load_functions();
+  if (GetDeviceProcAddr == nullptr || GetPhysicalDeviceProperties2 == nullptr) {
+    fail(Errc::invalid_argument,
+         "vkGetInstanceProcAddr gives no functions of Vulkan 1.1 for the host's instance");
+  }
 }
 
 void Instance::load_functions() {

@@ -12,14 +12,15 @@ target_include_directories(crosskern_glslang SYSTEM INTERFACE "${CROSSKERN_SPIRV
 if(CROSSKERN_TOOLCHAIN AND NOT CROSSKERN_TOOLCHAIN STREQUAL "base")
   # The prefix's lib folder also holds a C++ runtime, loaders and a Mesa build, which must not
   # replace the user's. So only these libraries go on the run path, through a private folder.
-  set(CROSSKERN_PRIVATE_LIBS "${PROJECT_BINARY_DIR}/lib/crosskern")
-  file(MAKE_DIRECTORY "${CROSSKERN_PRIVATE_LIBS}")
+  set(private "${PROJECT_BINARY_DIR}/lib/crosskern")
+  file(MAKE_DIRECTORY "${private}")
   foreach(library libglslang.so.16 libglslang-default-resource-limits.so.16 libSPIRV-Tools-opt.so
                   libSPIRV-Tools.so)
     file(REAL_PATH "${CROSSKERN_TOOLCHAIN}/lib/${library}" original)
-    file(COPY_FILE "${original}" "${CROSSKERN_PRIVATE_LIBS}/${library}" ONLY_IF_DIFFERENT)
-    target_link_libraries(crosskern_glslang INTERFACE "${CROSSKERN_PRIVATE_LIBS}/${library}")
+    file(COPY_FILE "${original}" "${private}/${library}" ONLY_IF_DIFFERENT)
+    list(APPEND CROSSKERN_PRIVATE_LIBS "${private}/${library}")
   endforeach()
+  target_link_libraries(crosskern_glslang INTERFACE ${CROSSKERN_PRIVATE_LIBS})
 
   set(headers "${PROJECT_BINARY_DIR}/toolchain-include")
   file(MAKE_DIRECTORY "${headers}")

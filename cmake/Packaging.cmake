@@ -20,9 +20,7 @@ install(TARGETS ${libraries} ${programs} EXPORT crosskernTargets
 install(DIRECTORY api/include/ shaders/include/ testing/include/ TYPE INCLUDE)
 install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
-if(CROSSKERN_PRIVATE_LIBS)
-  install(DIRECTORY "${CROSSKERN_PRIVATE_LIBS}" TYPE LIB)
-endif()
+install(FILES ${CROSSKERN_PRIVATE_LIBS} DESTINATION "${CMAKE_INSTALL_LIBDIR}/crosskern")
 
 set(config "${CMAKE_INSTALL_LIBDIR}/cmake/crosskern")
 install(EXPORT crosskernTargets NAMESPACE crosskern:: DESTINATION "${config}")

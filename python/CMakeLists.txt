@@ -22,9 +22,7 @@ if(SKBUILD)  # The package is laid out like a prefix, in which the tool finds it
   install(TARGETS crosskern_cli RUNTIME DESTINATION crosskern/bin)
   install(TARGETS crosskern_capture_layer LIBRARY DESTINATION "${libraries}/crosskern-capture")
   install(FILES ../capture_layer/layer/manifest.json DESTINATION "${libraries}/crosskern-capture")
-  if(CROSSKERN_PRIVATE_LIBS)
-    install(DIRECTORY "${CROSSKERN_PRIVATE_LIBS}" DESTINATION "${libraries}")
-  endif()
+  install(FILES ${CROSSKERN_PRIVATE_LIBS} DESTINATION "${libraries}/crosskern")
   return()
 endif()
 

@@ -35,8 +35,8 @@ ImageShape ImageShape::of(Format format, Extent extent, const ImageOptions& opti
   const ImageShape shape{format, extent, options.levels == all_levels ? most : options.levels,
                          options.layers, options.cube};
   if (const char* fault = find_fault(shape, most)) {
-    fail(Errc::invalid_argument, "cannot make '{}', a {}: {}", options.label, to_text(shape),
-         fault);
+    fail(Errc::invalid_argument, "cannot make {}a {}: {}",
+         options.label.empty() ? "" : "'" + options.label + "', ", to_text(shape), fault);
   }
   return shape;
 }

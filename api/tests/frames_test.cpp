@@ -142,6 +142,44 @@ TEST_P(Frames, KernelsAndTheHostShareAMappedBuffer) {
               refused(Errc::invalid_argument, "BufferOptions::mapped"));
 }
 
+TEST_P(Frames, AWriteToAMappedBufferIsThereAtOnceAndAfterEarlierWork) {
+  const auto from = device().buffer<u32>({3, 4}, {.mapped = true});
+  EXPECT_EQ(from.mapped()[1], 4);
+  from.mapped()[0] = 5;
+  const auto to = device().buffer<u32>(2);
+  device().run(device().kernel<Scale>(scale_shader()), Groups{2}, {from, to, {2}});
+  from.slice(1, 1).write(std::vector<u32>{9});
+  EXPECT_EQ(from.mapped()[1], 9);
+  EXPECT_THAT(to.read(), ElementsAre(10, 8));
+}
+
+TEST_P(Frames, TuningTimesEachRunFromTheSameDataAndHeedsFindings) {
+  DeviceOptions checked = options();
+  checked.checks.bounds = true;
+  int findings = 0;
+  checked.on_finding = [&](const Finding&) { ++findings; };
+  const Device own = open_device(checked);
+  const auto list = own.buffer<u32>(2);
+  const Shader append = glsl(R"(#version 450
+    layout(constant_id = 0) const uint STRAY = 0;
+    layout(binding = 0) buffer List { uint count; uint items[]; };
+    void main() { items[STRAY] = 7; items[count++] = 7; })");
+  const std::vector<Candidate> found =
+      tune(own, {.constants = {{"STRAY", {1, 0}}},
+                 .record =
+                     [&](const Variant& variant, Commands& commands) {
+                       commands.dispatch(own.kernel(append, {variant.constants}), Groups{},
+                                         Arguments().bind("List", list));
+                     },
+                 .is_right =
+                     [&] {
+                       return list.read() == std::vector<u32>{1, 7};
+                     }});
+  EXPECT_EQ(to_string(found[0].variant), "STRAY=0");
+  EXPECT_THAT(found[1].rejection, HasSubstr("out-of-range"));
+  EXPECT_EQ(findings, 1);
+}
+
 TEST_P(Frames, TuningRejectsWhatIsWrongAndPutsTheOutputsBack) {
   const auto out = device().buffer<u32>({1, 1, 1, 1});
   std::vector<std::size_t> reported;

@@ -66,6 +66,7 @@ TEST_P(Textures, WhatCannotBeIsRefused) {
               refused(Errc::limit_exceeded, "layers"));
   const Image depth = device().image(Format::depth32f, {1, 1});
   EXPECT_THAT(error_of([&] { depth.write(std::vector{1.5F}); }), invalid("from 0 to 1"));
+  EXPECT_THAT(error_of([&] { device().commands().fill(depth, -1.0F); }), invalid("from 0 to 1"));
 
   const auto sample = [&](const std::string& type, const std::string& at, const Binding& binding) {
     const Shader shader =
@@ -83,6 +84,31 @@ TEST_P(Textures, WhatCannotBeIsRefused) {
               invalid("depth test", "r32f"));
   EXPECT_THAT(sample("sampler2D", "vec2", Sampled(depth, {.min_level = 2, .max_level = 1})),
               invalid("no levels"));
+}
+
+TEST_P(Textures, OneBorderForFloatsAndIntegersIsRightOrRefused) {
+  const Shader shader = glsl(R"(#version 450
+    layout(binding = 0) buffer Out { uint v[]; };
+    layout(binding = 1) uniform sampler s;
+    layout(binding = 2) uniform utexture2D whole;
+    layout(binding = 3) uniform texture2D real;
+    void main() {
+      v[0] = textureLod(usampler2D(whole, s), vec2(5), 0).x;
+      v[1] = uint(textureLod(sampler2D(real, s), vec2(5), 0).x);
+    })");
+  const auto run = [&] {
+    return results<u32>(
+        shader, 2,
+        Arguments()
+            .bind("s", Sampler{.address = Address::clamp_to_border, .border = Border::opaque_white})
+            .bind("whole", device().image(Format::r32ui, {1, 1}))
+            .bind("real", device().image(Format::r32f, {1, 1})));
+  };
+  if (device().info().backend == Backend::vulkan) {
+    EXPECT_THAT(error_of(run), refused(Errc::unsupported, "use combined samplers"));
+  } else {
+    EXPECT_THAT(run(), ElementsAre(1, 1));
+  }
 }
 
 TEST(TextureBarriers, GoOnlyBetweenTheSameLevelsAndLayers) {

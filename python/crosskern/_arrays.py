@@ -62,7 +62,7 @@ def convert(data: ArrayLike, dtype: DTypeLike, name: str) -> Array:
         return np.asarray(array, order="C")
     if not array.dtype.isnative and array.dtype.newbyteorder("=") == target:
         return array.astype(target, order="C")
-    if array.dtype.kind not in "biuf":
+    if array.dtype.kind not in "biuf" or target.names:
         raise ArgumentError(f"'{name}' holds {array.dtype}, which does not convert to {target}")
     with np.errstate(all="ignore"):
         result = array.astype(target, order="C")

@@ -1,5 +1,6 @@
 """Kernels, and lists of work."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -81,12 +82,8 @@ class Dispatch:
     def __init__(
         self, commands: "Commands", kernel: Kernel, grid: Grid, arguments: dict[str, object]
     ) -> None:
-        self._commands, self._kernel, self._grid, self._arguments = (
-            commands,
-            kernel,
-            grid,
-            arguments,
-        )
+        self._commands, self._kernel, self._grid = commands, kernel, grid
+        self._arguments = self._kept(arguments)
         bound = commands._bind(kernel, arguments)
         self._handle = commands._handle.changeable_dispatch(
             kernel._handle, _to_core(grid), bound.bindings, bound.values
@@ -95,12 +92,28 @@ class Dispatch:
     def set(self, grid: Grid | None = None, /, **arguments: object) -> None:
         """Holds for the next submissions. What is not named stays as it was."""
         grid = self._grid if grid is None else grid
+        named = {self._target(name) for name in arguments}
         arguments = {
-            name: each for name, each in self._arguments.items() if name not in arguments
-        } | arguments
+            name: each for name, each in self._arguments.items() if self._target(name) not in named
+        } | self._kept(arguments)
         bound = self._commands._bind(self._kernel, arguments)
         self._handle.set(_to_core(grid), bound.bindings, bound.values)
         self._grid, self._arguments = grid, arguments
+
+    def _target(self, name: str) -> object:
+        """The same for all names of one resource."""
+        resource = self._kernel._interface.resource(name)
+        return name if resource is None else resource["index"]
+
+    def _kept(self, arguments: dict[str, object]) -> dict[str, object]:
+        """Safe from later changes to the caller's arrays and lists."""
+        kept = dict(arguments)
+        for name, each in arguments.items():
+            if self._target(name) == name and not isinstance(each, Buffer | Image):
+                kept[name] = copy.deepcopy(each)
+            elif isinstance(each, list):
+                kept[name] = list(each)
+        return kept
 
     def __repr__(self) -> str:
         return f"<Dispatch of {self._kernel._name!r} on {self._grid}>"
@@ -136,6 +149,9 @@ class Commands:
         """One number, or numbers that repeat, such as a texel's."""
         if not isinstance(target, Buffer | Image):
             raise ArgumentError("only a buffer or image can be filled")
+        is_zero = isinstance(value, int | float) and value == 0
+        if target.dtype.names and is_zero:
+            value = np.zeros(1, target.dtype)
         self._handle.fill(target._handle, as_bytes(convert(value, target.dtype, "value")))
         return self._counted()
 

@@ -129,6 +129,8 @@ class Device:
 
     def import_buffer(self, shareable: Buffer) -> Buffer:
         """Another device's buffer on the same GPU, without a copy."""
+        if not isinstance(shareable, Buffer):
+            raise ArgumentError(f"only a Buffer can be imported, not a {type(shareable).__name__}")
         return Buffer(
             self._handle.import_buffer(shareable._handle), shareable.shape, shareable.dtype
         )

@@ -77,17 +77,19 @@ class DeviceError(Error, RuntimeError):
 class CheckError(Error):
     code = "check_failed"
 
-    def __init__(self, findings: Sequence[Finding]) -> None:
-        super().__init__(findings)
+    def __init__(self, findings: Sequence[Finding], message: str = "") -> None:
+        super().__init__(findings, message)
         self.findings = tuple(findings)
 
     def __str__(self) -> str:
-        return "\n".join(finding.message for finding in self.findings)
+        return self.args[1] or "\n".join(finding.message for finding in self.findings)
 
 
 def from_code(code: str, message: bytes, findings: Sequence[dict[str, Any]]) -> Error:
     if findings:
         return CheckError([Finding(**fields) for fields in findings])
+    if code == CheckError.code:
+        return CheckError([], message.decode(errors="replace"))
     kinds: dict[str, type[Error]] = {
         kind.code: kind for kind in (ArgumentError, ShaderError, FileError, UnsupportedError)
     }

@@ -1,4 +1,5 @@
 import math
+import numbers
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -94,7 +95,12 @@ class Buffer(_Memory):
         return part
 
     def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a buffer of one number has no length")
         return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return self.nbytes > 0
 
     def __getitem__(self, rows: slice) -> "Buffer":
         """Some rows of the same memory."""
@@ -204,6 +210,16 @@ class Sampler:
     max_level: float = 1000.0
     compare: str | None = None
 
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            is_level = name in ("min_level", "max_level")
+            may_lack = getattr(Sampler, name) is None
+            if not isinstance(value, numbers.Real if is_level else str) and not (
+                may_lack and value is None
+            ):
+                wanted = "number" if is_level else "name"
+                raise ArgumentError(f"a sampler's '{name}' is a {wanted}, not {value!r}")
+
 
 @dataclass(frozen=True)
 class Sampled:
@@ -215,6 +231,8 @@ class Sampled:
     def __post_init__(self) -> None:
         if not isinstance(self.image, Image):
             raise ArgumentError("Sampled needs an Image, which Device.image() makes")
+        if not isinstance(self.sampler, Sampler):
+            raise ArgumentError(f"Sampled needs a Sampler, not {self.sampler!r}")
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,8 @@ class _Tensor:
 
 
 def from_dlpack(device: "Device", given: Any, copy: bool, label: str) -> Buffer:
+    if copy and isinstance(given, np.ndarray | Buffer):
+        return device.buffer(np.asarray(given), label=label)
     tensor = _Tensor(given, label or "tensor")
     if not copy:
         if (buffer := tensor.own_memory(device)) is None:

@@ -21,7 +21,7 @@ from ._tensors import as_argument, is_foreign_tensor
 @dataclass(frozen=True)
 class Candidate:
     defines: dict[str, object]
-    constants: dict[str, object]
+    constants: dict[Any, object]
     seconds: float | None
     """Of one run. None if it was rejected."""
     rejection: str
@@ -94,14 +94,21 @@ class _Search:
     ) -> None:
         self.device, self.shader, self.grid, self.arguments = device, shader, grid, arguments
         self.given_defines: dict[str, dict[str, object]] = {}
+        self.given_keys: dict[str, Any] = {}
+        self.bad_calls: list[ArgumentError] = []
         self._bound: Bound | None = None
 
     def defines(self, texts: dict[str, str]) -> dict[str, object]:
         """The values as they were given."""
         return {name: self.given_defines[name][text] for name, text in texts.items()}
 
+    def constants(self, values: dict[str, object]) -> dict[Any, object]:
+        """By the names or numbers that were given."""
+        return {self.given_keys[key]: value for key, value in values.items()}
+
     def record(self, defines: dict[str, str], constants: dict[str, object]) -> object:
-        grid = self.grid(self.defines(defines) | constants) if callable(self.grid) else self.grid
+        variant = self.defines(defines) | self.constants(constants)
+        grid = self.grid(variant) if callable(self.grid) else self.grid
         try:
             kernel = self.device.kernel(self.shader._with_defines(defines), constants)
             # Variants whose blocks are alike share their arrays' memory.
@@ -109,6 +116,8 @@ class _Search:
                 self._bound = self.device.commands()._bind(kernel, self.arguments, uploads=True)
             return self.device.commands()._add(kernel, grid, self._bound)._handle
         except (ArgumentError, ShaderError, UnsupportedError) as error:
+            if isinstance(error, ArgumentError):
+                self.bad_calls.append(error)
             return str(error)
 
     def find_fault(self, expected: Mapping[str, ArrayLike], tolerance: Tolerance | None) -> str:
@@ -147,7 +156,7 @@ def _show_progress(variant: str, done: int, total: int) -> None:
 def tune(
     device: Device,
     shader: Shader,
-    grid: Grid | Callable[[dict[str, Any]], Grid],
+    grid: Grid | Callable[[dict[Any, Any]], Grid],
     /,
     *,
     expected: Mapping[str, ArrayLike],
@@ -168,21 +177,36 @@ def tune(
         raise ArgumentError(f"a tolerance is a Tolerance, such as Tolerance(abs={tolerance!r})")
     search = _Search(device, shader, grid, arguments)
     for name, values in (defines or {}).items():
+        if not shader._mentions(name):
+            raise ArgumentError(f"the shader has no source that mentions the define '{name}'")
         search.given_defines[name] = {macro_text(value): value for value in _choices(name, values)}
+    search.given_keys = {str(key): key for key in constants or {}}
+    choices = {
+        str(key): plain(_choices(key, values), str(key))
+        for key, values in (constants or {}).items()
+    }
+    report = progress if callable(progress) else _show_progress if progress else lambda *_: None
+
+    def on_progress(variant: str, done: int, total: int) -> None:
+        if len(search.bad_calls) == total:  # Then it is the call that is wrong.
+            raise search.bad_calls[0]
+        report(variant, done, total)
+
+    earlier_findings = len(device.findings)
     found = _core.tune(
         device._handle,
         {name: list(values) for name, values in search.given_defines.items()},
-        {
-            str(key): plain(_choices(key, values), str(key))
-            for key, values in (constants or {}).items()
-        },
+        choices,
         search.record,
         lambda: search.find_fault(expected, tolerance),
-        progress if callable(progress) else _show_progress if progress else lambda *_: None,
+        on_progress,
     )
+    # A variant's failure is its rejection, and no failure of the caller's.
+    findings = device.findings
+    findings[earlier_findings:] = [each for each in findings[earlier_findings:] if not each.failure]
     return Tuning(
         tuple(
-            Candidate(search.defines(texts), values, seconds, why)
+            Candidate(search.defines(texts), search.constants(values), seconds, why)
             for texts, values, seconds, why in found
         )
     )

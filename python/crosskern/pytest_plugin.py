@@ -7,7 +7,6 @@ expect one, clear `ck_device.findings` afterwards.
 import contextlib
 import functools
 import os
-from collections.abc import Generator
 
 import pytest
 
@@ -34,7 +33,11 @@ def _required(config: pytest.Config) -> list[str]:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if "ck_device" in metafunc.fixturenames:
+    chosen = any(
+        "ck_device" in str(mark.args[0] if mark.args else mark.kwargs.get("argnames"))
+        for mark in metafunc.definition.iter_markers("parametrize")
+    )
+    if "ck_device" in metafunc.fixturenames and not chosen:
         backends = _required(metafunc.config) or _core.apis()
         metafunc.parametrize("ck_device", backends, indirect=True, scope="session")
 
@@ -50,6 +53,8 @@ def _has_device(backend: str) -> bool:
 def ck_device(request: pytest.FixtureRequest) -> Device:
     """A device with checks on. A missing one is skipped, unless it is required or all are."""
     config = request.config
+    if not hasattr(request, "param"):
+        pytest.fail("ck_device must be an argument of the test or of a fixture", pytrace=False)
     if (
         not _required(config)
         and not _has_device(request.param)
@@ -71,25 +76,20 @@ def _take_failures(item: pytest.Item) -> list[str]:
         device.wait()
     findings = list(device.findings)
     device.findings.clear()
-    if notes := [each.message for each in findings if not each.failure]:
-        item.add_report_section("call", "crosskern", "\n".join(notes))
+    item.add_report_section("call", "crosskern", "\n".join(each.message for each in findings))
     return [each.message for each in findings if each.failure]
 
 
-def _failing_on_findings(item: pytest.Item) -> Generator[None, None, None]:
-    try:
-        yield
-    finally:
-        failures = _take_failures(item)
-    if failures:
+def _fail_on_findings(item: pytest.Item) -> None:
+    if failures := _take_failures(item):
         pytest.fail("\n".join(failures), pytrace=False)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    return (yield from _failing_on_findings(item))
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, None, None]:
-    return (yield from _failing_on_findings(item))
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item, call: "pytest.CallInfo[None]") -> None:
+    if call.when != "setup":
+        found = pytest.CallInfo.from_call(lambda: _fail_on_findings(item), call.when)
+        if found.excinfo and (
+            not call.excinfo or call.excinfo.errisinstance(pytest.skip.Exception)
+        ):
+            call.excinfo = found.excinfo

@@ -32,6 +32,21 @@ def test_a_list_copies_fills_changes_and_times(device):
         commands.copy(a, device.zeros((2, 2), np.int32))
 
 
+def test_a_change_leaves_the_other_arguments_as_they_were_given(device):
+    shader = ck.Shader.from_source("""#version 450
+    layout(binding = 0) buffer X { vec2 x; };
+    layout(push_constant) uniform P { vec2 v; float a; };
+    void main() { x = v + a; }""")
+    v, other, commands = np.ones(2, np.float32), device.zeros(2), device.commands()
+    step = commands.changeable_dispatch(
+        device.kernel(shader), ck.Groups(1), x=device.zeros(2), v=v, a=0
+    )
+    v[0] = 100
+    step.set(X=other, a=2)
+    device.submit(commands)
+    assert_array_equal(other.read(), [3, 3])
+
+
 def test_images_have_levels_layers_and_faces(device):
     faces = np.arange(2 * 6 * 2 * 2, dtype=np.float32).reshape(2, 6, 2, 2)
     cubes = device.image(faces, "r32f", levels="all", layered=True, cube=True)

@@ -44,8 +44,19 @@ def test_tune_rejects_what_is_wrong_or_refused(device, on_device, capsys):
 def test_tune_needs_a_check_that_can_fail(device):
     with pytest.raises(ck.ArgumentError, match="right before anything has run"):
         ck.tune(device, SHADER, ck.Threads(32, 32), expected={"c": A @ A}, a=A, c=A @ A)
-    with pytest.raises(ck.Error, match="none of 1 variants"):
+    with pytest.raises(ck.CheckError, match="none of 1 variants"):
         ck.tune(device, SHADER, ck.Threads(32, 32), expected={"c": A}, a=A, c=0 * A)
+
+
+def test_tune_refuses_a_bad_call(device):
+    call = {"expected": {"c": A @ A}, "a": A, "c": 0 * A}
+    for shader, more, cause in (
+        (SHADER, {"defines": {"TIEL": [4, 8]}}, "mentions the define 'TIEL'"),
+        (ck.Shader.from_spirv(SHADER.spirv), {"defines": {"TILE": [4, 8]}}, "no source"),
+        (SHADER, {"constants": {"STPES": [0, 32]}}, "STPES"),
+    ):
+        with pytest.raises(ck.ArgumentError, match=cause):
+            ck.tune(device, shader, ck.Threads(32, 32), **call, **more)
 
 
 def test_bench_gives_intervals(device):

@@ -1,5 +1,6 @@
 TESTS = """
 import contextlib
+import pytest
 import crosskern as ck
 
 shader = ck.Shader.from_source('''#version 450
@@ -13,6 +14,11 @@ def test_caught(ck_device):
 def test_never_waited(ck_device):
     kernel, x = ck_device.kernel(shader), ck_device.zeros(1)
     ck_device.submit(ck_device.commands().dispatch(kernel, ck.Groups(2), x=x))
+
+@pytest.mark.parametrize("ck_device", ["gl"], indirect=True)
+def test_skipped_afterwards(ck_device):
+    test_caught(ck_device)
+    pytest.skip()
 
 def test_right(ck_device):
     ck_device.run(shader, ck.Groups(2), x=[0, 0])
@@ -31,7 +37,7 @@ def run(pytester, *options):
 
 def test_findings_fail_their_own_test_on_each_backend(pytester):
     result = run(pytester, "--ck-backend", "vulkan,gl")
-    result.assert_outcomes(passed=4, failed=4)
+    result.assert_outcomes(passed=4, failed=5)
     result.stdout.fnmatch_lines(["*:3: out-of-range*", "FAILED*test_never_waited?gl?*"])
 
 

@@ -185,7 +185,9 @@ Region Queue::staging(std::uint64_t size, Memory memory, bool may_wait) {
 }
 
 Region Queue::provide(const Temporary& temporary) {
-  const auto& [stand_in, memory, contents] = temporary;
+  const auto& [stand_in, wanted, contents] = temporary;
+  const Memory memory =
+      is_hosts && wanted == Memory::device && !contents.empty() ? Memory::mapped : wanted;
   const bool is_staging = memory == Memory::upload || memory == Memory::readback;
   Region region = is_staging ? staging(stand_in->size, memory)
                              : Region::all(allocate_buffer(stand_in->size, memory));
@@ -224,10 +226,12 @@ bool Queue::revise(Batch& batch, std::span<const Step> steps) {
   return true;
 }
 
-void Queue::lend(Batch& batch, const std::function<void(backend::Batch&)>& use) {
+void Queue::lend(const std::shared_ptr<Batch>& batch,
+                 const std::function<void(backend::Batch&)>& use) {
   const std::scoped_lock lock(mutex_);
-  note_refusal(batch, submitted_, this_thread());
-  use(*batch.prepared);
+  const auto is_it = [&](const std::weak_ptr<Batch>& each) { return each.lock() == batch; };
+  if (batch->guard && std::ranges::none_of(lent_guards_, is_it)) lent_guards_.push_back(batch);
+  use(*batch->prepared);
 }
 
 void Queue::note_refusal(Batch& batch, Ticket ticket, const ThreadToken& thread) {
@@ -317,7 +321,22 @@ void Queue::time_out() const {
                 timeout_.value_or(forever).count());
 }
 
+Ticket Queue::last_use_of(const Storage& storage) {
+  const std::scoped_lock lock(mutex_);
+  Ticket last = 0;
+  for (const InFlight& each : in_flight_) {
+    const auto is_it = [&](const Batch::Use& use) { return use.storage.get() == &storage; };
+    if (std::ranges::any_of(each.batch->uses, is_it)) last = each.ticket;
+  }
+  return last;
+}
+
 void Queue::write(const Region& target, std::span<const std::byte> data) {
+  // The host may look at mapped memory at once, so a copy cannot be left on the queue.
+  if (target.storage->is_mapped) {
+    wait(last_use_of(*target.storage));
+    return support::copy_bytes(data, target.storage->buffer->mapped + target.offset);
+  }
   for (std::uint64_t at = 0; at < target.size; at += chunk_size(target)) {
     const Region chunk = staging(std::min(chunk_size(target), target.size - at), Memory::upload);
     support::copy_bytes(data.subspan(at, chunk.size), chunk.storage->buffer->mapped);
@@ -358,6 +377,11 @@ void Queue::read(const Region& source, std::span<std::byte> out) {
 
 std::vector<Refusal> Queue::take_refusals() {
   const std::scoped_lock lock(mutex_);
+  std::erase_if(lent_guards_, [&](const std::weak_ptr<Batch>& lent) {
+    const std::shared_ptr<Batch> batch = lent.lock();
+    if (batch) note_refusal(*batch, submitted_, this_thread());
+    return !batch;
+  });
   return std::exchange(refusals_, {});
 }
 

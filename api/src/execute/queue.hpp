@@ -51,8 +51,8 @@ class Queue {
   /// are bound to, and the second binds them anew. See revise() in lower.hpp.
   void unbind(Batch& batch);
   bool revise(Batch& batch, std::span<const Step> steps);
-  /// For work that a host submits. What its last run refused is noted now.
-  void lend(Batch& batch, const std::function<void(backend::Batch&)>& use);
+  /// For work that a host submits.
+  void lend(const std::shared_ptr<Batch>& batch, const std::function<void(backend::Batch&)>& use);
   /// Allocates nothing once warm. `outcome`, if it still lives, is filled when the work has ended.
   backend::Ticket submit(const std::shared_ptr<Batch>& batch,
                          const std::weak_ptr<Outcome>& outcome = {});
@@ -74,6 +74,8 @@ class Queue {
 
   /// Tests turn this off, to show that their work needs the barriers.
   bool places_barriers = true;
+  /// The driver's queue is a host's, so preparing work must submit nothing.
+  bool is_hosts = false;
 
  private:
   struct InFlight {
@@ -93,6 +95,8 @@ class Queue {
   /// True if one is an Outsider.
   bool wait_for_other_users(const Batch& batch);
   void note_refusal(Batch& batch, backend::Ticket ticket, const ThreadToken& thread);
+  /// 0 if no work in flight uses it.
+  backend::Ticket last_use_of(const Storage& storage);
   void retire(backend::Ticket ended);
   [[noreturn]] void time_out() const;
 
@@ -105,6 +109,7 @@ class Queue {
   std::atomic<backend::Ticket> submitted_ = 0;
   std::atomic<backend::Ticket> ended_ = 0;
   std::vector<Refusal> refusals_;
+  std::vector<std::weak_ptr<Batch>> lent_guards_;
   std::mutex indirect_mutex_;
   std::shared_ptr<Program> indirect_program_;
   std::uint64_t epoch_ = 1;

@@ -36,7 +36,7 @@ AnyBuffer Device::allocate(std::size_t count, const detail::Element& element,
          options.label, count, element_size, info().limits.buffer_size, device_label(info()));
   }
   if (options.shareable && options.mapped)
-    fail(Errc::invalid_argument, "buffer '{}' cannot be both shareable and mapped", options.label);
+    fail(Errc::invalid_argument, "a buffer cannot be both shareable and mapped");
   if (options.shareable) require_feature(info(), Feature::export_memory);
   const auto storage = state_->create_buffer(count * element_size, options);
   const auto& leaves = element.leaves;

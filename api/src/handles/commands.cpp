@@ -1,5 +1,6 @@
 #include <crosskern/commands.hpp>
 
+#include "handles/transfers.hpp"
 #include "layers/device_state.hpp"
 #include "program/requirements.hpp"
 #include "record/host_types.hpp"
@@ -107,6 +108,7 @@ Commands& Commands::fill_bytes(const Image& target, std::span<const std::byte> p
          "cannot fill '{}' with {} bytes: a {} texel has {}, and a channel {}", target.label(),
          pattern.size(), format.name, format.size, size_of(format.stored));
   }
+  detail::require_depths(target, pattern);
   for (const Region& level : parts_of(target, *state_)) add_fill(*state_, level, pattern);
   return *this;
 }

@@ -17,7 +17,7 @@ using support::fail;
 
 DeviceState& adopted(DeviceState& device, Backend api) {
   support::require_own_drivers();
-  if (!device.is_adopted || device.info.backend != api) {
+  if (!device.queue.is_hosts || device.info.backend != api) {
     fail(Errc::invalid_argument, "{} is no {} device of the host's; adopt_device() gives one",
          detail::device_label(device.info), name(api));
   }
@@ -54,7 +54,7 @@ crosskern::Device adopt(const DeviceOptions& given,
   auto [device, robust] = open({.cache = options.cache, .timeout = options.timeout});
   options.robust = robust;
   auto state = support::make_driver_owner<DeviceState>(std::move(device), options);
-  state->is_adopted = true;
+  state->queue.is_hosts = true;
   return Handles::make<crosskern::Device>(std::move(state));
 }
 

@@ -46,8 +46,10 @@ void require_element(const Image& image, const detail::Element& element) {
        format.name, size_of(format.stored), format.size, size);
 }
 
+}  // namespace
+
 // OpenGL would clamp such a number, and Vulkan leaves it undefined.
-void require_depths(const Image& image, std::span<const std::byte> data) {
+void detail::require_depths(const Image& image, std::span<const std::byte> data) {
   for (std::size_t at = 0; image.format() == Format::depth32f && at < data.size(); at += 4) {
     float depth = 0;
     std::memcpy(&depth, &data[at], 4);
@@ -55,8 +57,6 @@ void require_depths(const Image& image, std::span<const std::byte> data) {
       fail(Errc::invalid_argument, "'{}' holds depths from 0 to 1, not {}", image.label(), depth);
   }
 }
-
-}  // namespace
 
 Image Device::image(Format format, Extent extent, const ImageOptions& options) const {
   const ImageShape shape = ImageShape::of(format, extent, options);
@@ -122,7 +122,7 @@ AnyReadback Image::start_read(const detail::Element& element) const {
 void Image::write_bytes(std::span<const std::byte> data, const detail::Element& element) const {
   require_element(*this, element);
   detail::require_same_size("write", label(), size_bytes(), data.size());
-  require_depths(*this, data);
+  detail::require_depths(*this, data);
   for (const Region& level : levels_of(*state_)) {
     state_->device->write(level, data.first(level.size));
     data = data.subspan(level.size);

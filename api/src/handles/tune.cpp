@@ -37,20 +37,42 @@ class Originals {
   explicit Originals(detail::DeviceState& device) : device_(device) {}
 
   void keep(std::span<const Step> steps) {
-    std::erase_if(kept_, [](const auto& entry) { return entry.first.use_count() == 1; });
-    for (const auto& storage : written_by(steps)) {
-      const auto [entry, is_new] = kept_.try_emplace(storage, storage->size);
-      if (is_new) device_.read(Region::all(storage), entry->second);
+    for (const Region& region : written_by(steps)) {
+      const auto is_same = [&](const Kept& kept) {
+        return kept.storage.lock() == region.storage && kept.offset == region.offset &&
+               kept.bytes.size() == region.size;
+      };
+      if (std::ranges::any_of(kept_, is_same)) continue;
+      kept_.push_back({region.storage, region.offset, detail::Bytes(region.size)});
+      device_.read(region, kept_.back().bytes);
     }
   }
-  void restore() const {
-    for (const auto& [storage, bytes] : kept_) device_.write(Region::all(storage), bytes);
+  void restore() {
+    std::erase_if(kept_, [](const Kept& kept) { return kept.storage.expired(); });
+    for (const auto& [storage, offset, bytes] : kept_) {
+      if (auto alive = storage.lock())
+        device_.write({std::move(alive), offset, bytes.size()}, bytes);
+    }
   }
 
  private:
+  struct Kept {
+    std::weak_ptr<detail::Storage> storage;
+    std::uint64_t offset = 0;
+    detail::Bytes bytes;
+  };
+
   detail::DeviceState& device_;
-  std::map<std::shared_ptr<detail::Storage>, detail::Bytes> kept_;
+  std::vector<Kept> kept_;
 };
+
+// Whether a second run may start from other data than the first.
+bool feeds_itself(std::span<const Step> steps) {
+  const std::vector<Region> written = written_by(steps);
+  return std::ranges::any_of(read_by(steps), [&](const Region& read) {
+    return std::ranges::any_of(written, [&](const Region& each) { return each.overlaps(read); });
+  });
+}
 
 bool rejects_variant(Errc code) {
   return code == Errc::invalid_shader || code == Errc::invalid_argument ||
@@ -107,20 +129,23 @@ std::vector<Candidate> tune(const Device& device, const TuneOptions& options) {
          "would win; clear them first");
   }
 
+  const detail::Findings::Insisting insisting(Handles::state(device)->findings);
   Originals originals(*Handles::state(device));
+  std::function<void()> reset;
   std::vector<Candidate> candidates;
   std::map<std::size_t, std::function<void(Commands&)>> right;
   try {
     for (Variant& variant : variants) {
       Candidate& candidate = candidates.emplace_back(Candidate{std::move(variant)});
       if (auto steps = check(device, options, originals, candidate)) {
+        if (feeds_itself(*steps)) reset = [&] { originals.restore(); };
         right[candidates.size() - 1] = [steps = std::move(*steps)](Commands& commands) {
           Handles::state(commands)->append_work_of(steps);
         };
       }
       if (options.on_progress) options.on_progress(candidate, candidates.size(), variants.size());
     }
-    for (const auto& [index, seconds] : support::race(device, right))
+    for (const auto& [index, seconds] : support::race(device, right, reset))
       candidates[index].time = Seconds(seconds);
   } catch (const std::exception&) {
     originals.restore();

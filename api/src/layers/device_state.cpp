@@ -101,16 +101,15 @@ std::unique_lock<support::InterruptibleMutex> DeviceState::keep_order() {
 // To layers, what may have changed unseen counts as written by the host just now.
 void DeviceState::show_exposed_memory(std::span<const Step> steps) {
   if (!layers.keep_contents()) return;
-  std::set<const Storage*> shown;
+  std::set<std::tuple<const Storage*, std::uint64_t, std::uint64_t>> shown;
   for (const Step& step : steps) {
     for_each_region(step, [&](const Region& region) {
       if (!region.storage || !region.storage->is_exposed ||
-          !shown.insert(region.storage.get()).second)
+          !shown.emplace(region.storage.get(), region.offset, region.size).second)
         return;
-      const Region all = Region::all(region.storage);
-      Bytes contents(all.size);
-      queue.read(all, contents);
-      layers.each([&](Layer& layer) { layer.writing(all, contents); });
+      Bytes contents(region.size);
+      queue.read(region, contents);
+      layers.each([&](Layer& layer) { layer.writing(region, contents); });
     });
   }
 }
@@ -145,7 +144,7 @@ std::shared_ptr<Batch> DeviceState::lend(CommandsState& commands,
   }
   deliver_findings({});
   const std::shared_ptr<Batch>& batch = commands.replays.current(queue, steps);
-  queue.lend(*batch, use);
+  queue.lend(batch, use);
   return batch;
 }
 

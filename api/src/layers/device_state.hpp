@@ -37,7 +37,6 @@ class DeviceState : public Recipient {
   Queue queue;
   Findings findings;
   Layers layers;
-  bool is_adopted = false;
   Judge* judge = nullptr;  ///< One of the layers, if the reference check is on.
 
  private:

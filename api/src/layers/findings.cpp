@@ -45,7 +45,7 @@ bool is_this_thread(const ThreadToken& thread) {
 
 std::set<std::uint64_t> written_serials(std::span<const Step> steps) {
   std::set<std::uint64_t> serials;
-  for (const auto& storage : written_by(steps)) serials.insert(storage->serial);
+  for (const Region& region : written_by(steps)) serials.insert(region.storage->serial);
   return serials;
 }
 
@@ -57,7 +57,7 @@ Findings::Findings(const DeviceOptions& options)
       prints_notes_(!handler_ || is_checked_from_outside()) {}
 
 void Findings::report(const Finding& finding) {
-  if (finding.failure && throws_) {
+  if (finding.failure && (throws_ || keeper_->insisting_ > 0)) {
     const std::scoped_lock lock(keeper_->mutex_);
     keeper_->failures_.push_back({finding, {this_thread()}});
   }

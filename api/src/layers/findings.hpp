@@ -25,6 +25,18 @@ class Findings {
  public:
   explicit Findings(const DeviceOptions& options);
 
+  /// While one lives, failures are thrown even if a handler has taken them.
+  class Insisting {
+   public:
+    explicit Insisting(Findings& findings) : count_(findings.insisting_) { ++count_; }
+    Insisting(const Insisting&) = delete;
+    Insisting& operator=(const Insisting&) = delete;
+    ~Insisting() { --count_; }
+
+   private:
+    std::atomic<int>& count_;
+  };
+
   /// Makes `first` keep this one's failures, for the second device of a comparing one.
   void pass_failures_to(Findings& first) { keeper_ = &first; }
 
@@ -52,6 +64,7 @@ class Findings {
 
   std::function<void(const Finding&)> handler_;
   bool throws_;
+  std::atomic<int> insisting_ = 0;
   bool prints_notes_;
   Findings* keeper_ = this;
   std::mutex handler_mutex_;

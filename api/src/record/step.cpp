@@ -3,22 +3,32 @@
 #include "record/program.hpp"
 
 namespace crosskern::detail {
+namespace {
 
-std::vector<std::shared_ptr<Storage>> written_by(std::span<const Step> steps) {
-  std::vector<std::shared_ptr<Storage>> written;
+std::vector<Region> regions_where(std::span<const Step> steps, bool (*wanted)(Access)) {
+  std::vector<Region> regions;
+  const auto add = [&](const Region& region, Access access) {
+    if (region.storage && wanted(access)) regions.push_back(region);
+  };
   for (const Step& step : steps) {
     if (const auto* dispatch = std::get_if<DispatchStep>(&step.work)) {
-      for (const Bound& bound : dispatch->bindings) {
-        if (writes(dispatch->program->resource(bound.resource).access))
-          written.push_back(bound.region.storage);
-      }
+      for (const Bound& bound : dispatch->bindings)
+        add(bound.region, dispatch->program->resource(bound.resource).access);
+      add(dispatch->indirect, Access::read);
     } else if (const auto* copy = std::get_if<CopyStep>(&step.work)) {
-      written.push_back(copy->to.storage);
+      add(copy->from, Access::read);
+      add(copy->to, Access::write);
     } else if (const auto* fill = std::get_if<FillStep>(&step.work)) {
-      written.push_back(fill->target.storage);
+      add(fill->target, Access::write);
     }
   }
-  return written;
+  return regions;
 }
+
+}  // namespace
+
+std::vector<Region> written_by(std::span<const Step> steps) { return regions_where(steps, writes); }
+
+std::vector<Region> read_by(std::span<const Step> steps) { return regions_where(steps, reads); }
 
 }  // namespace crosskern::detail

@@ -66,7 +66,8 @@ void for_each_region(AnyStep& step, const Visit& visit) {
   }
 }
 
-/// The storages that the steps may write, some perhaps twice.
-std::vector<std::shared_ptr<Storage>> written_by(std::span<const Step> steps);
+/// What the steps may write or read, some of it perhaps twice.
+std::vector<Region> written_by(std::span<const Step> steps);
+std::vector<Region> read_by(std::span<const Step> steps);
 
 }  // namespace crosskern::detail

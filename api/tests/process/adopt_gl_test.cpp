@@ -185,6 +185,42 @@ TEST_F(HostGl, MemoryGoesBothWaysWithoutACopy) {
   EXPECT_FALSE(glIsBuffer(ours));
 }
 
+TEST_F(HostGl, RareStateIsKeptAndDoesNotDisturbUs) {
+  const char* source = R"(#version 450
+    subroutine float Kind();
+    layout(index = 0) subroutine(Kind) float one() { return 1; }
+    layout(index = 1) subroutine(Kind) float two() { return 2; }
+    subroutine uniform Kind kind;
+    void main() { gl_Position = vec4(kind()); })";
+  glUseProgram(glCreateShaderProgramv(GL_VERTEX_SHADER, 1, &source));
+  GLuint chosen = 1;
+  glUniformSubroutinesuiv(GL_VERTEX_SHADER, 1, &chosen);
+  glBindBuffer(GL_QUERY_BUFFER, make_buffer({0, 0}));
+  const Device device = adopt();
+  if (device.info().extensions.contains("GL_MESA_pack_invert")) glPixelStorei(0x8758, GL_TRUE);
+  use_everything(device);
+  device.submit(device.commands().timestamp().timestamp()).wait();
+  glGetUniformSubroutineuiv(GL_VERTEX_SHADER, 0, &chosen);
+  EXPECT_EQ(chosen, 1);
+  EXPECT_EQ(glGetError(), GL_NO_ERROR);
+}
+
+TEST_F(HostGl, ABufferThatTheHostHasMappedOrDeletedIsRefused) {
+  const Device device = adopt();
+  GLuint name = 0;
+  glCreateBuffers(1, &name);
+  glNamedBufferData(name, 8, nullptr, GL_DYNAMIC_COPY);
+  const auto wrapped = wrap_buffer(device, GlBuffer{name}).as<u32>();
+  const auto read = [&] { return error_of([&] { (void)wrapped.read(); }); };
+  glMapNamedBuffer(name, GL_READ_ONLY);
+  EXPECT_THAT(read(), refused(Errc::invalid_argument, "is mapped"));
+  glNamedBufferData(name, 4, nullptr, GL_DYNAMIC_COPY);
+  EXPECT_THAT(read(), refused(Errc::invalid_argument, "has 4"));
+  glDeleteBuffers(1, &name);
+  EXPECT_THAT(error_of([&] { device.submit(device.commands().fill(wrapped, 1U)); }),
+              refused(Errc::invalid_argument, "no buffer"));
+}
+
 TEST_F(HostGl, BadHandlesAreRefused) {
   const Device device = adopt();
   EXPECT_THAT(error_of([] { adopt_device(GlHost{}); }), refused(Errc::invalid_argument, "is null"));

@@ -148,6 +148,12 @@ TEST_F(HostVulkan, OnlyTheHostsFeaturesAreUsed) {
                 (void)device.kernel(glsl("buffer B { double v; };\nvoid main() { v *= 2; }"));
               }),
               refused(Errc::unsupported, "float64"));
+  EXPECT_THAT(
+      error_of([&] {
+        (void)device.kernel(glsl(
+            "layout(binding = 0) buffer B { uint v; } b[2];\nvoid main() { b[b[0].v].v = 1; }"));
+      }),
+      refused(Errc::unsupported, "StorageBufferArrayDynamicIndexing"));
 }
 
 TEST_F(HostVulkan, BadHostsAndHandlesAreRefused) {
@@ -159,6 +165,10 @@ TEST_F(HostVulkan, BadHostsAndHandlesAreRefused) {
   bad = host;
   bad.queue_family = 9;
   EXPECT_THAT(error_of([&] { adopt_device(bad); }), refused(Errc::invalid_argument, "family 9"));
+  bad = host;
+  bad.get_instance_proc_addr = [](VkInstance, const char*) { return PFN_vkVoidFunction{}; };
+  EXPECT_THAT(error_of([&] { adopt_device(bad); }),
+              refused(Errc::invalid_argument, "gives no functions"));
   const Device device = adopt_device(host);
   features.timelineSemaphore = VK_FALSE;
   EXPECT_THAT(error_of([&] { adopt_device(host); }),
@@ -201,6 +211,31 @@ TEST_F(HostVulkan, WorkGoesBetweenTheHostsCommandsAndTheDeviceOutlivesOurs) {
   }
   run([&](VkCommandBuffer commands) { vkCmdFillBuffer(commands, buffer, 0, 8, 3); });
   EXPECT_EQ(hosts.second[1], 3);
+}
+
+TEST_F(HostVulkan, RecordingSubmitsNothingAndARefusedCountIsReported) {
+  create_device();
+  std::mutex queue_mutex;
+  host.queue_mutex = &queue_mutex;
+  const Device device = adopt_device(host);
+  const auto out = device.buffer<u32>(1);
+  const auto counts = device.buffer<u32>({1, 1, 1});
+  const auto kernel = device.kernel(glsl(R"(#version 450
+    layout(binding = 0) buffer Out { uint sum; };
+    layout(binding = 1) uniform Values { uint more; };
+    void main() { sum += more; })"));
+  const Commands list = device.commands().dispatch(kernel, Indirect{counts},
+                                                   Arguments().bind("Out", out).set("more", 7));
+  VulkanRecording recording;
+  const auto run_list = [&] {
+    const std::scoped_lock lock(queue_mutex);
+    run([&](VkCommandBuffer commands) { recording = record_into(commands, list); });
+  };
+  run_list();
+  EXPECT_EQ(out.read()[0], 7);
+  counts.write(std::vector<u32>{1, 1, ~0U});
+  run_list();
+  EXPECT_THAT(error_of([&] { device.wait(); }), refused(Errc::limit_exceeded, "indirect"));
 }
 
 TEST_F(HostVulkan, AnImageReturnsToItsLayout) {
