@@ -109,7 +109,11 @@ void read_subroutines(Gl gl, GLint program, GLint pipeline, GLenum stage,
   if (program == 0 && pipeline != 0)
     gl.GetProgramPipelineiv(static_cast<GLuint>(pipeline), stage, &program);
   GLint count = 0;
-  if (program != 0) {
+  // Mesa gives an error for the locations of a stage that the program lacks.
+  if (program != 0)
+    gl.GetProgramStageiv(static_cast<GLuint>(program), stage, GL_ACTIVE_SUBROUTINE_UNIFORMS,
+                         &count);
+  if (count != 0) {
     gl.GetProgramStageiv(static_cast<GLuint>(program), stage,
                          GL_ACTIVE_SUBROUTINE_UNIFORM_LOCATIONS, &count);
   }

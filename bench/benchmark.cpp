@@ -25,7 +25,7 @@ void sample(Attempt& attempt, std::vector<Subject>& subjects, const SampleOption
   });
   for (const Subject& subject : subjects) {
     conformance::Cell& cell = attempt.cell(subject.target());
-    if (cell.status == Status::pass) cell.timing = subject.timing;
+    if (cell.status == conformance::Status::pass) cell.timing = subject.timing;
   }
 }
 

@@ -45,9 +45,9 @@ void for_each_timing(Report& report, const Visit& visit) {
 }
 
 // One for each size that the rows move, and one for each arithmetic that the report has not timed.
-std::vector<conformance::Task> ceiling_jobs(Report& report, const SampleOptions& options) {
-  const SampleOptions brief{.seconds = std::min(options.seconds, 0.5),
-                            .cold_cache = options.cold_cache};
+std::vector<conformance::Task> ceiling_jobs(Report& report, const support::SampleOptions& options) {
+  const support::SampleOptions brief{.seconds = std::min(options.seconds, 0.5),
+                                     .cold_cache = options.cold_cache};
   const std::vector<conformance::Task> built_in = workload_jobs(brief);
   std::map<std::string, conformance::Task> by_name;
   for_each_timing(report, [&](const Row& row, const Column& column, conformance::Timing& timing) {
@@ -82,7 +82,7 @@ std::string arithmetic_of(std::uint32_t matrix_products) {
 }
 
 void add_ceilings(Report& report, const conformance::SessionOptions& session,
-                  const SampleOptions& options, const conformance::Progress& progress) {
+                  const support::SampleOptions& options, const conformance::Progress& progress) {
   const std::vector<conformance::Task> jobs = ceiling_jobs(report, options);
   conformance::SessionOptions patient = session;
   patient.timeout.reset();

@@ -1,8 +1,9 @@
 // What a device can do at best, for the rates in a report to be held against.
 #pragma once
 
-#include "bench/sampler.hpp"
 #include "conformance/case/case.hpp"
+#include "conformance/session/session.hpp"
+#include "support/subjects.hpp"
 
 namespace crosskern::bench {
 
@@ -12,6 +13,6 @@ std::string arithmetic_of(std::uint32_t matrix_products);
 
 /// Measures the ceilings that the report's rates need, and enters them in its timings and columns.
 void add_ceilings(conformance::Report& report, const conformance::SessionOptions& session,
-                  const SampleOptions& options, const conformance::Progress& progress);
+                  const support::SampleOptions& options, const conformance::Progress& progress);
 
 }  // namespace crosskern::bench

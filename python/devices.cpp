@@ -1,5 +1,6 @@
 // Opening devices, and what they make.
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 
 #include <mutex>
@@ -17,6 +18,7 @@ struct Inbox {
 };
 
 Device open(DeviceOptions options, const std::string& backend,
+            const std::optional<std::pair<std::string, std::string>>& against,
             const std::vector<std::string>& checks, std::optional<double> timeout,
             const std::optional<CompareOptions>& tolerances, const std::shared_ptr<Inbox>& inbox) {
   options.on_finding = [inbox](const Finding& finding) {
@@ -28,13 +30,21 @@ Device open(DeviceOptions options, const std::string& backend,
   for (const std::string& check : checks) support::add_checks(options.checks, check, "check");
   options.backend = support::backend_choice(backend, "backend");
   const WithoutLock unlocked;
-  if (!support::means_both(backend)) {
-    if (tolerances) throw Error(Errc::invalid_argument, "a tolerance needs the backend \"both\"");
+  DeviceOptions second = options;
+  if (against) {
+    if (support::means_both(backend) || support::means_both(against->first))
+      throw Error(Errc::invalid_argument,
+                  "'against' compares two devices, so neither can be \"both\"");
+    second.backend = support::backend_choice(against->first, "against");
+    second.device = against->second;
+  } else if (support::means_both(backend)) {
+    options.backend = all_backends[0];
+    second.backend = all_backends[1];
+  } else if (tolerances) {
+    throw Error(Errc::invalid_argument, "a tolerance needs the backend \"both\", or 'against'");
+  } else {
     return open_device(options);
   }
-  DeviceOptions second = options;
-  options.backend = all_backends[0];
-  second.backend = all_backends[1];
   return open_comparing_device(options, second, tolerances.value_or(CompareOptions{}));
 }
 
@@ -115,8 +125,8 @@ void bind_devices(nb::module_& module) {
       .def("commands", &Device::commands)
       .def("submit", &Device::submit, Unlocked())
       .def("wait", &Device::wait, Unlocked());
-  module.def("open", open, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
-             nb::arg());
+  module.def("open", open, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(),
+             nb::arg().none(), nb::arg());
   module.def("apis", [] {
     nb::list names;
     for (const Backend backend : all_backends) names.append(name(backend));

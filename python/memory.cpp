@@ -75,6 +75,8 @@ void bind_images(nb::module_& module) {
       .def("label", &Image::label)
       .def("format", [](const Image& image) { return name(image.format()); })
       .def("levels", &Image::levels)
+      .def("layers", &Image::layers)
+      .def("is_cube", &Image::is_cube)
       .def("shape",
            [](const Image& image) {
              return support::npy_shape(support::ImageShape::of(image.level(0)));

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace crosskern::support {
 
 std::vector<std::pair<std::string, std::string>> sampler_keys(const Sampler& sampler) {
@@ -17,10 +19,13 @@ std::vector<std::pair<std::string, std::string>> sampler_keys(const Sampler& sam
   if (sampler.address_y) add("address_y", *sampler.address_y);
   if (sampler.address_z) add("address_z", *sampler.address_z);
   if (sampler.border != usual.border) add("border", sampler.border);
-  if (sampler.min_level != usual.min_level)
-    keys.emplace_back("min_level", fmt::format("{}", sampler.min_level));
-  if (sampler.max_level != usual.max_level)
-    keys.emplace_back("max_level", fmt::format("{}", sampler.max_level));
+  // No level lies outside the default range.
+  const auto add_level = [&](const char* key, float level, float absent) {
+    level = std::clamp(level, usual.min_level, usual.max_level);
+    if (level != absent) keys.emplace_back(key, fmt::format("{}", level));
+  };
+  add_level("min_level", sampler.min_level, usual.min_level);
+  add_level("max_level", sampler.max_level, usual.max_level);
   if (sampler.compare) add("compare", *sampler.compare);
   return keys;
 }

@@ -1,6 +1,8 @@
 // Structs as engines write them.
 #include <glm/gtc/quaternion.hpp>
+#include <glm/mat3x2.hpp>
 #include <glm/mat3x3.hpp>
+#include <glm/mat4x4.hpp>
 #include <glm/vec4.hpp>
 
 #include "helpers.hpp"
@@ -77,6 +79,24 @@ TEST_P(HostStructs, AGlmTypeIsHeldAgainstTheShadersLayout) {
   EXPECT_THAT(bind(device().buffer<glm::vec3>(4)), refused(Errc::invalid_argument, "12 bytes"));
   EXPECT_THAT(bind(device().buffer<glm::ivec4>(4)), refused(Errc::invalid_argument, "i32"));
   EXPECT_EQ(bind(device().buffer<glm::vec4>(4)), "no error");
+}
+
+TEST_P(HostStructs, AMatrixIsNeverTransposedOrRegrouped) {
+  struct Matrices {
+    InOut<glm::mat4> all;
+    glm::mat3x2 one;
+  };
+  const auto fault = [](const std::string& layout, const std::string& type) {
+    return error_of([&] {
+      (void)device().kernel<Matrices>(
+          glsl("layout(binding = 0, " + layout + ") buffer M { mat4 all[]; };" +
+               "layout(push_constant, row_major) uniform P { " + type + " one; };" +
+               "void main() { all[0][0].x += one[1].x; }"));
+    });
+  };
+  EXPECT_EQ(fault("column_major", "mat3x2"), "no error");
+  EXPECT_THAT(fault("row_major", "mat3x2"), refused(Errc::interface_mismatch, "row_major"));
+  EXPECT_THAT(fault("column_major", "mat2x3"), refused(Errc::interface_mismatch, "another shape"));
 }
 
 CROSSKERN_TEST_ON_EVERY_BACKEND(HostStructs);

@@ -66,7 +66,11 @@ TEST_P(Textures, WhatCannotBeIsRefused) {
               refused(Errc::limit_exceeded, "layers"));
   const Image depth = device().image(Format::depth32f, {1, 1});
   EXPECT_THAT(error_of([&] { depth.write(std::vector{1.5F}); }), invalid("from 0 to 1"));
-  EXPECT_THAT(error_of([&] { device().commands().fill(depth, -1.0F); }), invalid("from 0 to 1"));
+  EXPECT_THAT(error_of([&] {
+                device().commands().fill_bytes(
+                    depth, std::as_bytes(std::span<const float>(std::array{-1.0F})));
+              }),
+              invalid("from 0 to 1"));
 
   const auto sample = [&](const std::string& type, const std::string& at, const Binding& binding) {
     const Shader shader =

@@ -6,6 +6,7 @@ const ARRAYS = {
   u8: Uint8Array, i8: Int8Array, u16: Uint16Array, i16: Int16Array,
   u32: Uint32Array, i32: Int32Array, f32: Float32Array,
 };
+const LEAST_SIDE = 24;
 const NOT_A_NUMBER = [255, 0, 255];
 let image;  // Its shape, and in `sources` the numbers of each device and of the expectation.
 let pointed = [0, 0];
@@ -109,7 +110,8 @@ function zoom() {
   const pane = panes.querySelector("div");
   const middle = [(pane.scrollLeft + pane.clientWidth / 2) / pane.scrollWidth,
                   (pane.scrollTop + pane.clientHeight / 2) / pane.scrollHeight];
-  const [width, height] = image.levels[0].map((side) => side * 2 ** Number(view.zoom.value));
+  const [width, height] = image.levels[0].map(
+    (side) => Math.max(LEAST_SIDE, side * 2 ** Number(view.zoom.value)));
   for (const { style } of panes.querySelectorAll("canvas"))
     Object.assign(style, { width: `${width}px`, height: `${height}px` });
   scrollPanes({ scrollLeft: middle[0] * pane.scrollWidth - pane.clientWidth / 2,

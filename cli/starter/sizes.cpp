@@ -93,6 +93,10 @@ Sizes::Sizes(const Interface& interface, GridUse use) : use_(std::move(use)) {
   line_ = grid_rank == 1 && rank_ > 1 && bounding_sides != 1;
   choose_side(group, grid_rank);
   threads_.assign(grid_rank, line_ ? elements_ : side_);
+  for (const Resource& resource : interface.resources) {
+    if (grid_rank == 3 && resource.cube && writes(resource.access))
+      threads_[2] = std::min<std::uint64_t>(threads_[2], resource.layered ? 12 : 6);
+  }
 
   unsigned overrun = 0;
   for (const Member* member : parameters) {

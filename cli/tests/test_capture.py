@@ -94,7 +94,7 @@ class Capture(CliTest):
         self.assertEqual(self.capture(*words, env=VALIDATED).stdout, "6 8 10 12 0 0 0 0\n")
         first, second = self.cases().values()
         self.assertEqual(self.result(first, "stored"), [1, 66, 131, 196])
-        sampler = {"image": "picture", "filter": "linear", "address": "repeat"}
+        sampler = {"image": "picture", "filter": "linear", "address": "repeat", "max_level": 0}
         self.assertEqual(first["steps"][0]["bind"]["picture"], sampler)
         self.assertEqual(self.result(second), [1, 2, 3, 4, 6, 8, 10, 12, 0, 0, 0, 0])
         self.assertEqual(second["steps"][0]["bind"]["Y"], {"buffer": "Y", "offset": 16, "size": 32})

@@ -203,7 +203,7 @@ class Scripts(CliTest):
             "u.txt": (amber("U"), "wrong", "expected (0.2, 0, 1, 1)"),
             "uv.txt": (amber("U", "V"), "wrong", "expected (0.2, 0, 1, 1)"),
             "w.txt": (amber("W"), "pass"),
-            "s.txt": (piglit(rgbw, wrap("s")), "pass"),
+            "s.txt": (piglit(rgbw, wrap("s")), "wrong", "is 0, expected 1"),
             "st.txt": (piglit(rgbw, wrap("s"), wrap("t")), "pass"),
             "default.txt": (piglit(blank, wrap("s")), "pass"),
         })  # fmt: skip

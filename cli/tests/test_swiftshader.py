@@ -3,7 +3,7 @@
 import unittest
 from pathlib import Path
 
-from harness import CliTest, case
+from harness import ROOT, CliTest, case
 
 DRIVER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 LACKS = (
@@ -30,13 +30,15 @@ class SwiftShader(CliTest):
             "--backend",
             "vulkan",
             "--allow-unsupported",
+            "--known-failures",
+            ROOT / "conformance/known_failures.toml",
             env={"VK_ICD_FILENAMES": str(DRIVER), "VK_DRIVER_FILES": str(DRIVER)},
         )
         self.assertIn("SwiftShader", report["devices"][0]["device"])
         cells = [row["backends"][0] for row in report["cases"]]
         self.assertGreater(sum(cell["status"] == "pass" for cell in cells), 150)
         for cell in cells:
-            if cell["status"] != "pass":
+            if cell["status"] != "pass" and "known_failure" not in cell:
                 self.assertRegex(cell["message"], f"needs ({'|'.join(LACKS)}) ")
 
     def on_it(self, *arguments, status="pass"):

@@ -136,10 +136,12 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
                       support::heat(*storage.format, expected->values, execution.contents(i))),
           folder / (stem + ".error.png"), storage.name + ": distance from the expectation", true,
           &cell.pictures);
-      if (error != nullptr && expected->relation == Relation::equal &&
-          expected->selection.offset == 0 &&
-          expected->values.size() >= storage.image().offset_of(1))
-        error->texels = texels_of(storage, expected->values, true);
+      if (error == nullptr || expected->relation != Relation::equal ||
+          expected->selection.offset != 0 || expected->selection.scalar != storage.scalar)
+        continue;
+      const std::uint64_t count = std::min(expected->selection.count, storage.count);
+      error->texels =
+          texels_of(storage, generate(Pattern{expected->values}, storage.scalar, count), true);
     }
   }
 }

@@ -240,6 +240,7 @@ def open_device(
     backend: str | None = None,
     device: int | str = "",
     *,
+    against: str | tuple[str, int | str] | None = None,
     check: bool | str | Iterable[str] = False,
     validate: bool = False,
     timeout: float | None = None,
@@ -253,7 +254,8 @@ def open_device(
     """Opens a device, by index or part of its name.
 
     "both" runs all work on Vulkan and OpenGL, and compares within `tolerance`: one for all floats,
-    or one for each label. `check=True` turns on every check but "non_finite".
+    or one for each label. `against` compares with any backend, or backend and device.
+    `check=True` turns on every check but "non_finite".
     """
     if isinstance(check, bool):
         checks = ["1"] if check else []
@@ -265,7 +267,10 @@ def open_device(
     options.set_budgets(loop_budget, reference_budget)
     inbox = _core.Inbox()
     how = None if tolerance is None else _to_compare_options(tolerance)
-    return Device(_core.open(options, backend or "", checks, timeout, how, inbox), inbox)
+    if isinstance(against, str):
+        against = against, ""
+    second = None if against is None else (against[0], str(against[1]))
+    return Device(_core.open(options, backend or "", second, checks, timeout, how, inbox), inbox)
 
 
 def list_devices() -> list[DeviceInfo]:

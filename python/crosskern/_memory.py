@@ -55,8 +55,16 @@ class _Memory:
         return self._handle.label()
 
     @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
     def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
+        return self.size * self.dtype.itemsize
 
     def read(self) -> Array:
         """Waits for earlier work, and returns a new array."""
@@ -93,6 +101,14 @@ class Buffer(_Memory):
         if self._kind:
             part._kind, part._device, part._cuda = self._kind, self._device, self._cuda
         return part
+
+    def view(self, dtype: DTypeLike) -> "Buffer":
+        """The same bytes as a row of another type."""
+        other = np.dtype(dtype)
+        is_plain = other.isnative and not other.hasobject and (other.kind in "iuf" or other.names)
+        if not is_plain or self.nbytes % other.itemsize:
+            raise ArgumentError(f"{self!r} cannot be seen as a row of {other}")
+        return self._part(0, (self.nbytes // other.itemsize,), other)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -168,7 +184,7 @@ class Image(_Memory):
 
     def __init__(self, handle: _core.Image) -> None:
         self.format = handle.format()
-        self.levels = handle.levels()
+        self.levels, self.layers, self.is_cube = handle.levels(), handle.layers(), handle.is_cube()
         stored, _ = _core.describe_format(self.format)
         super().__init__(handle, tuple(handle.shape()), to_dtype(stored))
 

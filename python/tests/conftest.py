@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 import crosskern as ck
@@ -7,4 +9,4 @@ pytest_plugins = ["pytester"]
 
 @pytest.fixture(scope="session", params=["vulkan", "gl"])
 def device(request):
-    return ck.open_device(request.param, validate=True)
+    return ck.open_device(request.param, validate=os.environ.get("CROSSKERN_VALIDATE") != "0")

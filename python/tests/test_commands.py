@@ -47,6 +47,16 @@ def test_a_change_leaves_the_other_arguments_as_they_were_given(device):
     assert_array_equal(other.read(), [3, 3])
 
 
+def test_any_two_devices_compare_and_a_buffer_has_views(device):
+    pair = ck.open_device(device.info.backend, against="reference", tolerance=ck.Tolerance())
+    x = pair.buffer([[1.0, 2.0]], np.float32)
+    pair.run(ck.Shader.from_source(ADD), ck.Groups(2), x=x, tolerance=1)
+    assert (x.ndim, x.size) == (2, 2) and not pair.findings
+    assert_array_equal(x.view(np.uint32).read(), np.float32([2, 3]).view(np.uint32))
+    with pytest.raises(ck.ArgumentError, match="row of"):
+        x.view("i4,i8")
+
+
 def test_images_have_levels_layers_and_faces(device):
     faces = np.arange(2 * 6 * 2 * 2, dtype=np.float32).reshape(2, 6, 2, 2)
     cubes = device.image(faces, "r32f", levels="all", layered=True, cube=True)

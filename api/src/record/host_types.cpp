@@ -56,6 +56,11 @@ std::optional<std::string> element_fault(const Element& host, const Member& elem
     const Leaf* found = after == host.leaves.begin() ? nullptr : &*std::prev(after);
     if (found != nullptr && leaf.offset - found->offset < found->unknown_bytes) continue;
     const bool there = found != nullptr && found->offset == leaf.offset;
+    if (there && is_transposed(*found, leaf)) {
+      return fmt::format(
+          "a matrix of columns at byte {}, but {} has one of another shape, or row_major",
+          leaf.offset, element.type);
+    }
     if (there && found->scalar == leaf.scalar) continue;
     return fmt::format("{} at byte {} of each element, but {} has {} there",
                        there ? name(found->scalar) : "no number", leaf.offset, element.type,

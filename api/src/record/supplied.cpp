@@ -219,17 +219,20 @@ class Binder {
 void require_filterable(const Recipient& device, const DispatchStep& step) {
   const auto kind = [&](const Bound& bound) { return step.program->resource(bound.resource).kind; };
   bool has_texture = false;
+  bool has_floats = false;
   for (const Bound& bound : step.bindings) {
     if (kind(bound) != ResourceKind::texture) continue;
     if ((device.formats.at(bound.format) & backend::can_filter) != 0) return;
     has_texture = true;
+    has_floats = has_floats || describe(bound.format).sampled == Scalar::f32;
   }
   for (const Bound& bound : step.bindings) {
     if (!has_texture || kind(bound) != ResourceKind::sampler || !support::filters(bound.sampler))
       continue;
-    fail(Errc::invalid_argument,
-         "{}: sampler '{}' is linear, but no texture has a format that can be filtered",
-         step.program->name(), step.program->resource(bound.resource).name);
+    fail(has_floats ? Errc::unsupported : Errc::invalid_argument,
+         "{}: sampler '{}' is linear, but no texture has a format that can be filtered on {}",
+         step.program->name(), step.program->resource(bound.resource).name,
+         device_label(device.info));
   }
 }
 

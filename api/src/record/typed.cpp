@@ -136,6 +136,8 @@ class Planner {
       refuse("{} holds {} x {}, but '{}' is a {}", label, given.size(),
              given.empty() ? "nothing" : name(given[0].scalar), member.name, member.type);
     }
+    if (!std::ranges::equal(given, leaves, std::not_fn(is_transposed)))
+      refuse("{} holds a matrix of another shape than '{}', a {}", label, member.name, member.type);
     for (const Leaf& leaf : leaves)
       plan_.moves.push_back({target, leaf.offset, size_of(leaf.scalar)});
   }

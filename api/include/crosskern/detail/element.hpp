@@ -21,6 +21,8 @@ struct Leaf {
   Scalar scalar;
   std::uint64_t offset;
   std::uint64_t unknown_bytes = 0;  ///< If there are any, `scalar` means nothing.
+  std::uint8_t row = 0;             ///< In a matrix, from 1. It is 0 in any other type.
+  std::uint8_t column = 0;
 };
 
 /// A struct's field, at any depth inside a type.
@@ -87,6 +89,13 @@ void describe_part(const T& part, std::uintptr_t base, Element& element) {
         break;
       }
       describe_part<For>(part[i], base, element);
+      if constexpr (GlmType<T> && GlmType<std::remove_cvref_t<decltype(part[i])>>) {
+        auto leaf = element.leaves.rbegin();
+        for (auto row = static_cast<std::uint8_t>(length_of(part[i])); row > 0; --row, ++leaf) {
+          leaf->row = row;
+          leaf->column = static_cast<std::uint8_t>(i + 1);
+        }
+      }
     }
   } else {
     static const auto names = field_names<T>();
