@@ -198,14 +198,13 @@ std::optional<Feature> feature_for(const Module& module, const Instruction& in) 
 // glslang declares no capability for a variable index into an array of resources.
 std::optional<spv::Capability> indexing_for(const Module& module, const Instruction& in) {
   if (in.op != spv::OpAccessChain || in.operands.size() < 2 ||
-      module[in[0]].op != spv::OpVariable || module.integer(in[1]) ||
-      !module.decoration(in[0], spv::DecorationBinding))
+      !module.decoration(in[0], spv::DecorationBinding) || module.integer(in[1]))
     return std::nullopt;
   const spirv::Id array = module.pointee(in[0]);
   const Instruction& element = module[module.without_arrays(array)];
   if (element.result == array) return std::nullopt;
   if (element.op == spv::OpTypeStruct) {
-    return module[in[0]][0] == spv::StorageClassUniform &&
+    return module.storage(in[0]) == spv::StorageClassUniform &&
                    module.decoration(element.result, spv::DecorationBlock)
                ? spv::CapabilityUniformBufferArrayDynamicIndexing
                : spv::CapabilityStorageBufferArrayDynamicIndexing;
