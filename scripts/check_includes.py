@@ -82,7 +82,8 @@ def faults(root: Path, path: str) -> list[str]:
         )
         own = next((place for place in places if (root / place).is_file()), None)
         if own is None:
-            allowed = part in DRIVERS.get(header.split("/")[0], [part])
+            users = DRIVERS.get(header.split("/")[0], [part])
+            allowed = part in users or is_in(path, [each for each in users if each not in ALLOWED])
         else:
             allowed = is_in(own, [part, *ALLOWED[part]])
         if not allowed:
