@@ -187,6 +187,7 @@ TEST_F(HostGl, MemoryGoesBothWaysWithoutACopy) {
 
 TEST_F(HostGl, RareStateIsKeptAndDoesNotDisturbUs) {
   const char* source = R"(#version 450
+    out gl_PerVertex { vec4 gl_Position; };
     subroutine float Kind();
     layout(index = 0) subroutine(Kind) float one() { return 1; }
     layout(index = 1) subroutine(Kind) float two() { return 2; }
@@ -196,6 +197,7 @@ TEST_F(HostGl, RareStateIsKeptAndDoesNotDisturbUs) {
   GLuint chosen = 1;
   glUniformSubroutinesuiv(GL_VERTEX_SHADER, 1, &chosen);
   glBindBuffer(GL_QUERY_BUFFER, make_buffer({0, 0}));
+  ASSERT_EQ(glGetError(), GL_NO_ERROR);
   const Device device = adopt();
   if (device.info().extensions.contains("GL_MESA_pack_invert")) glPixelStorei(0x8758, GL_TRUE);
   use_everything(device);
