@@ -4,7 +4,7 @@
 
 #include <cmath>
 #include <crosskern/gtest.hpp>
-#include <set>
+#include <map>
 
 #include "conformance/kernels/jobs.hpp"
 #include "refusal.hpp"

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include <crosskern/gtest.hpp>
-#include <set>
 #include <thread>
 
 #include "conformance/kernels/jobs.hpp"
 #include "conv2d/solver.hpp"
+#include "conv2d/tiles.hpp"
 #include "conv2d/tiling.hpp"
 #include "refusal.hpp"
 #include "support/file.hpp"
@@ -48,28 +48,44 @@ class Tuner : public DeviceTest {
     TuningFile(file).store(tuning_key(device().info(), small), plan);
   }
 
-  // Each tile once, with ragged edges on all three sides, and every other one split.
-  static void check_every_tile(Algorithm algorithm, bool half) {
-    const Problem problem{
-        {{1, 13, 11, 64}, 136, same3x3}, half, {.residual = true, .algorithm = algorithm}};
-    const Trial trial(device(), problem);
-    std::set<std::string> seen;
-    for (Plan plan : plans_for(device().info(), problem)) {
-      if (plan.splits != 1 || !seen.insert(to_string(plan)).second) continue;
-      if (!plan.tile.band) plan.splits = 1 + seen.size() % 2;
-      EXPECT_TRUE(trial.is_right(trial.build(device(), plan).value())) << to_string(plan);
+  // Just over one tile in each direction, and at least two steps for each of two splits.
+  static Conv2dShape ragged_shape(const Tile& tile) {
+    if (tile.k == 0) return {{1, 2 * (tile.m / 5 + 1), 9, 3}, tile.n + 8, {{3, 3}, {2, 2}, {1, 1}}};
+    const std::uint32_t channels = tile.band ? 4 * tile.k : 8 * (tile.k / 20 + 1);
+    return {{1, tile.m / 5 + 1, 5, channels}, tile.n + 8, same3x3};
+  }
+
+  // Each tile that the device can take, and every other one split.
+  static void check_every_tile(std::span<const ListedTile> list, Algorithm algorithm, bool half) {
+    const auto traits = [](const Tile& t) {
+      return std::tuple(t.m, t.n, t.part_m, t.part_n, t.slices, t.stages, t.is_packed(), t.band);
+    };
+    std::uint32_t checked = 0;
+    for (const ListedTile& listed : list) {
+      const Tile& tile = listed.tile;
+      const Problem problem{ragged_shape(tile), half, {.residual = true, .algorithm = algorithm}};
+      const std::uint32_t splits = tile.k == 0 ? 1 : 1 + checked % 2;
+      for (const Plan& plan : plans_for(device().info(), problem)) {
+        const bool same_k = tile.k == 0 || plan.tile.k == tile.k;
+        if (traits(plan.tile) != traits(tile) || !same_k || plan.splits != splits) continue;
+        const Trial trial(device(), problem);
+        EXPECT_TRUE(trial.is_right(trial.build(device(), plan).value())) << to_string(plan);
+        ++checked;
+      }
     }
-    EXPECT_GT(seen.size(), 1);
+    EXPECT_GT(checked, 4);
   }
 
   const std::filesystem::path file =
       std::filesystem::temp_directory_path() / ("crosskern-tuning-" + std::to_string(getpid()));
 };
 
-TEST_P(Tuner, EveryRegisterTileIsRight) { check_every_tile(Algorithm::tiled, false); }
+TEST_P(Tuner, EveryRegisterTileIsRight) {
+  check_every_tile(register_tiles(), Algorithm::tiled, false);
+}
 TEST_P(Tuner, EveryMatrixTileIsRight) {
   if (!matrix_shape(device().info())) GTEST_SKIP() << "needs cooperative matrices";
-  check_every_tile(Algorithm::cooperative, true);
+  check_every_tile(matrix_tiles(), Algorithm::cooperative, true);
 }
 
 TEST_P(Tuner, StoresWhatItMeasuredAndKeepsOtherLines) {
