@@ -33,6 +33,7 @@ constexpr std::array on_registers = std::to_array<ListedTile>({
     // For devices with few registers and 16 KiB of shared memory.
     {{64, 64, 8, 8, 4, 1, 2}, {1.5, 1.5}},
     {{32, 32, 16, 4, 4, 2, 2}, {1.5, 1.5}},
+    {{8, 8, 32, 4, 4, 8, 2}, {3, 3}},
 });
 
 constexpr std::array on_matrices = std::to_array<ListedTile>({
