@@ -22,17 +22,6 @@ namespace nb = nanobind;
 /// For whatever may wait for a driver.
 using Unlocked = nb::call_guard<WithoutLock>;
 
-/// The enumerator at the place of `text` in `names`.
-template <class Enum>
-Enum choose(const std::string& text, std::initializer_list<std::string_view> names) {
-  std::string known;
-  for (const std::string_view& name : names) {
-    if (name == text) return static_cast<Enum>(&name - names.begin());
-    known += (known.empty() ? "" : ", ") + std::string(name);
-  }
-  throw Error(Errc::invalid_argument, "'" + text + "' is not one of " + known);
-}
-
 inline Format to_format(const std::string& text) {
   if (const auto format = parse_format(text)) return *format;
   throw Error(Errc::invalid_argument, "'" + text + "' is not an image format");

@@ -17,6 +17,17 @@
 namespace crosskern::python {
 namespace {
 
+template <class Enum>
+Enum choose(const std::string& text,
+            std::initializer_list<std::pair<std::string_view, Enum>> choices) {
+  std::string known;
+  for (const auto& [name, value] : choices) {
+    if (name == text) return value;
+    known += (known.empty() ? "" : ", ") + std::string(name);
+  }
+  throw Error(Errc::invalid_argument, "'" + text + "' is not one of " + known);
+}
+
 using namespace kernels;
 using Floats = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 using Pairs = std::array<std::array<std::uint32_t, 2>, 4>;
@@ -51,9 +62,15 @@ using Method = std::pair<std::string, std::string>;
 
 ProductOptions to_options(bool residual, const std::array<float, 2>& clamp, const Method& method) {
   return {residual, clamp[0], clamp[1],
-          choose<Algorithm>(method.first, {"automatic", "direct", "tiled", "cooperative",
-                                           "winograd2", "winograd4"}),
-          choose<Precision>(method.second, {"exact", "reduced", "split"})};
+          choose<Algorithm>(method.first, {{"automatic", Algorithm::automatic},
+                                           {"direct", Algorithm::direct},
+                                           {"tiled", Algorithm::tiled},
+                                           {"cooperative", Algorithm::cooperative},
+                                           {"winograd2", Algorithm::winograd2},
+                                           {"winograd4", Algorithm::winograd4}}),
+          choose<Precision>(method.second, {{"exact", Precision::exact},
+                                            {"reduced", Precision::reduced},
+                                            {"split", Precision::split}})};
 }
 
 template <class T>
@@ -88,23 +105,27 @@ void bind_tensor_kernels(nb::module_& module, const std::string& suffix) {
              },
              Unlocked(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg(), nb::arg().none());
-  module.def(("pool2d_" + suffix).c_str(),
-             [](const Context& context, const std::string& how, const AnyBuffer& input,
-                const Four& sizes, const Pairs& window) {
-               const Pool2d<T> pool(context, choose<Pooling>(how, {"max", "average"}),
-                                    to_shape(sizes), to_window(window));
-               return launch<T>(context,
-                                to_dimensions(to_window(window).slide_over(to_shape(sizes))),
-                                [&](Commands& commands, const Buffer<T>& output) {
-                                  pool.record(commands, input.as<T>(), output);
-                                });
-             },
-             Unlocked());
+  module.def(
+      ("pool2d_" + suffix).c_str(),
+      [](const Context& context, const std::string& how, const AnyBuffer& input, const Four& sizes,
+         const Pairs& window) {
+        const Pool2d<T> pool(
+            context, choose<Pooling>(how, {{"max", Pooling::max}, {"average", Pooling::average}}),
+            to_shape(sizes), to_window(window));
+        return launch<T>(context, to_dimensions(to_window(window).slide_over(to_shape(sizes))),
+                         [&](Commands& commands, const Buffer<T>& output) {
+                           pool.record(commands, input.as<T>(), output);
+                         });
+      },
+      Unlocked());
   module.def(("reduce_" + suffix).c_str(),
              [](const Context& context, const std::string& how, const AnyBuffer& input,
                 const Three& sizes) {
                const Reduce<T> reduce(context,
-                                      choose<Reduction>(how, {"sum", "mean", "min", "max"}),
+                                      choose<Reduction>(how, {{"sum", Reduction::sum},
+                                                              {"mean", Reduction::mean},
+                                                              {"min", Reduction::min},
+                                                              {"max", Reduction::max}}),
                                       {sizes[0], sizes[1], sizes[2]});
                return launch<T>(context, {sizes[0], sizes[2]},
                                 [&](Commands& commands, const Buffer<T>& output) {
@@ -133,7 +154,12 @@ void bind_kernels(nb::module_& module) {
       [](const Context& context, const std::string& op, const AnyBuffer& a,
          const Dimensions& a_sizes, const AnyBuffer& b, const Dimensions& b_sizes) {
         const Broadcast broadcast(context,
-                                  choose<BinaryOp>(op, {"add", "sub", "mul", "div", "min", "max"}),
+                                  choose<BinaryOp>(op, {{"add", BinaryOp::add},
+                                                        {"sub", BinaryOp::sub},
+                                                        {"mul", BinaryOp::mul},
+                                                        {"div", BinaryOp::div},
+                                                        {"min", BinaryOp::min},
+                                                        {"max", BinaryOp::max}}),
                                   a_sizes, b_sizes);
         return launch<float>(context, broadcast.output_dimensions(),
                              [&](Commands& commands, const Buffer<float>& output) {
@@ -144,8 +170,10 @@ void bind_kernels(nb::module_& module) {
   module.def(
       "luminance",
       [](const Context& context, const Image& image, const std::string& form) {
-        const Luminance luminance(context, image.extent(),
-                                  choose<LuminanceForm>(form, {"shared_memory", "one_invocation"}));
+        const Luminance luminance(
+            context, image.extent(),
+            choose<LuminanceForm>(form, {{"shared_memory", LuminanceForm::shared_memory},
+                                         {"one_invocation", LuminanceForm::one_invocation}}));
         const auto mean = context.device().buffer<float>(1);
         const Result sums =
             launch<float>(context, {luminance.tiles().height, luminance.tiles().width},
