@@ -195,25 +195,6 @@ std::optional<Feature> feature_for(const Module& module, const Instruction& in) 
   return std::nullopt;
 }
 
-// glslang declares no capability for a variable index into an array of resources.
-std::optional<spv::Capability> indexing_for(const Module& module, const Instruction& in) {
-  if (in.op != spv::OpAccessChain || in.operands.size() < 2 ||
-      !module.decoration(in[0], spv::DecorationBinding) || module.integer(in[1]))
-    return std::nullopt;
-  const spirv::Id array = module.pointee(in[0]);
-  const Instruction& element = module[module.without_arrays(array)];
-  if (element.result == array) return std::nullopt;
-  if (element.op == spv::OpTypeStruct) {
-    return module.storage(in[0]) == spv::StorageClassUniform &&
-                   module.decoration(element.result, spv::DecorationBlock)
-               ? spv::CapabilityUniformBufferArrayDynamicIndexing
-               : spv::CapabilityStorageBufferArrayDynamicIndexing;
-  }
-  return element.op == spv::OpTypeImage && element[5] == 2
-             ? spv::CapabilityStorageImageArrayDynamicIndexing
-             : spv::CapabilitySampledImageArrayDynamicIndexing;
-}
-
 void require_at_most(const std::string& name, std::string_view what, std::uint64_t value,
                      std::uint64_t limit, const DeviceInfo& info) {
   if (value <= limit) return;
@@ -264,9 +245,6 @@ void require_features(Module& module, const backend::Traits& traits) {
            "{}: a derivative needs a derivative_group layout, which the shader lacks",
            module.locate(in.place));
     }
-    if (const auto needed = indexing_for(module, in);
-        needed && traits.absent_capabilities.contains(*needed))
-      refuse_capability(module, in.place, *needed, traits);
     if (in.op == spv::OpExtInst && module.imports.at(in[0]) != "GLSL.std.450") {
       refuse_as_ours(module, in.place, module.imports.at(in[0]));
     }
