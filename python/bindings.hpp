@@ -30,14 +30,23 @@ inline Format to_format(const std::string& text) {
 using Bytes = nb::ndarray<std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using ConstBytes = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
-/// The enumerator that has this name.
+template <class Enum>
+Enum choose(const std::string& text,
+            const std::vector<std::pair<std::string_view, Enum>>& choices) {
+  std::string known;
+  for (const auto& [name, value] : choices) {
+    if (name == text) return value;
+    known += (known.empty() ? "" : ", ") + std::string(name);
+  }
+  throw Error(Errc::invalid_argument, "'" + text + "' is not one of " + known);
+}
+
+/// For an enumeration that has a name() of its own.
 template <class Enum>
 Enum named(const std::string& text) {
-  if (const auto found = support::find_named<Enum>(text)) return *found;
-  std::string known;
-  for (const std::string& name : support::names_of<Enum>())
-    known += (known.empty() ? "" : ", ") + name;
-  throw Error(Errc::invalid_argument, "'" + text + "' is not one of " + known);
+  std::vector<std::pair<std::string_view, Enum>> choices;
+  for (const Enum each : support::enumerators<Enum>()) choices.emplace_back(name(each), each);
+  return choose(text, choices);
 }
 
 Value to_value(nb::handle object, int depth = 0);

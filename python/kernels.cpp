@@ -17,17 +17,6 @@
 namespace crosskern::python {
 namespace {
 
-template <class Enum>
-Enum choose(const std::string& text,
-            std::initializer_list<std::pair<std::string_view, Enum>> choices) {
-  std::string known;
-  for (const auto& [name, value] : choices) {
-    if (name == text) return value;
-    known += (known.empty() ? "" : ", ") + std::string(name);
-  }
-  throw Error(Errc::invalid_argument, "'" + text + "' is not one of " + known);
-}
-
 using namespace kernels;
 using Floats = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 using Pairs = std::array<std::array<std::uint32_t, 2>, 4>;

@@ -1,4 +1,5 @@
 import operator
+import pathlib
 import re
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -31,11 +32,6 @@ class Options(TypedDict, total=False):
 
 
 _SPIRV_MAGIC = (0x07230203).to_bytes(4, "little")
-
-
-def _read(path: Any) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
 
 
 def macro_text(value: object) -> str:
@@ -115,12 +111,16 @@ class Shader:
     def _mentions(self, name: str) -> bool:
         """Whether a macro of this name could change anything."""
         units = self._units if isinstance(self._units, list) else []
-        files = [self._units] if units is not self._units else []
+        files: list[Any] = [self._units] if units is not self._units else []
         given = self._options.get("includes") or {}
         files += [each for each in self.includes if each not in given]
         texts = [*given.values(), self._options.get("preamble") or ""]
         texts += map(str, (self._options.get("defines") or {}).values())
-        sources = [*units, *(each.encode() for each in texts), *map(_read, files)]
+        sources = [
+            *units,
+            *(each.encode() for each in texts),
+            *(pathlib.Path(each).read_bytes() for each in files),
+        ]
         word = re.compile(rb"\b%b\b" % re.escape(name.partition("(")[0].encode()))
         return any(word.search(each) for each in sources if not each.startswith(_SPIRV_MAGIC))
 
