@@ -65,13 +65,19 @@ class Dispatch {
       if (variable.kind == Variable::Kind::push) object.descriptor = {&push_, 0, job_.push.size()};
     }
     for (std::size_t i = 0; i < program_.variables.size(); ++i) {
-      const auto bound = job_.resources.find(program_.variables[i].id);
-      if (bound == job_.resources.end() || bound->second.empty()) continue;
-      objects_[i].descriptor = bound->second[0];
-      objects_[i].first = static_cast<std::uint32_t>(objects_.size());
-      objects_[i].count = static_cast<std::uint32_t>(bound->second.size());
-      for (const Descriptor& descriptor : bound->second)
+      const auto add_element = [&](const Descriptor& descriptor) {
+        if (objects_[i].count++ == 0) {
+          objects_[i].descriptor = descriptor;
+          objects_[i].first = static_cast<std::uint32_t>(objects_.size());
+        }
         objects_.push_back({Variable::Kind::resource, &program_.variables[i], descriptor});
+      };
+      if (i != 0 && i == program_.addressed) {
+        for (const auto& [address, descriptor] : job_.addressed) add_element(descriptor);
+      } else if (const auto bound = job_.resources.find(program_.variables[i].id);
+                 bound != job_.resources.end()) {
+        std::ranges::for_each(bound->second, add_element);
+      }
     }
     std::set<const Memory*> written;
     for (Object& object : objects_) {

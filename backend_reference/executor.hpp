@@ -42,7 +42,8 @@ struct Descriptor {
 };
 
 struct Job {
-  std::map<spirv::Id, std::vector<Descriptor>> resources;  ///< By variable.
+  std::map<spirv::Id, std::vector<Descriptor>> resources;       ///< By variable.
+  std::vector<std::pair<std::uint64_t, Descriptor>> addressed;  ///< By rising address.
   std::span<std::byte> push;
   Triple groups{};
   /// Instructions, each counted once for each invocation and each number that it handles. If all

@@ -73,6 +73,9 @@ void allow_capabilities(backend::Traits& traits) {
                       CapabilityAtomicFloat16MinMaxEXT,
                       CapabilityComputeDerivativeGroupQuadsNV,
                       CapabilityComputeDerivativeGroupLinearNV,
+                      spirv::newer::bfloat16_type,
+                      spirv::newer::bfloat16_dot_product,
+                      spirv::newer::bfloat16_matrices,
                       spirv::newer::cooperative_matrix,
                       spirv::newer::replicated_composites});
   for (std::uint32_t mode = ExecutionModeDenormPreserve; mode <= ExecutionModeRoundingModeRTZ;

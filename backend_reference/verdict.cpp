@@ -16,8 +16,7 @@ void decide(Judged& judged, std::uint64_t actual) {
   } else if (number.is_real() || judged.low < judged.high) {
     holds = value >= judged.low && value <= judged.high;
     // OpenGL may flush a denormal even where it only copies one.
-    if (number.is_real() && value == 0 && std::abs(own) < Rules::of_width(number.width).smallest)
-      holds = true;
+    if (number.is_real() && value == 0 && std::abs(own) < Rules::of(number).smallest) holds = true;
   }
   judged.is_in_range = holds && judged.doubt == 0;
   judged.verdict = judged.doubt != 0 ? Verdict::undecided
@@ -61,7 +60,7 @@ void doubt_wide_ranges(std::vector<Judged>& all) {
   const double typical = sizes.empty() ? 0 : *middle;
   for (Judged& each : all) {
     if (!each.number.is_real() || each.verdict != Verdict::confirmed) continue;
-    const double flushed = each.number.width == 16 ? 0x1p-10 : 0x1p-100;
+    const double flushed = each.number == f16 ? 0x1p-10 : 0x1p-100;
     if (each.high - each.low <= std::max({size_of(each), typical, flushed}) / 2) continue;
     each.verdict = Verdict::undecided;
     each.doubt |= by_range;
@@ -98,7 +97,7 @@ std::uint64_t bits_at(std::span<const std::byte> bytes, std::uint64_t offset, Nu
 }
 
 double value_of(std::uint64_t bits, Number number) {
-  if (number.is_real()) return to_double(bits, number.width);
+  if (number.is_real()) return to_double(bits, number);
   return number.kind == Number::Kind::integer ? static_cast<double>(number.with_sign(bits))
                                               : static_cast<double>(bits);
 }

@@ -47,6 +47,7 @@ const Known& known(std::string_view extension) {
       {"VK_GOOGLE_user_type", {never, {"SPV_GOOGLE_user_type"}}},
       {"VK_KHR_compute_shader_derivatives", {never, {"SPV_KHR_compute_shader_derivatives"}}},
       {"VK_KHR_cooperative_matrix", {never, {"SPV_KHR_cooperative_matrix"}}},
+      {"VK_KHR_shader_bfloat16", {never, {"SPV_KHR_bfloat16"}}},
       {"VK_KHR_shader_clock", {never, {"SPV_KHR_shader_clock"}}},
       {"VK_KHR_shader_expect_assume", {never, {"SPV_KHR_expect_assume"}}},
       {"VK_KHR_shader_float_controls2", {never, {"SPV_KHR_float_controls2"}}},
@@ -87,6 +88,7 @@ Extensions::Extensions(const Instance& instance, VkPhysicalDevice device,
 
   chain = &make<VkPhysicalDeviceFeatures2>(DEVICE_STRUCTURE(FEATURES_2));
   instance.GetPhysicalDeviceFeatures2(device, chain);
+  offered = chain->features;
   if (host != nullptr) keep_enabled(*host, chain->sType, flags_of(*chain));
   if (version < VK_API_VERSION_1_2) return;
   // Only this structure turns on subgroupBroadcastDynamicId.

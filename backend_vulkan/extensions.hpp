@@ -48,7 +48,8 @@ class Extensions {
   std::uint32_t version = 0;  ///< The lower of the device's and the instance's.
   std::set<std::string> listed;
   std::vector<const char*> enabled;
-  std::set<std::string> spirv;  ///< The SPIR-V extensions that a module may declare.
+  std::set<std::string> spirv;         ///< The SPIR-V extensions that a module may declare.
+  VkPhysicalDeviceFeatures offered{};  ///< Whatever a host has turned on.
   VkPhysicalDeviceFeatures2* chain = nullptr;
   VkPhysicalDeviceVulkan12Features* core_1_2 = nullptr;
 

@@ -55,14 +55,20 @@ void Adapter::find_core_features(bool robust) {
   traits.allow(core.shaderStorageImageReadWithoutFormat, {CapabilityStorageImageReadWithoutFormat});
   traits.allow(core.shaderStorageImageWriteWithoutFormat,
                {CapabilityStorageImageWriteWithoutFormat});
-  traits.allow(core.shaderUniformBufferArrayDynamicIndexing,
-               {CapabilityUniformBufferArrayDynamicIndexing});
-  traits.allow(core.shaderSampledImageArrayDynamicIndexing,
-               {CapabilitySampledImageArrayDynamicIndexing});
-  traits.allow(core.shaderStorageBufferArrayDynamicIndexing,
-               {CapabilityStorageBufferArrayDynamicIndexing});
-  traits.allow(core.shaderStorageImageArrayDynamicIndexing,
-               {CapabilityStorageImageArrayDynamicIndexing});
+  // Mesa 22 runs these without saying so. So only what a host has left off is refused.
+  const auto allow_indexing = [&](VkBool32 VkPhysicalDeviceFeatures::*feature, Capability each) {
+    traits.allow(core.*feature, {each});
+    if (!(core.*feature) && extensions.offered.*feature) traits.withheld_capabilities.insert(each);
+  };
+  using Core = VkPhysicalDeviceFeatures;
+  allow_indexing(&Core::shaderUniformBufferArrayDynamicIndexing,
+                 CapabilityUniformBufferArrayDynamicIndexing);
+  allow_indexing(&Core::shaderSampledImageArrayDynamicIndexing,
+                 CapabilitySampledImageArrayDynamicIndexing);
+  allow_indexing(&Core::shaderStorageBufferArrayDynamicIndexing,
+                 CapabilityStorageBufferArrayDynamicIndexing);
+  allow_indexing(&Core::shaderStorageImageArrayDynamicIndexing,
+                 CapabilityStorageImageArrayDynamicIndexing);
 
   auto& indexing = extensions.features<VkPhysicalDeviceDescriptorIndexingFeatures>(
       DEVICE_STRUCTURE(DESCRIPTOR_INDEXING_FEATURES), "VK_EXT_descriptor_indexing");
@@ -131,6 +137,13 @@ void Adapter::find_number_features() {
       DEVICE_STRUCTURE(SHADER_FLOAT16_INT8_FEATURES), "VK_KHR_shader_float16_int8");
   traits.allow(small.shaderFloat16, {CapabilityFloat16});
   traits.allow(small.shaderInt8, {CapabilityInt8});
+#ifdef VK_KHR_shader_bfloat16
+  const auto& brain = extensions.features<VkPhysicalDeviceShaderBfloat16FeaturesKHR>(
+      DEVICE_STRUCTURE(SHADER_BFLOAT16_FEATURES_KHR), "VK_KHR_shader_bfloat16", 311);
+  traits.allow(brain.shaderBFloat16Type, {newer::bfloat16_type});
+  traits.allow(brain.shaderBFloat16DotProduct, {newer::bfloat16_dot_product});
+  traits.allow(brain.shaderBFloat16CooperativeMatrix, {newer::bfloat16_matrices});
+#endif
   const auto& bits16 = extensions.features<VkPhysicalDevice16BitStorageFeatures>(
       DEVICE_STRUCTURE(16BIT_STORAGE_FEATURES));
   traits.allow(bits16.storageBuffer16BitAccess, {CapabilityStorageBuffer16BitAccess});

@@ -23,6 +23,7 @@ constexpr auto op_matrix_product = static_cast<spv::Op>(4459);
 // VkComponentTypeKHR counts floats from 16 bits, then signed and unsigned integers from 8.
 constexpr std::uint32_t first_signed = 3;
 constexpr std::uint32_t first_unsigned = 7;
+constexpr std::uint32_t bfloat16 = 1000141000;
 
 // The first three are also SPIR-V's uses of a matrix.
 enum Role : std::uint8_t { role_a, role_b, role_c, role_result };
@@ -39,6 +40,7 @@ struct Matrix {
   // A product takes its integers' signs from the instruction, so only widths are compared.
   [[nodiscard]] bool holds(std::uint32_t type) const {
     const auto step = static_cast<std::uint32_t>(std::countr_zero(component[0] / 8));
+    if (spirv::is_bfloat16(component)) return type == bfloat16;
     if (component.op == spv::OpTypeFloat) return type + 1 == step;
     return type == first_signed + step || type == first_unsigned + step;
   }

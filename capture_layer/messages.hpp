@@ -55,6 +55,7 @@ struct Slot {
 struct Needs {
   std::uint32_t kernel = 0;  ///< The same for pipelines that were made alike.
   std::vector<Slot> slots;
+  bool uses_addresses = false;  ///< Each buffer that has an address is then offered too.
 };
 
 struct SamplerFacts {
@@ -69,7 +70,7 @@ struct ViewFacts {
   bool is_swizzled = false;
 };
 
-/// One element of a slot.
+/// One element of a slot, or a whole buffer that has an address. Those follow the last slot.
 struct Descriptor {
   std::uint32_t slot = 0;
   std::uint64_t memory = 0;  ///< Tells a buffer's memory, or an image, from all others.
@@ -78,6 +79,7 @@ struct Descriptor {
   VkFormat format = VK_FORMAT_UNDEFINED;
   ViewFacts view;
   SamplerFacts sampler;
+  std::uint64_t address = 0;
 };
 
 /// A dispatch that the program is recording.

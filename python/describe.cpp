@@ -26,6 +26,7 @@ nb::dict to_dict(const Member& member) {
   result["scalar"] = name(member.scalar);
   result["is_struct"] = member.shape == Member::Shape::structure;
   result["is_array"] = member.shape == Member::Shape::array;
+  result["is_address"] = member.is_address;
   result["offset"] = member.offset;
   result["size"] = member.size;
   result["count"] = member.count;

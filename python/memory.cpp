@@ -33,6 +33,7 @@ Sampler to_sampler(const nb::dict& fields) {
 void bind_buffers(nb::module_& module) {
   nb::class_<AnyBuffer>(module, "Buffer")
       .def("label", &AnyBuffer::label)
+      .def("address", &AnyBuffer::address)
       .def("slice",
            [](const AnyBuffer& buffer, std::size_t offset, std::size_t size) {
              return AnyBuffer(buffer.as<std::byte>().slice(offset, size));

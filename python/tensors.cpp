@@ -3,18 +3,22 @@
 
 #include "bindings.hpp"
 #include "cuda.hpp"
+#include "support/names.hpp"
 
 namespace crosskern::python {
 namespace {
 
 using nb::dlpack::dtype_code;
 
-const std::map<char, dtype_code> kinds{{'i', dtype_code::Int},
-                                       {'u', dtype_code::UInt},
-                                       {'f', dtype_code::Float},
-                                       {'b', dtype_code::Bool}};
+nb::dlpack::dtype dtype_of(Scalar scalar) {
+  const dtype_code code = scalar == Scalar::bf16 ? dtype_code::Bfloat
+                          : is_float(scalar)     ? dtype_code::Float
+                          : is_signed(scalar)    ? dtype_code::Int
+                                                 : dtype_code::UInt;
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(scalar)), 1};
+}
 
-// Its address, shape, NumPy type, and whether it is dense and in order. The type may be empty.
+// Its address, shape, scalar type, and whether it is dense and in order. The type may be empty.
 nb::tuple describe_tensor(const nb::ndarray<nb::ro>& tensor) {
   std::vector<std::size_t> shape(tensor.ndim());
   bool is_dense = true;
@@ -25,22 +29,21 @@ nb::tuple describe_tensor(const nb::ndarray<nb::ro>& tensor) {
     is_dense = is_dense && (shape[axis] < 2 || tensor.stride(axis) == stride);
   }
   std::string type;
-  for (const auto& [kind, code] : kinds) {
-    if (tensor.dtype().code == static_cast<std::uint8_t>(code) && tensor.dtype().lanes == 1)
-      type = kind + std::to_string(tensor.itemsize());
+  for (const Scalar scalar : support::enumerators<Scalar>()) {
+    if (tensor.dtype() == dtype_of(scalar)) type = name(scalar);
   }
   return nb::make_tuple(reinterpret_cast<std::uintptr_t>(tensor.data()), shape, type, is_dense);
 }
 
 nb::ndarray<> cuda_tensor(const CudaMemory& memory, const AnyBuffer& buffer,
-                          const std::vector<std::size_t>& shape, char kind, std::uint8_t bits,
+                          const std::vector<std::size_t>& shape, const std::string& scalar,
                           nb::handle owner) {
   return {reinterpret_cast<void*>(memory.address_of(buffer)),
           shape.size(),
           shape.data(),
           owner,
           nullptr,
-          {static_cast<std::uint8_t>(kinds.at(kind)), bits, 1},
+          dtype_of(parse_scalar(scalar).value()),
           nb::device::cuda::value,
           memory.ordinal};
 }

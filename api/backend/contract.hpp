@@ -203,6 +203,8 @@ struct Traits {
   /// Those that the backend would offer if the device had them. A capability that is neither here
   /// nor offered is crosskern's lack.
   std::set<std::uint32_t> absent_capabilities;
+  /// Those for variable indices into resources that the device has and its host has left off.
+  std::set<std::uint32_t> withheld_capabilities;
   std::set<std::pair<std::uint32_t, std::uint32_t>> float_controls;  ///< Execution mode and width.
   std::uint32_t spirv_version = 0;
   /// Memory can be shared only where this and the UUID in `info` are the same on both sides.

@@ -49,7 +49,10 @@ class Describer {
                module_.decoration(id, spv::DecorationArrayStride).value_or(0));
         break;
       case spv::OpTypeStruct: add_members(member, type); break;
-      default: member.scalar = scalar_of(type); member.size = size_of(member.scalar);
+      default:
+        member.scalar = scalar_of(type);
+        member.size = size_of(member.scalar);
+        member.is_address = type.op == spv::OpTypePointer;
     }
     return member;
   }
@@ -195,6 +198,7 @@ Id indexed_vector(const Module& module, const Instruction& in) {
 }
 
 Scalar scalar_of(const Instruction& type) {
+  if (is_bfloat16(type)) return Scalar::bf16;
   if (type.op == spv::OpTypeFloat) {
     return type[0] == 64 ? Scalar::f64 : type[0] == 32 ? Scalar::f32 : Scalar::f16;
   }
@@ -212,9 +216,9 @@ Scalar scalar_of(const Instruction& type) {
 std::string type_name(const Module& module, Id id) {
   static constexpr std::array numbers{"int8_t",    "uint8_t", "int16_t", "uint16_t",
                                       "int",       "uint",    "int64_t", "uint64_t",
-                                      "float16_t", "float",   "double"};
+                                      "float16_t", "float",   "double",  "bfloat16_t"};
   static constexpr std::array prefixes{"i8",  "u8",  "i16", "u16", "i", "u",
-                                       "i64", "u64", "f16", "",    "d"};
+                                       "i64", "u64", "f16", "",    "d", "bf16"};
   const Instruction& type = module[id];
   const bool is_bool = module.scalar_type(id).op == spv::OpTypeBool;
   const auto scalar = static_cast<std::size_t>(scalar_of(module.scalar_type(id)));
@@ -234,6 +238,8 @@ std::string type_name(const Module& module, Id id) {
                          length == 0 ? "[]" : fmt::format("[{}]", length));
     }
     case spv::OpTypeStruct: return module.name_of(id).empty() ? "struct" : module.name_of(id);
+    case spv::OpTypePointer:
+      return module.name_of(type[1]).empty() ? "address" : module.name_of(type[1]);
     default: return is_bool ? "bool" : numbers[scalar];
   }
 }

@@ -9,6 +9,17 @@
 
 namespace crosskern::spirv {
 
+inline bool is_bfloat16(const Instruction& type) {
+  constexpr std::uint32_t encoding = 0;
+  return type.op == spv::OpTypeFloat && type.operands.size() > 1 && type[1] == encoding;
+}
+/// Whether the type is a pointer that holds a buffer's address.
+inline bool is_address(const Module& module, Id type) {
+  const Instruction* found = module.find(type);
+  return found != nullptr && found->op == spv::OpTypePointer &&
+         (*found)[0] == spv::StorageClassPhysicalStorageBuffer;
+}
+
 Scalar scalar_of(const Instruction& number_type);
 /// As GLSL spells the type.
 std::string type_name(const Module& module, Id type);

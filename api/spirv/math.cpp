@@ -61,31 +61,37 @@ bool is_signed(const Module& module, Id type) {
   return number.op == spv::OpTypeInt && number[1] != 0;
 }
 
-Id Routines::call(Math& math, const std::string& name, const Words& arguments, const Body& body) {
-  Module& module = math.module;
+Function make_function(Module& module, Words types, const FunctionBody& body) {
+  Function function;
+  Words parameters;
+  for (const Id type : types) {
+    parameters.push_back(module.fresh(type));
+    function.parameters.push_back({spv::OpFunctionParameter, type, parameters.back()});
+  }
+  function.blocks.push_back({module.fresh(), {{spv::OpUnreachable}}});
+  Builder::rewrite(module, function, [&](Builder& b, const Instruction&) {
+    Math inside(module, b);
+    const Id result = body(inside, parameters);
+    b.op(spv::OpReturnValue, 0, {result});
+    types.insert(types.begin(), inside.type(result));
+    return true;
+  });
+  function.head = {spv::OpFunction,
+                   types[0],
+                   module.fresh(types[0]),
+                   {spv::FunctionControlMaskNone, module.intern(spv::OpTypeFunction, 0, types)}};
+  return function;
+}
+
+Id Routines::call(Math& math, const std::string& name, const Words& arguments,
+                  const FunctionBody& body) {
   Words types;
   for (const Id argument : arguments) types.push_back(math.type(argument));
   const auto [entry, is_new] = made_.try_emplace({name, types});
   Function& function = entry->second;
   if (is_new) {
-    Words parameters;
-    for (const Id type : types) {
-      parameters.push_back(module.fresh(type));
-      function.parameters.push_back({spv::OpFunctionParameter, type, parameters.back()});
-    }
-    function.blocks.push_back({module.fresh(), {{spv::OpUnreachable}}});
-    Builder::rewrite(module, function, [&](Builder& b, const Instruction&) {
-      Math inside(module, b);
-      const Id result = body(inside, parameters);
-      b.op(spv::OpReturnValue, 0, {result});
-      types.insert(types.begin(), inside.type(result));
-      return true;
-    });
-    function.head = {spv::OpFunction,
-                     types[0],
-                     module.fresh(types[0]),
-                     {spv::FunctionControlMaskNone, module.intern(spv::OpTypeFunction, 0, types)}};
-    module.names[{function.head.result, whole}] = name;
+    function = make_function(math.module, types, body);
+    math.module.names[{function.head.result, whole}] = name;
   }
   Words operands{function.head.result};
   operands.insert(operands.end(), arguments.begin(), arguments.end());

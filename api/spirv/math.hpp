@@ -63,13 +63,15 @@ bool is_narrow(const Module& module, Id type);
 bool is_real(const Module& module, Id type);
 bool is_signed(const Module& module, Id type);
 
+using FunctionBody = std::function<Id(Math&, const Words& parameters)>;
+/// A function with parameters of those types, which returns what `body` does. The caller adds it.
+Function make_function(Module& module, Words types, const FunctionBody& body);
+
 /// Functions that a pass adds to a module, so that long sequences stand there once.
 class Routines {
  public:
-  using Body = std::function<Id(Math&, const Words& parameters)>;
-
   /// `body` is used once for each name and list of types.
-  Id call(Math& math, const std::string& name, const Words& arguments, const Body& body);
+  Id call(Math& math, const std::string& name, const Words& arguments, const FunctionBody& body);
   /// Call this once the pass has gone through the module's functions.
   void add_to(Module& module);
 

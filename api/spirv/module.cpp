@@ -91,15 +91,21 @@ void Module::move_to_end(Instruction global) {
 }
 
 void Module::sort_globals() {
-  // Types that point to themselves have no such order, and crosskern runs none of them.
-  if (std::ranges::count(globals_, spv::OpTypeForwardPointer, &Instruction::op) > 0) return;
   renew_ids();
   std::deque<Instruction> sorted;
   std::set<Id> placed;
+  std::set<Id> announced;  // Other types may name such a pointer before it is declared.
+  for (const Instruction& global : globals_) {
+    if (global.op != spv::OpTypeForwardPointer) continue;
+    sorted.push_back(global);
+    announced.insert(global[0]);
+  }
   const auto place = [&](const auto& self, const Instruction* global) -> void {
-    if (global == nullptr || (global->result != 0 && !placed.insert(global->result).second)) return;
+    if (global == nullptr || global->result == 0 || !placed.insert(global->result).second) return;
     self(self, find(global->type));
-    for (const std::uint16_t at : global->ids) self(self, find((*global)[at]));
+    for (const std::uint16_t at : global->ids) {
+      if (!announced.contains((*global)[at])) self(self, find((*global)[at]));
+    }
     sorted.push_back(*global);
   };
   for (const Instruction& global : globals_) place(place, &global);

@@ -20,6 +20,9 @@ inline constexpr auto op_ext_inst_with_forward_refs = static_cast<spv::Op>(4433)
 inline constexpr auto mode_maximally_reconverges = static_cast<spv::ExecutionMode>(6023);
 
 inline constexpr auto cooperative_matrix = static_cast<spv::Capability>(6022);
+inline constexpr auto bfloat16_type = static_cast<spv::Capability>(5116);
+inline constexpr auto bfloat16_dot_product = static_cast<spv::Capability>(5117);
+inline constexpr auto bfloat16_matrices = static_cast<spv::Capability>(5118);
 inline constexpr auto replicated_composites = static_cast<spv::Capability>(6024);
 inline constexpr auto float_controls2 = static_cast<spv::Capability>(6029);
 inline constexpr auto matrix_reductions = static_cast<spv::Capability>(5430);

@@ -14,6 +14,7 @@ std::string tuple(std::span<const std::uint64_t> sides) {
 }
 
 std::string dtype(Scalar scalar) {
+  if (scalar == Scalar::bf16) return "'<V2'";  // As NumPy saves that of ml_dtypes.
   return fmt::format("'{}{}{}'", size_of(scalar) == 1 ? '|' : '<', name(scalar)[0],
                      size_of(scalar));
 }

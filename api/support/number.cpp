@@ -18,6 +18,7 @@ namespace {
 Tolerance default_tolerance(Scalar scalar) {
   switch (scalar) {
     case Scalar::f16: return {.ulp = 2};
+    case Scalar::bf16: return {.ulp = 2, .abs = FLT_MIN};
     case Scalar::f32: return {.ulp = 4, .abs = FLT_MIN, .rel = 1e-4};
     case Scalar::f64: return {.ulp = 4, .abs = DBL_MIN, .rel = 1e-11};
     default: return {};
@@ -37,6 +38,7 @@ auto with_type(Scalar scalar, const Visit& visit) {
     case Scalar::i64: return visit(std::int64_t{});
     case Scalar::u64: return visit(std::uint64_t{});
     case Scalar::f16: return visit(Half{});
+    case Scalar::bf16: return visit(BFloat16{});
     case Scalar::f32: return visit(float{});
     case Scalar::f64: break;
   }
@@ -52,7 +54,7 @@ T load(const std::byte* in) {
 
 template <class T>
 double to_double(T number) {
-  if constexpr (std::is_same_v<T, Half>) {
+  if constexpr (std::is_class_v<T>) {
     return static_cast<float>(number);
   } else {
     return static_cast<double>(number);
@@ -115,13 +117,13 @@ double load_double(Scalar scalar, const std::byte* in) {
 
 std::string format_number(Scalar scalar, const std::byte* in) {
   return with_type(scalar, [&]<class T>(T) {
-    if constexpr (std::is_same_v<T, Half>) {
-      const Half half = load<Half>(in);
+    if constexpr (std::is_class_v<T>) {
+      const T half = load<T>(in);
       for (int digits = 3; digits < 5; ++digits) {
         const double scale =
             std::pow(10, digits - 1 - std::floor(std::log10(std::abs(to_double(half)))));
         const auto shorter = static_cast<float>(std::round(to_double(half) * scale) / scale);
-        if (std::isfinite(shorter) && Half(shorter).bits() == half.bits()) {
+        if (std::isfinite(shorter) && T(shorter).bits() == half.bits()) {
           return fmt::format("{}", shorter);
         }
       }
@@ -178,7 +180,7 @@ Tolerance Magnitudes::tolerance(Scalar scalar) const {
   if (!is_float(scalar) || total_ == 0) return tolerance;
   std::size_t exponent = counts_.size();
   for (std::uint64_t smaller = 0; smaller * 4 < total_;) smaller += counts_.at(--exponent);
-  const double share = scalar == Scalar::f16 ? 1e-4 : scalar == Scalar::f32 ? 1e-5 : 1e-12;
+  const double share = size_of(scalar) == 2 ? 1e-4 : scalar == Scalar::f32 ? 1e-5 : 1e-12;
   const double quartile = std::min(std::ldexp(2.0, -static_cast<int>(exponent)), 1.0);
   tolerance.abs = std::max(tolerance.abs, share * quartile);
   return tolerance;

@@ -222,18 +222,12 @@ TEST_P(Operations, DerivativesNeedAGroupLayout) {
 }
 
 TEST_P(Operations, CapabilitiesOutsideTheListAreRefused) {
-  EXPECT_THAT(
-      kernel_error(source(
-          "GL_EXT_buffer_reference",
-          "layout(buffer_reference) buffer R { int v; }; layout(push_constant) uniform P { R r; };",
-          "o[0] = r.v;")),
-      refused(Errc::unsupported, "test.comp:4", "buffer_reference"));
   EXPECT_THAT(kernel_error(source("GL_ARB_sparse_texture2", "uniform sampler2D t;",
                                   "vec4 c; o[0] = sparseTexelFetchARB(t, ivec2(0), 0, c);")),
               refused(Errc::unsupported, "test.comp:4", "SparseResidency"));
   // Older versions of glslang refuse these two themselves.
   EXPECT_THAT(
-      kernel_error(source("GL_EXT_bfloat16", "", "o[0] = int(float(bfloat16_t(float(z))));")),
+      kernel_error(source("GL_EXT_float_e4m3", "", "o[0] = int(float(floate4m3_t(float(z))));")),
       refused(Errc::unsupported, "test.comp:"));
   if (device().has(Feature::cooperative_matrix)) return;
   EXPECT_THAT(

@@ -46,7 +46,7 @@ struct Settings {
   std::array<std::array<float, 3>, 2> matrix;
 };
 struct Everything {
-  std::array<In<Particle>, 2> particles;
+  In<Particle> particles[2];
   Settings settings;
   Sampled texture;
   OutImage image;

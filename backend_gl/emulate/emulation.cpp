@@ -39,12 +39,6 @@ bool declares(const Module& module, Capabilities capabilities) {
       capabilities, [&](std::uint32_t each) { return module.capabilities.contains(each); });
 }
 
-void pick_descriptors_by_constants(Module& module) {
-  spirv::spell_out_texture_indices(module);
-  for (auto& [id, list] : module.decorations) module.undecorate(id, DecorationNonUniform);
-  for (const std::uint32_t each : nonuniform_indexing) module.capabilities.erase(each);
-}
-
 }  // namespace
 
 bool has_float_mode(const Module& module, ExecutionMode mode, std::uint32_t width) {
@@ -113,7 +107,7 @@ std::vector<spirv::Pass> emulation_passes(const Module& module, const backend::T
   return {
       {"lower_memory_model", lower_memory_model,
        note(module.memory_model[1] == MemoryModelVulkan, Feature::memory_model)},
-      {"pick_descriptors_by_constants", pick_descriptors_by_constants,
+      {"pick_descriptors_by_constants", spirv::pick_descriptors_by_constants,
        note(declares(module, nonuniform_indexing), Feature::nonuniform_indexing)},
       {"expand_dot_products", expand_dot_products,
        note(declares(module, dot_products), Feature::integer_dot_product)},

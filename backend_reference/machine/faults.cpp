@@ -120,6 +120,12 @@ void Faults::use(const Op& op, Lane lane, Doubt doubt, std::string_view use) {
 
 void Faults::access_outside(const Op& op, Lane lane, Doubt pointer, std::string_view action,
                             bool is_harmless) {
+  // No device promises to survive an access at a bad address, even if its value goes unused.
+  if (const Cause& cause = cause_of(pointer); cause.pattern != nullptr) {
+    if (Fault* fault = add(Kind::out_of_range, op, nullptr, lane))
+      fault->text = fmt::format("invalid {} {}: {}", action, quoted(op), text_of(cause));
+    return;
+  }
   const auto& numbers = cause_of(pointer).numbers;
   access_outside(op, lane, Kind::out_of_range, action, is_harmless,
                  {static_cast<std::int64_t>(numbers[0].bits)},

@@ -35,7 +35,7 @@ void Loops::after(const Op& op) {
   const auto operand = [&](std::size_t i) {
     const Number number = op.in[i].number;
     const std::uint64_t bits = m_.rows(op.in[i])(0, *watched_).bits;
-    if (number.is_real()) return to_double(bits, number.width);
+    if (number.is_real()) return to_double(bits, number);
     return is_unsigned(code) ? static_cast<double>(bits)
                              : static_cast<double>(number.with_sign(bits));
   };

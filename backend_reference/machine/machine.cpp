@@ -139,7 +139,7 @@ void Machine::observe(const Op& op) {
 
 void Machine::find_non_finite(const Op& op) {
   const auto is_finite = [](const Cell& cell, Number number) {
-    return !number.is_real() || std::isfinite(to_double(cell.bits, number.width));
+    return !number.is_real() || std::isfinite(to_double(cell.bits, number));
   };
   const Rows out = rows(op.result);
   for (const Lane lane : active) {

@@ -10,12 +10,14 @@ namespace crosskern::reference {
 
 /// The type of a number.
 struct Number {
-  enum class Kind : std::uint8_t { none, natural, integer, real, boolean, handle };
+  enum class Kind : std::uint8_t { none, natural, integer, real, bfloat, boolean, handle };
 
   Kind kind = Kind::none;  ///< `natural` is unsigned; a `handle` is a pointer, image or sampler.
   std::uint8_t width = 0;  ///< In bits.
 
-  [[nodiscard]] constexpr bool is_real() const { return kind == Kind::real; }
+  [[nodiscard]] constexpr bool is_real() const {
+    return kind == Kind::real || kind == Kind::bfloat;
+  }
   [[nodiscard]] constexpr std::uint32_t bytes() const { return width / 8U; }
   [[nodiscard]] constexpr std::uint64_t mask() const { return ~std::uint64_t{0} >> (64U - width); }
   /// The value of `bits` in two's complement.
@@ -29,6 +31,8 @@ inline constexpr Number u32{Number::Kind::natural, 32};
 inline constexpr Number i32{Number::Kind::integer, 32};
 inline constexpr Number f32{Number::Kind::real, 32};
 inline constexpr Number f16{Number::Kind::real, 16};
+inline constexpr Number f64{Number::Kind::real, 64};
+inline constexpr Number bf16{Number::Kind::bfloat, 16};
 
 /// As a shader's author would write it.
 std::string to_text(Number number, std::uint64_t bits);

@@ -8,7 +8,7 @@ namespace {
 
 constexpr double pi = std::numbers::pi;
 
-bool is_half(const Real& x) { return x.rules->width == 16; }
+bool is_half(const Real& x) { return x.rules->number.width == 16; }
 
 Real undecided_result(double exact, const Real& x) {
   return bounded(exact, exact, exact, 0, x.doubt | by_range, *x.rules);

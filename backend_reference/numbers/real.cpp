@@ -39,10 +39,12 @@ Doubt doubt_of_comparing(const Real& a, const Real& b, bool is_certain) {
 
 }  // namespace
 
-Rules Rules::of_width(std::uint32_t width) {
-  if (width == 16) return {16, 11, 0x1p-10, 0x1p-10, 0x1p-14, 65504};
+Rules Rules::of(Number number) {
+  if (number == bf16) return {bf16, 8, 0x1p-7, 0x1p-7, 0x1p-126, 0x1.fep127};
+  if (number.width == 16) return {f16, 11, 0x1p-10, 0x1p-10, 0x1p-14, 65504};
   // Ranges are worked out in doubles, so those of doubles leave room for their own rounding.
-  if (width == 64) return {64, 53, 0x1p-50, 0x1p-23, 0x1p-1022, std::numeric_limits<double>::max()};
+  if (number.width == 64)
+    return {f64, 53, 0x1p-50, 0x1p-23, 0x1p-1022, std::numeric_limits<double>::max()};
   return {};
 }
 
@@ -50,8 +52,10 @@ std::string to_text(Number number, std::uint64_t bits) {
   switch (number.kind) {
     case Number::Kind::boolean: return bits != 0 ? "true" : "false";
     case Number::Kind::integer: return std::to_string(number.with_sign(bits));
+    case Number::Kind::handle: return fmt::format("{:#x}", bits);
+    case Number::Kind::bfloat:
     case Number::Kind::real: {
-      const double value = to_double(bits, number.width);
+      const double value = to_double(bits, number);
       return number.width == 64 ? fmt::to_string(value) : fmt::to_string(static_cast<float>(value));
     }
     default: return std::to_string(bits);
@@ -88,7 +92,7 @@ double round_to(double exact, int digits, double smallest) {
 double round_slowly(double exact, const Rules& rules) {
   if (!std::isfinite(exact)) return exact;
   if (rules.flushes && std::abs(exact) < rules.smallest) return std::copysign(0.0, exact);
-  if (rules.width == 64) return exact;
+  if (rules.number.width == 64) return exact;
   if (rules.toward_zero) {
     const double step =
         std::max(power_of_two_below(exact), rules.smallest) / (1U << (rules.digits - 1));
@@ -106,7 +110,7 @@ Real bounded(double exact, double low, double high, double error, Doubt doubt, c
   high += error;
   if (!(low >= -rules.largest && high <= rules.largest) || std::isnan(exact)) {
     // An infinity that an operand brought along behaves as IEEE 754 says, on every known driver.
-    if (!std::isinf(exact) || rules.width == 64) x.doubt |= by_range;
+    if (!std::isinf(exact) || rules.number.width == 64) x.doubt |= by_range;
     return x;
   }
   x.low = std::min(low, x.value);
@@ -143,7 +147,8 @@ Real with_doubt(Real x, Doubt doubt) {
 }
 
 Real convert(const Real& x, const Rules& to) {
-  const bool fits = to.width >= x.rules->width || (x.is_point() && round(x.value, to) == x.value);
+  const bool is_wider = to.digits >= x.rules->digits && to.largest >= x.rules->largest;
+  const bool fits = is_wider || (x.is_point() && round(x.value, to) == x.value);
   return bounded(x.value, x.low, x.high, fits ? 0 : to.epsilon * x.size(), x.doubt, to);
 }
 

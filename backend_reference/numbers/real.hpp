@@ -12,9 +12,9 @@
 
 namespace crosskern::reference {
 
-/// How floats of one width behave in one instruction.
+/// How floats of one type behave in one instruction.
 struct Rules {
-  std::uint8_t width = 32;
+  Number number = f32;
   int digits = 24;
   double epsilon = 0x1p-23;         ///< The relative error of a correctly rounded result.
   double coarse_epsilon = 0x1p-23;  ///< One ULP of a function, which for doubles is a float's.
@@ -24,7 +24,7 @@ struct Rules {
   bool toward_zero = false;
   bool flushes = false;  ///< The shader asks for denormals to be flushed.
 
-  static Rules of_width(std::uint32_t width);
+  static Rules of(Number number);
 };
 
 double from_half(std::uint64_t bits);
@@ -33,20 +33,22 @@ double round_to(double exact, int digits, double smallest);
 /// The number must be a half.
 std::uint64_t to_half(double value);
 
-inline double to_double(std::uint64_t bits, std::uint32_t width) {
-  if (width == 32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
-  return width == 64 ? std::bit_cast<double>(bits) : from_half(bits);
+inline double to_double(std::uint64_t bits, Number number) {
+  if (number.width == 32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+  if (number == bf16) return to_double(bits << 16U, f32);
+  return number.width == 64 ? std::bit_cast<double>(bits) : from_half(bits);
 }
 
-/// The number must be one of that width.
-inline std::uint64_t to_bits(double value, std::uint32_t width) {
-  if (width == 32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
-  return width == 64 ? std::bit_cast<std::uint64_t>(value) : to_half(value);
+/// The value must be one of that type.
+inline std::uint64_t to_bits(double value, Number number) {
+  if (number.width == 32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
+  if (number == bf16) return to_bits(value, f32) >> 16U;
+  return number.width == 64 ? std::bit_cast<std::uint64_t>(value) : to_half(value);
 }
 
 double round_slowly(double exact, const Rules& rules);
 inline double round(double exact, const Rules& rules) {
-  const bool is_usual = rules.width == 32 && !rules.toward_zero && !rules.flushes;
+  const bool is_usual = rules.number.width == 32 && !rules.toward_zero && !rules.flushes;
   return is_usual ? static_cast<float>(exact) : round_slowly(exact, rules);
 }
 
@@ -66,7 +68,7 @@ struct Real {
   Real(double number, const Rules& how)
       : value(number), low(number), high(number), magnitude(std::abs(number)), rules(&how) {}
   Real(const Cell& cell, const Rules& how)
-      : value(to_double(cell.bits, how.width)),
+      : value(to_double(cell.bits, how.number)),
         low(value - cell.below),
         high(value + cell.above),
         magnitude(cell.terms > 1 ? cell.magnitude : size()),
@@ -78,7 +80,7 @@ struct Real {
   }
 
   [[nodiscard]] Cell cell() const {
-    Cell cell{.bits = to_bits(value, rules->width),
+    Cell cell{.bits = to_bits(value, rules->number),
               .doubt = doubt,
               .magnitude = static_cast<float>(magnitude),
               .terms = static_cast<std::uint16_t>(terms),

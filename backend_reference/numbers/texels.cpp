@@ -3,8 +3,8 @@
 namespace crosskern::reference {
 namespace {
 
-const Rules single = Rules::of_width(32);
-const Rules half = Rules::of_width(16);
+const Rules single = Rules::of(f32);
+const Rules half = Rules::of(f16);
 
 constexpr double just_under_one = 1 - 0x1p-30;
 
@@ -72,6 +72,7 @@ Cell encode_channel(const FormatInfo& info, const Cell& channel, std::uint32_t w
 }  // namespace
 
 Number number_of(Scalar scalar) {
+  if (scalar == Scalar::bf16) return bf16;
   const auto width = static_cast<std::uint8_t>(8 * size_of(scalar));
   return is_float(scalar) ? Number{Number::Kind::real, width}
                           : integer_of(width, is_signed(scalar));
@@ -120,7 +121,7 @@ Cell from_normalized(const Cell& stored, std::uint32_t width, bool is_signed) {
 Texel decode_texel(Format format, const Texel& stored) {
   const FormatInfo& info = describe(format);
   Texel channels{};
-  channels[3].bits = info.sampled == Scalar::f32 ? to_bits(1, 32) : 1;
+  channels[3].bits = info.sampled == Scalar::f32 ? to_bits(1, f32) : 1;
   std::uint32_t shift = 0;
   for (std::uint32_t i = 0; i < channel_count(format); ++i) {
     if (!info.packed) {

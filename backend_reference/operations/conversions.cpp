@@ -44,7 +44,7 @@ void integer_to_float(Machine& m, const Op& op) {
     std::uint64_t size = is_negative ? -static_cast<std::uint64_t>(with_sign) : cell.bits;
     const bool fits = 64 - std::countl_zero(size) - std::countr_zero(size) <= rules.digits;
     // A bit that stands for all that a double drops keeps the second rounding right.
-    if (size >> 53U != 0 && rules.width != 64 && size % 2048 != 0)
+    if (size >> 53U != 0 && rules.number.width != 64 && size % 2048 != 0)
       size = size / 2048 * 2048 | 2048U;
     const double exact = static_cast<double>(size) * (is_negative ? -1 : 1);
     return bounded(exact, exact, exact, fits ? 0 : rules.epsilon * std::abs(exact), cell.doubt,
@@ -54,7 +54,7 @@ void integer_to_float(Machine& m, const Op& op) {
 }
 
 void float_to_float(Machine& m, const Op& op) {
-  const Rules& from = m.program.rules_for(op.in[0].number.width);
+  const Rules& from = m.program.rules_for(op.in[0].number);
   Rules to = *op.rules;
   if (op.words.size() > 1) to.toward_zero = op.words[1] == spv::FPRoundingModeRTZ;
   for_each_number<1>(m, op,
@@ -64,7 +64,7 @@ void float_to_float(Machine& m, const Op& op) {
 // The sign of a computed zero is the driver's to choose.
 Cell bits_of(const Cell& cell, Number number) {
   Cell bits = as_bits(cell);
-  if (number.is_real() && cell.terms != 0 && to_double(cell.bits, number.width) == 0)
+  if (number.is_real() && cell.terms != 0 && to_double(cell.bits, number) == 0)
     bits.doubt |= by_range;
   return bits;
 }
@@ -91,8 +91,8 @@ void cast_bits(Machine& m, const Op& op) {
 enum Packing : std::uint8_t { unorm, snorm, halves };
 
 Cell pack_half(Machine& m, const Op& op, Lane lane, const Cell& cell) {
-  const Real x(cell, m.program.rules_for(32));
-  Cell half = convert(x, m.program.rules_for(16)).cell();
+  const Real x(cell, m.program.rules_for(f32));
+  Cell half = convert(x, m.program.rules_for(f16)).cell();
   // A device may assume that no operand is infinite, and SwiftShader packs one as a NaN.
   if (std::isinf(x.value)) half.doubt = join(half.doubt, by_range);
   if (m.job.finds_non_finite && std::isfinite(x.value) && std::isinf(from_half(half.bits))) {
@@ -129,7 +129,7 @@ void unpack(Machine& m, const Op& op) {
       const Cell part{word.bits >> (i * number.width) & number.mask(), word.doubt};
       m.rows(op.result)(i, lane) =
           op.words[0] == halves
-              ? convert(Real(part, m.program.rules_for(16)), m.program.rules_for(32)).cell()
+              ? convert(Real(part, m.program.rules_for(f16)), m.program.rules_for(f32)).cell()
               : from_normalized(part, number.width, op.words[0] == snorm);
     }
   }

@@ -73,7 +73,7 @@ Cell test_depth(const Request& request, const Cell& texel) {
   const bool result = passes(fit(given.value) - stored.value);
   const bool is_sure = passes(low) == result && passes(high) == result &&
                        (low > 0 || high < 0 || passes(0) == result);
-  return {.bits = to_bits(result ? 1 : 0, 32),
+  return {.bits = to_bits(result ? 1 : 0, f32),
           .doubt = as_undecided(join(given.doubt, stored.doubt)) | (is_sure ? 0 : by_range),
           .origin = texel.origin};
 }
@@ -273,9 +273,9 @@ Request::Request(Machine& machine, const Op& operation, Lane invocation)
       descriptor(m.object(image).descriptor),
       sampler(m.object(m.rows(op.in[0])(1, lane)).descriptor.sampler),
       dimensions(op.words[0]),
-      rules(m.program.rules_for(32)),
+      rules(m.program.rules_for(f32)),
       doubt(join(image.doubt, m.rows(op.in[0])(1, lane).doubt)) {
-  const Rules& own = m.program.rules_for(op.in[1].number.width);
+  const Rules& own = m.program.rules_for(op.in[1].number);
   const auto coordinate = [&](std::uint32_t axis) {
     return Real(m.rows(op.in[1])(axis, lane), own);
   };
@@ -312,7 +312,7 @@ double Request::filter_step(double size) const {
   const FormatInfo& info = describe(descriptor.format);
   if (depth) return 1.0 / 256;
   if (descriptor.format == Format::r11f_g11f_b10f) return size / 32;
-  if (is_float(info.stored)) return size * Rules::of_width(number_of(info.stored).width).epsilon;
+  if (is_float(info.stored)) return size * Rules::of(number_of(info.stored)).epsilon;
   return std::ldexp(1,
                     info.packed ? -8 : int{is_signed(info.stored)} - number_of(info.stored).width);
 }

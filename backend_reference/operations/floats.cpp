@@ -78,7 +78,7 @@ void check_domain(Machine& m, const Op& op) {
         bits[k] = m.rows(op.in[k])(i, lane).bits;
         given = join(given, m.rows(op.in[k])(i, lane).doubt);
       }
-      const auto value = [&](std::size_t k) { return to_double(bits[k], number.width); };
+      const auto value = [&](std::size_t k) { return to_double(bits[k], number); };
       if (is_undefined(given) || !domain.excludes(value(0), value(1), value(2))) continue;
       m.rows(op.result)(i, lane).doubt |=
           m.faults.undefined(op, lane, Finding::Kind::outside_domain, domain.pattern,
@@ -124,7 +124,7 @@ Real step(const Real& edge, const Real& x) {
 
 Real quantize(const Real& x) {
   static const Rules half = [] {
-    Rules rules = Rules::of_width(16);
+    Rules rules = Rules::of(f16);
     rules.flushes = true;
     return rules;
   }();
@@ -150,7 +150,7 @@ void compare(Machine& m, const Op& op) {
 // A driver may assume that there is no such number.
 void classify(Machine& m, const Op& op) {
   for_each_number<1>(m, op, [&](Lane, const Cell& cell) {
-    const double x = to_double(cell.bits, op.rules->width);
+    const double x = to_double(cell.bits, op.rules->number);
     const bool is = op.words[0] == spv::OpIsNan ? std::isnan(x) : std::isinf(x);
     return Cell{is, cell.doubt | (is ? by_range : 0)};
   });

@@ -132,7 +132,7 @@ void evaluate(Machine& m, const Op& op) {
   std::array<Real, 16> out;
   for (const Lane lane : m.active) {
     for (std::size_t k = 0; k < op.in.size(); ++k) {
-      const Rules& rules = m.program.rules_for(op.in[k].number.width);
+      const Rules& rules = m.program.rules_for(op.in[k].number);
       const Rows rows = m.rows(op.in[k]);
       for (std::uint32_t i = 0; i < op.in[k].count; ++i) numbers[k].at(i) = {rows(i, lane), rules};
       in[k] = std::span(numbers[k]).first(op.in[k].count);

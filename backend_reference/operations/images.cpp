@@ -76,7 +76,7 @@ void read(Machine& m, const Op& op) {
 Cell as_channel(Machine& m, Number number, const Cell& cell) {
   if (number.width == 32) return cell;
   if (number.is_real())
-    return convert(Real(cell, m.program.rules_for(number.width)), m.program.rules_for(32)).cell();
+    return convert(Real(cell, m.program.rules_for(number)), m.program.rules_for(f32)).cell();
   const bool is_signed = number.kind == Number::Kind::integer;
   return {(is_signed ? static_cast<std::uint64_t>(number.with_sign(cell.bits)) : cell.bits) &
               u32.mask(),
@@ -101,7 +101,7 @@ void write(Machine& m, const Op& op) {
     Access access(m, op, lane, spot.pointer, format.size, true);
     for (std::uint32_t i = 0; i < format.channels; ++i) {
       if (m.job.finds_non_finite && number == f16 && std::isinf(from_half(stored[i].bits)) &&
-          std::isfinite(to_double(channels[i].bits, 32)) && !is_undefined(stored[i].doubt)) {
+          std::isfinite(to_double(channels[i].bits, f32)) && !is_undefined(stored[i].doubt)) {
         stored[i].doubt |=
             m.faults.undefined(op, lane, Kind::non_finite, "{} becomes infinite in a 16-bit texel",
                                {{f32, channels[i].bits}});
@@ -214,7 +214,7 @@ Cell as_result(Machine& m, const Op& op, const Cell& channel) {
   const Number number = op.result.number;
   if (number.width == 32) return channel;
   if (!number.is_real()) return {channel.bits & number.mask(), channel.doubt};
-  return convert(Real(channel, m.program.rules_for(32)), m.program.rules_for(number.width)).cell();
+  return convert(Real(channel, m.program.rules_for(f32)), m.program.rules_for(number)).cell();
 }
 
 bool decode_image(Decoder& d, const Instruction& in) {

@@ -102,7 +102,7 @@ void multiply_add(Machine& m, const Op& op) {
     };
     for (std::size_t k = 0; op.rules != nullptr && k < 3; ++k) {
       reals[k].clear();
-      const Rules& own = m.program.rules_for(op.in[k].number.width);
+      const Rules& own = m.program.rules_for(op.in[k].number);
       for (std::uint32_t i = 0; i < op.in[k].count * holders; ++i)
         reals[k].push_back(convert(Real(element(op.in[k], i), own), *op.rules));
     }
@@ -153,8 +153,8 @@ void decode_transfer(Decoder& d, const Instruction& in) {
   const Layout& matrix = writes ? d.shape_of(in[1]) : d.shape(in.type);
   const std::size_t order = writes ? 2 : 1;
   const Pointer pointer = d.pointer(in[0]);
-  std::vector operands{d.value(in[0]), in.operands.size() > order + 1 ? d.value(in[order + 1])
-                                                                      : d.constant({{}}, u32)};
+  std::vector operands{reach(d, in, in[0]), in.operands.size() > order + 1 ? d.value(in[order + 1])
+                                                                           : d.constant({{}}, u32)};
   if (writes) operands.push_back(d.value(in[1]));
   Op& op = d.emit(in, transfer, operands, Op::Role::other);
   op.words = {matrix.rows, matrix.columns, static_cast<std::uint32_t>(d.bits(in[order])),

@@ -16,7 +16,7 @@ void select(Machine& m, const Op& op) {
     Doubt doubt = condition.doubt;
     // Between two numbers, a condition that is only undecided leaves a range.
     if (op.words[0] != 0 && doubt == by_range && !is_undefined(chosen.doubt)) {
-      const Rules& rules = m.program.rules_for(op.result.number.width);
+      const Rules& rules = m.program.rules_for(op.result.number);
       return either(Real(chosen, rules), Real(other, rules)).cell();
     }
     if (chosen.bits == other.bits && !other.has_range()) doubt = as_undecided(other.doubt);
@@ -144,7 +144,8 @@ void forget(Machine& m, const Op& op) {
 bool decode_move(Decoder& d, const Instruction& in) {
   if (auto parts = parts_of(d, in)) {
     const Op& op = d.emit(in, concatenate, std::move(*parts), Role::other);
-    if (op.result.number.kind == Number::Kind::handle && in.op != spv::OpCompositeExtract)
+    if ((op.result.number.kind == Number::Kind::handle || d.is_address(in.result)) &&
+        in.op != spv::OpCompositeExtract)
       d.describe(in.result, d.pointer(in[0]));
     if (in.op == spv::OpCompositeExtract && d.shape_of(in[0]).rows != 0) mark_matrix_element(d, in);
   } else if (in.op == spv::OpSelect) {

@@ -205,7 +205,7 @@ void difference(Machine& m, const Op& op) {
 
 // The Cells of a local variable that a constant pointer leads to.
 std::optional<Value> local_cells(Decoder& d, Id id) {
-  if (!d.value(id).is_constant) return std::nullopt;
+  if (!d.value(id).is_constant || d.is_address(id)) return std::nullopt;
   const Variable& variable = d.program.variables.at(d.bits(id) >> object_shift);
   if (variable.kind != Variable::Kind::local) return std::nullopt;
   const Layout& layout = *d.pointer(id).layout;
@@ -234,7 +234,7 @@ void describe_access(Decoder& d, Op& op, Id id) {
 
 void emit_load(Decoder& d, const Instruction& in, Id pointer, std::optional<Value> into) {
   const auto cells = local_cells(d, pointer);
-  const std::vector operands{cells.value_or(d.value(pointer))};
+  const std::vector operands{cells ? *cells : reach(d, in, pointer)};
   const Op::Handler run = cells ? load_local : load;
   describe_access(
       d, into ? d.emit_into(in, run, *into, operands) : d.emit(in, run, operands, Role::other),
@@ -247,7 +247,7 @@ void emit_store(Decoder& d, const Instruction& in, Id pointer, Value value) {
   if (d.pointer(pointer).is_matrix_element) value = emit_matrix_element(d, in, value);
   const auto cells = local_cells(d, pointer);
   Op& op = cells ? d.emit_into(in, concatenate, *cells, {value})
-                 : d.emit_into(in, store, {}, {d.value(pointer), value});
+                 : d.emit_into(in, store, {}, {reach(d, in, pointer), value});
   describe_access(d, op, pointer);
   if (cells) {
     op.role = Role::assignment;

@@ -22,7 +22,7 @@ Detail from_gradients(const Request& request) {
     Detail own;
     for (std::uint32_t axis = 0; axis < request.dimensions; ++axis) {
       const Real slope(request.m.rows(operand)(axis, request.lane),
-                       request.m.program.rules_for(operand.number.width));
+                       request.m.program.rules_for(operand.number));
       const auto side = static_cast<double>(base.sides[axis]);
       own.value = std::hypot(own.value, slope.value * side);
       own.low = std::max({own.low, slope.low * side, -slope.high * side});
@@ -41,7 +41,7 @@ Detail detail_of(const Request& request) {
   Detail detail{.doubt = by_range};
   if (op.in[3].number.is_real()) {
     const Real given(request.m.rows(op.in[3])(0, request.lane),
-                     request.m.program.rules_for(op.in[3].number.width));
+                     request.m.program.rules_for(op.in[3].number));
     detail = {given.value, given.low, given.high, given.doubt};
   } else if (op.in.size() > 5 && !request.is_cube()) {
     detail = from_gradients(request);

@@ -149,13 +149,13 @@ Cell identity(std::uint32_t code, Number number) {
   switch (code) {
     case spv::OpGroupNonUniformIMul:
     case spv::OpGroupNonUniformLogicalAnd: return {1};
-    case spv::OpGroupNonUniformFMul: return {to_bits(1, number.width)};
+    case spv::OpGroupNonUniformFMul: return {to_bits(1, number)};
     case spv::OpGroupNonUniformSMin: return {number.mask() / 2};
     case spv::OpGroupNonUniformSMax: return {number.mask() / 2 + 1};
     case spv::OpGroupNonUniformUMin:
     case spv::OpGroupNonUniformBitwiseAnd: return {number.mask()};
-    case spv::OpGroupNonUniformFMin: return {to_bits(infinity, number.width)};
-    case spv::OpGroupNonUniformFMax: return {to_bits(-infinity, number.width)};
+    case spv::OpGroupNonUniformFMin: return {to_bits(infinity, number)};
+    case spv::OpGroupNonUniformFMax: return {to_bits(-infinity, number)};
     default: return {};
   }
 }

@@ -70,7 +70,7 @@ Cell combine(Machine& m, const Op& op, Lane lane, const Cell& old, const Mark& m
   const spv::Op code = op.source->op;
   const Number number = op.leaves[0].number;
   const Cell given = op.in.size() > 1 ? m.rows(op.in[1])(0, lane) : Cell{};
-  const Rules& rules = m.program.rules_for(number.width);
+  const Rules& rules = m.program.rules_for(number);
   switch (code) {
     case spv::OpAtomicStore:
     case spv::OpAtomicExchange: return given;
@@ -109,7 +109,7 @@ void atomic(Machine& m, const Op& op) {
       if (writes) {
         Cell next = combine(m, op, lane, old, before);
         if (m.job.finds_non_finite && number.is_real() && next.doubt == by_range &&
-            std::isinf(to_double(next.bits, number.width)) && old.doubt == 0) {
+            std::isinf(to_double(next.bits, number)) && old.doubt == 0) {
           next.doubt |=
               m.faults.undefined(op, lane, Finding::Kind::non_finite, "this makes {} from {}",
                                  {{number, next.bits}, {number, old.bits}});
@@ -159,7 +159,7 @@ void decode_atomic(Decoder& d, const Instruction& in) {
   const Pointer pointer = d.pointer(in[0]);
   const spv::StorageClass storage = d.module.storage(in[0]);
   std::vector operands = d.operands(in, in.op == spv::OpAtomicCompareExchange ? 4 : 3);
-  operands.insert(operands.begin(), d.value(in[0]));
+  operands.insert(operands.begin(), reach(d, in, in[0]));
   Op& op = d.emit(in, atomic, operands, Op::Role::other);
   op.name = pointer.name;
   op.leaves = {{0, pointer.layout->number}};

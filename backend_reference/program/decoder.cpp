@@ -115,7 +115,7 @@ void Decoder::add_function(const spirv::Function& function, std::uint32_t index)
   for (std::uint32_t i = 0; i < function.parameters.size(); ++i) {
     const Instruction& parameter = function.parameters[i];
     Pointer known = pointer(parameter.result);
-    known.root.parameter = i;
+    if (!is_address(parameter.result)) known.root.parameter = i;
     describe(parameter.result, known);
   }
   const auto first = static_cast<std::uint32_t>(program.blocks.size());
@@ -209,8 +209,8 @@ void Decoder::add_instruction(const Instruction& in) {
   if (in.op == spv::OpUndef) return add_constant(in);
   if (in.op == spv::OpNop || in.op == spv::OpAssumeTrueKHR) return;
   if (in.op == spv::OpExtInst && module.imports.at(in[0]).starts_with("NonSemantic.")) return;
-  for (const auto decode : {decode_cooperative_matrix, decode_move, decode_pointer, decode_integer,
-                            decode_float, decode_conversion, decode_geometry,
+  for (const auto decode : {decode_cooperative_matrix, decode_move, decode_address, decode_pointer,
+                            decode_integer, decode_float, decode_conversion, decode_geometry,
                             decode_synchronization, decode_image, decode_subgroup}) {
     if (decode(*this, in)) return;
   }
@@ -255,6 +255,14 @@ Pointer Decoder::pointer(Id id) {
   if (const auto known = pointers_.find(id); known != pointers_.end()) return known->second;
   const Id type = module.type_of(id);
   if (module[type].op != spv::OpTypePointer) return {.name = module.name_of(id)};
+  if (is_address(id)) {
+    if (program.addressed == 0) {
+      program.addressed = static_cast<std::uint32_t>(program.variables.size());
+      program.variables.push_back({.kind = Variable::Kind::resource, .granule = matrix_granule_});
+    }
+    return {
+        .layout = &pointee_layout(type), .root = {program.addressed}, .name = module.name_of(id)};
+  }
   const spv::StorageClass storage = module.storage(id);
   const Id inner = module.without_arrays(module.pointee(id));
   const bool is_block = module.decoration(inner, spv::DecorationBlock) ||
@@ -331,7 +339,7 @@ const Rules* Decoder::rules(const Instruction& in, Number number) const {
   const bool is_single = in.op == spv::OpFAdd || in.op == spv::OpFSub || in.op == spv::OpFMul ||
                          in.op == spv::OpFDiv || in.op == spv::OpVectorTimesScalar;
   return &program.rules_for(
-      number.width, is_single && module.decoration(in.result, spv::DecorationNoContraction));
+      number, is_single && module.decoration(in.result, spv::DecorationNoContraction));
 }
 
 void Decoder::refuse(const Instruction& in, std::string_view what) const {

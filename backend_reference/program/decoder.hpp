@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "backend_reference/program/program.hpp"
+#include "spirv/layout.hpp"
 
 namespace crosskern::reference {
 
@@ -37,6 +38,10 @@ class Decoder {
   /// The bits of a constant's first number.
   [[nodiscard]] std::uint64_t bits(Id constant) const;
   [[nodiscard]] Pointer pointer(Id id);
+  /// Such a pointer is a plain number, until reach() makes one like the others of it.
+  [[nodiscard]] bool is_address(Id value) const {
+    return spirv::is_address(module, module.type_of(value));
+  }
   [[nodiscard]] bool is_used(Id id) const { return last_use_.contains(id); }
   /// A type as values have it.
   const Layout& shape(Id type) { return layout(type, Addressing::cells); }
@@ -118,12 +123,15 @@ bool decode_integer(Decoder& d, const Instruction& in);
 bool decode_float(Decoder& d, const Instruction& in);
 bool decode_conversion(Decoder& d, const Instruction& in);
 bool decode_geometry(Decoder& d, const Instruction& in);
+bool decode_address(Decoder& d, const Instruction& in);
 bool decode_pointer(Decoder& d, const Instruction& in);
 bool decode_synchronization(Decoder& d, const Instruction& in);
 bool decode_image(Decoder& d, const Instruction& in);
 bool decode_subgroup(Decoder& d, const Instruction& in);
 bool decode_cooperative_matrix(Decoder& d, const Instruction& in);
 
+/// The value of a pointer, for an access through it.
+Value reach(Decoder& d, const Instruction& in, Id pointer);
 void emit_store(Decoder& d, const Instruction& in, Id pointer, Value value);
 /// The instruction's result was taken out of a cooperative matrix.
 void mark_matrix_element(Decoder& d, const Instruction& in);

@@ -8,15 +8,18 @@
 namespace crosskern::reference {
 
 void Decoder::read_modes() {
-  for (const std::uint32_t width : {16, 32, 64}) {
-    Rules rules = Rules::of_width(width);
+  auto next = program.rules.begin();
+  for (const Number number : {f16, f32, f64, bf16}) {
+    Rules rules = Rules::of(number);
     for (const Instruction& mode : module.modes) {
-      const auto is = [&](spv::ExecutionMode kind) { return mode[1] == kind && mode[2] == width; };
+      const auto is = [&](spv::ExecutionMode kind) {
+        return mode[1] == kind && mode[2] == number.width && number != bf16;
+      };
       rules.toward_zero = rules.toward_zero || is(spv::ExecutionModeRoundingModeRTZ);
       rules.flushes = rules.flushes || is(spv::ExecutionModeDenormFlushToZero);
     }
-    program.rules[width / 32] = {rules, rules};
-    program.rules[width / 32][1].precise = true;
+    *next = {rules, rules};
+    (*next++)[1].precise = true;
   }
   for (const Instruction& mode : module.modes) {
     if (mode[1] == spv::ExecutionModeDerivativeGroupQuadsNV) program.has_square_quads = true;

@@ -1,5 +1,6 @@
 // Where the parts of each type lie.
 #include "backend_reference/program/decoder.hpp"
+#include "spirv/layout.hpp"
 #include "spirv/newer.hpp"
 #include "support/round.hpp"
 
@@ -14,7 +15,12 @@ Number number_of(const Instruction& type) {
     case spv::OpTypeBool: return {Number::Kind::boolean, 32};
     case spv::OpTypeInt:
       return {type[1] != 0 ? Number::Kind::integer : Number::Kind::natural, width()};
-    case spv::OpTypeFloat: return {Number::Kind::real, width()};
+    case spv::OpTypeFloat:
+      return spirv::is_bfloat16(type) ? bf16 : Number{Number::Kind::real, width()};
+    case spv::OpTypePointer:
+      return {type[0] == spv::StorageClassPhysicalStorageBuffer ? Number::Kind::natural
+                                                                : Number::Kind::handle,
+              64};
     default: return {Number::Kind::handle, 64};
   }
 }
@@ -28,7 +34,7 @@ const Layout& Decoder::layout(Id id, Addressing addressing, MatrixLayout matrix)
   Layout made{.type = id, .number = number_of(type)};
   switch (static_cast<std::uint32_t>(type.op)) {
     case spv::OpTypeFloat:
-      if (type.operands.size() > 1) refuse(type, "floats that are not IEEE 754's");
+      if (type.operands.size() > 1 && made.number != bf16) refuse(type, "floats of 8 bits");
       [[fallthrough]];
     case spv::OpTypeBool:
     case spv::OpTypeInt:
@@ -36,7 +42,6 @@ const Layout& Decoder::layout(Id id, Addressing addressing, MatrixLayout matrix)
       made.granule = std::min(made.number.bytes(), 4U);
       break;
     case spv::OpTypePointer:
-      if (type[0] == spv::StorageClassPhysicalStorageBuffer) refuse(type, "buffer addresses");
       if (addressing != Addressing::cells) made.size = made.number.bytes();
       break;
     case spv::OpTypeImage:
@@ -110,6 +115,7 @@ void Decoder::lay_out_structure(Layout& structure, Addressing addressing) {
 const Layout& Decoder::pointee_layout(Id pointer_type) {
   const Instruction& type = module[pointer_type];
   switch (type[0]) {
+    case spv::StorageClassPhysicalStorageBuffer:
     case spv::StorageClassStorageBuffer:
     case spv::StorageClassUniform:
     case spv::StorageClassPushConstant: return layout(type[1], Addressing::declared);

@@ -154,8 +154,8 @@ struct Program {
     const auto [x, y, z] = group_size;
     return {lane % x, lane / x % y, lane / (x * y)};
   }
-  [[nodiscard]] const Rules& rules_for(std::uint32_t width, bool precise = false) const {
-    return rules[width / 32][precise ? 1 : 0];
+  [[nodiscard]] const Rules& rules_for(Number number, bool precise = false) const {
+    return rules[number == bf16 ? 3 : number.width / 32][precise ? 1 : 0];
   }
   /// In place of a block: the end of a function.
   [[nodiscard]] std::uint32_t exit_of(std::uint32_t function) const {
@@ -165,13 +165,14 @@ struct Program {
   spirv::Module module;
   std::array<std::uint32_t, 3> group_size{1, 1, 1};
   std::uint32_t subgroup_size;
-  std::array<std::array<Rules, 2>, 3> rules;
+  std::array<std::array<Rules, 2>, 4> rules;  ///< For f16, f32, f64 and bf16.
 
   std::vector<Cell> constants;
   /// What makes some of them undefined. These are the first causes of every group.
   std::deque<std::pair<Finding::Kind, std::string>> constant_causes;
   std::uint32_t slots = 0;
   std::vector<Variable> variables{1};
+  std::uint32_t addressed = 0;  ///< The variable that stands for Job::addressed, if one does.
   std::vector<std::pair<spv::BuiltIn, Value>> built_ins;
   std::uint32_t shared_locations = 0;
 

@@ -1,6 +1,7 @@
 // What the layer knows of one of the program's devices. Handles are passed on as they are.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -19,6 +20,7 @@ struct Buffer {
   bool can_copy = false;
   std::uint64_t memory = 0;  ///< As Descriptor::memory.
   std::uint64_t offset = 0;
+  std::uint64_t address = 0;  ///< If the program has asked for it.
 };
 
 struct Image {
@@ -69,6 +71,19 @@ struct Program {
   bool is_finished = false;
 };
 
+/// Our copies may read a buffer that the program's own commands do not use, so the program is free
+/// to destroy it. While one of these lives, that is put off, and so is freeing the buffer's memory.
+struct Reprieve {
+  Reprieve() = default;
+  Reprieve(const Reprieve&) = delete;
+  Reprieve& operator=(const Reprieve&) = delete;
+  ~Reprieve() {
+    if (destroy) destroy();
+  }
+
+  std::function<void()> destroy;
+};
+
 class Snapshot;
 
 /// A command buffer's state for compute work.
@@ -104,6 +119,8 @@ struct Device {
 
   // lock_layer() guards the rest.
   std::unordered_map<VkBuffer, std::shared_ptr<Buffer>> buffers;
+  std::unordered_map<std::uint64_t, std::weak_ptr<Reprieve>> reprieved_buffers;
+  std::unordered_map<std::uint64_t, std::weak_ptr<Reprieve>> reprieved_memory;
   std::unordered_map<VkImage, std::shared_ptr<Image>> images;
   std::unordered_map<VkBufferView, Element> buffer_views;
   std::unordered_map<VkImageView, Element> image_views;

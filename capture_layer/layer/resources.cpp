@@ -14,7 +14,7 @@ struct CopyableBuffer {
     constexpr VkFlags readable =
         VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
         VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT |
-        VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT;
+        VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
     const auto* wide = find_in_chain<newer::BufferUsage>(given.pNext, newer::buffer_usage_type);
     usage = wide != nullptr ? *wide : newer::BufferUsage{.usage = given.usage};
     // A link further down the program's chain cannot be replaced.
@@ -86,6 +86,39 @@ VkResult bind_memory2(VkDevice device, std::uint32_t count, const VkBindBufferMe
   for (const VkBindBufferMemoryInfo& info : std::span(infos, count))
     note_memory(d, info.buffer, info.memory, info.memoryOffset);
   return d.next(bind_memory2)(device, count, infos);
+}
+
+VkDeviceAddress get_address(VkDevice device, const VkBufferDeviceAddressInfo* info) {
+  Device& d = device_of(device);
+  const VkDeviceAddress address = d.next(get_address)(device, info);
+  const auto lock = lock_layer();
+  if (const auto buffer = lookup(d.buffers, info->buffer)) buffer->address = address;
+  return address;
+}
+
+// The hook for vkDestroyBuffer and vkFreeMemory.
+template <auto Reprieves, class Handle>
+void destroy_later(VkDevice device, Handle handle, Allocator allocator) {
+  Device& d = device_of(device);
+  const auto next = d.next(destroy_later<Reprieves, Handle>);
+  const auto key = reinterpret_cast<std::uint64_t>(handle);
+  if (const auto lock = lock_layer()) {
+    if constexpr (std::is_same_v<Handle, VkBuffer>) {
+      d.buffers.erase(handle);
+    } else {
+      for (const auto& [each, buffer] : d.buffers) {
+        if (buffer->memory == key) buffer->address = 0;
+      }
+    }
+    const auto reprieve = lookup(d.*Reprieves, key).lock();
+    (d.*Reprieves).erase(key);
+    if (reprieve) {
+      const auto own = allocator != nullptr ? std::optional(*allocator) : std::nullopt;
+      reprieve->destroy = [=] { next(device, handle, own ? &*own : nullptr); };
+      return;
+    }
+  }
+  next(device, handle, allocator);
 }
 
 VkResult create_buffer_view(VkDevice device, const VkBufferViewCreateInfo* info,
@@ -183,7 +216,9 @@ VkResult create_sampler(VkDevice device, const VkSamplerCreateInfo* info, Alloca
 
 std::vector<Hook> resource_hooks() {
   return {{"vkCreateBuffer", create_buffer},
-          {"vkDestroyBuffer", destroy<&Device::buffers, VkBuffer>},
+          {"vkDestroyBuffer", destroy_later<&Device::reprieved_buffers, VkBuffer>},
+          {"vkFreeMemory", destroy_later<&Device::reprieved_memory, VkDeviceMemory>},
+          {"vkGetBufferDeviceAddress", get_address},
           {"vkGetDeviceBufferMemoryRequirements", get_buffer_requirements},
           {"vkBindBufferMemory", bind_memory},
           {"vkBindBufferMemory2", bind_memory2},

@@ -79,6 +79,14 @@ std::string complete(const Device& d, const Commands& state, const Grid& grid, O
     return "binding " + std::to_string(slots[i].set) + "." + std::to_string(slots[i].binding) +
            " " + problem;
   }
+  for (const auto& [handle, buffer] : d.buffers) {
+    if (!state.program->needs->uses_addresses) break;
+    if (buffer->address == 0) continue;
+    Descriptor& out = offer.descriptors.emplace_back(
+        Descriptor{.slot = static_cast<std::uint32_t>(slots.size()), .address = buffer->address});
+    // Without a size, the recorder refuses the dispatch if it may reach this buffer.
+    describe_buffer(sources.emplace_back(Element{.buffer = buffer, .range = VK_WHOLE_SIZE}), out);
+  }
   return "";
 }
 
@@ -111,6 +119,16 @@ std::shared_ptr<Snapshot> Snapshot::begin(Device& d, VkCommandBuffer commands, c
   if (!snapshot->allocate()) {
     snapshot->give_up("the device has no memory for the copies");
     return nullptr;
+  }
+  const auto reprieve = [&](auto& all, std::uint64_t key) {
+    std::shared_ptr<Reprieve> held = all[key].lock();
+    all[key] = snapshot->reprieves_.emplace_back(held ? held : std::make_shared<Reprieve>());
+  };
+  for (std::size_t i = 0; i < offer.descriptors.size(); ++i) {
+    if (offer.descriptors[i].address == 0 || snapshot->plan_.copies[i].size == 0) continue;
+    const auto buffer = snapshot->sources_[i].buffer.lock();
+    reprieve(d.reprieved_buffers, reinterpret_cast<std::uint64_t>(buffer->handle));
+    reprieve(d.reprieved_memory, buffer->memory);
   }
   snapshot->grid_ = grid;
   snapshot->copy_all(commands, Progress::has_inputs);

@@ -51,6 +51,7 @@ class Snapshot {
   std::uint32_t kernel_;
   Plan plan_;
   std::vector<Element> sources_;  ///< For each of the plan's copies.
+  std::vector<std::shared_ptr<Reprieve>> reprieves_;
   Grid grid_;
   VkBuffer buffer_ = VK_NULL_HANDLE;
   VkDeviceMemory memory_ = VK_NULL_HANDLE;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "capture_layer/recorder/textures.hpp"
+#include "record/addresses.hpp"
 #include "support/fail.hpp"
 #include "support/npy.hpp"
 #include "support/round.hpp"
@@ -40,6 +41,7 @@ Dispatch::Dispatch(const Kernel& kernel, Offer offer)
     if (!problem.empty()) fail(Errc::unsupported, "{}", problem);
   }
   offer_.push.resize(kernel.push_size);
+  drop_unreached_buffers();
   plan_.size = sizeof(Staging);
   const auto reserve = [&](std::uint64_t size) {
     return std::exchange(plan_.size, plan_.size + support::round_up(size, copy_alignment));
@@ -54,6 +56,33 @@ Dispatch::Dispatch(const Kernel& kernel, Offer offer)
   join_images();
   join_buffers();
   std::ranges::sort(storage_, {}, [](const Storage& each) { return each.descriptors[0]; });
+}
+
+// A uniform block's contents are not known yet, so addresses that come from one may lead anywhere.
+void Dispatch::drop_unreached_buffers() {
+  std::set<const Descriptor*> named;
+  detail::for_each_possible_address(offer_.push, [&](std::uint64_t address) {
+    const Descriptor* nearest = nullptr;
+    std::uint64_t least = detail::address_margin;
+    for (const Descriptor& each : offer_.descriptors) {
+      if (each.address == 0) continue;
+      const std::uint64_t last = each.address + std::max<std::uint64_t>(each.size, 1) - 1;
+      const std::uint64_t distance = std::max(address, each.address) - std::min(address, last);
+      if (distance < least) std::tie(nearest, least) = std::pair(&each, distance);
+    }
+    if (nearest != nullptr) named.insert(nearest);
+  });
+  const detail::AddressUse& use = kernel_.addresses;
+  const bool reaches_all =
+      use.from_memory || use.from_uniforms || (use.from_numbers && named.empty());
+  for (Descriptor& each : offer_.descriptors) {
+    if (each.address == 0) continue;
+    if (!reaches_all && !named.contains(&each)) {
+      each.size = 0;
+    } else if (each.size == 0) {
+      fail(Errc::unsupported, "its addresses may reach a buffer that cannot be copied");
+    }
+  }
 }
 
 void Dispatch::read_descriptor(std::size_t index) {
@@ -147,12 +176,18 @@ void Dispatch::join_buffers() {
       buffer.size = std::max(buffer.size, binding.offset + binding.size);
       buffer.is_written = buffer.is_written || writes(resource_of(*at).access);
       buffer.descriptors.push_back(*at);
+      if (offer_.descriptors[*at].address == 0) continue;
+      const std::uint64_t start = offer_.descriptors[*at].address - binding.offset;
+      if (buffer.address != 0 && buffer.address != start)
+        fail(Errc::unsupported, "its addresses may reach memory that has two addresses");
+      buffer.address = start;
     }
     for (const std::size_t i : buffer.descriptors)
       bindings_[i].is_whole = bindings_[i].size == buffer.size;
     // What writes it gives it its name and type.
-    std::ranges::stable_partition(buffer.descriptors,
-                                  [&](std::size_t i) { return writes(resource_of(i).access); });
+    std::ranges::stable_partition(buffer.descriptors, [&](std::size_t i) {
+      return offer_.descriptors[i].address == 0 && writes(resource_of(i).access);
+    });
   }
 }
 
@@ -194,6 +229,7 @@ void Dispatch::write(detail::CaseWriter& out, std::span<const std::byte> staging
       name = out.add_buffer(label_of(resource), type, contents(storage, staging, false),
                             has_one_layout ? &resource.block : nullptr);
     }
+    if (storage.address != 0) out.add_address(name, storage.address);
     for (const std::size_t i : storage.descriptors) bindings[i].name = name;
     if (!storage.is_written || !has_ended) continue;
     results +=
@@ -207,7 +243,7 @@ void Dispatch::write(detail::CaseWriter& out, std::span<const std::byte> staging
     out.add("decompiled = " + out.save(source->file, source->text) + "\n");
   out.add(detail::kernel_keys(kernel_.options));
   std::vector<std::vector<std::string>> slots(kernel_.resources.size());
-  for (std::size_t i = 0; i < bindings.size(); ++i)
+  for (std::size_t i = 0; i < bindings.size() && offer_.descriptors[i].address == 0; ++i)
     slots[offer_.descriptors[i].slot].push_back(
         detail::binding_text(resource_of(i).kind, bindings[i]));
   for (std::size_t i = 0; i < slots.size(); ++i)

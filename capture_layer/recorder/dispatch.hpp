@@ -24,11 +24,14 @@ class Dispatch {
     std::uint64_t offset = 0;  ///< As Descriptor::offset.
     std::uint64_t size = 0;
     bool is_written = false;
+    std::uint64_t address = 0;
   };
 
   [[nodiscard]] const Resource& resource_of(std::size_t descriptor) const {
-    return kernel_.resources.at(offer_.descriptors[descriptor].slot);
+    const Descriptor& given = offer_.descriptors[descriptor];
+    return given.address != 0 ? kernel_.addressed : kernel_.resources.at(given.slot);
   }
+  void drop_unreached_buffers();
   void read_descriptor(std::size_t index);
   void require_separate_views() const;
   void join_images();

@@ -47,15 +47,6 @@ Constants read_constants(const Module& module, const std::vector<Constant>& give
   return constants;
 }
 
-bool uses_addresses(const Module& module) {
-  bool found = false;
-  module.for_each_instruction([&](const Instruction& in) {
-    found = found || (in.type != 0 && module[in.type].op == spv::OpTypePointer &&
-                      module[in.type][0] == spv::StorageClassPhysicalStorageBuffer);
-  });
-  return found;
-}
-
 std::string source_file(Module& module) {
   for (const spirv::Block& block : module.entry().blocks) {
     for (const Instruction& in : block.code) {
@@ -89,14 +80,14 @@ void Kernel::read(const Pipeline& pipeline) {
   const Shader shader = Shader::from_spirv(pipeline.words, {.entry = pipeline.entry}, "its module");
   module = detail::Handles::state(shader)->module;
   if (name.empty() && pipeline.entry == "main") name = source_file(module);
-  if (uses_addresses(module))
-    fail(Errc::unsupported, "it uses buffer addresses, which cases cannot express yet");
   options = {.constants = read_constants(module, pipeline.constants),
              .subgroup_size = pipeline.required_subgroup_size,
              .full_subgroups = pipeline.full_subgroups};
   const detail::Reflection reflection =
       detail::reflect(detail::specialize(module, options.constants));
   interface = reflection.interface;
+  addresses = reflection.addresses;
+  addressed = {.name = "addressed", .access = addresses.access, .used = true};
   if (reflection.push_variable != 0)
     push_size = support::round_up(interface.push_constants->size, 4);
   for (std::size_t i = 0; i < interface.resources.size(); ++i) {

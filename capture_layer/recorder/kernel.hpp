@@ -5,6 +5,7 @@
 
 #include "capture_layer/messages.hpp"
 #include "capture_layer/recorder/decompile.hpp"
+#include "program/address_use.hpp"
 
 namespace crosskern::capture {
 
@@ -23,6 +24,8 @@ struct Kernel {
   KernelOptions options;
   Interface interface;
   std::vector<Resource> resources;  ///< Those in use, one for each slot.
+  detail::AddressUse addresses;
+  Resource addressed;  ///< Stands for the buffers that addresses lead to.
   std::uint64_t push_size = 0;
   std::optional<Decompiled> decompiled;  ///< Made for its first case, if the module has no lines.
 

@@ -51,7 +51,8 @@ Needs Recorder::add(const Pipeline& pipeline) {
     Record& record = records_.emplace_back(Record{Kernel(pipeline, records_.size() + 1)});
     record.is_wanted = options_.wants(record.kernel.name);
   }
-  return {known->second, records_[known->second].kernel.slots()};
+  const Kernel& kernel = records_[known->second].kernel;
+  return {known->second, kernel.slots(), kernel.addresses.access != Access::none};
 }
 
 std::string Recorder::over_limit() const {

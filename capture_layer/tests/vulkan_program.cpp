@@ -1,12 +1,13 @@
 // A plain Vulkan program that knows nothing of crosskern. It does what each of its arguments says,
 // in order; `Program::act` lists them. Nothing that it makes may be copied from.
 //
-// Its shaders get a push constant, which starts at 2 and grows by 1 with each dispatch, and:
-//   binding 0   storage buffer   1 2 3 4 5 6 7 8 as floats, at a dynamic offset unless it is pushed
-//   binding 1   storage buffer   eight floats of 10, further on in the same VkBuffer
-//   binding 2   sampled image    2 x 2 of rgba8, with the bytes 0, 16, 32 and so on; linear,
-//   repeats binding 3   storage image    2 x 2 of r32f, in the second level of an image binding 4
-//   texel buffer     the floats of binding 0
+// Its shaders get two push constants: a float, which starts at 2 and grows by 1 with each dispatch,
+// and the address of binding 1, whose floats the address of binding 0 follows. The bindings are:
+//   0  storage buffer  1 2 3 4 5 6 7 8 as floats, at a dynamic offset unless it is pushed
+//   1  storage buffer  eight floats of 10, further on in the same VkBuffer
+//   2  sampled image   2 x 2 of rgba8, with the bytes 0, 16, 32 and so on; linear, repeats
+//   3  storage image   2 x 2 of r32f, in the second level of an image
+//   4  texel buffer    the floats of binding 0
 #include <vulkan/vulkan.h>
 
 #include <array>
@@ -65,6 +66,11 @@ class Program {
     if (word == "secondary") dispatch_in_secondary();
     if (word == "submit" || word == "again") submit(word == "submit");
     if (word == "begin") begin();
+    if (word == "spare") make_spare();
+    if (word == "free-spare") {
+      vkDestroyBuffer(device_, spare_, nullptr);
+      vkFreeMemory(device_, spare_memory_, nullptr);
+    }
     if (word == "abort") std::abort();
     if (word.starts_with("exit=")) std::exit(std::stoi(value));
   }
@@ -107,17 +113,36 @@ class Program {
 
   // The software drivers have one type of memory, which the host can see.
   VkDeviceMemory allocate(const VkMemoryRequirements& needs) {
-    const VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size};
+    const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, nullptr,
+                                          VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    const VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size};
     VkDeviceMemory memory = VK_NULL_HANDLE;
     check(vkAllocateMemory(device_, &info, nullptr, &memory));
     return memory;
   }
 
+  VkDeviceAddress address_of(VkBuffer buffer) {
+    const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
+                                         buffer};
+    return vkGetBufferDeviceAddress(device_, &info);
+  }
+
+  // Another buffer with an address, which no shader uses.
+  void make_spare() {
+    const VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, 1U << 20U,
+                                  VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
+    check(vkCreateBuffer(device_, &info, nullptr, &spare_));
+    VkMemoryRequirements needs;
+    vkGetBufferMemoryRequirements(device_, spare_, &needs);
+    check(vkBindBufferMemory(device_, spare_, spare_memory_ = allocate(needs), 0));
+    address_of(spare_);
+  }
+
   void make_buffer() {
-    VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, 1024,
-                            VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
-                                VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT |
-                                VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT};
+    VkBufferCreateInfo info{
+        VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, 1024,
+        VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT |
+            VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
     check(vkCreateBuffer(device_, &info, nullptr, &buffer_));
     info.usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT;
     check(vkCreateBuffer(device_, &info, nullptr, &upload_));
@@ -131,6 +156,8 @@ class Program {
     std::fill_n(at<float>(y_offset), 8, 10.0F);
     for (int i = 0; i < 16; ++i) bytes_[texels_offset + i] = static_cast<unsigned char>(16 * i);
     std::fill_n(at<std::uint32_t>(counts_offset), 3, 1);
+    pushed_.y = address_of(buffer_) + y_offset;
+    *at<VkDeviceAddress>(y_offset + range) = address_of(buffer_) + x_offset;
     bound_.x = {buffer_, x_offset, range};
     bound_.y = {buffer_, y_offset, range};
     const VkBufferViewCreateInfo texels{VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
@@ -312,7 +339,7 @@ class Program {
         bindings.data()};
     VkDescriptorSetLayout set_layout = VK_NULL_HANDLE;
     check(vkCreateDescriptorSetLayout(device_, &set, nullptr, &set_layout));
-    const VkPushConstantRange push{stage, 0, sizeof alpha_};
+    const VkPushConstantRange push{stage, 0, sizeof pushed_};
     const VkPipelineLayoutCreateInfo info{
         VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, nullptr, 0, 1, &set_layout, 1, &push};
     VkPipelineLayout layout = VK_NULL_HANDLE;
@@ -321,8 +348,8 @@ class Program {
     bind_pipeline(commands, layout);
     pushes_ ? push_descriptors(commands, layout, bindings)
             : bind_descriptors(commands, layout, set_layout, bindings);
-    vkCmdPushConstants(commands, layout, stage, 0, sizeof alpha_, &alpha_);
-    alpha_ += 1;
+    vkCmdPushConstants(commands, layout, stage, 0, sizeof pushed_, &pushed_);
+    pushed_.alpha += 1;
     return commands;
   }
 
@@ -374,7 +401,12 @@ class Program {
   std::string shader_;
   std::string name_;
   std::int32_t constant_ = 0;
-  float alpha_ = 2;
+  struct {
+    float alpha = 2;
+    VkDeviceAddress y = 0;
+  } pushed_;
+  VkBuffer spare_ = VK_NULL_HANDLE;
+  VkDeviceMemory spare_memory_ = VK_NULL_HANDLE;
   bool pushes_ = false;
 };
 

@@ -43,9 +43,19 @@ std::string path_list(const std::vector<std::string>& paths,
 }
 
 /// A value for a parameter, or for a `part` of one.
+/// The buffer that a parameter's addresses lead to.
+std::string target_of(const Member& parameter) { return "at_" + parameter.name; }
+
+void find_targets(const Member& parameter, const Member& part, std::set<std::string>& targets) {
+  if (part.is_address) targets.insert(target_of(parameter));
+  for (const Member& each : part.members)
+    find_targets(part.shape == Member::Shape::structure ? each : parameter, each, targets);
+}
+
 std::string made_up(const Member& parameter, const Member& part, const Sizes& sizes,
                     std::uint32_t component = 0) {
   if (part.shape == Member::Shape::scalar) {
+    if (part.is_address) return fmt::format("{{ address_of = {} }}", quote(target_of(parameter)));
     if (part.type == "bool") return "true";
     if (is_float(part.scalar)) {
       return sizes.holds_size(parameter) ? fmt::format("{}.0", sizes.value(parameter, component))
@@ -204,13 +214,23 @@ std::string params(const Interface& interface, const Sizes& sizes) {
       add(resource.name, resource.block, resource.used && resource.count == 1);
   }
   std::string text;
+  std::set<std::string> targets;
   for (const auto& [block, member] : members) {
+    find_targets(*member, *member, targets);
     text += fmt::format(
         "{} = {}  # {}\n",
         key(names.count(member->name) > 1 ? block + "." + member->name : member->name),
         member->initializer && !sizes.is_bound(*member) ? support::toml::value(*member->initializer)
                                                         : made_up(*member, *member, sizes),
         member->type);
+  }
+  std::uint64_t count = 16;
+  for (const std::uint64_t side : sizes.threads()) count *= side;
+  for (const std::string& target : targets) {
+    text += fmt::format(
+        "\n[buffers.{}]  # An address does not say what it leads to.\ntype = \"f32\"\ncount = {}\n"
+        "random = {{ seed = {} }}\n",
+        key(target), count, text.size());
   }
   return text.empty() ? "" : "\n[steps.params]\n" + text;
 }

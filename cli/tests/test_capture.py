@@ -148,8 +148,23 @@ class Capture(CliTest):
         self.assertEqual(case["images"]["picture"]["levels"], 2)
         self.assert_replays(1)
 
+    def test_captures_the_buffers_that_addresses_reach(self):
+        types = (
+            "layout(buffer_reference) buffer F { float v[]; };"
+            "layout(buffer_reference) buffer R { float v[8]; F next; };"
+        )
+        direct = self.shader("p.v[i] += alpha;", "a", types, "float alpha; R p;")
+        linked = self.shader("y[i] = p.next.v[i] * alpha;", "b", types, "float alpha; R p;")
+        # The program frees a buffer that our copies read, before it submits them.
+        words = ["spare", direct, "dispatch", linked, "dispatch", "free-spare", "submit"]
+        plain = subprocess.run([VULKAN_PROGRAM, *words], cwd=self.folder, capture_output=True)
+        self.assertEqual(self.capture(*words, env=VALIDATED).stdout, plain.stdout.decode())
+        first, second = self.cases().values()
+        self.assertEqual([len(case["addresses"]) for case in (first, second)], [1, 2])
+        self.assertEqual(list(self.result(second))[128:136], [3 * x for x in range(1, 9)])
+        self.assert_replays(2)
+
     def test_lists_what_it_cannot_capture(self):
-        pointer = "layout(buffer_reference) buffer R { float r; };"
         words = [self.shader(name="b"), "base", "base", "submit", "begin", "constant=1", "dispatch"]
         # These are only recorded, as the program has nothing that they could use.
         samples = PICTURE.replace("sampler2D", "sampler2DMS")
@@ -157,14 +172,12 @@ class Capture(CliTest):
             self.shader("y[i] = texelFetch(picture, ivec2(0), 1).r;", "a", samples),
             "dispatch",
         ]
-        words += [self.shader("y[i] = p.r;", "c", pointer, "R p;"), "dispatch"]
         listed = self.capture(*words).stderr
         for line in (
             "001_kernel: 2 dispatches not captured: its work groups start from a base",
             "002_kernel: 1 dispatch not captured: it was never submitted",
             "003_kernel: 1 dispatch not captured: 'picture' is a multisampled image",
-            "004_kernel: 1 dispatch not captured: it uses buffer addresses",
-            "captured 0 of 4 kernels",
+            "captured 0 of 3 kernels",
         ):
             self.assertIn(line, listed)
         self.assertEqual(list((self.folder / "out").iterdir()), [])

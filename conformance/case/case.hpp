@@ -41,6 +41,7 @@ struct Storage {
   std::uint32_t levels = 1;  ///< This and the next two are as in ImageOptions.
   std::uint32_t layers = 0;
   bool cube = false;
+  std::uint64_t address = 0;  ///< Of a buffer that shaders may reach without a binding.
 
   [[nodiscard]] support::ImageShape image() const {
     return {*format, *extent, levels, layers, cube};

@@ -246,6 +246,7 @@ class Generator {
   void add_structs();
   void add_constants();
   void add_globals();
+  std::string add_address(const std::string& block, const std::string& buffer);
   std::vector<Place> add_block(std::string_view storage, const std::vector<const Type*>& members,
                                bool is_written);
   void add_blocks();
@@ -255,6 +256,8 @@ class Generator {
 
   std::uint64_t seed_;
   Random random_;
+  Random addressing_{~seed_};  ///< Decides only how blocks are reached.
+  bool has_addresses_ = addressing_.percent(10);
   Types types_;
   Features features_;
   unsigned group_size_ = 1;

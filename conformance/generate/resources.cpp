@@ -173,6 +173,20 @@ void Generator::add_globals() {
   }
 }
 
+/// Puts the buffer's address into a block of its own, and returns a reference that is made of it.
+std::string Generator::add_address(const std::string& block, const std::string& buffer) {
+  const bool is_number = addressing_.percent(40);
+  extensions_.insert(is_number ? "GL_EXT_buffer_reference_uvec2" : "GL_EXT_buffer_reference");
+  declarations_ += fmt::format("layout(binding = {0}) {1} A{2} {{ {3} a{4}; }};\n", bindings_++,
+                               addressing_.pick({"uniform", "readonly buffer"}), block,
+                               is_number ? "uvec2" : "R" + block, buffer);
+  resources_.push_back(
+      {"A" + block, "a" + buffer,
+       fmt::format("[buffers.a{0}]\ntype = \"u64\"\nvalues = [{{ address_of = \"{0}\" }}]\n",
+                   buffer)});
+  return is_number ? fmt::format("R{}(a{})", block, buffer) : "a" + buffer;
+}
+
 /// Declares a block in a random layout, and gives it a buffer of random numbers.
 std::vector<Place> Generator::add_block(std::string_view storage,
                                         const std::vector<const Type*>& members, bool is_written) {
@@ -186,14 +200,22 @@ std::vector<Place> Generator::add_block(std::string_view storage,
   const bool has_offsets = random_.percent(20);
   const bool is_unsized = is_written && !has_offsets && random_.percent(50);
 
+  const bool is_addressed = has_addresses_ && !is_uniform && addressing_.percent(70);
+  const std::size_t start = declarations_.size();
+  const std::string reference = is_addressed ? add_address(block, buffer) : "";
+
   std::vector<Place> places;
   std::vector<Stored> stored;
   std::vector<std::string> lines;
   unsigned end = 0;
   for (const Type* type : members) {
     const std::string name = fresh_name("d");
-    places.push_back(new_variable(type, has_instance ? buffer + "." + name : name,
-                                  is_written ? Place::memory : Place::read_only, false));
+    // Some members are reached through the binding all the same, which shares their memory.
+    const std::string owner = !reference.empty() && addressing_.percent(80) ? reference + "."
+                              : has_instance                                ? buffer + "."
+                                                                            : "";
+    places.push_back(
+        new_variable(type, owner + name, is_written ? Place::memory : Place::read_only, false));
     machine_[places.back().variable] = random_cells(*type);
     Layout own = layout;
     std::string qualifiers;
@@ -214,6 +236,12 @@ std::vector<Place> Generator::add_block(std::string_view storage,
     lines.push_back(fmt::format("{}{} {};\n", qualifiers, spelt, name));
   }
   if (has_offsets && features_.scalar_layout) random_.shuffle(lines);
+  if (is_addressed) {
+    if (storage.starts_with("restrict")) storage = "buffer";
+    declarations_.insert(start, fmt::format("layout({}{}, buffer_reference) {} R{} {{\n{}}};\n",
+                                            layout.name(), layout.row_major ? ", row_major" : "",
+                                            storage, block, fmt::join(lines, "")));
+  }
   declarations_ += fmt::format("layout({}{}, binding = {}) {} {} {{\n{}}}{};\n", layout.name(),
                                layout.row_major ? ", row_major" : "", bindings_++, storage, block,
                                fmt::join(lines, ""), has_instance ? " " + buffer : "");

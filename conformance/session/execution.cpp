@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "conformance/case/formats.hpp"
+#include "support/addresses.hpp"
 #include "support/emulated.hpp"
 #include "support/steps.hpp"
 #include "support/timer.hpp"
@@ -55,6 +56,12 @@ Execution::Execution(const Case& test, Device device, Kernels kernels)
       }
     }
   }
+  std::map<std::uint64_t, AnyBuffer> addressed;
+  for (std::size_t i = 0; i < test.storage.size(); ++i) {
+    if (test.storage[i].address != 0)
+      addressed.emplace(test.storage[i].address, std::get<Buffer<std::byte>>(handles_[i]));
+  }
+  detail::assign_addresses(device_, addressed);
 }
 
 const Kernel<>& Execution::kernel(std::size_t program) {
@@ -190,6 +197,12 @@ void Execution::record(Commands& commands, const Dispatch& dispatch, std::uint64
       note_types(element, *resource);
     }
     arguments.bind(bind.name, std::move(elements));
+  }
+  const Access reach = made.reflect().through_addresses;
+  for (std::size_t i = 0; reach != Access::none && i < test_.storage.size(); ++i) {
+    if (test_.storage[i].address == 0) continue;
+    touch({.storage = i}, reach);
+    computed_[i] = computed_[i] || writes(reach);
   }
   if (dispatch.push_constants) arguments.set_push_constants(*dispatch.push_constants);
   for (const auto& [path, value] : dispatch.params) arguments.set(path, value);

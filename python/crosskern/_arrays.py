@@ -1,18 +1,37 @@
 """Converts arrays to the types that shaders have, or refuses."""
 
 import contextlib
+import importlib
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._errors import ArgumentError, Error
+from ._errors import ArgumentError, Error, UnsupportedError
 
 Array = NDArray[Any]
 
 
 def to_dtype(scalar: str) -> np.dtype[Any]:
-    return np.dtype(f"{scalar[0]}{int(scalar[1:]) // 8}")
+    if scalar != "bf16":
+        return np.dtype(f"{scalar[0]}{int(scalar[1:]) // 8}")
+    try:
+        return np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+    except ImportError:
+        raise UnsupportedError("NumPy has no bfloat16 without the package ml_dtypes") from None
+
+
+def to_scalar(dtype: np.dtype[Any]) -> str:
+    """The reverse of that. It is empty for a type that no shader has."""
+    if dtype.name == "bfloat16":
+        return "bf16"
+    return (
+        f"{dtype.kind}{8 * dtype.itemsize}" if dtype.kind in "iuf" and dtype.itemsize <= 8 else ""
+    )
+
+
+def is_float(dtype: np.dtype[Any]) -> bool:
+    return "f" in to_scalar(dtype)
 
 
 def _with_exact_integers(data: ArrayLike, floats: Array) -> Array:
@@ -54,6 +73,17 @@ def to_array(data: ArrayLike, name: str) -> Array:
     return array
 
 
+def _to_bfloat16(data: ArrayLike, array: Array, target: np.dtype[Any], name: str) -> Array:
+    exact = convert(data, np.float64, name)
+    with np.errstate(all="ignore"):
+        result = exact.astype(target)
+    back = result.astype(np.float64)
+    lost = np.isinf(back) & ~np.isinf(exact) if array.dtype.kind == "f" else back != exact
+    if lost.any():
+        raise ArgumentError(f"'{name}' holds {array[lost].flat[0]}, which {target} cannot")
+    return result
+
+
 def convert(data: ArrayLike, dtype: DTypeLike, name: str) -> Array:
     """A contiguous array of the same numbers. Only a float may round, and never to infinity."""
     array, target = to_array(data, name), np.dtype(dtype)
@@ -62,6 +92,10 @@ def convert(data: ArrayLike, dtype: DTypeLike, name: str) -> Array:
         return np.asarray(array, order="C")
     if not array.dtype.isnative and array.dtype.newbyteorder("=") == target:
         return array.astype(target, order="C")
+    if to_scalar(array.dtype) == "bf16":
+        return convert(array.astype(np.float32), target, name)
+    if to_scalar(target) == "bf16":
+        return _to_bfloat16(data, array, target, name)
     if array.dtype.kind not in "biuf" or target.names:
         raise ArgumentError(f"'{name}' holds {array.dtype}, which does not convert to {target}")
     with np.errstate(all="ignore"):

@@ -62,7 +62,9 @@ class Bound:
                 and (first := keywords.setdefault(resource["index"], name)) != name
             ):
                 raise ArgumentError(f"'{first}' and '{name}' both bind '{resource['name']}'")
-            if resource is None and isinstance(argument, Buffer | Image):
+            if resource is None and isinstance(argument, Buffer) and interface.is_address(name):
+                self.values[name] = argument.address
+            elif resource is None and isinstance(argument, Buffer | Image):
                 self.bindings[name] = [argument._handle]  # The library knows more names, or a hint.
             elif resource is None:
                 self.values[name] = plain(argument, name)

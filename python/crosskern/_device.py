@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _core
-from ._arrays import Array, convert, to_array, to_dtype
+from ._arrays import Array, convert, to_array, to_dtype, to_scalar
 from ._binding import Bound
 from ._commands import Commands, Grid, Kernel, Submission
 from ._display import html_table
@@ -119,7 +119,7 @@ class Device:
         stored = np.dtype(dtype).newbyteorder("=")
         if stored.kind == "b":
             stored = np.dtype(np.uint32)  # As in GLSL.
-        if stored.hasobject or (stored.kind not in "iuf" and not stored.names):
+        if stored.hasobject or not (to_scalar(stored) or stored.names):
             raise ArgumentError(f"a buffer cannot hold {stored}")
         size = min(math.prod(sizes) * stored.itemsize, 2**64 - 1)
         buffer = Buffer(self._handle.buffer(size, label, shareable, mapped), sizes, stored)

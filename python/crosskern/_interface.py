@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrays import convert
+from ._arrays import convert, is_float
+from ._errors import ArgumentError
 from ._members import check_order, describe, numbers_of, value_names
 
 Resource = dict[str, Any]
@@ -44,6 +45,12 @@ class Interface:
         # The name of a uniform block's member takes a value.
         return None if by_member and resource["kind"] == "uniform_buffer" else resource
 
+    def is_address(self, path: str) -> bool:
+        try:
+            return bool(self._kernel.find_value(path)["is_address"])
+        except ArgumentError:
+            return False
+
     def buffer_fault(self, resource: Resource, dtype: np.dtype[Any]) -> str | None:
         return self._kernel.buffer_fault(resource["index"], describe(dtype))
 
@@ -53,7 +60,7 @@ class Interface:
         `value` is `given` in plain numbers and lists. The library checks the rest.
         """
         numbers = list(_flatten(value))
-        always_exact = 2048
+        always_exact = 256
         may_round = any(isinstance(each, int) and abs(each) > always_exact for each in numbers)
         has_names = len(numbers) > 1 and any(value_names(given))
         if not (may_round or has_names):
@@ -61,7 +68,7 @@ class Interface:
         part = self._kernel.find_value(path)
         check_order(part, value_names(given), path)
         for number, (_, dtype) in zip(numbers, numbers_of(part), strict=False):
-            if isinstance(number, int) and dtype.kind == "f":
+            if isinstance(number, int) and is_float(dtype):
                 convert(number, dtype, path)
 
     def check_constants(self, values: dict[str, object]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrays import to_dtype
+from ._arrays import to_dtype, to_scalar
 from ._errors import ArgumentError
 
 Member = dict[str, Any]
@@ -107,11 +107,7 @@ def _numbers_in(dtype: np.dtype[Any], base: int = 0) -> Iterator[Number]:
 def describe(dtype: np.dtype[Any]) -> "_core.Record":
     """A buffer's element for the library, without the parts whose types no shader has."""
     numbers = list(_numbers_in(dtype))
-    known = sorted(
-        (at, f"{kind.kind}{kind.itemsize * 8}")
-        for at, kind in numbers
-        if kind.kind in "iuf" and kind.itemsize <= 8
-    )
+    known = sorted((at, to_scalar(kind)) for at, kind in numbers if to_scalar(kind))
     index = {at: i for i, (at, _) in enumerate(known)}
     fields = _places(field_names(dtype), [at for at, _ in numbers])
     return (

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _core
-from ._arrays import Array, as_bytes, convert, to_array, to_dtype
+from ._arrays import Array, as_bytes, convert, to_array, to_dtype, to_scalar
 from ._errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -102,10 +102,15 @@ class Buffer(_Memory):
             part._kind, part._device, part._cuda = self._kind, self._device, self._cuda
         return part
 
+    @property
+    def address(self) -> int:
+        """For a shader's `buffer_reference`. It is valid while the buffer lives."""
+        return self._handle.address()
+
     def view(self, dtype: DTypeLike) -> "Buffer":
         """The same bytes as a row of another type."""
         other = np.dtype(dtype)
-        is_plain = other.isnative and not other.hasobject and (other.kind in "iuf" or other.names)
+        is_plain = other.isnative and not other.hasobject and (to_scalar(other) or other.names)
         if not is_plain or self.nbytes % other.itemsize:
             raise ArgumentError(f"{self!r} cannot be seen as a row of {other}")
         return self._part(0, (self.nbytes // other.itemsize,), other)
@@ -167,8 +172,7 @@ class Buffer(_Memory):
         if self.dtype.names:
             raise BufferError(f"DLPack has no type for the records of '{self.label}'")
         self._device._lent.add(self)
-        bits = 8 * self.dtype.itemsize
-        return self._in_cuda().capsule(self._handle, self.shape, self.dtype.kind, bits, self)
+        return self._in_cuda().capsule(self._handle, self.shape, to_scalar(self.dtype), self)
 
     def __repr__(self) -> str:
         return f"<Buffer {self.label!r}: {self.dtype}{list(self.shape)} {self._kind}".strip() + ">"

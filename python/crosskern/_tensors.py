@@ -1,11 +1,13 @@
 """Takes other libraries' tensors, through DLPack."""
 
+import ctypes
 import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _core
+from ._arrays import Array, to_dtype, to_scalar
 from ._errors import ArgumentError, UnsupportedError
 from ._memory import CPU, CUDA, Buffer
 
@@ -27,10 +29,10 @@ class _Tensor:
         except (BufferError, RuntimeError, ValueError) as error:
             raise ArgumentError(f"'{name}' cannot be shared: {error}") from None
         self.address, shape, dtype, self.is_dense = _core.describe_tensor(self._capsule)
-        if not dtype or dtype == "b1":
+        if not dtype:
             raise ArgumentError(f"'{name}' holds {tensor.dtype}, which no buffer does")
-        self.shape, self.dtype = tuple(shape), np.dtype(dtype)
-        self.name = name
+        self.shape, self.dtype = tuple(shape), to_dtype(dtype)
+        self.name, self._given = name, tensor
 
     def own_memory(self, device: "Device") -> Buffer | None:
         """The buffer that it lies in, if it was made from one of this device's."""
@@ -51,6 +53,14 @@ class _Tensor:
         if not self.is_dense:
             raise ArgumentError(f"'{self.name}' has gaps or another order; make it contiguous")
 
+    def to_array(self) -> Array:
+        """Of a tensor on the CPU. NumPy's own from_dlpack() does not know bfloat16."""
+        if to_scalar(self.dtype) != "bf16":
+            return np.from_dlpack(self._given)
+        self.require_dense()
+        size = math.prod(self.shape) * self.dtype.itemsize
+        return np.frombuffer(ctypes.string_at(self.address, size), self.dtype).reshape(self.shape)
+
     def refuse_to_copy(self) -> ArgumentError:
         option = "shareable" if self.device[0] == CUDA else "mapped"
         return ArgumentError(
@@ -69,7 +79,7 @@ def from_dlpack(device: "Device", given: Any, copy: bool, label: str) -> Buffer:
             raise tensor.refuse_to_copy()
         return buffer
     if tensor.device[0] == CPU:
-        return device.buffer(np.from_dlpack(given), label=label)
+        return device.buffer(tensor.to_array(), label=label)
     if tensor.device[0] != CUDA or "export_memory" not in device.info.features:
         raise UnsupportedError(
             f"'{tensor.name}' is on a device that {device.info.name} ({device.info.backend}) shares"
@@ -88,4 +98,4 @@ def as_argument(device: "Device", given: Any, name: str) -> object:
         return buffer
     if tensor.device[0] != CPU:
         raise tensor.refuse_to_copy()
-    return np.from_dlpack(given)
+    return tensor.to_array()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arrays import Array, as_bytes, convert, plain, to_array
+from ._arrays import Array, as_bytes, convert, is_float, plain, to_array, to_scalar
 from ._binding import Bound
 from ._commands import Grid
 from ._device import Device, Tolerance
@@ -75,8 +75,8 @@ def _find_difference(
         )
         return next(filter(None, found), "")
     wanted = convert(wanted, actual.dtype, name)
-    scalar = f"{actual.dtype.kind}{8 * actual.dtype.itemsize}"
-    limit = tolerance._to_core() if tolerance and actual.dtype.kind == "f" else None
+    scalar = to_scalar(actual.dtype)
+    limit = tolerance._to_core() if tolerance and is_float(actual.dtype) else None
     difference = _core.compare_arrays(as_bytes(wanted), as_bytes(actual), scalar, limit)
     if difference is None:
         return ""

@@ -33,6 +33,9 @@ class AnyBuffer {
   [[nodiscard]] const std::string& label() const;
   /// Whether the two share a byte of one device's memory.
   [[nodiscard]] bool overlaps(const AnyBuffer& other) const;
+  /// Of its first byte, for a shader's `buffer_reference`. It is valid on this device while the
+  /// buffer lives, and does not keep the buffer alive.
+  [[nodiscard]] std::uint64_t address() const;
 
   /// The same bytes as elements of T, whose size must divide theirs. A buffer is bound only where
   /// the shader has its numbers, so this is how to reinterpret it; std::byte fits everywhere.

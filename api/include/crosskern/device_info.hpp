@@ -56,8 +56,10 @@ enum class Feature : std::uint8_t {
   subgroup_clock,
   device_clock,
   timestamps,
-  export_memory,  ///< BufferOptions::shareable
-  import_memory,  ///< Device::import
+  export_memory,     ///< BufferOptions::shareable
+  import_memory,     ///< Device::import
+  buffer_addresses,  ///< GL_EXT_buffer_reference
+  bfloat16,
 };
 
 std::string_view name(Feature feature);

@@ -37,6 +37,7 @@ struct Member {
   std::vector<Member> members;
   bool used = true;                  ///< False for a block's member that the shader never touches.
   std::optional<Value> initializer;  ///< Of a loose uniform.
+  bool is_address = false;           ///< A scalar that is a `buffer_reference`. It counts as a u64.
 };
 
 enum class ResourceKind : std::uint8_t {
@@ -94,6 +95,7 @@ struct Interface {
   std::vector<Resource> resources;  ///< In order of set and binding.
   std::optional<Member> push_constants;
   std::vector<SpecializationConstant> constants;
+  Access through_addresses = Access::none;  ///< What the code does to buffers that are not bound.
 };
 
 }  // namespace crosskern

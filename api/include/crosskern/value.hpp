@@ -36,6 +36,7 @@ class Value {
   template <std::floating_point T>
   Value(T number) : storage_(static_cast<double>(number)) {}
   Value(Half number) : Value(static_cast<float>(number)) {}
+  Value(BFloat16 number) : Value(static_cast<float>(number)) {}
   Value(std::initializer_list<Value> items) : storage_(List(items)) {}
   template <class T>
   Value(const std::vector<T>& items) : storage_(List(items.begin(), items.end())) {}

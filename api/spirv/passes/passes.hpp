@@ -43,6 +43,10 @@ void resize_exponents(Module& module);
 void resize_shift_counts(Module& module);
 /// A texture or sampler that a variable picks becomes a choice between those that constants pick.
 void spell_out_texture_indices(Module& module);
+/// So does any other resource, and the module no longer needs non-uniform indices.
+void pick_descriptors_by_constants(Module& module);
+/// bfloat16 numbers are held as 16-bit integers, and converted through floats.
+void emulate_bfloat16(Module& module);
 /// asinh gets its argument's magnitude, and the sign is put back.
 void fold_asinh(Module& module);
 /// asin becomes the atan2 from which Vulkan derives its precision.

@@ -104,6 +104,16 @@ void spell_out(Module& module, bool only_sizes) {
 
 void spell_out_texture_indices(Module& module) { spell_out(module, false); }
 
+void pick_descriptors_by_constants(Module& module) {
+  spell_out(module, false);
+  for (auto& [id, list] : module.decorations) module.undecorate(id, spv::DecorationNonUniform);
+  std::erase_if(module.capabilities, [](std::uint32_t each) {
+    return each == spv::CapabilityShaderNonUniform ||
+           (each >= spv::CapabilityUniformBufferArrayNonUniformIndexing &&
+            each <= spv::CapabilityStorageTexelBufferArrayNonUniformIndexing);
+  });
+}
+
 void spell_out_measured_resources(Module& module) {
   if (module.capabilities.contains(spv::CapabilityShaderNonUniform)) spell_out(module, true);
 }

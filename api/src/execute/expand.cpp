@@ -120,8 +120,7 @@ class Expander {
   void add_dispatch(DispatchStep step) {
     if (step.indirect.storage) guard_counts(step);
     std::vector<Access> access;
-    for (const Resource& each : step.program->reflection().interface.resources)
-      access.push_back(each.access);
+    for (const Resource& each : step.program->resources()) access.push_back(each.access);
     const std::set<std::size_t> aliased = find_overlaps(step.bindings, access);
     std::vector<CopyStep> results;
     for (std::size_t i = 0; i < step.bindings.size(); ++i) {

@@ -15,5 +15,7 @@ spirv::Module compile_glsl(const std::vector<Source>& units, const CompileOption
 
 /// Whether this build's glslang knows GL_KHR_cooperative_matrix and GL_NV_cooperative_matrix2.
 bool compiles_cooperative_matrices();
+/// And GL_EXT_bfloat16.
+bool compiles_bfloat16();
 
 }  // namespace crosskern::detail

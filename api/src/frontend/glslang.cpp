@@ -12,6 +12,7 @@
 
 #include "frontend/glsl.hpp"
 #include "frontend/repairs/repairs.hpp"
+#include "support/compile_error.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
@@ -238,13 +239,22 @@ void report_errors(const std::string& log, const std::string& name) {
     if (contains(text, lack))
       throw Error(Errc::unsupported, text + "\ncrosskern's GLSL compiler lacks this");
   }
-  throw Error(Errc::invalid_shader, text);
+  support::CompileError error(text);
+  error.is_of_linking =
+      contains(text, "Linking ") ||
+      std::ranges::all_of(support::split(text, '\n'), [](std::string_view line) {
+        return contains(line, "'derivative_group_") && contains(line, "multiple of");
+      });
+  error.lacks_function = contains(text, "no matching overloaded function");
+  throw support::CompileError(error);
 }
 
 std::string glslang_version() {
   return fmt::format("{}.{}.{}", GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR,
                      GLSLANG_VERSION_PATCH);
 }
+
+bool compiles_bfloat16() { return GLSLANG_VERSION_MAJOR >= 16; }
 
 bool compiles_cooperative_matrices() {
   return GLSLANG_VERSION_MAJOR > 15 || (GLSLANG_VERSION_MAJOR == 15 && GLSLANG_VERSION_MINOR >= 1);

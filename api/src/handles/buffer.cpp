@@ -5,6 +5,7 @@
 #include "handles/transfers.hpp"
 #include "layers/device_state.hpp"
 #include "program/requirements.hpp"
+#include "support/addresses.hpp"
 #include "support/fail.hpp"
 #include "support/handles.hpp"
 
@@ -71,6 +72,18 @@ const std::string& AnyBuffer::label() const { return state_->region.storage->lab
 
 bool AnyBuffer::overlaps(const AnyBuffer& other) const {
   return state_->region.overlaps(other.state_->region);
+}
+
+std::uint64_t AnyBuffer::address() const {
+  return state_->device->addresses.address_of(state_->region.storage) + state_->region.offset;
+}
+
+void detail::assign_addresses(const Device& device,
+                              const std::map<std::uint64_t, AnyBuffer>& buffers) {
+  std::map<std::uint64_t, std::shared_ptr<Storage>> all;
+  for (const auto& [address, buffer] : buffers)
+    all[address] = Handles::state(buffer)->region.storage;
+  Handles::state(device)->addresses.assign(all);
 }
 
 AnyBuffer AnyBuffer::slice_elements(std::size_t first, std::size_t count,

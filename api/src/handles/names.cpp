@@ -160,6 +160,8 @@ std::string_view name(Feature feature) {
     case Feature::timestamps: return "timestamps";
     case Feature::export_memory: return "export_memory";
     case Feature::import_memory: return "import_memory";
+    case Feature::buffer_addresses: return "buffer_addresses";
+    case Feature::bfloat16: return "bfloat16";
   }
   return "unknown";
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <crosskern/scalar.hpp>
 #include <limits>
@@ -27,6 +28,7 @@ std::string_view name(Scalar scalar) {
     case Scalar::f16: return "f16";
     case Scalar::f32: return "f32";
     case Scalar::f64: return "f64";
+    case Scalar::bf16: return "bf16";
   }
   return "unknown";
 }
@@ -38,7 +40,7 @@ std::optional<Scalar> parse_scalar(std::string_view text) {
 std::size_t size_of(Scalar scalar) {
   using enum Scalar;
   if (scalar == i8 || scalar == u8) return 1;
-  if (scalar == i16 || scalar == u16 || scalar == f16) return 2;
+  if (scalar == i16 || scalar == u16 || scalar == f16 || scalar == bf16) return 2;
   return scalar == i32 || scalar == u32 || scalar == f32 ? 4 : 8;
 }
 
@@ -71,5 +73,17 @@ Half::operator float() const {
   }
   return (bits_ & half_sign) != 0 ? -magnitude : magnitude;
 }
+
+BFloat16::BFloat16(double value) {
+  if (std::isfinite(value) && value != 0) {
+    const int last_digit = std::max(std::ilogb(value), -126) - 7;
+    value = std::ldexp(std::nearbyint(std::ldexp(value, -last_digit)), last_digit);
+    if (std::abs(value) >= 0x1p128) value *= std::numeric_limits<double>::infinity();
+  }
+  bits_ =
+      static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(static_cast<float>(value)) >> 16U);
+}
+
+BFloat16::operator float() const { return std::bit_cast<float>(std::uint32_t{bits_} << 16U); }
 
 }  // namespace crosskern

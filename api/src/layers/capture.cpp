@@ -29,6 +29,7 @@ void Capture::start() {
   sources_.clear();
   blocks_.clear();
   value_blocks_.clear();
+  addressed_.clear();
   const DeviceInfo& info = queue().traits().info;
   case_.emplace(folder_, "capture",
                 fmt::format("{}, driver {}", quote(device_label(info)), quote(info.driver)));
@@ -53,6 +54,12 @@ void Capture::declare(const std::shared_ptr<Storage>& storage, const Member* blo
   names_[storage->serial] = storage->image
                                 ? case_->add_image(storage->label, storage->shape, data)
                                 : case_->add_buffer(storage->label, type_of(*storage), data, block);
+}
+
+void Capture::add_address(const std::shared_ptr<Storage>& storage) {
+  declare(storage);
+  if (addressed_.insert(storage->serial).second)
+    case_->add_address(names_.at(storage->serial), storage->address);
 }
 
 CaseBinding Capture::range(const Region& region) {
@@ -113,6 +120,10 @@ std::string Capture::describe(const DispatchStep& step) {
   std::string text = shader_keys(program) + kernel_keys(program.options());
   std::map<std::size_t, std::vector<std::string>> bindings;
   for (const Bound& bound : step.bindings) {
+    if (bound.resource >= interface.resources.size()) {
+      if (bound.region.storage) add_address(bound.region.storage);
+      continue;
+    }
     const Resource& resource = program.resource(bound.resource);
     const auto params = bound.values.empty() || resource.declarations.size() > 1
                             ? std::nullopt

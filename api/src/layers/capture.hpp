@@ -38,6 +38,7 @@ class Capture : public Layer {
   void add_upload(const Region& target, std::span<const std::byte> data);
   Scalar type_of(const Storage& storage) const;
   std::string describe(const Step& step);
+  void add_address(const std::shared_ptr<Storage>& storage);
   CaseBinding range(const Region& region);
   std::string place(const Region& region) { return range_text(range(region)); }
   std::string binding(const Resource& resource, const Bound& bound);
@@ -50,6 +51,7 @@ class Capture : public Layer {
   // The case that is being written.
   std::optional<CaseWriter> case_;
   std::map<std::uint64_t, std::string> names_;                         ///< By Storage::serial.
+  std::set<std::uint64_t> addressed_;                                  // By serial.
   std::map<std::string, std::string> shaders_;                         ///< File by contents.
   std::map<std::shared_ptr<const ShaderState>, std::string> sources_;  ///< The keys that name them.
   std::map<std::uint64_t, Member> blocks_;  ///< Of buffers that a shader was the first to use.

@@ -131,6 +131,10 @@ std::string CaseWriter::add_image(const std::string& label, const support::Image
   return name;
 }
 
+void CaseWriter::add_address(const std::string& name, std::uint64_t address) {
+  pending_ += fmt::format("\n[addresses.{}]\nstart = {}\n", name, support::toml::value(address));
+}
+
 Scalar type_of_block(const Member& block) {
   std::set<Scalar> scalars = scalars_of(block);
   if (scalars.size() > 1 && block.members.back().shape == Member::Shape::array)

@@ -27,6 +27,8 @@ class CaseWriter {
                          const Member* block = nullptr);
   std::string add_image(const std::string& label, const support::ImageShape& shape,
                         std::span<const std::byte> data);
+  /// Says at which address a buffer starts.
+  void add_address(const std::string& name, std::uint64_t address);
 
   /// These write a file at once, and return its path as a TOML string.
   std::string save(const std::string& name, std::string_view bytes);

@@ -98,7 +98,8 @@ void Comparison::after(const Step& step, const StepName& name) {
   if (dispatch == nullptr) return;
   for (const Bound& bound : dispatch->bindings) {
     const Resource& resource = dispatch->program->resource(bound.resource);
-    auto divergence = writes(resource.access) ? compare(resource, bound) : std::nullopt;
+    auto divergence =
+        writes(resource.access) && bound.region.storage ? compare(resource, bound) : std::nullopt;
     if (!divergence) continue;
     divergence->devices = {device_label(queue().traits().info), device_label(second_->info)};
     const std::string& label = bound.region.storage->label;

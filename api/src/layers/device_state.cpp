@@ -24,7 +24,7 @@ StepName name_of(const Step& step, std::uint64_t count) {
 }  // namespace
 
 DeviceState::DeviceState(std::unique_ptr<backend::Device> device, const DeviceOptions& options)
-    : Recipient{.info = complete_info(device->traits()), .formats = device->traits().formats},
+    : Recipient(complete_info(device->traits()), device->traits().formats),
       queue(std::move(device), options.timeout),
       findings(options),
       layers(queue),
@@ -114,8 +114,22 @@ void DeviceState::show_exposed_memory(std::span<const Step> steps) {
   }
 }
 
+// A buffer's address can be put into memory after the work that follows it was recorded.
+void DeviceState::reach_new_buffers(CommandsState& commands) {
+  const std::uint64_t version = addresses.version();
+  if (commands.address_version == version) return;
+  try {
+    if (addresses.bind_again(commands.steps, info)) commands.replays.forget();
+  } catch (const Error&) {
+    commands.replays.forget();
+    throw;
+  }
+  commands.address_version = version;
+}
+
 void DeviceState::submit(CommandsState& commands,
                          const std::shared_ptr<SubmissionState>& submission) {
+  reach_new_buffers(commands);
   const std::span<const Step> steps = commands.steps;
   if (!commands.replays.has_any() && layers.need_each_step(steps)) {
     run_step_by_step(steps, *submission);
@@ -132,6 +146,7 @@ void DeviceState::submit(CommandsState& commands,
 
 std::shared_ptr<Batch> DeviceState::lend(CommandsState& commands,
                                          const std::function<void(backend::Batch&)>& use) {
+  reach_new_buffers(commands);
   const std::span<const Step> steps = commands.steps;
   if (layers.need_each_step(steps) || layers.keep_contents()) {
     support::fail(Errc::unsupported,

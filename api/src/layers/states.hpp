@@ -58,6 +58,7 @@ struct CommandsState {
   std::string label;
   std::optional<std::uint64_t> number;  ///< As in Step.
   Replays replays;
+  std::uint64_t address_version = 0;  ///< The device's, when it was last submitted.
   /// Reused when the user has dropped them, so that replay allocates nothing.
   std::vector<std::shared_ptr<SubmissionState>> submissions;
 };

@@ -168,6 +168,8 @@ Reflection reflect(const Specialized& shader) {
   const std::set<Id> undeclared = undeclared_bindings(module);
   Reflection result{{.group_size = shader.group_size, .constants = shader.constants}};
   Interface& interface = result.interface;
+  result.addresses = find_address_use(module);
+  interface.through_addresses = result.addresses.access;
   std::map<std::tuple<std::uint32_t, std::uint32_t, ResourceKind>, Described> bindings;
 
   for (const Instruction& variable : module.globals()) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "program/address_use.hpp"
 #include "program/specialize.hpp"
 
 namespace crosskern::detail {
@@ -26,6 +27,7 @@ struct Reflection {
   std::string push_instance;
   std::string push_place;
   std::set<spirv::Id> unused_variables;
+  AddressUse addresses;
 };
 
 Reflection reflect(const Specialized& shader);

@@ -22,6 +22,8 @@ const std::vector<std::pair<Feature, std::vector<std::uint32_t>>>& feature_capab
   static const std::vector<std::pair<Feature, std::vector<std::uint32_t>>> table{
       {Feature::float16, {CapabilityFloat16}},
       {Feature::float64, {CapabilityFloat64}},
+      {Feature::bfloat16,
+       {newer::bfloat16_type, newer::bfloat16_dot_product, newer::bfloat16_matrices}},
       {Feature::int8, {CapabilityInt8}},
       {Feature::int16, {CapabilityInt16}},
       {Feature::int64, {CapabilityInt64}},
@@ -84,9 +86,6 @@ const std::vector<std::pair<Feature, std::vector<std::uint32_t>>>& feature_capab
 
 std::string describe_capability(std::uint32_t capability) {
   std::string spelled = "SPIR-V capability " + spirv::capability_name(capability);
-  if (capability == spv::CapabilityPhysicalStorageBufferAddresses) {
-    return fmt::format("buffer_reference ({})", spelled);
-  }
   for (const auto& [feature, capabilities] : feature_capabilities()) {
     if (std::ranges::count(capabilities, capability) > 0)
       return fmt::format("{} ({})", name(feature), spelled);
@@ -166,12 +165,8 @@ void require_capabilities(Module& module, const backend::Traits& traits) {
     spirv::Place place = violation ? violation->place : spirv::Place{};
     // For what a decoration or the memory model needs, name the first line that it applies to.
     module.for_each_instruction([&](const Instruction& in) {
-      const bool is_pointer = in.type != 0 && module[in.type].op == spv::OpTypePointer;
-      if (place.line == 0 &&
-          (module.decoration(in.result, spv::DecorationNonUniform) ||
-           (is_pointer && module[in.type][0] == spv::StorageClassPhysicalStorageBuffer))) {
+      if (place.line == 0 && module.decoration(in.result, spv::DecorationNonUniform))
         place = in.place;
-      }
     });
     if (place.line != 0) refuse_capability(module, place, capability, traits);
     module.capabilities.insert(capability);
@@ -195,6 +190,25 @@ std::optional<Feature> feature_for(const Module& module, const Instruction& in) 
   return std::nullopt;
 }
 
+// glslang declares no capability for a variable index into an array of resources.
+std::optional<spv::Capability> indexing_for(const Module& module, const Instruction& in) {
+  if (in.op != spv::OpAccessChain || in.operands.size() < 2 ||
+      !module.decoration(in[0], spv::DecorationBinding) || module.integer(in[1]))
+    return std::nullopt;
+  const spirv::Id array = module.pointee(in[0]);
+  const Instruction& element = module[module.without_arrays(array)];
+  if (element.result == array) return std::nullopt;
+  if (element.op == spv::OpTypeStruct) {
+    return module.storage(in[0]) == spv::StorageClassUniform &&
+                   module.decoration(element.result, spv::DecorationBlock)
+               ? spv::CapabilityUniformBufferArrayDynamicIndexing
+               : spv::CapabilityStorageBufferArrayDynamicIndexing;
+  }
+  return element.op == spv::OpTypeImage && element[5] == 2
+             ? spv::CapabilityStorageImageArrayDynamicIndexing
+             : spv::CapabilitySampledImageArrayDynamicIndexing;
+}
+
 void require_at_most(const std::string& name, std::string_view what, std::uint64_t value,
                      std::uint64_t limit, const DeviceInfo& info) {
   if (value <= limit) return;
@@ -213,6 +227,16 @@ DeviceInfo complete_info(const backend::Traits& traits) {
   for (const auto& [feature, capabilities] : feature_capabilities()) {
     if (traits.capabilities.contains(capabilities[0])) info.features.insert(feature);
     if (traits.emulated_capabilities.contains(capabilities[0])) info.emulated.insert(feature);
+  }
+  // The core makes up for these on every backend.
+  const auto emulate = [&](Feature feature) {
+    if (info.features.insert(feature).second) info.emulated.insert(feature);
+  };
+  emulate(Feature::buffer_addresses);
+  if (info.features.contains(Feature::int16)) emulate(Feature::bfloat16);
+  if (!compiles_bfloat16()) {
+    info.features.erase(Feature::bfloat16);
+    info.emulated.erase(Feature::bfloat16);
   }
   if (!compiles_cooperative_matrices()) {
     info.features.erase(Feature::cooperative_matrix);
@@ -245,6 +269,9 @@ void require_features(Module& module, const backend::Traits& traits) {
            "{}: a derivative needs a derivative_group layout, which the shader lacks",
            module.locate(in.place));
     }
+    if (const auto needed = indexing_for(module, in);
+        needed && traits.withheld_capabilities.contains(*needed))
+      refuse_capability(module, in.place, *needed, traits);
     if (in.op == spv::OpExtInst && module.imports.at(in[0]) != "GLSL.std.450") {
       refuse_as_ours(module, in.place, module.imports.at(in[0]));
     }

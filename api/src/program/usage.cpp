@@ -18,31 +18,6 @@ struct Origin {
   auto operator<=>(const Origin&) const = default;
 };
 
-// What an instruction does with a pointer or image that is its operand number `at`.
-Access effect(const Instruction& in, std::size_t at) {
-  if (in.op == spirv::newer::op_matrix_load || in.op == spirv::newer::op_matrix_load_tensor) {
-    return Access::read;
-  }
-  if (in.op == spirv::newer::op_matrix_store || in.op == spirv::newer::op_matrix_store_tensor) {
-    return Access::write;
-  }
-  if (in.op >= spv::OpImageQueryFormat && in.op <= spv::OpImageQuerySamples) return Access::none;
-  if (in.op >= spv::OpImageSampleImplicitLod && in.op <= spv::OpImageRead) return Access::read;
-  switch (in.op) {
-    case spv::OpLoad:
-    case spv::OpAtomicLoad: return Access::read;
-    case spv::OpImageWrite:
-    case spv::OpAtomicStore: return Access::write;
-    case spv::OpStore: return at == 0 ? Access::write : Access::read_write;
-    case spv::OpCopyMemory: return at == 0 ? Access::write : Access::read;
-    case spv::OpArrayLength:
-    case spv::OpPtrEqual:
-    case spv::OpPtrNotEqual:
-    case spv::OpPtrDiff: return Access::none;
-    default: return Access::read_write;
-  }
-}
-
 bool has_depth_test(spv::Op op) {
   return op == spv::OpImageSampleDrefImplicitLod || op == spv::OpImageSampleDrefExplicitLod ||
          op == spv::OpImageSampleProjDrefImplicitLod ||
@@ -117,6 +92,30 @@ class Tracker {
 };
 
 }  // namespace
+
+Access effect(const Instruction& in, std::size_t at) {
+  if (in.op == spirv::newer::op_matrix_load || in.op == spirv::newer::op_matrix_load_tensor) {
+    return Access::read;
+  }
+  if (in.op == spirv::newer::op_matrix_store || in.op == spirv::newer::op_matrix_store_tensor) {
+    return Access::write;
+  }
+  if (in.op >= spv::OpImageQueryFormat && in.op <= spv::OpImageQuerySamples) return Access::none;
+  if (in.op >= spv::OpImageSampleImplicitLod && in.op <= spv::OpImageRead) return Access::read;
+  switch (in.op) {
+    case spv::OpLoad:
+    case spv::OpAtomicLoad: return Access::read;
+    case spv::OpImageWrite:
+    case spv::OpAtomicStore: return Access::write;
+    case spv::OpStore: return at == 0 ? Access::write : Access::read_write;
+    case spv::OpCopyMemory: return at == 0 ? Access::write : Access::read;
+    case spv::OpArrayLength:
+    case spv::OpPtrEqual:
+    case spv::OpPtrNotEqual:
+    case spv::OpPtrDiff: return Access::none;
+    default: return Access::read_write;
+  }
+}
 
 std::map<Id, Usage> find_usage(const Module& module) {
   Tracker tracker(module);

@@ -20,6 +20,9 @@ struct Usage {
   spirv::Place first;
 };
 
+/// What an instruction does with a pointer or image that is its operand number `at`.
+Access effect(const spirv::Instruction& in, std::size_t at);
+
 /// Variables that the code never names are absent.
 std::map<spirv::Id, Usage> find_usage(const spirv::Module& module);
 

@@ -8,6 +8,7 @@
 #include "frontend/waivers.hpp"
 #include "program/requirements.hpp"
 #include "record/overlaps.hpp"
+#include "spirv/newer.hpp"
 #include "spirv/passes/passes.hpp"
 #include "spirv/passes/subgroups.hpp"
 #include "spirv/pipeline.hpp"
@@ -80,6 +81,7 @@ Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const Ker
   module_ = std::move(specialized.module);
   module_.notes.clear();
   module_.remove_globals(reflection_.unused_variables);
+  emulate(traits);
   run_passes(module_, common_passes(specialized.group_size, traits));
   find_open_choices();
 
@@ -98,6 +100,32 @@ Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const Ker
   if (module_.write() != plain) default_ = describe(defaults_);
 }
 
+void Program::emulate(const backend::Traits& traits) {
+  namespace newer = spirv::newer;
+  const auto declares = [&](std::uint32_t each) { return module_.capabilities.contains(each); };
+  const auto lacks = [&](std::uint32_t each) {
+    return declares(each) && !traits.capabilities.contains(each);
+  };
+  if ((lacks(newer::bfloat16_type) || lacks(newer::bfloat16_dot_product)) &&
+      !declares(newer::bfloat16_matrices) && traits.capabilities.contains(spv::CapabilityInt16))
+    emulated_.insert(Feature::bfloat16);
+  if (declares(spv::CapabilityPhysicalStorageBufferAddresses))
+    emulated_.insert(Feature::buffer_addresses);
+  run_passes(module_,
+             {{"emulate_bfloat16", spirv::emulate_bfloat16, emulated_.contains(Feature::bfloat16)},
+              {"bind_addresses", [&](spirv::Module& m) { search_ = bind_addresses(m); },
+               emulated_.contains(Feature::buffer_addresses)}});
+  const auto add_resources = [&](const Reflection& from, bool added) {
+    for (std::size_t i = 0; i < from.details.size(); ++i) {
+      if (added && from.interface.resources[i].set != spirv::address_set) continue;
+      resources_.push_back(from.interface.resources[i]);
+      variables_.push_back(from.details[i].variables);
+    }
+  };
+  add_resources(reflection_, false);
+  if (uses_addresses()) add_resources(reflect({module_}), true);
+}
+
 void Program::find_open_choices() {
   const auto& supported = driver_->device->traits().capabilities;
   bool needs_formats = false;
@@ -106,11 +134,11 @@ void Program::find_open_choices() {
     needs_formats = needs_formats ||
                     (module_.capabilities.contains(capability) && !supported.contains(capability));
   }
-  for (std::size_t i = 0; i < reflection_.details.size(); ++i) {
+  for (std::size_t i = 0; i < resources_.size(); ++i) {
     const Resource& each = resource(i);
     const auto restricted = [&](spirv::Id variable) { return is_restricted(module_, variable); };
     const bool may_alias = (each.kind == ResourceKind::storage_buffer || is_storage_image(each)) &&
-                           !std::ranges::all_of(reflection_.details[i].variables, restricted);
+                           !std::ranges::all_of(variables_[i], restricted);
     aliasing_.push_back(may_alias ? each.access : Access::none);
     if (!each.used) continue;
     if (each.count == 0) defaults_[i].count = 1;
@@ -132,10 +160,10 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
   std::map<spirv::Id, spv::ImageFormat> formats;
   std::map<spirv::Id, std::uint32_t> lengths;
   std::map<spirv::Id, Alias> aliases;
-  for (std::size_t i = 0; i < reflection_.details.size(); ++i) {
+  for (std::size_t i = 0; i < resources_.size(); ++i) {
     if (!resource(i).used) continue;
     const Choice choice = choices.contains(i) ? choices.at(i) : Choice{};
-    const std::vector<spirv::Id>& variables = reflection_.details[i].variables;
+    const std::vector<spirv::Id>& variables = variables_[i];
     for (const spirv::Id variable : variables) {
       if (variables.size() > 1 && writes(aliasing_[i])) aliases[variable] = Alias::same_descriptor;
       if (choice.overlaps) aliases[variable] = Alias::other_descriptor;
@@ -158,6 +186,13 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
     description.slots.push_back({ResourceKind::storage_buffer});
   }
   using spirv::Module;
+  const std::uint32_t reached = uses_addresses() ? choices.at(reflection_.details.size()).count : 0;
+  std::string subject = checks_ ? name() + ", with the log of its checks" : name();
+  if (reached > 1)
+    subject += fmt::format(", with {} buffers that its addresses may reach", reached);
+  constexpr auto any_index = spv::CapabilityStorageBufferArrayNonUniformIndexing;
+  const bool takes_any_index =
+      traits.capabilities.contains(any_index) && !traits.emulated_capabilities.contains(any_index);
   // OpenGL runs some passes itself, after an emulation that makes more work for them.
   const bool is_last_stop = traits.info.backend != Backend::gl;
   run_passes(
@@ -186,6 +221,10 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
         has_quirk(traits.info, backend::Quirk::unrolled_copies)},
        {"declare_aliases", [&](Module& m) { declare_aliases(m, aliases); }},
        {"size_resource_arrays", [&](Module& m) { size_resource_arrays(m, lengths); }},
+       {"size_address_search", [&](Module& m) { size_address_search(m, search_, reached); },
+        reached > 1},
+       {"pick_descriptors_by_constants", spirv::pick_descriptors_by_constants,
+        reached > 0 && !takes_any_index},
        {"declare_formats", [&](Module& m) { declare_formats(m, formats); }},
        {"spell_out_texture_indices", spirv::spell_out_texture_indices,
         has_quirk(traits.info, backend::Quirk::mixed_texture_indices)},
@@ -205,8 +244,7 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
     module.capabilities.erase(spv::CapabilityStorageImageExtendedFormats);
   }
   require_features(module, traits);
-  require_slots(checks_ ? name() + ", with the log of its checks" : name(), description.slots,
-                traits.info);
+  require_slots(subject, description.slots, traits.info);
   description.spirv = module.write();
   return description;
 }
@@ -252,9 +290,12 @@ std::string Program::translate() const { return driver_->device->translate(defau
 
 // What is bound does not change this, so any variant will do.
 std::set<Feature> Program::emulated() {
-  if (const std::scoped_lock lock(mutex_); !variants_.empty() && variants_.begin()->second)
-    return variants_.begin()->second->emulated;
-  return kernel_for(defaults_)->emulated;
+  const backend::Kernel* kernel = nullptr;
+  if (const std::scoped_lock lock(mutex_); !variants_.empty())
+    kernel = variants_.begin()->second.get();
+  std::set<Feature> all = (kernel != nullptr ? kernel : kernel_for(defaults_))->emulated;
+  all.insert(emulated_.begin(), emulated_.end());
+  return all;
 }
 
 std::uint32_t Program::push_size() const {

@@ -9,6 +9,7 @@
 #include "instrument/instrument.hpp"
 #include "program/reflect.hpp"
 #include "record/step.hpp"
+#include "spirv/passes/addresses.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::detail {
@@ -30,9 +31,14 @@ class Program {
   [[nodiscard]] const Shader& shader() const { return shader_; }
   [[nodiscard]] const KernelOptions& options() const { return options_; }
   [[nodiscard]] const Reflection& reflection() const { return reflection_; }
-  [[nodiscard]] const Resource& resource(std::size_t index) const {
-    return reflection_.interface.resources[index];
+  /// The interface's resources, and then any that the program has for addresses.
+  [[nodiscard]] std::span<const Resource> resources() const { return resources_; }
+  [[nodiscard]] const Resource& resource(std::size_t index) const { return resources_[index]; }
+  /// Whether it is the array of buffers that addresses lead to. Their table is the next resource.
+  [[nodiscard]] bool is_addressed(std::size_t index) const {
+    return index == reflection_.details.size();
   }
+  [[nodiscard]] bool uses_addresses() const { return search_.function != 0; }
   [[nodiscard]] bool waives(const Finding& finding) const;
   /// Null unless checks are compiled in. Their log's slot then follows the resources.
   [[nodiscard]] const LogLayout* log_layout() const { return checks_ ? &checks_->layout : nullptr; }
@@ -56,6 +62,7 @@ class Program {
   };
   using Choices = std::map<std::size_t, Choice>;
 
+  void emulate(const backend::Traits& traits);
   void find_open_choices();
   [[nodiscard]] backend::KernelDescription describe(const Choices& choices) const;
   backend::Kernel* kernel_for(const Choices& choices);
@@ -64,7 +71,11 @@ class Program {
   Shader shader_;
   KernelOptions options_;
   Reflection reflection_;
+  std::vector<Resource> resources_;
+  std::vector<std::vector<spirv::Id>> variables_;  // Of each resource.
   spirv::Module module_;
+  spirv::AddressSearch search_;
+  std::set<Feature> emulated_;  // By the core.
   std::optional<Instrumentation> checks_;
   spirv::Tables tables_;
   std::vector<Access> aliasing_;  // What each resource does to memory that another may reach.

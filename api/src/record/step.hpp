@@ -31,6 +31,7 @@ struct DispatchStep {
   Region indirect;
   Region log;  ///< For an instrumented program, set just before it runs.
   bool is_changeable = false;
+  bool reaches_all = false;  ///< Its addresses may lead to any buffer that has one.
 };
 struct CopyStep {
   Region from;

@@ -70,6 +70,8 @@ struct Storage {
   std::uint64_t size = 0;
   std::uint64_t counted = 0;  ///< Its part of Driver::bytes_in_use.
   std::uint64_t serial = 0;
+  std::atomic<std::uint64_t> address = 0;  ///< Of a buffer, once it has been asked for.
+  std::atomic<std::size_t> handles = 0;    ///< The user's, of a buffer. Work does not count.
   std::string label;
   std::optional<Scalar> scalar;  ///< Of a buffer that the host made for numbers of one type.
   support::ImageShape shape;     ///< Of an image.

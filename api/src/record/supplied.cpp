@@ -323,7 +323,11 @@ bool make_dispatch(const Recipient& device, const std::shared_ptr<Program>& prog
     }
     for (const Binding& element : elements) next() = std::visit(binder, element);
   }
-  step.bindings.resize(count);
+  if (runs && program->uses_addresses()) {
+    device.addresses.bind(step, count, device.info);
+  } else {
+    step.bindings.resize(count);
+  }
   require_filterable(device, step);
   if (runs) step.kernel = program->variant(step.bindings);
   return runs;

@@ -148,6 +148,12 @@ TEST_F(HostVulkan, OnlyTheHostsFeaturesAreUsed) {
                 (void)device.kernel(glsl("buffer B { double v; };\nvoid main() { v *= 2; }"));
               }),
               refused(Errc::unsupported, "float64"));
+  EXPECT_THAT(
+      error_of([&] {
+        (void)device.kernel(glsl(
+            "layout(binding = 0) buffer B { uint v; } b[2];\nvoid main() { b[b[0].v].v = 1; }"));
+      }),
+      refused(Errc::unsupported, "StorageBufferArrayDynamicIndexing"));
 }
 
 TEST_F(HostVulkan, BadHostsAndHandlesAreRefused) {

@@ -26,7 +26,7 @@ void random_floats(const Random& random, Scalar scalar, Bytes& out) {
     // fma rounds once on every platform, whatever the compiler would contract.
     T number(std::fma(unit, max, std::fma(-unit, min, min)));
     double rounded = 0;
-    if constexpr (std::is_same_v<T, Half>) {
+    if constexpr (std::is_class_v<T>) {
       rounded = static_cast<float>(number);
     } else {
       rounded = number;
@@ -79,6 +79,7 @@ Bytes generate(const Contents& contents, Scalar scalar, std::uint64_t count) {
   } else if (const auto* random = std::get_if<Random>(&contents)) {
     switch (scalar) {
       case Scalar::f16: random_floats<Half>(*random, scalar, out); break;
+      case Scalar::bf16: random_floats<BFloat16>(*random, scalar, out); break;
       case Scalar::f32: random_floats<float>(*random, scalar, out); break;
       case Scalar::f64: random_floats<double>(*random, scalar, out); break;
       default: random_integers(*random, scalar, out);

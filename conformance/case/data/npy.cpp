@@ -45,6 +45,7 @@ std::vector<std::uint64_t> parse_shape(std::string_view text, std::string_view n
 Scalar parse_dtype(std::string_view type, std::string_view name) {
   const std::string_view code = type.substr(std::min(type.find_first_not_of("<>|="), type.size()));
   if (code == "b1") return Scalar::u8;
+  if (code == "V2") return Scalar::bf16;
   if (code.size() == 2) {
     if (const auto scalar = parse_scalar(fmt::format("{}{}", code[0], (code[1] - '0') * 8)))
       return *scalar;

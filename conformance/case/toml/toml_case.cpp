@@ -35,7 +35,7 @@ class TomlReader {
   Case read(const Node& root) {
     check_format_version(root);
     root.allow("the case", {"format", "timeout", "buffers", "images", "samplers", "steps", "expect",
-                            "sweep", "bytes", "flops", "compare", "captured"});
+                            "sweep", "bytes", "flops", "compare", "captured", "addresses"});
     if (const Node* compare = root.find("compare")) {
       const auto* word = std::get_if<std::string>(&compare->content);
       test_.may_run_alone = word != nullptr && *word == "if_possible";
@@ -59,6 +59,7 @@ class TomlReader {
       test_.work.flops += step.work.flops;
     }
     read_work(root, test_.work);
+    data_.place_buffers();
     for (const auto& [name, value] : options_.variant) {
       if (data_.used().contains(name)) continue;
       const Node* sweep = root.find("sweep");
@@ -230,13 +231,12 @@ class TomlReader {
 
   static bool holds_table(const Node& node) {
     const auto* list = node.as<Node::List>();
-    return list != nullptr ? std::ranges::any_of(*list, holds_table)
-                           : node.as<Node::Table>() != nullptr;
+    return list != nullptr ? std::ranges::any_of(*list, holds_table) : is_record(node);
   }
 
   /// Tables give members by name, and lists of tables the elements of an array of structs.
   void read_params(const Node& node, const std::string& path, Dispatch& dispatch) {
-    if (path.empty() || node.as<Node::Table>() != nullptr) {
+    if (path.empty() || is_record(node)) {
       for (const auto& [key, line, given] : node.table("'params'")) {
         read_params(given, path.empty() ? key : fmt::format("{}.{}", path, key), dispatch);
       }
@@ -383,8 +383,8 @@ class TomlReader {
       if (added) test_.programs.push_back(std::move(program));
       return found->second;
     } catch (const Error& error) {
-      const bool in_this_file = std::string_view(error.what()).starts_with(test_.file + ":");
-      if (error.code() == Errc::invalid_shader && !in_this_file) throw;  // It names its own file.
+      const bool has_own_file = node.find("source") == nullptr;  // Which the error names.
+      if (error.code() == Errc::invalid_shader && has_own_file) throw;
       given.place.rethrow(error);
     }
   }

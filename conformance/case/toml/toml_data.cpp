@@ -113,6 +113,7 @@ void TomlData::declare(const Node::Entry& entry) {
 
 void TomlData::read_resources(const Node& root) {
   keeps_bytes_ = root.find("format") != nullptr;  // Captures state it, and hold raw memory.
+  read_addresses(root);
   for (const std::string_view kind : {"buffers", "images", "samplers"}) {
     const Node* all = root.find(kind);
     if (all == nullptr) continue;

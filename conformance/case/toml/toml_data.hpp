@@ -25,6 +25,11 @@ Enum choose(const Node& node, std::string_view what) {
                               support::suggest(text, support::names_of<Enum>())));
 }
 
+/// A table that is no `{address_of, offset}`, and so no number.
+inline bool is_record(const Node& node) {
+  return node.as<Node::Table>() != nullptr && node.find("address_of") == nullptr;
+}
+
 class TomlData {
  public:
   TomlData(Case& test, const ReadOptions& options) : test_(test), options_(options) {}
@@ -33,7 +38,8 @@ class TomlData {
   const std::string* swept(std::string_view name);
   [[nodiscard]] const std::set<std::string>& used() const { return used_; }
 
-  /// A number, a bool, a string that holds an expression, or lists of those.
+  /// A number, a bool, a string that holds an expression, `{address_of, offset}`, or lists of
+  /// those.
   Value value(const Node& node, std::string_view what);
   std::uint64_t whole(const Node& node, std::string_view what, std::uint64_t max = UINT64_MAX);
   double non_negative(const Node& node, std::string_view what);
@@ -63,6 +69,9 @@ class TomlData {
   /// Later expectations see the range as this block.
   void note_written(const Range& range, const std::shared_ptr<const Member>& block);
 
+  /// Gives buffers the addresses that the case has stated or taken. It comes last.
+  void place_buffers();
+
   std::vector<Expectation> expectations(const Node& node);
 
   [[nodiscard]] std::size_t storage(const std::string& name, const Place& place) const;
@@ -75,6 +84,8 @@ class TomlData {
 
   /// The name in a binding or a range. Reading the step refuses one that has none.
   static std::string buffer_in(const Node& use);
+  void read_addresses(const Node& root);
+  std::uint64_t address_of(const Node& node);
   static Format read_format(const Node& node);
   void read_buffer(const Node::Entry& entry);
   void read_image(const Node::Entry& entry);
@@ -125,6 +136,11 @@ class TomlData {
     std::set<std::string> layouts;  ///< Those that it is known to fit.
   };
 
+  struct Placement {
+    std::uint64_t start = 0;
+    std::optional<Place> use;  ///< Without one, the buffer gets no address.
+  };
+
   Case& test_;
   const ReadOptions& options_;
   std::set<std::string> used_;
@@ -136,6 +152,8 @@ class TomlData {
   std::map<std::size_t, std::pair<const Node*, std::optional<Array>>> waiting_;
   std::map<std::string, Member> blocks_;  ///< What each buffer is first read as.
   std::map<std::string, std::size_t> storage_;
+  std::map<std::string, Placement> addresses_;
+  std::vector<std::tuple<Place, std::string, std::uint64_t>> offsets_;  ///< Added to addresses.
   std::map<std::string, Sampler> samplers_;  ///< Separate ones, and those of images.
 };
 

@@ -27,6 +27,7 @@ Value TomlData::value(const Node& node, std::string_view what) {
     for (const Node& item : *list) items.push_back(value(item, what));
     return Value(items);
   }
+  if (node.as<Node::Table>() != nullptr && !is_record(node)) return address_of(node);
   const auto* text = node.as<std::string>();
   if (text == nullptr) node.place.fail(fmt::format("{} must be a number or a list of them", what));
   const auto variable = [&](std::string_view name) -> Value {

@@ -62,7 +62,8 @@ class TomlData::RecordWriter {
       : data_(data), block_(block), array_(element_array(block)), place_(place) {}
 
   Records from_list(const Node::List& list) {
-    const auto* table = list.size() == 1 ? list[0].as<Node::Table>() : nullptr;
+    const auto* table =
+        list.size() == 1 && is_record(list[0]) ? list[0].as<Node::Table>() : nullptr;
     std::vector<std::string> names;
     if (table != nullptr) {
       for (const Node::Entry& entry : *table) names.push_back(entry.key);
@@ -161,8 +162,8 @@ class TomlData::RecordWriter {
   /// Tables name members. Lists hold a member's parts in order, or all of its numbers.
   void write(const Node& node, const Member& member, std::uint64_t offset, std::string what = "") {
     if (what.empty()) what = "'" + member.name + "'";
-    if (const auto* table = node.as<Node::Table>()) {
-      for (const auto& [name, line, given] : *table) {
+    if (is_record(node)) {
+      for (const auto& [name, line, given] : node.table(what)) {
         const Member& part = require_member(member, name, {place_.file, line});
         write(given, part, offset + part.offset);
       }
@@ -170,7 +171,7 @@ class TomlData::RecordWriter {
     }
     const std::span<const Node> items = node.items();
     const bool flat = std::ranges::none_of(items, [](const Node& item) {
-      return item.as<Node::List>() != nullptr || item.as<Node::Table>() != nullptr;
+      return item.as<Node::List>() != nullptr || is_record(item);
     });
     const bool is_struct = member.shape == Shape::structure;
     const std::vector<Number> numbers = flat ? numbers_of(member, offset) : std::vector<Number>{};

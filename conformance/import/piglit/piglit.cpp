@@ -8,6 +8,7 @@
 #include <map>
 
 #include "conformance/import/piglit/piglit_state.hpp"
+#include "support/compile_error.hpp"
 #include "support/names.hpp"
 #include "support/text.hpp"
 
@@ -33,14 +34,6 @@ void share_local_size(std::vector<Source>& units) {
         to.text.insert(at, statement);
     }
   }
-}
-
-/// Whether every fault in glslang's log is one that OpenGL finds when it links.
-bool is_link_error(std::string_view log) {
-  if (support::contains(log, "Linking ")) return true;
-  return std::ranges::all_of(support::split(log, '\n'), [](std::string_view line) {
-    return support::contains(line, "'derivative_group_") && support::contains(line, "multiple of");
-  });
 }
 
 class PiglitReader {
@@ -102,18 +95,16 @@ class PiglitReader {
         Place{test_.file, units_[0].first_line}.unsupported(
             fmt::format("this SPIR-V is for OpenGL alone: {}", error.what()));
       }
+      const auto* cause = dynamic_cast<const support::CompileError*>(&error);
       // glslang has only part of some vendors' extensions, such as Intel's float atomicCompSwap.
-      const bool lacks_function =
-          std::string_view(error.what()).find("no matching overloaded function") !=
-          std::string_view::npos;
-      if (lacks_function &&
+      if (cause != nullptr && cause->lacks_function &&
           (mentioned("GL_INTEL_") || mentioned("GL_NV_") || mentioned("GL_AMD_"))) {
         throw Error(Errc::unsupported,
                     fmt::format("{}; the compiler may lack this part of the vendor's extension",
                                 error.what()));
       }
       compile_error_ = error;
-      compiled_ = compiled_ || is_link_error(error.what());
+      compiled_ = compiled_ || (cause != nullptr && cause->is_of_linking);
     }
   }
 

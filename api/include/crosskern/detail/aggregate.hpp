@@ -132,6 +132,25 @@ template <class T, std::size_t... Before, std::size_t... After>
 constexpr bool takes_braces_between(std::index_sequence<Before...>, std::index_sequence<After...>) {
   return requires { T{AnyAt<Before>{}..., {}, AnyAt<After>{}...}; };
 }
+template <class T, std::size_t... Before, std::size_t... Inside, std::size_t... After>
+constexpr bool takes_list_between(std::index_sequence<Before...>, std::index_sequence<Inside...>,
+                                  std::index_sequence<After...>) {
+  return requires { T{AnyAt<Before>{}..., {AnyAt<Inside>{}...}, AnyAt<After>{}...}; };
+}
+
+/// Whether an array starts at `At` whose `Width` elements each need a value. A field with a
+/// constructor may take such a list too, but then leaves room for more initializers.
+template <class T, std::size_t Total, std::size_t At, std::size_t Width>
+constexpr bool has_array_at() {
+  constexpr std::make_index_sequence<At> before;
+  constexpr std::make_index_sequence<Width> inside;
+  if constexpr (takes_list_between<T>(before, inside,
+                                      std::make_index_sequence<Total - At - Width>())) {
+    return !takes_list_between<T>(before, inside,
+                                  std::make_index_sequence<Total - At - Width + 1>());
+  }
+  return false;
+}
 
 inline constexpr std::size_t too_many_values = 300;
 
@@ -156,6 +175,8 @@ constexpr std::size_t values_in_field() {
     return 1;
   } else if constexpr (takes_braces_between<T>(std::make_index_sequence<At>(),
                                                std::make_index_sequence<Total - At - Width>())) {
+    return Width;
+  } else if constexpr (has_array_at<T, Total, At, Width>()) {
     return Width;
   } else {
     return values_in_field<T, Total, At, Width + 1>();

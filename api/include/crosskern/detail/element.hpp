@@ -38,7 +38,8 @@ struct Element {
 };
 
 template <class T>
-concept Number = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, Half>;
+concept Number = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, Half> ||
+    std::is_same_v<T, BFloat16>;
 
 template <Number T>
 constexpr Scalar scalar_of() {
@@ -47,6 +48,8 @@ constexpr Scalar scalar_of() {
     return scalar_of<std::underlying_type_t<T>>();
   } else if constexpr (std::is_same_v<T, Half>) {
     return Scalar::f16;
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return Scalar::bf16;
   } else if constexpr (std::is_floating_point_v<T>) {
     return sizeof(T) == 4 ? Scalar::f32 : Scalar::f64;
   } else {

@@ -83,6 +83,8 @@ template <class T>
 inline constexpr bool is_resource_array = false;
 template <class T, std::size_t N>
 inline constexpr bool is_resource_array<std::array<T, N>> = ResourceField<T>::value;
+template <class T, std::size_t N>
+inline constexpr bool is_resource_array<T[N]> = ResourceField<T>::value;
 
 template <class Struct, bool Nested = false>
 std::vector<Field> describe_fields();
@@ -93,8 +95,9 @@ Field describe_field() {
     static_assert(!Nested, "a nested struct fills a uniform block, so it holds only values");
     return ResourceField<T>::describe();
   } else if constexpr (is_resource_array<T>) {
-    Field field = describe_field<typename T::value_type, Nested>();
-    field.count = std::tuple_size_v<T>;
+    using Item = std::remove_cvref_t<decltype(std::declval<T&>()[0])>;
+    Field field = describe_field<Item, Nested>();
+    field.count = sizeof(T) / sizeof(Item);
     return field;
   } else if constexpr (Number<T> || Sequence<T> || Nested) {
     return {.element = describe_element<Purpose::value, T>()};

@@ -101,7 +101,7 @@ bool allows(const TraceStep& step, std::uint64_t bits) {
   const double value = reference::value_of(bits, step.number);
   if (cell.doubt != 0 || bits == cell.bits) return true;
   if (!step.number.is_real()) return false;
-  const double flushed = reference::Rules::of_width(step.number.width).smallest;
+  const double flushed = reference::Rules::of(step.number).smallest;
   return !std::isfinite(own) ||
          (value >= own - cell.below - flushed && value <= own + cell.above + flushed);
 }

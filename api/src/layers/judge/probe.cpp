@@ -148,7 +148,7 @@ Probed probe(DeviceState& device, const Judgement& judgement, reference::Triple 
     for (std::string word; words >> word;) {
       double real = 0;
       if (number.is_real()) std::from_chars(word.data(), word.data() + word.size(), real);
-      bits.push_back(number.is_real() ? reference::to_bits(real, number.width)
+      bits.push_back(number.is_real() ? reference::to_bits(real, number)
                                       : std::stoull(word) & number.mask());
     }
   }

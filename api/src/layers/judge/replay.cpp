@@ -128,6 +128,13 @@ std::shared_ptr<Result> run(const Replay& replay, std::shared_ptr<const Decoded>
       descriptor.memory = &add_memory(bound.values);
       descriptor.size = bound.values.size();
     }
+    if (replay.step.program->is_addressed(bound.resource) && bound.region.storage) {
+      const Bytes& table = replay.step.bindings.back().values;
+      spirv::AddressRow row;
+      std::memcpy(&row, &table[job.addressed.size() * sizeof row], sizeof row);
+      job.addressed.emplace_back(row.address, descriptor);
+    }
+    if (bound.resource >= decoded->variables.size()) continue;
     for (const spirv::Id variable : decoded->variables[bound.resource])
       job.resources[variable].push_back(descriptor);
   }

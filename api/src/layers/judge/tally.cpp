@@ -7,7 +7,7 @@ namespace {
 
 std::size_t width_class(const reference::Judged& judged) {
   if (!(judged.low < judged.high)) return 0;
-  const auto rules = reference::Rules::of_width(judged.number.width);
+  const auto rules = reference::Rules::of(judged.number);
   const double size =
       std::max(std::abs(reference::value_of(judged.bits, judged.number)), rules.smallest);
   const double ulps =

@@ -1,0 +1,21 @@
+// What a module's code does through buffer addresses, and where it may get them from. That decides
+// which buffers a dispatch can reach.
+#pragma once
+
+#include <crosskern/interface.hpp>
+
+#include "spirv/module.hpp"
+
+namespace crosskern::detail {
+
+/// Push constants are always a source.
+struct AddressUse {
+  Access access = Access::none;
+  bool from_uniforms = false;
+  bool from_memory = false;   ///< That of a storage buffer or an image.
+  bool from_numbers = false;  ///< It turns integers into addresses.
+};
+
+AddressUse find_address_use(const spirv::Module& module);
+
+}  // namespace crosskern::detail

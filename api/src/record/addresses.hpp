@@ -1,0 +1,52 @@
+// A device's buffer addresses. They are our own numbers and not the driver's, so each still names
+// its buffer when work is recorded.
+#pragma once
+
+#include <cstring>
+#include <map>
+
+#include "record/step.hpp"
+
+namespace crosskern::detail {
+
+class AddressSpace {
+ public:
+  /// Gives the buffer an address if it has none. None is given twice.
+  std::uint64_t address_of(const std::shared_ptr<Storage>& buffer);
+  /// From now on only these buffers have addresses, and they are these.
+  void assign(const std::map<std::uint64_t, std::shared_ptr<Storage>>& buffers);
+  /// It changes whenever a buffer gets an address.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+
+  /// Binds the buffers that the step's addresses may lead to, and their table, after its first
+  /// `own` bindings. Throws if a parameter dangles. It uses the memory of earlier bindings again.
+  void bind(DispatchStep& step, std::size_t own, const DeviceInfo& info) const;
+  /// Does that again for the dispatches that reach all buffers. False if there are none.
+  bool bind_again(std::span<Step> steps, const DeviceInfo& info) const;
+
+ private:
+  [[nodiscard]] std::shared_ptr<Storage> find(std::uint64_t address) const;
+  void require_targets(const DispatchStep& step, const Member& member, const std::string& name,
+                       const std::byte* bytes) const;
+
+  mutable std::mutex mutex_;
+  std::map<std::uint64_t, std::weak_ptr<Storage>> buffers_;
+  std::size_t next_sweep_ = 0;
+  std::uint64_t next_ = std::uint64_t{1} << 48U;
+  std::atomic<std::uint64_t> version_ = 0;
+};
+
+/// An address that is this close to a buffer counts as its own, since an index may bring it back.
+inline constexpr std::uint64_t address_margin = std::uint64_t{1} << 30U;
+
+/// Calls `visit` with each 64-bit number that starts at a word of `bytes`.
+template <class Visit>
+void for_each_possible_address(std::span<const std::byte> bytes, const Visit& visit) {
+  for (std::size_t at = 0; at + 8 <= bytes.size(); at += 4) {
+    std::uint64_t number = 0;
+    std::memcpy(&number, &bytes[at], sizeof number);
+    visit(number);
+  }
+}
+
+}  // namespace crosskern::detail
