@@ -22,7 +22,7 @@ if(CROSSKERN_TOOLCHAIN AND NOT CROSSKERN_TOOLCHAIN STREQUAL "base")
   endforeach()
   target_link_libraries(crosskern_glslang INTERFACE ${CROSSKERN_PRIVATE_LIBS})
 
-  set(headers "${PROJECT_BINARY_DIR}/toolchain-include")
+  set(headers "${CMAKE_BINARY_DIR}/toolchain-include")
   file(MAKE_DIRECTORY "${headers}")
   foreach(folder boost glslang spirv-tools vulkan vk_video)
     file(CREATE_LINK "${CROSSKERN_TOOLCHAIN}/include/${folder}" "${headers}/${folder}" SYMBOLIC)

@@ -16,6 +16,21 @@ DRIVER_LISTS = ("VK_ICD_FILENAMES", "VK_DRIVER_FILES", "__EGL_VENDOR_LIBRARY_FIL
 QUICK = "-DCMAKE_BUILD_TYPE=None"
 
 
+def cached(name):
+    return re.search(
+        rf"^{name}:\w+=(.*)", (ROOT / "build/CMakeCache.txt").read_text(), re.MULTILINE
+    )[1]
+
+
+# With these, another build finds the objects of build/ in ccache.
+AS_BUILT = {
+    "CROSSKERN_TOOLCHAIN": cached("CROSSKERN_TOOLCHAIN") or "base",
+    "SKBUILD_CMAKE_DEFINE": f"CROSSKERN_WERROR={cached('CROSSKERN_WERROR')}",
+    "CC": cached("CMAKE_C_COMPILER"),
+    "CXX": cached("CMAKE_CXX_COMPILER"),
+}
+
+
 def run(*command, cwd=None, status=0, **variables):
     # scripts/software-gpu lends Mesa 26 a C++ runtime, which would hide a missing one of ours.
     clean = {
@@ -50,12 +65,14 @@ def runtime_of(program):
     return Path(re.search(r"libstdc\+\+\S* => (\S+)", run("ldd", program))[1]).resolve()
 
 
-def build_and_run(project, *options, target="all"):
-    run("cmake", "-B", "build", "-G", "Ninja", QUICK, *options, cwd=project)
-    run("cmake", "--build", "build", "--target", target, cwd=project)
+def build_and_run(project, *options, target="all", build="build", **variables):
+    run("cmake", "-B", build, "-G", "Ninja", QUICK, *options, cwd=project, **variables)
+    run("cmake", "--build", build, "--target", target, cwd=project, **variables)
     for backend in BACKENDS:
-        assert run(project / "build/saxpy", CROSSKERN_BACKEND=backend) == f"{backend}: 12 24 36\n"
-    assert runtime_of(project / "build/saxpy") == runtime_of(shutil.which("cmake", path="/usr/bin"))
+        assert run(project / build / "saxpy", CROSSKERN_BACKEND=backend) == f"{backend}: 12 24 36\n"
+    assert runtime_of(project / build / "saxpy") == runtime_of(
+        shutil.which("cmake", path="/usr/bin")
+    )
 
 
 def check_prefix(prefix, project):
@@ -173,35 +190,31 @@ def test_debian_package(tmp_path, project):
     build_and_run(project, f"-DCMAKE_PREFIX_PATH={tmp_path}/root/usr", target="saxpy")
 
 
-def test_fetch_content(project):
+def test_fetch_content(tmp_path, project):
     commit = run("git", "rev-parse", "HEAD", cwd=ROOT).strip()
     lists = project / "CMakeLists.txt"
     fetch = f"""include(FetchContent)
         FetchContent_Declare(crosskern GIT_REPOSITORY "{ROOT.as_uri()}" GIT_TAG {commit})
         FetchContent_MakeAvailable(crosskern)"""
     lists.write_text(lists.read_text().replace("find_package(crosskern REQUIRED)", fetch))
-    build_and_run(project, target="saxpy")
-    assert "api_test" not in run("ninja", "-C", "build", "-t", "targets", "all", cwd=project)
+    # With the flags of build/, and the sources as far away as there, ccache has most objects.
+    copy = tmp_path / "crosskern"
+    run("git", "clone", ROOT, copy)
+    names = ("CROSSKERN_TOOLCHAIN", "CROSSKERN_WERROR", "CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER")
+    options = [f"-D{name}={cached(name)}" for name in (*names, "CMAKE_BUILD_TYPE")]
+    options += [
+        f"-DFETCHCONTENT_SOURCE_DIR_CROSSKERN={copy}",
+        "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG",
+    ]
+    if shutil.which("ccache"):
+        options += ["-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"]
+    build_and_run(project, *options, target="saxpy", build=copy / "build", CCACHE_BASEDIR=str(copy))
+    assert "api_test" not in run("ninja", "-C", copy / "build", "-t", "targets", "all")
 
 
 def fresh_venv(tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     return tmp_path / "venv/bin"
-
-
-def cached(name):
-    return re.search(
-        rf"^{name}:\w+=(.*)", (ROOT / "build/CMakeCache.txt").read_text(), re.MULTILINE
-    )[1]
-
-
-# With these, pip's build finds the objects of build/ in ccache.
-AS_BUILT = {
-    "CROSSKERN_TOOLCHAIN": cached("CROSSKERN_TOOLCHAIN") or "base",
-    "SKBUILD_CMAKE_DEFINE": f"CROSSKERN_WERROR={cached('CROSSKERN_WERROR')}",
-    "CC": cached("CMAKE_C_COMPILER"),
-    "CXX": cached("CMAKE_CXX_COMPILER"),
-}
 
 
 def test_the_wheel(tmp_path, project):
