@@ -18,6 +18,9 @@ constexpr std::chrono::microseconds spin_time(10'000);
 // The longest that the worker blocks on a fence, and so the longest that a job waits for it.
 constexpr GLuint64 fence_slice_ns = 200'000;
 constexpr std::size_t reserved_fences = 2048;
+// A fence and a flush cost several times what a dispatch does. So while jobs are waiting, this many
+// submissions share one.
+constexpr std::size_t most_unfenced = 32;
 
 // The displays that give an OpenGL 4.5 context.
 const std::vector<std::pair<Display, backend::Traits>>& usable_displays() {
@@ -109,7 +112,11 @@ Ticket Device::submit(backend::Batch& batch, bool barrier) {
   auto* work = static_cast<Batch*>(&batch);
   if (gl_.worker.is_hosts()) {
     run_in_hosts_context(*work);
-  } else if (barrier) {
+    return ++submitted_;
+  }
+  // What has been asked about must not share this work's fence.
+  if (last_awaited_ == submitted_ && ended_ != submitted_) gl_.worker.post([this] { poll(false); });
+  if (barrier) {
     gl_.worker.post([this, work] { run(*work, true); });
   } else {
     gl_.worker.post([this, work] { run(*work, false); });
@@ -119,6 +126,8 @@ Ticket Device::submit(backend::Batch& batch, bool barrier) {
 
 Ticket Device::wait(Ticket ticket, std::chrono::nanoseconds timeout) {
   const auto is_over = [&] { return ended_ >= ticket || failed_; };
+  for (Ticket known = last_awaited_; known < ticket;)
+    last_awaited_.compare_exchange_weak(known, ticket);
   if (!is_over() && gl_.worker.is_hosts()) {
     gl_.worker.enter();
     const Clock::time_point start = Clock::now();
@@ -153,6 +162,7 @@ void Device::run_in_hosts_context(Batch& batch) {
   host_state_.save(*gl_, batch.units);
   gl_->MemoryBarrier(GL_ALL_BARRIER_BITS);
   run(batch, false);
+  set_fence();
   gl_->MemoryBarrier(GL_ALL_BARRIER_BITS);
   host_state_.restore(*gl_);
 }
@@ -163,28 +173,42 @@ void Device::run(Batch& batch, bool barrier) {
     // Each bit costs time, so a full barrier is paid off as later work needs its bits.
     if (barrier) owed_ = backend::use_all;
     batch.run(std::exchange(owed_, owed_ & ~batch.uses) & batch.uses);
-    GLsync fence = gl_->FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    gl_.check("submitted work");
+    pending_.emplace_back(nullptr, &batch);
+    if (++unfenced_ == most_unfenced) poll(false);
+  } catch (const std::exception& error) {
+    give_up(error.what());
+  }
+}
+
+void Device::set_fence() {
+  if (std::exchange(unfenced_, 0) == 0) return;
+  try {
+    pending_.back().first = gl_->FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
     gl_->Flush();
     gl_.check("submitted work");
-    pending_.emplace_back(fence, &batch);
   } catch (const std::exception& error) {
     give_up(error.what());
   }
 }
 
 bool Device::poll(bool may_block) {
+  set_fence();
   while (!pending_.empty()) {
-    const auto [fence, batch] = pending_[0];
+    const auto last = std::find_if(pending_.begin(), pending_.end() - 1,
+                                   [](const auto& each) { return each.first != nullptr; });
+    GLsync fence = last->first;
     const GLenum state = gl_->ClientWaitSync(fence, 0, may_block ? fence_slice_ns : 0);
     if (state == GL_TIMEOUT_EXPIRED) return true;
     if (state == GL_WAIT_FAILED || gl_->GetGraphicsResetStatus() != GL_NO_ERROR) {
       give_up("the driver has reset the GPU");
       break;
     }
-    batch->fetch_timestamps();
-    publish([&] { ++ended_; });
+    const std::span ended(pending_.begin(), last + 1);
+    for (const auto& each : ended) each.second->fetch_timestamps();
+    publish([&] { ended_ += ended.size(); });
     gl_->DeleteSync(fence);
-    pending_.erase(pending_.begin());
+    pending_.erase(pending_.begin(), last + 1);
   }
   return false;
 }
@@ -192,6 +216,7 @@ bool Device::poll(bool may_block) {
 // After an error OpenGL's state is undefined, so no later work runs and no batch is touched.
 void Device::give_up(const std::string& cause) {
   pending_.clear();
+  unfenced_ = 0;
   failure_.emplace(Errc::device_lost, "the OpenGL device is lost: " + cause);
   publish([&] { failed_ = true; });
 }

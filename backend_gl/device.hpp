@@ -34,12 +34,16 @@ class Device : public backend::Device {
   // These run on the worker.
   void run(Batch& batch, bool barrier);
   void run_in_hosts_context(Batch& batch);
+  void set_fence();
   bool poll(bool may_block);
   void give_up(const std::string& cause);
   template <class Change>
   void publish(const Change& change);
 
+  /// One without a fence ends with the next that has one.
   std::vector<std::pair<GLsync, Batch*>> pending_;
+  std::size_t unfenced_ = 0;  ///< At the end of `pending_`.
+  std::atomic<backend::Ticket> last_awaited_ = 0;
   std::uint64_t timestamp_mask_ = 0;
   std::uint32_t owed_ = 0;
   backend::Ticket submitted_ = 0;

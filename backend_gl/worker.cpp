@@ -58,7 +58,8 @@ void Worker::call(const Job& job) {
   };
   const auto call = std::make_shared<Call>(std::packaged_task<void()>(std::cref(job)));
   std::future<void> done = call->task.get_future();
-  post([call] {
+  post([this, call] {
+    if (poll) poll(false);
     if (!call->claimed.exchange(true)) call->task();
   });
   // Even a time-out of zero must leave an idle thread the time to wake.
@@ -91,15 +92,17 @@ void Worker::run() {
       if (!(poll && poll(!spinning)) && !spinning) break;
     }
     {
-      std::unique_lock lock(mutex_);
+      // The poster is about to unlock, and sleeping on that would take longer than its job.
+      std::unique_lock lock(mutex_, std::defer_lock);
+      for (int tries = 0; tries < 100 && !lock.try_lock(); ++tries) {
+      }
+      if (!lock) lock.lock();
       wake_.wait(lock, [&] { return !incoming_.empty(); });
       jobs.swap(incoming_);
       has_jobs_ = false;
     }
-    for (const Job& job : jobs) {
-      job();
-      if (poll) poll(false);
-    }
+    for (const Job& job : jobs) job();
+    if (poll) poll(false);
     jobs.clear();
   }
 }

@@ -39,7 +39,8 @@ class Worker {
   void enter();
 
   // Only jobs may set these.
-  /// Runs between jobs, and again while it returns true. It may block briefly when told so.
+  /// Runs before each call(), which may be long, and once the waiting jobs are done. It then runs
+  /// again while it returns true, and may block briefly when told so.
   std::function<bool(bool may_block)> poll;
   /// How long to look for the next job before sleeping. Waking takes longer than small work does.
   Clock::duration spin_time{};

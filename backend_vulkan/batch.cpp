@@ -197,10 +197,27 @@ class Recorder {
 
 }  // namespace
 
-CommandPool::CommandPool(const Context& vk) {
+void record_barrier(const Context& vk, VkCommandBuffer target, backend::Barrier barrier) {
+  Recorder(vk, target, nullptr, VK_NULL_HANDLE)(barrier);
+}
+
+CommandPool::CommandPool(const Context& context) : vk(context) {
   const VkCommandPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                      .queueFamilyIndex = vk.adapter.queue_family};
   handle = CROSSKERN_VK_CREATE(vk, CommandPool, info);
+}
+
+VkCommandBuffer CommandPool::begin(VkCommandBufferUsageFlags usage) {
+  const VkCommandBufferAllocateInfo allocation{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                               nullptr, handle, VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
+  VkCommandBuffer commands = VK_NULL_HANDLE;
+  check(vk.AllocateCommandBuffers(vk.device, &allocation, &commands), "vkAllocateCommandBuffers");
+  const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                      .flags = usage};
+  const VkResult result = vk.BeginCommandBuffer(commands, &info);
+  if (result != VK_SUCCESS) vk.FreeCommandBuffers(vk.device, handle, 1, &commands);
+  check(result, "vkBeginCommandBuffer");
+  return commands;
 }
 
 Batch::Batch(const Context& vk, CommandPool& pool, Samplers& samplers,
@@ -221,21 +238,21 @@ Batch::~Batch() {
   if (handle != VK_NULL_HANDLE) vk_.FreeCommandBuffers(vk_.device, pool_.handle, 1, &handle);
 }
 
-void Batch::record() {
+void Batch::bind() {
   uses_.find(commands_);
+  descriptors_.write(commands_);
+}
+
+void Batch::record() {
   const std::scoped_lock lock(pool_.mutex);
   if (VkCommandBuffer old = std::exchange(handle, VK_NULL_HANDLE))
     vk_.FreeCommandBuffers(vk_.device, pool_.handle, 1, &old);
-  descriptors_.write(commands_);
-  const VkCommandBufferAllocateInfo allocation{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                               nullptr, pool_.handle,
-                                               VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
-  check(vk_.AllocateCommandBuffers(vk_.device, &allocation, &handle), "vkAllocateCommandBuffers");
-  const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                       .flags = VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT};
-  check(vk_.BeginCommandBuffer(handle, &begin), "vkBeginCommandBuffer");
-  record_into(handle);
-  check(vk_.EndCommandBuffer(handle), "vkEndCommandBuffer");
+  VkCommandBuffer commands = pool_.begin(VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
+  record_into(commands);
+  const VkResult result = vk_.EndCommandBuffer(commands);
+  if (result != VK_SUCCESS) vk_.FreeCommandBuffers(vk_.device, pool_.handle, 1, &commands);
+  check(result, "vkEndCommandBuffer");
+  handle = commands;
 }
 
 void Batch::record_into(VkCommandBuffer target) const {

@@ -8,10 +8,16 @@ namespace crosskern::vulkan {
 
 /// Vulkan asks for a lock around everything that touches a pool's command buffers.
 struct CommandPool {
-  explicit CommandPool(const Context& vk);
+  explicit CommandPool(const Context& context);
+  /// A new command buffer, ready for recording. The caller holds the lock.
+  VkCommandBuffer begin(VkCommandBufferUsageFlags usage);
+
+  const Context& vk;
   Owned<VkCommandPool> handle;
   std::mutex mutex;
 };
+
+void record_barrier(const Context& vk, VkCommandBuffer target, backend::Barrier barrier);
 
 class Batch : public backend::Batch {
  public:
@@ -19,13 +25,17 @@ class Batch : public backend::Batch {
         std::span<const backend::Command> commands);
   ~Batch() override;
 
-  /// Makes `handle` from the commands as they are now.
+  /// Checks the commands as they are now, and writes their descriptors. It comes before the next
+  /// two.
+  void bind();
+  /// Makes `handle` anew.
   void record();
-  /// Adds the same work to another command buffer.
+  /// Adds the work to another command buffer.
   void record_into(VkCommandBuffer target) const;
   void read_timestamps(std::span<double> seconds);
 
   VkCommandBuffer handle = VK_NULL_HANDLE;
+  bool was_submitted = false;
 
  private:
   const Context& vk_;

@@ -35,7 +35,26 @@ bool meets_integers(const Sampler& sampler, const Kernel& kernel,
 
 }  // namespace
 
+Descriptors::~Descriptors() {
+  constexpr std::size_t most_spare_pools = 128;
+  if (!spare_ || pool_ == VK_NULL_HANDLE) return;
+  const std::scoped_lock lock(spare_->mutex);
+  if (spare_->pools.size() < most_spare_pools &&
+      vk_.ResetDescriptorPool(vk_.device, pool_, 0) == VK_SUCCESS)
+    spare_->pools.push_back(std::move(pool_));
+}
+
 void Descriptors::create_pool(std::span<const backend::Command> commands) {
+  if (const auto* only =
+          commands.size() == 1 ? std::get_if<backend::Dispatch>(commands.data()) : nullptr) {
+    spare_ = static_cast<const Kernel*>(only->kernel)->spare;
+    const std::scoped_lock lock(spare_->mutex);
+    if (!spare_->pools.empty()) {
+      pool_ = std::move(spare_->pools.back());
+      spare_->pools.pop_back();
+      return;
+    }
+  }
   std::map<VkDescriptorType, std::uint32_t> counts;
   std::uint32_t dispatches = 0;
   for (const backend::Command& command : commands) {

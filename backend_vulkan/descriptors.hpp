@@ -9,6 +9,9 @@ namespace crosskern::vulkan {
 class Descriptors {
  public:
   Descriptors(const Context& vk, Samplers& samplers) : vk_(vk), samplers_(samplers) {}
+  Descriptors(const Descriptors&) = delete;
+  Descriptors& operator=(const Descriptors&) = delete;
+  ~Descriptors();
 
   /// Drops the earlier sets. Later calls must have the kernels of the first, and allocate nothing.
   void write(std::span<const backend::Command> commands);
@@ -23,6 +26,7 @@ class Descriptors {
   const Context& vk_;
   Samplers& samplers_;
   Owned<VkDescriptorPool> pool_;
+  std::shared_ptr<SparePools> spare_;  ///< Where the pool of a single dispatch goes in the end.
   std::vector<Owned<VkBufferView>> views_;
 };
 

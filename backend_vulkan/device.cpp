@@ -88,34 +88,58 @@ std::string Device::translate(const backend::KernelDescription& description) {
 }
 
 std::unique_ptr<backend::Batch> Device::prepare(std::span<const backend::Command> commands,
-                                                std::uint32_t /*uses*/) {
+                                                std::uint32_t uses) {
   auto batch = std::make_unique<Batch>(vk_, pool_, samplers_, commands);
-  batch->record();
+  batch->bind();
+  // A host's work must find ours in its queue, so there nothing is held back.
+  const bool may_be_gathered = !vk_.is_hosts && commands.size() == 1 &&
+                               std::holds_alternative<backend::Dispatch>(commands[0]) &&
+                               (uses & ~Gatherer::uses) == 0;
+  if (!may_be_gathered) batch->record();
   return batch;
 }
 
+void Device::prepare_again(backend::Batch& batch) {
+  static_cast<Batch&>(batch).bind();
+  static_cast<Batch&>(batch).record();
+}
+
 Ticket Device::submit(backend::Batch& batch, bool barrier) {
+  auto& work = static_cast<Batch&>(batch);
+  const Ticket ticket = submitted_ + 1;
+  const Ticket ended = seen_ended_;
   // Work that the host has seen end needs no barrier: its signal made its writes available, and
   // vkQueueSubmit makes them visible ("Availability, Visibility, and Domain Operations").
   // On a host's device each batch has its own.
-  const std::uint32_t skipped = barrier && !vk_.is_hosts && seen_ended_ != submitted_ ? 0 : 1;
-  const std::array buffers{full_barrier_.handle, static_cast<Batch&>(batch).handle};
-  const Ticket ticket = submitted_ + 1;
+  const bool is_busy = ended != submitted_;
+  const bool needs_barrier = barrier && is_busy && !vk_.is_hosts;
+  // An idle device starts at once, and a batch that is replayed repays a command buffer of its own.
+  if (!std::exchange(work.was_submitted, true) && work.handle == VK_NULL_HANDLE && is_busy) {
+    gatherer_.add(work, needs_barrier, ticket, ended);
+  } else {
+    gatherer_.flush(submitted_);
+    if (work.handle == VK_NULL_HANDLE) work.record();
+    const std::array buffers{full_barrier_.handle, work.handle};
+    send(std::span(buffers).last(needs_barrier ? 2 : 1), ticket);
+  }
+  return submitted_ = ticket;
+}
+
+void Device::send(std::span<const VkCommandBuffer> buffers, Ticket ticket) {
   const VkTimelineSemaphoreSubmitInfo value{
       .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
       .signalSemaphoreValueCount = 1,
       .pSignalSemaphoreValues = &ticket};
-  const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                          .pNext = &value,
-                          .commandBufferCount = 2 - skipped,
-                          .pCommandBuffers = buffers.data() + skipped,
-                          .signalSemaphoreCount = 1,
-                          .pSignalSemaphores = timeline_.address()};
-  submit_to_queue(info);
-  return submitted_ = ticket;
+  submit_to_queue({.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                   .pNext = &value,
+                   .commandBufferCount = static_cast<std::uint32_t>(buffers.size()),
+                   .pCommandBuffers = buffers.data(),
+                   .signalSemaphoreCount = 1,
+                   .pSignalSemaphores = timeline_.address()});
 }
 
 Ticket Device::wait(Ticket ticket, std::chrono::nanoseconds timeout) {
+  gatherer_.flush(ticket);
   Ticket ended = poll();
   if (ended >= ticket || timeout.count() == 0) return ended;
   const Clock::time_point start = Clock::now();

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "batch.hpp"
+#include "gatherer.hpp"
 
 namespace crosskern::vulkan {
 
@@ -24,7 +24,7 @@ class Device : public backend::Device {
   std::string translate(const backend::KernelDescription& description) override;
   std::unique_ptr<backend::Batch> prepare(std::span<const backend::Command> commands,
                                           std::uint32_t uses) override;
-  void prepare_again(backend::Batch& batch) override { static_cast<Batch&>(batch).record(); }
+  void prepare_again(backend::Batch& batch) override;
   backend::Ticket submit(backend::Batch& batch, bool barrier) override;
   backend::Ticket wait(backend::Ticket ticket, std::chrono::nanoseconds timeout) override;
   void read_timestamps(backend::Batch& batch, std::span<double> seconds) override;
@@ -37,6 +37,7 @@ class Device : public backend::Device {
  private:
   void start();
   int export_semaphore();
+  void send(std::span<const VkCommandBuffer> buffers, backend::Ticket ticket);
   backend::Ticket poll();
 
   Context vk_;
@@ -50,6 +51,9 @@ class Device : public backend::Device {
   Owned<VkSemaphore> timeline_;
   backend::Ticket submitted_ = 0;
   std::atomic<backend::Ticket> seen_ended_ = 0;
+  Gatherer gatherer_{vk_, [this](VkCommandBuffer commands, backend::Ticket last) {
+                       send({&commands, 1}, last);
+                     }};
 };
 
 }  // namespace crosskern::vulkan

@@ -4,6 +4,12 @@
 
 namespace crosskern::vulkan {
 
+/// Empty pools with room for one set of a kernel's. Making one costs more than a dispatch does.
+struct SparePools {
+  std::mutex mutex;
+  std::vector<Owned<VkDescriptorPool>> pools;
+};
+
 struct Kernel : backend::Kernel {
   Kernel(const Context& vk, const backend::KernelDescription& description);
 
@@ -11,6 +17,7 @@ struct Kernel : backend::Kernel {
   Owned<VkDescriptorSetLayout> set_layout;
   Owned<VkPipelineLayout> layout;
   Owned<VkPipeline> pipeline;
+  std::shared_ptr<SparePools> spare = std::make_shared<SparePools>();
 };
 
 }  // namespace crosskern::vulkan

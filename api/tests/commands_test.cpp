@@ -40,6 +40,30 @@ TEST_P(CommandsTest, ReplaysDependentDispatchesAndCanBeExtended) {
   EXPECT_THAT(buffer.slice(0, 2).read(), ElementsAre(9841, 5));
 }
 
+TEST_P(CommandsTest, SingleDispatchesKeepTheirPlaceAmongOtherWork) {
+  const auto kernel = device().kernel(glsl(R"(
+    buffer B { uint v; }; layout(push_constant) uniform P { uint n; };
+    void main() { v = 3 * v + n; })"));
+  const auto value = device().buffer<u32>(1);
+  const auto history = device().buffer<u32>(4);
+  Commands again = device().commands();
+  again.dispatch(kernel, Groups{}, Arguments().bind("B", value).set("n", 7));
+  std::vector<u32> expected;
+  u32 model = 0;
+  for (const u32 calls : {1, 2, 33, 100}) {
+    for (u32 n = 0; n < calls; ++n) {
+      device().run(kernel, Groups{}, Arguments().bind("B", value).set("n", n));
+      model = 3 * model + n;
+    }
+    device().submit(device().commands().copy(value, history.slice(expected.size(), 1)));
+    expected.push_back(model);
+    device().submit(again);
+    model = 3 * model + 7;
+  }
+  EXPECT_EQ(history.read(), expected);
+  EXPECT_THAT(value.read(), ElementsAre(model));
+}
+
 TEST_P(CommandsTest, CopiesAndFillsAtOddOffsets) {
   const auto buffer = device().buffer<std::uint8_t>({1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11});
   const std::array pattern{std::byte{20}, std::byte{21}, std::byte{22}};

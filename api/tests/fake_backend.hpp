@@ -20,6 +20,7 @@ struct FakeDriver {
   int objects = 0;
   std::uint8_t uuid = 0;
   backend::Dispatch last_dispatch;
+  backend::Ticket last_asked = 0;  ///< In wait().
 };
 
 class FakeBackend : public backend::Device {
@@ -113,6 +114,7 @@ class FakeBackend : public backend::Device {
   /// Work ends only when the core waits for it, which keeps as much in flight as can be.
   backend::Ticket wait(backend::Ticket ticket, std::chrono::nanoseconds timeout) override {
     count();
+    driver_.last_asked = ticket;
     if (!driver_.broken && timeout.count() > 0) ended_ = std::max(ended_, ticket);
     return ended_;
   }

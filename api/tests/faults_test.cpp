@@ -76,6 +76,26 @@ TEST(Faults, MemoryOfAnotherDriverIsRefused) {
               refused(Errc::unsupported, "different GPUs or drivers"));
 }
 
+// Work that the backend is not asked about may end together with later work.
+TEST(Submissions, AreAskedAboutWhileSomebodyCanWaitForThem) {
+  FakeDriver driver;
+  const Device device = FakeBackend::open(driver);
+  const auto kernel = device.kernel(glsl("buffer B { uint v; }; void main() { ++v; }"));
+  const auto mapped = device.buffer<u32>(1, {.mapped = true});
+  const auto plain = device.buffer<u32>(1);  // Its zeros are ticket 1.
+  const auto run = [&](const Buffer<u32>& buffer) {
+    return device.run(kernel, Groups{}, Arguments().bind("B", buffer));
+  };
+  run(plain);
+  EXPECT_EQ(driver.last_asked, 1);
+  const Submission kept = run(plain);
+  EXPECT_EQ(driver.last_asked, 0);
+  run(mapped);
+  EXPECT_EQ(driver.last_asked, 3);
+  run(plain);
+  EXPECT_EQ(driver.last_asked, 4);
+}
+
 TEST(Barriers, GoOnlyWhereThereIsAHazard) {
   FakeDriver driver;
   const Device device = FakeBackend::open(driver);

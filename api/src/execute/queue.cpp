@@ -260,7 +260,7 @@ bool Queue::wait_for_other_users(const Batch& batch) {
 Ticket Queue::submit(const std::shared_ptr<Batch>& batch, const std::weak_ptr<Outcome>& outcome) {
   const bool has_outsider = wait_for_other_users(*batch);
   std::unique_lock lock(mutex_);
-  if (!in_flight_.empty()) retire(driver_->device->wait(submitted_, {}));
+  look_for_ended_work();
   // One batch has one set of timestamps.
   while (in_flight_.size() == most_in_flight || (batch->timestamps > 0 && batch->last > ended_)) {
     const Ticket oldest = in_flight_[0].ticket;
@@ -274,19 +274,33 @@ Ticket Queue::submit(const std::shared_ptr<Batch>& batch, const std::weak_ptr<Ou
       });
   const Ticket ticket = driver_->device->submit(*batch->prepared, barrier);
   if (barrier) ++epoch_;
+  // Work without an outcome is the library's own, which keeps the ticket.
+  bool has_other_waiters = outcome.expired();
   for (const Batch::Use& use : batch->uses) {
     use.storage->stamps.note(use.writes, epoch_);
+    has_other_waiters = has_other_waiters || use.storage->is_mapped || use.storage->sharing;
     if (Sharing* sharing = use.storage->sharing.get()) {
       const std::scoped_lock sharing_lock(sharing->mutex);
       sharing->user = driver_;
       sharing->ticket = ticket;
     }
   }
-  in_flight_.push_back({ticket, batch, outcome, this_thread(), support::interrupt_count()});
+  in_flight_.push_back(
+      {ticket, batch, outcome, this_thread(), support::interrupt_count(), has_other_waiters});
   submitted_ = batch->last = ticket;
   lock.unlock();
   if (has_outsider) wait(ticket);
   return ticket;
+}
+
+// A backend may let a submission end together with the next, unless wait() is asked about it in
+// between. So we ask about each one that somebody can still wait for: later work must not hold up
+// that wait, or make it time out. A host's context makes progress only when it is asked.
+void Queue::look_for_ended_work() {
+  if (in_flight_.empty()) return;
+  const InFlight& last = in_flight_.back();
+  const bool may_be_awaited = is_hosts || last.has_other_waiters || !last.outcome.expired();
+  retire(driver_->device->wait(may_be_awaited ? last.ticket : 0, {}));
 }
 
 void Queue::retire(Ticket ended) {

@@ -83,7 +83,8 @@ class Queue {
     std::shared_ptr<Batch> batch;
     std::weak_ptr<Outcome> outcome;
     ThreadToken thread;
-    std::uint64_t interrupts = 0;  ///< The count when it was submitted.
+    std::uint64_t interrupts = 0;    ///< The count when it was submitted.
+    bool has_other_waiters = false;  ///< Than the holders of `outcome`.
   };
 
   std::shared_ptr<Storage> allocate(std::uint64_t size,
@@ -97,6 +98,8 @@ class Queue {
   void note_refusal(Batch& batch, backend::Ticket ticket, const ThreadToken& thread);
   /// 0 if no work in flight uses it.
   backend::Ticket last_use_of(const Storage& storage);
+  /// Lets go of what has ended, before a submission.
+  void look_for_ended_work();
   void retire(backend::Ticket ended);
   [[noreturn]] void time_out() const;
 
