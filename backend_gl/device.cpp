@@ -173,7 +173,6 @@ void Device::run(Batch& batch, bool barrier) {
     // Each bit costs time, so a full barrier is paid off as later work needs its bits.
     if (barrier) owed_ = backend::use_all;
     batch.run(std::exchange(owed_, owed_ & ~batch.uses) & batch.uses);
-    gl_.check("submitted work");
     pending_.emplace_back(nullptr, &batch);
     if (++unfenced_ == most_unfenced) poll(false);
   } catch (const std::exception& error) {
@@ -182,7 +181,8 @@ void Device::run(Batch& batch, bool barrier) {
 }
 
 void Device::set_fence() {
-  if (std::exchange(unfenced_, 0) == 0) return;
+  if (unfenced_ == 0) return;
+  unfenced_ = 0;
   try {
     pending_.back().first = gl_->FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
     gl_->Flush();
