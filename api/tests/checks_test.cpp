@@ -187,6 +187,32 @@ TEST_P(Checked, ARunawayLoopIsNamedWhicheverLimitComesFirst) {
               ElementsAre(says("test.comp:2:", "loop")));
 }
 
+// NVIDIA's driver aligns an array only for its elements, and loads a matrix from the wrong place.
+TEST_P(Checked, TheLoopCheckLeavesSharedMatricesAligned) {
+  if (device().info().matrix_shapes.empty()) GTEST_SKIP() << "needs cooperative matrices";
+  const MatrixShape shape = device().info().matrix_shapes[0];
+  checks = {.loops = true};
+  const std::string sides = "const uint M = " + std::to_string(shape.m) +
+                            ", K = " + std::to_string(shape.k) +
+                            ", LANES = " + std::to_string(device().info().subgroup_size) + ";";
+  EXPECT_THAT(messages(sides + R"(
+    #extension GL_KHR_cooperative_matrix : require
+    #extension GL_KHR_memory_scope_semantics : require
+    #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+    layout(local_size_x = LANES) in;
+    shared uvec2 tile[M * K / 4];
+    void main() {
+      for (uint i = gl_LocalInvocationIndex; i < M * K / 4; i += LANES)
+        tile[i] = uvec2(packHalf2x16(vec2(i + 1)));
+      barrier();
+      coopmat<float16_t, gl_ScopeSubgroup, M, K, gl_MatrixUseA> a;
+      coopMatLoad(a, tile, 0, K / 4, gl_CooperativeMatrixLayoutRowMajor);
+      for (int e = 0; e < a.length(); ++e) atomicMax(o[0], uint(float(a[e])));
+    })"),
+              IsEmpty());
+  EXPECT_EQ(output[0], shape.m * shape.k / 4);
+}
+
 TEST_P(Checked, NamesBothLinesOfARace) {
   const auto source = [](const std::string& first, const std::string& second) {
     return R"(

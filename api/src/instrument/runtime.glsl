@@ -127,7 +127,8 @@ uint crosskern_budget;
 uint crosskern_iterations;
 uint crosskern_barrier_iterations;
 uint crosskern_last_repeated;
-shared uint crosskern_group_stops;
+// A smaller variable could move the shader's own off the 16 bytes that cooperative matrices need.
+shared uvec4 crosskern_group_stops;
 
 void start_loops(const uint budget, const uint first_site) {
   crosskern_budget = min(budget, 0xffff0000u);  // The counts must be able to pass it.
@@ -148,9 +149,9 @@ void stop_spare_lanes() {
 bool may_start() { return atomicOr(crosskern_log[STOP], 0u) == 0u; }
 
 bool group_may_start() {
-  if (crosskern_invocation == 0u) crosskern_group_stops = may_start() ? 0u : 1u;
+  if (crosskern_invocation == 0u) crosskern_group_stops = uvec4(may_start() ? 0u : 1u);
   barrier();
-  return crosskern_group_stops == 0u;
+  return crosskern_group_stops == uvec4(0u);
 }
 
 void run_away(const uint site) {
