@@ -27,6 +27,7 @@ struct LaneOrder {
   AnyBuffer table;
   std::uint32_t length = 0;
   bool keeps_subnormals = false;
+  std::uint32_t sum_run = 0;  ///< As in SumRuns.
 };
 
 class ContextState {

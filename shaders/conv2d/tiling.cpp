@@ -52,16 +52,19 @@ Tiling::Tiling(const DeviceInfo& device, const Problem& tiled, const Plan& plan)
 
   if (cooperative) {
     cut_into_matrices(matrix_shape(device).value(), tiled, plan);
+    order_matrix_steps(tiled, tile);
   } else {
     shared_bytes = shared_for_registers(tile);
     registers = tile.part_m * tile.part_n + 4 * tile.part_n +
                 4 * (loads_of(a_numbers) + loads_of(tile.k * tile.n));
     // On NVIDIA, a branch around the loads costs OpenGL up to a fifth, and transposing a half.
-    // Both gain a few percent on Vulkan. Unrolling gains as much for OpenGL's largest parts.
+    // Both gain a few percent on Vulkan. Unrolling and stashing late each gain as much for OpenGL's
+    // largest parts.
     const bool gl = device.backend == Backend::gl;
     refetches = gl || !a_chunks;
     transposes = !refetches && tile.slices == 1 && tile.part_m % 4 == 0;
     unrolls = gl && tile.part_m == 16;
+    if (unrolls && tile.stages == 2 && steps > 1) stashes = after_product;
   }
 }
 
@@ -99,6 +102,22 @@ void Tiling::cover_with_band(const Problem& tiled, const Tile& tile) {
   a_numbers = plane_size * window.stride[0] * (thin ? chunk : window.stride[1] * tile.k);
 }
 
+// Each choice is what gained on NVIDIA. Stashing early does where the numbers have to be split, and
+// where one group fills a compute unit, so that no other works while it waits at its barrier.
+void Tiling::order_matrix_steps(const Problem& tiled, const Tile& tile) {
+  const Window& window = tiled.shape.window;
+  constexpr std::uint64_t mask_bits = 32;
+  tap_masks = a_chunks && !tile.band && (window.padding[0] > 0 || window.padding[1] > 0) &&
+              std::uint64_t{window.size[0]} * window.size[1] <= mask_bits;
+  refetches = tile.band || (tap_masks && tiled.half && tile.slices == 1);
+  if (tile.stages == 1 || steps == 1) return;
+  if (parts == 2) {
+    stashes = before_product;
+  } else if (tile.m * tile.n >= 128 * 256) {
+    stashes = inside_product;
+  }
+}
+
 // The shared memory follows the arrays in cooperative.comp.
 void Tiling::cut_into_matrices(const MatrixShape& matrix, const Problem& tiled, const Plan& plan) {
   const Tile& tile = plan.tile;
@@ -106,6 +125,8 @@ void Tiling::cut_into_matrices(const MatrixShape& matrix, const Problem& tiled, 
   blocks = step_runs * (tile.k / tile.slices / matrix.k);
   k_blocks = step_runs * steps * plan.splits * (tile.k / matrix.k);
   n_blocks = tiles_n * (tile.n / matrix.n);
+  across = tile.part_n / matrix.n;
+  may_write_octets = tiled.half && tile.slices == 1 && !partial && tiled.n() % 8 == 0;
 
   const std::uint64_t a_bytes = 2 * a_numbers + (thin ? 0 : vector_bytes * a_numbers / tile.k);
   const std::uint64_t b_bytes = tile.is_packed() ? 0 : tile.k * (2 * tile.n + vector_bytes);

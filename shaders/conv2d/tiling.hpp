@@ -14,6 +14,9 @@ struct Tiling {
   std::uint32_t chunk = 4;
   bool a_chunks = false;
   bool refetches = false;
+  enum Stashing : std::uint8_t { before_barrier, before_product, after_product, inside_product };
+  Stashing stashes = before_barrier;
+  bool tap_masks = false;   ///< In gemm/gather.glsl.
   bool unrolls = false;     ///< In common/unroll.glsl.
   bool transposes = false;  ///< In gemm/gemm.comp.
   std::uint64_t steps = 0;
@@ -42,6 +45,8 @@ struct Tiling {
   std::uint64_t blocks = 0;
   std::uint64_t k_blocks = 0;
   std::uint64_t n_blocks = 0;
+  std::uint32_t across = 0;
+  bool may_write_octets = false;  ///< If the driver's matrices suit cooperative/octets.glsl.
 
   std::uint64_t a_numbers = 0;   ///< Those that a work group loads in a step.
   std::uint64_t most_loads = 0;  ///< An invocation's in a step, for either operand.
@@ -51,6 +56,7 @@ struct Tiling {
  private:
   [[nodiscard]] std::uint64_t loads_of(std::uint64_t numbers) const;
   void cover_with_band(const Problem& tiled, const Tile& tile);
+  void order_matrix_steps(const Problem& tiled, const Tile& tile);
   void cut_into_matrices(const MatrixShape& matrix, const Problem& tiled, const Plan& plan);
 };
 

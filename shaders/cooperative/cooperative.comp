@@ -3,8 +3,9 @@
 // The matrix product on cooperative matrices, with f32 sums. Each subgroup holds a PART_M x PART_N
 // block. See tiles.glsl.
 //
-// BAND  A's tile is a band of the input, and a step takes TILE_K numbers from each run.
-// HALF  The tensors are f16. Otherwise they are f32, and become PARTS halves each on the way.
+// BAND    A's tile is a band of the input, and a step takes TILE_K numbers from each run.
+// HALF    The tensors are f16. Otherwise they are f32, and become PARTS halves each on the way.
+// OCTETS  The sums go straight to memory. Otherwise they pass through shared memory in strips.
 
 #include "cooperative/matrices.glsl"
 #include "gemm/tiles.glsl"
@@ -50,7 +51,7 @@ const uint STAGE_SIZE = PARTS * A_SIZE + B_SIZE;
 const uint STRIP_QUADS = PART_N / 4;
 const uint STRIP_PITCH = (STRIP_QUADS + 2) * QUAD_CELLS;
 const uint STRIP_SIZE = MATRIX_M * STRIP_PITCH;
-const uint STRIPS_END = SLICES * ROWS * COLUMNS * STRIP_SIZE;
+const uint STRIPS_END = OCTETS != 0 ? 0 : SLICES * ROWS * COLUMNS * STRIP_SIZE;
 const uint STAGES_END = (STEPS > 1 ? STAGES : 1) * STAGE_SIZE;
 shared Cell tiles[STAGES_END > STRIPS_END ? STAGES_END : STRIPS_END];
 
@@ -58,7 +59,11 @@ shared Cell tiles[STAGES_END > STRIPS_END ? STAGES_END : STRIPS_END];
 #include "cooperative/scaling.glsl"
 #include "cooperative/doubts.glsl"
 #endif
+#if OCTETS
+#include "cooperative/octets.glsl"
+#else
 #include "cooperative/strips.glsl"
+#endif
 
 #if THIN
 // A run's last block reaches past the window. The weights there are zero, but an input that is not
@@ -159,8 +164,8 @@ void multiply(uint step) {
       held[i] = fetched_b(i / (ACROSS * PARTS), i % (ACROSS * PARTS));
     }
     bool is_last = phase + 1 == PHASES;
-    if (!is_last || step + 1 < step_count()) {
-      fetch_phase(is_last ? step + 1 : step, is_last ? 0 : phase + 1);
+    if (STEPS > 1 || !is_last) {
+      fetch_phase(is_last ? min(step + 1, STEPS - 1) : step, is_last ? 0 : phase + 1);
     }
     [[unroll]] for (uint strip = 0; strip < DOWN; ++strip) {
       // This keeps NVIDIA's compiler from starting all strips at once, and spilling.
@@ -184,7 +189,10 @@ void multiply_block(uint step, uint block) {
   }
   [[unroll]] for (uint strip = 0; strip < DOWN; ++strip) {
     MatrixA a = matrix_a(step, block, strip, 0);
-    [[unroll]] for (uint j = 0; j < ACROSS; ++j) {
+    // Going back and forth, each product shares an operand with the one before. On NVIDIA that
+    // gains up to 5% in the largest parts, and can lose as much in others.
+    [[unroll]] for (uint i = 0; i < ACROSS; ++i) {
+      uint j = DOWN * ACROSS > 12 && strip % 2 == 1 ? ACROSS - 1 - i : i;
       sums[strip * ACROSS + j] = coopMatMulAdd(a, b[j], sums[strip * ACROSS + j]);
     }
   }
@@ -196,6 +204,7 @@ void multiply(uint step) {
   read_mask();
   [[unroll]] for (uint block = 0; block < BLOCKS; ++block) {
     multiply_block(step, block);
+    if (STASHES == 3 && block == 0) stash_and_fetch(step + 1);
 #if PACKED
     if (block + AHEAD < BLOCKS) {
       fetch_block(step, block / AHEAD + 1, block % AHEAD);
@@ -228,7 +237,7 @@ void main() {
   locate_outputs();
   walk_k();
   fetch_late();
-  if (STAGES > 1 || STEPS == 1) barrier();
+  if (OCTETS == 0 && (STAGES > 1 || STEPS == 1)) barrier();
 #else
   start_measuring();
   locate_outputs();
@@ -240,7 +249,7 @@ void main() {
   fetch_late();
   prepare_judging();
 #endif
-  [[unroll]] for (uint strip = 0; strip < DOWN; ++strip) emit_strip(strip);
+  emit_sums();
 #if !HALF
   settle_doubts();
 #endif

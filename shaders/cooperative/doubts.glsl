@@ -14,12 +14,13 @@ layout(binding = 6, std430) readonly restrict buffer Plain { float plain[]; };
 const int FIRST_EXPONENT = 8;
 const uint INFINITE = 0x7f800000u;
 
-shared Range tile_range;
+// A Range, in 16 bytes. Less could move the tiles off the alignment that matrices need.
+shared uvec4 tile_range;
 Range inputs = EMPTY;  // This invocation's, and after the walk the whole tile's.
 int exponent = FIRST_EXPONENT;
 
 void start_measuring() {
-  if (gl_LocalInvocationIndex == 0) tile_range = EMPTY;
+  if (gl_LocalInvocationIndex == 0) tile_range = uvec4(EMPTY.largest, EMPTY.least, 0, 0);
 }
 
 vec4 scaled(vec4 values) {
@@ -29,10 +30,10 @@ vec4 scaled(vec4 values) {
 
 // The whole group calls this after its first walk. True if it must walk again.
 bool changes_scale() {
-  atomicMax(tile_range.largest, inputs.largest);
-  atomicMin(tile_range.least, inputs.least);
+  atomicMax(tile_range.x, inputs.largest);
+  atomicMin(tile_range.y, inputs.least);
   barrier();
-  inputs = tile_range;
+  inputs = Range(tile_range.x, tile_range.y);
   int best = exponent_for(inputs);
   bool too_large = inputs.largest >= floatBitsToUint(65520.0 * power_of_two(-exponent));
   bool too_small = best > exponent + 12 && loses_bits(inputs, exponent);

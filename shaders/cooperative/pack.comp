@@ -14,17 +14,29 @@
 layout(local_size_x = 128) in;
 layout(binding = 0, std430) readonly restrict buffer Source { Word source[]; };
 layout(binding = 1, std430) readonly restrict buffer Order {
-  uvec2 header;
-  uint order[];  // From order.comp.
+  uint header[3];  // From order.comp.
+  uint slots[16];
+  uint order[];
 };
 layout(binding = 2, std430) readonly restrict buffer Columns { Column columns[]; };
 layout(binding = 4, std430) writeonly restrict buffer Result { uvec4 result[]; };
+
+layout(constant_id = 49) const uint ACROSS = 1;
+
+// The channel of its group that a column of a block stands for.
+uint channel_of(uint n_block, uint column) {
+  if (OCTETS == 0) return n_block * MATRIX_N + column;
+  uint lane = slots[column] / SUM_RUN;
+  uint slot = n_block % ACROSS * SUM_RUN + slots[column] % SUM_RUN;
+  uint octet = slot / 8 * (MATRIX_N / SUM_RUN) + lane;
+  return n_block / ACROSS * ACROSS * MATRIX_N + 8 * octet + slot % 8;
+}
 
 float weight(uint block, uint lane, uint element) {
   if (LANE_LENGTH % 8 != 0 && element >= LANE_LENGTH) return 0.0;
   uint place = order[lane * LANE_LENGTH + element];
   uint term = term_of(block / N_BLOCKS % K_BLOCKS * MATRIX_K + place / MATRIX_N);
-  uint n = block % N_BLOCKS * MATRIX_N + place % MATRIX_N;
+  uint n = channel_of(block % N_BLOCKS, place % MATRIX_N);
   bool exists = term < TERMS && n < GROUP_OUT_C;
   uint channel = block / (N_BLOCKS * K_BLOCKS) * GROUP_OUT_C + min(n, GROUP_OUT_C - 1);
   float value = ELEMENT(source, min(term, TERMS - 1) * OUT_C + channel);

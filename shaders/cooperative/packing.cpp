@@ -19,21 +19,29 @@ LaneOrder ask_for_order(const Context& context) {
   const std::uint32_t lanes = matrix_lanes(device.info());
   Variant variant{"cooperative/order.comp", {}, {{{"0", lanes}}}};
   use_matrices(device, variant.options);
+  constexpr std::size_t first_slot = 3;  // These follow Result in order.comp.
+  constexpr std::size_t first_place = first_slot + SumRuns{}.slots.size();
   // Lanes may hold the same elements, but none more than all.
-  const auto table =
-      device.buffer<std::uint32_t>(2 + lanes * matrix.k * matrix.n, {.label = "lane order"});
+  const auto table = device.buffer<std::uint32_t>(
+      first_place + std::size_t{lanes} * (matrix.k + matrix.m) * matrix.n, {.label = "lane order"});
   device.run(make_kernel<OrderArgs>(context, variant), Groups{}, {table, 0x1p-24F});
-  const std::vector<std::uint32_t> header = table.slice(0, 2).read();
-  return {table, header[0], header[1] != 0};
+  const std::vector<std::uint32_t> words = table.read();
+  const SumRuns runs =
+      find_sum_runs(matrix, lanes,
+                    std::span(words).subspan(first_place + std::size_t{lanes} * words[0],
+                                             std::size_t{lanes} * words[2]));
+  table.slice(first_slot, runs.slots.size()).write(runs.slots);
+  return {table, words[0], words[1] != 0, runs.length};
 }
 
 Variant pack_variant(const Device& device, const Problem& problem, const Tiling& tiling,
-                     Constants constants) {
+                     bool octets, Constants constants) {
+  constants.emplace("ACROSS", tiling.across);
   constants.merge(shape_constants(problem.shape));
   constants.merge(run_constants(tiling));
   constants.merge(matrix_constants(device.info()));
   return {"cooperative/pack.comp",
-          {{"HALF", problem.half}, {"VECTOR", 1}, {"PARTS", tiling.parts}},
+          {{"HALF", problem.half}, {"VECTOR", 1}, {"PARTS", tiling.parts}, {"OCTETS", octets}},
           {constants}};
 }
 
@@ -50,6 +58,28 @@ void use_matrices(const Device& device, KernelOptions& options) {
   options.full_subgroups = true;
 }
 
+SumRuns find_sum_runs(const MatrixShape& matrix, std::uint32_t lanes,
+                      std::span<const std::uint32_t> places) {
+  if (places.size() != std::size_t{matrix.m} * matrix.n) return {};
+  const std::size_t each = places.size() / lanes;
+  SumRuns runs;
+  while (runs.length < each && places[runs.length] < matrix.n) ++runs.length;
+  if (runs.length == 0 || matrix.n % runs.length != 0 || lanes * runs.length % matrix.n != 0)
+    return {};
+
+  const std::uint32_t row_lanes = matrix.n / runs.length;
+  for (std::uint32_t slot = 0; slot < matrix.n; ++slot)
+    runs.slots.at(places[slot / runs.length * each + slot % runs.length] % matrix.n) = slot;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const std::size_t lane = i / each;
+    const std::size_t element = i % each;
+    const std::size_t row = element / runs.length * (lanes / row_lanes) + lane / row_lanes;
+    const std::size_t slot = lane % row_lanes * runs.length + element % runs.length;
+    if (places[i] / matrix.n != row || runs.slots.at(places[i] % matrix.n) != slot) return {};
+  }
+  return runs;
+}
+
 LaneOrder lane_order(const Context& context) {
   return ContextState::of(context).lane_order([&] { return ask_for_order(context); });
 }
@@ -57,10 +87,14 @@ LaneOrder lane_order(const Context& context) {
 Packer::Packer(const Context& context, const Problem& problem, const Tiling& tiling)
     : device_(context.device()),
       order_(lane_order(context)),
+      makes_octets_(tiling.may_write_octets && order_.sum_run != 0 &&
+                    tiling.across * order_.sum_run % 8 == 0 && !copies_residual(device_, problem)),
       constants_{{"LANE_LENGTH", order_.length},
+                 {"SUM_RUN", std::max(order_.sum_run, 1U)},
                  {"K_BLOCKS", tiling.k_blocks},
                  {"N_BLOCKS", tiling.n_blocks}},
-      pack_(make_kernel<Args>(context, pack_variant(device_, problem, tiling, constants_))) {
+      pack_(make_kernel<Args>(context,
+                              pack_variant(device_, problem, tiling, makes_octets_, constants_))) {
   const std::uint64_t vectors = problem.shape.groups * tiling.k_blocks * tiling.n_blocks *
                                 divide_up(order_.length, 8) * matrix_lanes(device_.info());
   const std::uint64_t alignment =

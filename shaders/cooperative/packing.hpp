@@ -10,6 +10,18 @@ namespace crosskern::kernels::detail {
 /// The constants of shape.glsl, and subgroups of that many lanes.
 void use_matrices(const Device& device, KernelOptions& options);
 
+/// A way to spread a matrix of sums: lanes share out each row in runs of `length` elements, the
+/// next lanes take the next rows, and so on around the subgroup.
+struct SumRuns {
+  std::uint32_t length = 0;  ///< 0 if the matrix is spread in another way.
+  /// For each column, its place among the elements of the lanes that share a row.
+  std::array<std::uint32_t, 16> slots{};
+};
+
+/// `places` has the row-major index of each element of each lane.
+SumRuns find_sum_runs(const MatrixShape& matrix, std::uint32_t lanes,
+                      std::span<const std::uint32_t> places);
+
 /// Runs order.comp, once for a context. The device must have a matrix_shape().
 LaneOrder lane_order(const Context& context);
 
@@ -25,7 +37,8 @@ class Packer {
     AnyBuffer plain;
   };
 
-  /// The constants of packing.glsl.
+  /// These two are for packing.glsl.
+  [[nodiscard]] bool makes_octets() const { return makes_octets_; }
   [[nodiscard]] const Constants& constants() const { return constants_; }
 
   /// Packs weights that do not change, into a buffer for parts_of().
@@ -46,6 +59,7 @@ class Packer {
 
   Device device_;
   LaneOrder order_;
+  bool makes_octets_;
   Constants constants_;
   std::size_t block_bytes_ = 0;
   std::size_t columns_offset_ = 0;

@@ -67,25 +67,41 @@ vec4 strip_sum(uint pass) {
   return sum;
 }
 
+// NVIDIA's compiler may leave the loop over the strips rolled, whatever it is told. A variable index
+// would then keep the sums in memory for the whole walk, which is ten times slower.
+void store_strip(uint strip) {
+  [[unroll]] for (uint i = 0; i < sums.length(); ++i) {
+    uint place = gl_SubgroupID * STRIP_SIZE + i % ACROSS * (MATRIX_N / 4 * QUAD_CELLS);
+    if (i / ACROSS == strip) coopMatStore(sums[i], tiles, place, STRIP_PITCH, ROW_MAJOR);
+  }
+}
+
 void emit_strip(uint strip) {
   vec4 added[PASSES];
   [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
     uint early = EARLY_RESIDUALS ? strip * PASSES + pass : 0;
     added[pass] = EARLY_RESIDUALS ? residuals[early] : residual_of(target_in(strip, pass));
   }
-  if (strip > 0) wait_for_team();
-  [[unroll]] for (uint j = 0; j < ACROSS; ++j) {
-    uint place = gl_SubgroupID * STRIP_SIZE + j * (MATRIX_N / 4 * QUAD_CELLS);
-    coopMatStore(sums[strip * ACROSS + j], tiles, place, STRIP_PITCH, ROW_MAJOR);
-  }
+  store_strip(strip);
   wait_for_team();
+  vec4 found[PASSES];
+  Target targets[PASSES];
   [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
-    vec4 sum = strip_sum(pass);
-#if !HALF
-    sum = judged(sum, strip * PASSES + pass);
-#endif
-    emit(target_in(strip, pass), sum, column_bias, added[pass]);
+    found[pass] = strip_sum(pass);
+    targets[pass] = target_in(strip, pass);
   }
+  // Waiting here also keeps a compiler from putting each read off until its write.
+  if (strip + 1 < DOWN || (SLICES == 1 && PASSES > 1)) wait_for_team();
+  [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
+#if !HALF
+    found[pass] = judged(found[pass], strip * PASSES + pass);
+#endif
+    emit(targets[pass], found[pass], column_bias, added[pass]);
+  }
+}
+
+void emit_sums() {
+  [[unroll]] for (uint strip = 0; strip < DOWN; ++strip) emit_strip(strip);
 }
 
 #if !HALF

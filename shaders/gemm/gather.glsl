@@ -1,4 +1,7 @@
 // Loads A's tile row by row: TILE_K numbers from each of TILE_M windows. Needs tiles.glsl.
+//
+// TAP_MASKS  Which taps fall on padding is found once, and not in each step. Needs A_CHUNKS, and a
+//            window of at most 32 taps.
 
 const uint A_COLUMNS = TILE_K / CHUNK;
 const uint A_ROWS = TILE_M;
@@ -9,12 +12,22 @@ uint a_row(uint load) { return slot_over(load, A_COLUMNS); }
 bool has_a(uint load) { return has_slot(load, A_ROWS * A_COLUMNS); }
 
 Place corners[A_LOADS];
+uint taps_inside[A_LOADS];
 LoadedA next_a[A_LOADS];  // Joined only when stashed, so that nothing waits for them before.
 
 // Rows past the edge repeat the last one, which costs no test in the loop.
 void locate_chunk(uint load) {
   uint pixel = first_m + a_row(load);
   corners[load] = window_corner(M % TILE_M == 0 ? pixel : min(pixel, M - 1));
+#if TAP_MASKS
+  uvec2 xy = corners[load].xy;
+  uint line = 0, taps = 0;
+  [[unroll]] for (uint x = 0; x < WINDOW_W; ++x) line |= xy.x + x * DILATION_X < IN_W ? 1u << x : 0;
+  [[unroll]] for (uint y = 0; y < WINDOW_H; ++y) {
+    taps |= xy.y + y * DILATION_Y < IN_H ? line << y * WINDOW_W : 0;
+  }
+  taps_inside[load] = taps;
+#endif
 }
 
 void fetch_chunk(uint step, uint load) {
@@ -22,7 +35,11 @@ void fetch_chunk(uint step, uint load) {
   uint run = run_of(RUN_PITCH % TILE_K == 0 ? first_k(step) : k);  // Then the group agrees on it.
   Place tap = tap_offset(run * RUN_TAPS);
   uvec2 xy = corners[load].xy + tap.xy;
+#if TAP_MASKS
+  bool exists = has_a(load) && (WHOLE_K || k < K) && (taps_inside[load] & 1u << run) != 0;
+#else
   bool exists = has_a(load) && (WHOLE_K || k < K) && inside(RUN_TAPS == 1 ? xy : uvec2(0, xy.y));
+#endif
 #if A_CHUNKS
   uint offset = tap.pixel * (IN_C / CHUNK) + group * (GROUP_IN_C / CHUNK) +
                 first_k(step) / CHUNK - run * (RUN_PITCH / CHUNK);

@@ -41,6 +41,8 @@ Variant tile_variant(const Device& device, const Problem& problem, const Plan& p
                    {"A_CHUNKS", tiling.a_chunks},
                    {"B_CHUNKS", problem.n() % tiling.chunk == 0},
                    {"REFETCHES", tiling.refetches},
+                   {"STASHES", tiling.stashes},
+                   {"TAP_MASKS", tiling.tap_masks},
                    {"UNROLLS", tiling.unrolls},
                    {"TRANSPOSES", tiling.transposes},
                    {"PARTIAL", tiling.partial}},
@@ -66,7 +68,8 @@ Variant tile_variant(const Device& device, const Problem& problem, const Plan& p
   variant.macros.insert({{"BAND", tile.band},
                          {"THIN", tiling.thin},
                          {"PACKED", tile.is_packed()},
-                         {"PARTS", tiling.parts}});
+                         {"PARTS", tiling.parts},
+                         {"OCTETS", false}});
   use_matrices(device, variant.options);
   if (tile.is_packed()) constants.emplace("AHEAD", tile.ahead);
   if (tile.band) {
@@ -120,6 +123,7 @@ Recorder tiles(const Context& context, const Problem& tiled, const Plan& plan) {
     };
   }
   const Packer packer(context, tiled, tiling);
+  variant.macros["OCTETS"] = packer.makes_octets();
   variant.options.constants.merge(Constants(packer.constants()));
   const Dispatcher product = dispatcher(context, variant, tiling, !tiled.half);
   if (tiled.constant_weights) {

@@ -9,6 +9,9 @@
 //
 // A_CHUNKS   A can be loaded in aligned chunks, and otherwise number by number.
 // REFETCHES  The last step fetches itself again, which spares the loop a branch.
+// STASHES    With 0, a step stashes its own tiles before its barrier. With two stages it can stash
+//            the next step's instead: before its product (1), after it (2), or where multiply()
+//            chooses (3). Those refetch.
 // PARTIAL    Write plain f32 sums, [SPLITS][M][GROUPS][N rounded up to 4], with no epilogue.
 
 #include "common/grid.glsl"
@@ -93,10 +96,24 @@ void fetch(uint step);
 void stash(uint stage);
 void multiply(uint step);
 
+void stash_and_fetch(uint step) {
+  stash(step % STAGES);
+  fetch(min(step + 1, STEPS - 1));
+}
+
 // The first step has been fetched.
 void walk_k() {
   uint steps = step_count();
   uint step = 0;
+#if STASHES
+  stash_and_fetch(0);
+  do {
+    barrier();
+    if (STASHES == 1) stash_and_fetch(step + 1);
+    multiply(step);
+    if (STASHES == 2) stash_and_fetch(step + 1);
+  } while (++step < steps);
+#else
   do {
     stash(step % STAGES);
     barrier();
@@ -108,6 +125,7 @@ void walk_k() {
     multiply(step);
     if (STAGES == 1 && STEPS > 1) barrier();
   } while (++step < steps);
+#endif
 }
 
 // Four neighbouring outputs. Tiles overhang, so they need not exist.

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "conformance/kernels/jobs.hpp"
+#include "cooperative/packing.hpp"
 #include "refusal.hpp"
 #include "tuner/tuner.hpp"
 #include "tuner/tuning_file.hpp"
@@ -149,6 +150,42 @@ TEST_P(OnMatrices, BandsTakeAnyStrideDilationAndPadding) {
     const Context context =
         with_plan({shape, true, data.options}, [](const Plan& plan) { return plan.tile.band; });
     conv2d_job(context, data, true).run_and_check(device());
+  }
+}
+
+// Where each lane holds one column of a matrix, no listed tile is wide enough for that.
+TEST_P(OnMatrices, WriteOctetsOfChannelsFromTheirLanes) {
+  const MatrixShape matrix = matrix_shape(device().info()).value();
+  const Context context(device());
+  const std::uint32_t run = lane_order(context).sum_run;
+  if (run == 0) GTEST_SKIP() << "needs sums that lanes hold in runs";
+  const std::uint32_t part_n = matrix.n * std::max(1U, 8 / run);
+  const Plan plan{Algorithm::cooperative,
+                  {2 * matrix.m, 2 * part_n, matrix.k, matrix.m, part_n, 1, 2, 1}};
+  const Problem problem{{{1, 5, 7, 16}, 2 * (2 * part_n + 8), {{2, 2}, {1, 1}, {1, 0}}, 2},
+                        true,
+                        {.residual = true, .min = 0}};
+  ASSERT_TRUE(Packer(context, problem, {device().info(), problem, plan}).makes_octets());
+  const Trial trial(device(), problem);
+  EXPECT_TRUE(trial.is_right(trial.build(context, plan).value()));
+}
+
+TEST(SumRuns, AreFoundInNvidiasOrderAndNotInOneThatMixesRows) {
+  const MatrixShape matrix{16, 16, 16};
+  std::vector<std::uint32_t> places;
+  for (std::uint32_t lane = 0; lane < 32; ++lane) {
+    for (const std::uint32_t offset : {0, 1, 8, 9, 128, 129, 136, 137})
+      places.push_back(lane / 4 * 16 + lane % 4 * 2 + offset);
+  }
+  const SumRuns runs = find_sum_runs(matrix, 32, places);
+  EXPECT_EQ(runs.length, 4);
+  EXPECT_THAT(runs.slots,
+              ::testing::ElementsAre(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
+
+  for (const std::size_t other : {201, 204}) {  // In the same row, and in another.
+    std::vector<std::uint32_t> mixed = places;
+    std::swap(mixed[200], mixed[other]);
+    EXPECT_EQ(find_sum_runs(matrix, 32, mixed).length, 0);
   }
 }
 
