@@ -17,7 +17,7 @@ add_library(crosskern_conformance STATIC ${sources})
 target_link_libraries(crosskern_conformance
   PUBLIC crosskern_support crosskern_kernel_checks
   PRIVATE crosskern_glslang nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
-          crosskern_hdr PNG::PNG JPEG::JPEG ZLIB::ZLIB PkgConfig::EXIF)
+          crosskern_hdr PNG::PNG JPEG::JPEG ZLIB::ZLIB PkgConfig::EXIF ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE cases CONFIGURE_DEPENDS suite/cases/*)
 crosskern_embed_files(crosskern_conformance NAME crosskern::conformance::suite_files

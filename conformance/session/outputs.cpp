@@ -6,6 +6,7 @@
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
 
+#include "conformance/case/data/ktx2.hpp"
 #include "conformance/case/listing.hpp"
 #include "conformance/judge/verify.hpp"
 #include "support/npy.hpp"
@@ -77,8 +78,10 @@ void Outputs::claim_files(const std::string& column) const {
   const std::filesystem::path folder = file_name(column);
   for (const Storage& storage : test_.storage) {
     options_.out->claim(folder / (file_name(storage.name) + ".npy"));
-    if (storage.extent) options_.out->claim(folder / (file_name(storage.name) + ".png"));
-    if (!storage.extent || !holds_floats(*storage.format)) continue;
+    if (!storage.extent) continue;
+    for (const char* ending : {".png", ".ktx2"})
+      options_.out->claim(folder / (file_name(storage.name) + ending));
+    if (!holds_floats(*storage.format)) continue;
     for (const char* ending : {".exr", ".hdr"})
       options_.out->claim(folder / (file_name(storage.name) + ending));
   }
@@ -109,6 +112,10 @@ void Outputs::add_results(Execution& execution, Cell& cell) const {
                                     support::elements_in(*storage.block, contents.size()), contents)
               : support::encode_npy(storage.scalar, shape_of(storage),
                                     unpadded(storage, contents)));
+    }
+    if (options_.out && storage.extent) {
+      options_.out->write(folder / (stem + ".ktx2"),
+                          encode_ktx2(storage.image(), execution.contents(i)));
     }
     if (options_.out && storage.extent && holds_floats(*storage.format)) {
       for (const auto& [ending, bytes] :

@@ -100,8 +100,11 @@ class TomlData {
   Range buffer_range(const Node& node, std::string_view what);
   /// This one takes a structured array too, which is left as it is.
   Array load_any(const Node& file, std::optional<Scalar> scalar, std::optional<Format> format,
-                 bool* was_picture = nullptr) const;
-  Array load(const Node& file, std::optional<Scalar> scalar, std::optional<Format> format) const;
+                 bool* was_picture = nullptr,
+                 std::optional<support::ImageShape>* shape = nullptr) const;
+  /// For an image. `shape` is set if the file states a whole one.
+  Array load(const Node& file, std::optional<Format> format,
+             std::optional<support::ImageShape>& shape) const;
   void conform_buffer(const Node& use, const Member& block, std::string_view reader);
   static void check_fit(const Array& array, const Storage& storage, const Place& place);
   static void check_size(long double count, const Storage& storage, const Place& place);

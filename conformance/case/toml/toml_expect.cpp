@@ -149,8 +149,13 @@ void TomlData::read_expected(const Node& node, const Tolerance& tolerance,
   const std::optional<Scalar> own = type_behind_head(node, storage);
   std::optional<Array> file;
   if (kind == "file") {
-    file = storage.extent ? load(given, storage.scalar, storage.format)
+    std::optional<support::ImageShape> shape;
+    file = storage.extent ? load(given, storage.format, shape)
                           : load_any(given, own.value_or(storage.scalar), std::nullopt);
+    if (shape && *shape != storage.image() && !options_.accepting) {
+      given.place.fail(fmt::format("the file holds a {}, but '{}' is a {}", to_text(*shape),
+                                   storage.name, to_text(storage.image())));
+    }
   }
   const bool by_member = kind == "records" || (file && file->record);
   if (by_member) require_block(expectation.storage, given.place, "is expected to hold records");

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "conformance/case/data/conform.hpp"
+#include "conformance/case/data/ktx2.hpp"
 #include "conformance/case/data/layout.hpp"
 #include "conformance/case/data/npy.hpp"
 #include "conformance/case/data/picture.hpp"
@@ -30,15 +31,17 @@ std::string TomlData::buffer_in(const Node& use) {
   return title != nullptr ? *title : "";
 }
 
-Array TomlData::load(const Node& file, std::optional<Scalar> scalar,
-                     std::optional<Format> format) const {
-  Array array = load_any(file, scalar, format);
+Array TomlData::load(const Node& file, std::optional<Format> format,
+                     std::optional<support::ImageShape>& shape) const {
+  const auto scalar = format ? std::optional(describe(*format).stored) : std::nullopt;
+  Array array = load_any(file, scalar, format, nullptr, &shape);
   if (array.record) file.place.fail("a structured array fits only a buffer");
   return array;
 }
 
 Array TomlData::load_any(const Node& file, std::optional<Scalar> scalar,
-                         std::optional<Format> format, bool* was_picture) const {
+                         std::optional<Format> format, bool* was_picture,
+                         std::optional<support::ImageShape>* shape) const {
   const std::filesystem::path location = path(file, "'file'");
   const std::string name = location.string();
   try {
@@ -50,10 +53,15 @@ Array TomlData::load_any(const Node& file, std::optional<Scalar> scalar,
       if (was_picture != nullptr) *was_picture = true;
     } else if (is_float_picture(bytes)) {
       array = decode_float_picture(bytes, format, name);
+    } else if (is_ktx2(bytes)) {
+      Texture texture = decode_ktx2(bytes, format, name);
+      array = std::move(texture.numbers);
+      if (shape != nullptr) *shape = texture.shape;
     } else if (is_npy(bytes)) {
       array = decode_npy(bytes, name);
     } else if (location.extension() == ".bin" || location.extension() == ".raw") {
-      if (!scalar) file.place.fail("a raw file needs 'type'");
+      if (!scalar)
+        file.place.fail(shape != nullptr ? "a raw file needs 'format'" : "a raw file needs 'type'");
       if (bytes.size() % size_of(*scalar) != 0) {
         file.place.fail(fmt::format("{} has {} bytes, which is no whole number of {}", name,
                                     bytes.size(), crosskern::name(*scalar)));
@@ -62,7 +70,8 @@ Array TomlData::load_any(const Node& file, std::optional<Scalar> scalar,
       array = {*scalar, {bytes.size() / size_of(*scalar)}, Bytes(raw.begin(), raw.end())};
     } else {
       file.place.fail(
-          name + " is not a .npy, PNG, JPEG, OpenEXR or Radiance HDR file, nor named .bin or .raw");
+          name +
+          " is not a .npy, PNG, JPEG, OpenEXR, Radiance HDR or KTX2 file, nor named .bin or .raw");
     }
     if (scalar && !array.record) convert(array, *scalar, name);
     return array;

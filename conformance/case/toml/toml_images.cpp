@@ -82,7 +82,7 @@ void TomlData::read_shape(const Node& node, const Array& file, Storage& image) {
                        : static_cast<std::uint32_t>(size(*levels, "'levels'", 32));
   }
   if (node.find("file") != nullptr && node.find("size") == nullptr) {
-    image.extent = extent_of(file.shape, image, node.find("file")->place);
+    if (!image.extent) image.extent = extent_of(file.shape, image, node.find("file")->place);
   } else {
     const Node& given = node.require("size", fmt::format("image '{}'", image.name));
     std::vector<std::uint32_t> sides;
@@ -113,12 +113,25 @@ void TomlData::read_image(const Node::Entry& entry) {
   node.allow(what, with_sampler_keys({"format", "size", "levels", "layers", "cube", "values",
                                       "file", "fill", "random"}));
   const std::string_view source = node.one_of({"values", "file", "fill", "random"});
-  const Format format = read_format(node.require("format", what));
-  Storage image{
-      .name = entry.key, .line = entry.line, .scalar = describe(format).stored, .format = format};
+  std::optional<Format> format;
+  if (const Node* given = node.find("format")) format = read_format(*given);
   std::optional<Array> file;
-  if (source == "file") file = load(*node.find("file"), image.scalar, format);
+  std::optional<support::ImageShape> stated;
+  if (source == "file") file = load(*node.find("file"), format, stated);
+  format = stated ? stated->format : read_format(node.require("format", what));
+  Storage image{
+      .name = entry.key, .line = entry.line, .scalar = describe(*format).stored, .format = format};
+  if (stated) {
+    image.extent = stated->extent;
+    image.levels = stated->levels;
+    image.layers = stated->layers;
+    image.cube = stated->cube;
+  }
   read_shape(node, file ? *file : Array{}, image);
+  if (stated && first_levels(image, file->count()).image() != *stated) {
+    node.place.fail(fmt::format("the file holds a {}, but '{}' is a {}", to_text(*stated),
+                                image.name, to_text(image.image())));
+  }
   if (source == "file" || source == "values") {
     const std::uint64_t count =
         file                ? file->count()
