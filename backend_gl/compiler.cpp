@@ -120,6 +120,26 @@ void Compiler::take_names(Member& member, Id type_id) {
   }
 }
 
+// SPIRV-Cross tests the depth of level 0 with textureGrad, which GLSL lacks for arrays of cubes.
+// In a compute shader, plain texture() reads that level too.
+template <class Arguments>
+Arguments Compiler::without_needless_level(Arguments arguments, bool compares) {
+  const auto& image = arguments.base.imgtype->image;
+  if (compares && image.dim == spv::DimCube && image.arrayed && arguments.lod != 0 &&
+      expression_is_constant_null(arguments.lod))
+    arguments.lod = 0;
+  return arguments;
+}
+
+std::string Compiler::to_function_name(const TextureFunctionNameArguments& arguments) {
+  return CompilerGLSL::to_function_name(without_needless_level(arguments, arguments.has_dref));
+}
+
+std::string Compiler::to_function_args(const TextureFunctionArguments& arguments, bool* forward) {
+  return CompilerGLSL::to_function_args(without_needless_level(arguments, arguments.dref != 0),
+                                        forward);
+}
+
 void Compiler::emit_instruction(const spirv_cross::Instruction& instruction) {
   const auto op = static_cast<spv::Op>(instruction.op);
   if (op == spv::OpEmitVertex) return;

@@ -24,8 +24,12 @@ class Compiler : public spirv_cross::CompilerGLSL {
   void emit_instruction(const spirv_cross::Instruction& instruction) override;
   std::string builtin_to_glsl(spv::BuiltIn built_in, spv::StorageClass storage) override;
   std::string to_qualifiers_glsl(std::uint32_t id) override;
+  std::string to_function_name(const TextureFunctionNameArguments& arguments) override;
+  std::string to_function_args(const TextureFunctionArguments& arguments, bool* forward) override;
 
  private:
+  template <class Arguments>
+  Arguments without_needless_level(Arguments arguments, bool compares);
   void declare_at_top(spirv_cross::SPIRFunction& function);
   void mark_impure(spirv_cross::SPIRFunction& function);
   void move_increments_into_bodies(spirv_cross::SPIRFunction& function);
