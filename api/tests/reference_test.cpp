@@ -63,6 +63,21 @@ TEST(Ranges, HoldEveryOrderOfASum) {
   }
 }
 
+// Vulkan lets a device multiply the two small factors first, and in halves that gives 0.
+TEST(Ranges, HoldAProductThatUnderflowsInAnotherOrder) {
+  auto rules = reference::Rules::of_width(16);
+  const auto product = [&](double small) {
+    const auto scaled = [&](double x) {
+      return reference::Real((reference::Real(x, rules) * small).cell(), rules);
+    };
+    return scaled(1000) * scaled(2000);
+  };
+  EXPECT_EQ(product(0x1p-13).low, 0);
+  EXPECT_GT(product(0x1p-7).low, 121);
+  rules.precise = true;
+  EXPECT_GT(product(0x1p-13).low, 0.029);
+}
+
 TEST(Executor, GivesTheSameOnAnyNumberOfThreads) {
   const Shader shader = glsl(R"(
     layout(local_size_x = 64) in; layout(binding = 0) buffer Out { uint o[]; };

@@ -66,7 +66,7 @@ struct Cell {
   float below = 0;
   float above = 0;
   /// These three describe a float that is a sum, which a driver may add up in another order.
-  float magnitude = 0;      ///< The sum of the terms' absolute values.
+  float magnitude = 0;      ///< The sum of the terms' absolute values. For one term, Real::least.
   std::uint16_t terms = 0;  ///< 0 for a float that was loaded and not computed.
   std::int16_t grain = 0;   ///< Each term is a multiple of 2 to this power.
 

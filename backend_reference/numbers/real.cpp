@@ -214,7 +214,21 @@ Real operator*(const Real& a, const Real& b) {
     is_exact = exponent_of(magnitude) < grain_of(a) + grain_of(b) + rules.digits;
   }
   is_exact = is_exact && magnitude >= rules.smallest;
-  return bounded(exact, low, high, is_exact ? 0 : rules.epsilon * magnitude, doubt, rules);
+  const double error = is_exact ? 0 : rules.epsilon * magnitude;
+  if (rules.precise) return bounded(exact, low, high, error, doubt, rules);
+
+  // A driver may multiply the smallest factors first. If that underflows, it may leave nothing.
+  const double of_a = a.least != 0 ? a.least : std::abs(a.value);
+  const double of_b = b.least != 0 ? b.least : std::abs(b.value);
+  const double least = std::min({of_a * of_b, of_a, of_b});
+  if (least != 0 && least < rules.smallest && (a.least != 0 || b.least != 0)) {
+    const double rounding = std::min(rules.smallest * rules.epsilon / least, 1.0);
+    low = std::min(low * (1 + rounding), 0.0);
+    high = std::max(high * (1 + rounding), 0.0);
+  }
+  Real product = bounded(exact, low, high, error, doubt, rules);
+  product.least = least;
+  return product;
 }
 
 Real operator/(const Real& a, const Real& b) {

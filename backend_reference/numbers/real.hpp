@@ -58,6 +58,7 @@ struct Real {
   double low = 0;
   double high = 0;
   double magnitude = 0;
+  double least = 0;  ///< Of a product: the smallest size that some of its factors make. Else 0.
   std::uint32_t terms = 1;
   int grain = 0;
   Doubt doubt = 0;
@@ -72,6 +73,7 @@ struct Real {
         low(value - cell.below),
         high(value + cell.above),
         magnitude(cell.terms > 1 ? cell.magnitude : size()),
+        least(cell.terms > 1 ? 0 : cell.magnitude),
         terms(std::max<std::uint32_t>(cell.terms, 1)),
         grain(cell.grain),
         doubt(cell.doubt),
@@ -82,7 +84,7 @@ struct Real {
   [[nodiscard]] Cell cell() const {
     Cell cell{.bits = to_bits(value, rules->number),
               .doubt = doubt,
-              .magnitude = static_cast<float>(magnitude),
+              .magnitude = static_cast<float>(terms > 1 ? magnitude : least),
               .terms = static_cast<std::uint16_t>(terms),
               .grain = static_cast<std::int16_t>(grain)};
     if (low < high) {

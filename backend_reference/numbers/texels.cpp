@@ -41,9 +41,16 @@ Cell to_narrow_integer(const Cell& cell, std::uint32_t width, bool is_signed) {
           .doubt = cell.doubt | (kept == value ? 0 : by_range)};
 }
 
+// Vulkan states no precision. Samplers widen it to a normalized number of 16 bits first.
+Cell from_signed_byte(const Cell& stored) {
+  const Real x(from_normalized(stored, 8, true), single);
+  return bounded(x.value, x.low, x.high, x.is_point() ? 0 : 1.0 / 32767, x.doubt, single).cell();
+}
+
 Cell decode_channel(const FormatInfo& info, const Cell& stored, std::uint32_t width) {
   if (info.stored == Scalar::f32) return stored;
   if (info.stored == Scalar::f16) return convert(Real(stored, half), single).cell();
+  if (info.stored == Scalar::i8 && info.sampled == Scalar::f32) return from_signed_byte(stored);
   if (info.sampled == Scalar::f32) return from_normalized(stored, width, is_signed(info.stored));
   if (info.sampled == Scalar::u32) return stored;
   const auto wide = static_cast<std::uint64_t>(integer_of(width, true).with_sign(stored.bits));

@@ -63,10 +63,12 @@ Texel sample_at(const Request& request, double detail) {
   const double level =
       std::clamp(detail, 0.0, static_cast<double>(request.descriptor.levels.size() - 1));
   const double weight = level - std::floor(level);
-  if (sampler.level_filter == Filter::nearest || weight == 0)
+  if (sampler.level_filter == Filter::nearest || !request.op.result.number.is_real())
     return filter(request, static_cast<std::uint64_t>(std::nearbyint(level)), how);
   Texel result = filter(request, static_cast<std::uint64_t>(level), how);
-  const Texel next = filter(request, static_cast<std::uint64_t>(level) + 1, how);
+  // A device may blend at the format's precision even if one level has all the weight.
+  const Texel next =
+      weight == 0 ? result : filter(request, static_cast<std::uint64_t>(level) + 1, how);
   for (std::size_t i = 0; i < 4; ++i) {
     const Real a(result[i], request.rules);
     const Real b(next[i], request.rules);
@@ -84,8 +86,8 @@ Texel sample_at(const Request& request, double detail) {
 Texel sample_texel(const Request& request) {
   const Sampler& sampler = request.sampler;
   const std::size_t levels = request.descriptor.levels.size();
-  if (levels == 0 || (levels == 1 && support::min_filter(sampler) == sampler.filter))
-    return filter(request, 0, sampler.filter);
+  if (levels == 0) return filter(request, 0, sampler.filter);
+  if (levels == 1 && support::min_filter(sampler) == sampler.filter) return sample_at(request, 0);
   const Detail detail = detail_of(request);
   Texel result = sample_at(request, detail.value);
   if (detail.low < detail.high) {
