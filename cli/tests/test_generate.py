@@ -25,6 +25,16 @@ CONSTRUCTS = [
     r"atomicCompSwap",
     r"imageAtomicAdd",
     r"texelFetch",
+    r"imageCube",
+    r"samplerCubeArray",
+    r"Shadow\b",
+    r"textureGather",
+    r"textureQueryLevels",
+    r"rgba8_srgb",
+    r"clamp_to_border",
+    r"min_level",
+    r"image = .*\blevel = ",
+    r"image = .*layer = ",
     r"subgroupExclusive",
     r"subgroupQuad",
     r"subgroupClustered",
@@ -71,7 +81,7 @@ class Generate(CliTest):
     def test_a_seed_gives_the_same_text_on_every_platform(self):
         # A change to the generator changes this too.
         digest = hashlib.sha256("".join(self.generate("0-99")).encode()).hexdigest()
-        self.assertEqual(digest[:16], "42850caa09604ac7")
+        self.assertEqual(digest[:16], "b63e52b7aacce2f6")
         self.assertEqual(self.generate("7", "one")[0], self.generate("0-99")[7])
 
     def test_refusals(self):

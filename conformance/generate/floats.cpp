@@ -150,14 +150,13 @@ Generator::Maybe Generator::linear_algebra(const Type* type, unsigned depth) {
 std::string Generator::inexact_text(const Type* type, unsigned depth) {
   spend(3 * type->cells);
   if (depth == 0) {
-    if (features_.images && random_.percent(25)) {
-      const Expression at = pure(types_.plain(f32, 2), 1);
-      return fmt::format("{}(textureLod(picture, {} * 0.07 + 0.5, 0.0))", type->name, at.text);
-    }
+    if (features_.pictures && random_.percent(25)) return type->name + "(" + picture_read() + ")";
     if (random_.percent(25)) {
       const Expression whole = pure(types_.plain(i32, type->cells), 1);
-      return spell("($T($0 % 30000) * $S(0.0000625))", *type,
-                   {{whole.type, "(" + whole.text + " & 0xffffff)"}});
+      // A device may regroup a product, and two such factors in halves would then underflow.
+      const Type* wide = type->number.bits == 16 ? types_.plain(f32, type->cells) : type;
+      return type->name + spell("($T($0 % 30000) * $S(0.0000625))", *wide,
+                                {{whole.type, "(" + whole.text + " & 0xffffff)"}});
     }
     return spell("($0 * $S(0.23))", *type, {pure(type, 1)});
   }

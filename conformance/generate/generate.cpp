@@ -57,7 +57,8 @@ void Generator::choose_features() {
   f.barriers = random_.percent(25);
   f.atomics = random_.percent(30);
   f.wide_atomics = random_.percent(25);
-  f.images = random_.percent(15);
+  f.images = random_.percent(18);
+  f.pictures = random_.percent(22) && has(f32);
   f.subgroups = random_.percent(16);
   f.clusters = random_.percent(30);
   f.scalar_layout = random_.percent(15);
@@ -107,6 +108,8 @@ std::string Generator::write_case() {
   add_blocks();
   if (random_.percent(35)) add_push_constants();
   if (features_.images) add_images();
+  for (unsigned left = features_.pictures ? random_.between(1, 2) : 0; left != 0; --left)
+    add_picture();
   for (unsigned left = random_.between(1, 3); left != 0; --left) add_function();
   const GroupStatement main = main_function();
 
@@ -146,7 +149,10 @@ std::string Generator::write_case() {
         "[[steps]]\nfill = { target = \"lanes\", value = 0 }\n";
   }
   for (const Resource& resource : resources_) {
-    binds.push_back(fmt::format("{} = \"{}\"", resource.in_shader, resource.name));
+    binds.push_back(resource.view.empty()
+                        ? fmt::format("{} = \"{}\"", resource.in_shader, resource.name)
+                        : fmt::format("{} = {{ image = \"{}\", {} }}", resource.in_shader,
+                                      resource.name, fmt::join(resource.view, ", ")));
     tables += "\n" + resource.declaration;
     if (resource.expectation)
       tables += fmt::format("\n[expect.{}]\n{}", resource.name, resource.expectation(machine_));

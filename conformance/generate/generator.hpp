@@ -13,6 +13,7 @@
 #include <string_view>
 #include <utility>
 
+#include "conformance/generate/image_shape.hpp"
 #include "conformance/generate/random.hpp"
 #include "conformance/generate/tree.hpp"
 
@@ -42,6 +43,7 @@ struct Features {
   bool atomics = false;
   bool wide_atomics = false;  ///< On floats and 64-bit integers.
   bool images = false;
+  bool pictures = false;
   bool inexact = false;
   bool subgroups = false;
   bool clusters = false;
@@ -115,8 +117,14 @@ class Generator {
     Variable texels;
     Number stored;
     unsigned channels = 4;
-    std::vector<unsigned> size;
+    ImageShape shape;
     bool is_sampled = false;
+  };
+
+  struct Picture {
+    std::string text;  ///< A sampler with its texture.
+    ImageShape shape;
+    bool compares = false;
   };
 
   /// A buffer or image of the case.
@@ -126,6 +134,7 @@ class Generator {
     std::string declaration;  ///< Its TOML table.
     /// The keys of its expectation, after the dispatch. Null if it needs none.
     std::function<std::string(Machine&)> expectation;
+    std::vector<std::string> view;  ///< An image's other entries in `bind`, as `name = value`.
   };
 
   /// Where a statement stands.
@@ -238,9 +247,16 @@ class Generator {
 
   // images.cpp
   void add_images();
-  Expression coordinates(const Image& image, unsigned depth);
+  Expression coordinates(const Image& image, unsigned level, unsigned depth);
+  Expression texel_of(const Image& image, unsigned depth);
+  Expression image_size(const Image& image, unsigned count, unsigned depth);
   Expression image_read(unsigned channels, unsigned depth);
   Statement image_write();
+
+  // pictures.cpp
+  void add_picture();
+  std::string picture_read();
+  Statement picture_statement();
 
   // resources.cpp
   void add_structs();
@@ -277,6 +293,7 @@ class Generator {
   std::vector<Tally> tallies_;
   Image read_image_;
   Image written_image_;
+  std::vector<Picture> pictures_;
   std::vector<Resource> resources_;
   unsigned inexact_results_ = 0;   ///< For each invocation.
   unsigned subgroup_results_ = 0;  ///< The same.

@@ -140,6 +140,8 @@ GroupStatement Generator::main_function() {
   std::vector<GroupStatement> parts{by_each(sequence(prologue_))};
   if (features_.barriers) parts.push_back(exchange());
   if (features_.subgroups) parts.push_back(by_each(subgroup_results()));
+  for (std::size_t left = pictures_.size(); left != 0; --left)
+    parts.push_back(by_each(picture_statement()));
   for (std::size_t i = functions_.size(); i-- != 0;) {
     if (functions_[i].is_called) continue;
     Maybe made = call(functions_[i], 2);

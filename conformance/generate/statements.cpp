@@ -34,7 +34,7 @@ Statement Generator::statement(unsigned depth) {
   const auto any = [](const Type&) { return true; };
   const bool may_nest = depth != 0 && size_ < size_limit_;
   for (;;) {
-    const unsigned draw = random_.below(130);
+    const unsigned draw = random_.below(137);
     const unsigned tall = random_.between(1, 3);
     if (draw < 22) {
       if (Maybe made = side_effect(any, tall)) return discarded(std::move(*made));
@@ -63,10 +63,11 @@ Statement Generator::statement(unsigned depth) {
       if (!tallies_.empty()) return add_to_tally();
     } else if (draw < 114) {
       if (features_.images) return image_write();
-    } else if (draw < 121) {
-      if (!features_.inexact) continue;
+    } else if (draw < 128) {
+      const bool is_picture = draw < 121;
+      if (!(is_picture ? features_.pictures : features_.inexact)) continue;
       seen_.writes.set(result_.variable.id);  // Two calls that store there must have an order.
-      return inexact_statement();
+      return is_picture ? picture_statement() : inexact_statement();
     } else if (features_.subgroups) {
       return subgroup_identity();
     }
