@@ -94,6 +94,7 @@ class Translator {
         {"hide_wide_shift_counts", hide_wide_shift_counts,
          has_quirk(info_, Quirk::constant_shift_counts)},
         {"extend_signs_by_hand", extend_signs_by_hand, cuts_wide_integers},
+        {"convert_floats_by_words", convert_floats_by_words, cuts_wide_integers},
         {"hold_in_plain_types",
          [=](Module& module) { hold_in_plain_types(module, cuts_wide_integers, spoils_doubles); },
          cuts_wide_integers || spoils_doubles},

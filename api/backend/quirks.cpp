@@ -34,7 +34,6 @@ int mesa_version(const DeviceInfo& info) {
 bool is_old_llvmpipe(const DeviceInfo& info) {
   return is_llvmpipe(info) && mesa_version(info) < 26;
 }
-bool is_new_llvmpipe(const DeviceInfo& info) { return is_llvmpipe(info) && !is_old_llvmpipe(info); }
 bool is_new_mesa_vulkan(const DeviceInfo& info) { return !is_gl(info) && mesa_version(info) > 22; }
 bool is_old_lavapipe(const DeviceInfo& info) { return !is_gl(info) && is_old_llvmpipe(info); }
 bool is_new_lavapipe(const DeviceInfo& info) {
@@ -125,8 +124,10 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "A sampled texel that is converted to a vector of doubles keeps the bits of its floats.",
      "compilers/texel_as_doubles", "widen_floats_one_by_one"},
     {Quirk::cut_wide_integers, is_nvidia_gl,
-     "A 64-bit integer loses its upper half in a local or shared array, and findLSB's -1 its sign.",
-     "compilers/wide_element_shifted", "hold_in_plain_types and extend_signs_by_hand"},
+     "A 64-bit integer loses its upper half in an array or from a float, and findLSB's -1 its "
+     "sign.",
+     "compilers/wide_element_shifted and types/int64_from_floats",
+     "hold_in_plain_types, convert_floats_by_words and extend_signs_by_hand"},
     {Quirk::constant_shift_counts, is_old_mesa_gl,
      "A vector of 64-bit constants is shifted by the wrong counts, if those are constants too.",
      "compilers/wide_constant_shifted", "hide_wide_shift_counts"},
@@ -177,12 +178,20 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "compilers/vote_on_a_computed_float", "pass_floats_as_bits"},
     {Quirk::rough_asin, is_old_mesa_gl, "asin of a small number is less exact than Vulkan allows.",
      "compilers/asin_of_small_numbers", "expand_asin"},
-    {Quirk::unrolled_copies, is_new_llvmpipe,
-     "It takes minutes to compile the copy of a long array.", "Quirks.ALongArrayIsCopiedWhole",
-     "copy_long_arrays_in_loops"},
+    {Quirk::unrolled_copies, is_llvmpipe, "It takes minutes to compile the copy of a long array.",
+     "Quirks.ALongArrayIsCopiedWhole", "copy_long_arrays_in_loops"},
     {Quirk::repeated_increments, is_old_lavapipe,
      "A loop's increment changes a vector once more in an invocation that has left the loop.",
      "compilers/vector_changed_once_too_often", "move_vector_increments"},
+    {Quirk::hanging_divisions, is_nvidia,
+     "A shader that divides 64-bit integers may never end, and nor may its compilation.",
+     "compilers/wide_division_in_a_helper", "expand_wide_divisions"},
+    {Quirk::unrounded_halves, is_nvidia,
+     "It takes unpackHalf2x16(packHalf2x16(x)) for x, even under `precise`.",
+     "compilers/halves_packed_and_unpacked", "hide_packed_halves"},
+    {Quirk::empty_cube_edges, is_swiftshader,
+     "In a compute shader, it filters and gathers zeros in place of the next face's texels.",
+     "images/cube_edges", "refuse_crossed_cube_edges"},
 });
 
 }  // namespace

@@ -48,6 +48,9 @@ enum class Quirk : std::uint8_t {
   rough_asin,
   unrolled_copies,
   repeated_increments,
+  hanging_divisions,
+  unrounded_halves,
+  empty_cube_edges,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -92,6 +95,9 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::rough_asin: return "rough_asin";
     case Quirk::unrolled_copies: return "unrolled_copies";
     case Quirk::repeated_increments: return "repeated_increments";
+    case Quirk::hanging_divisions: return "hanging_divisions";
+    case Quirk::unrounded_halves: return "unrounded_halves";
+    case Quirk::empty_cube_edges: return "empty_cube_edges";
   }
   return "unknown";
 }

@@ -121,6 +121,22 @@ TEST(Passes, FaultsOfArithmetic) {
       std::pair(false, false));
 }
 
+TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
+  using namespace spirv;
+  const auto keeps = [](const Change& pass, const std::string& code) {
+    Module module = in_main(code);
+    const Words before = module.write();
+    apply_passes(module, {{"", pass}});
+    EXPECT_EQ(module.write(), before) << code;
+  };
+  removes(expand_wide_divisions, "OpSDiv", in_main("b.wide /= b.i;"));
+  removes(expand_wide_divisions, "OpUMod", in_main("b.i = int((u64vec2(b.wide) % b.i).y);"));
+  keeps(expand_wide_divisions, "b.wide /= 7; b.i /= b.list[0];");
+  adds(hide_packed_halves, "OpBitwiseXor",
+       in_main("uint a[2]; a[b.i] = packHalf2x16(vec2(b.f)); b.f = unpackHalf2x16(a[0]).x;"));
+  keeps(hide_packed_halves, "uint a = 7u; b.i = int(packHalf2x16(b.f * unpackHalf2x16(a)));");
+}
+
 TEST(Passes, Elements) {
   adds([](Module& m) { gl::hold_in_plain_types(m, false, true); }, "OpTypeArray %double",
        from_glsl("shared dvec3 s; void main() { s = dvec3(b.f); b.f = float(s.z); }"));

@@ -1,6 +1,8 @@
 // The faults of drivers that have no case in the built-in suite, and the table itself.
 #include "backend/quirks.hpp"
 
+#include <random>
+
 #include "helpers.hpp"
 
 namespace crosskern::test {
@@ -64,7 +66,6 @@ TEST_P(Quirks, AShortLoopThatWaitsForAValueIsNotCut) {
 
 // Written out element by element, the copy would not compile before the test's time is up.
 TEST_P(Quirks, ALongArrayIsCopiedWhole) {
-  if (device().info().quirks.contains("loop_cap")) GTEST_SKIP() << "no loop can be added safely";
   const Shader shader = glsl(R"(
     buffer Out { uint head[3]; uint from[2048]; uint to[2048]; };
     void main() {
@@ -74,6 +75,37 @@ TEST_P(Quirks, ALongArrayIsCopiedWhole) {
     })");
   const std::vector<u32> all = results(shader, 3 + 2 * 2048);
   EXPECT_THAT(std::vector(all.begin(), all.begin() + 3), ElementsAre(1, 3001, 6142));
+}
+
+TEST_P(Quirks, OurOwnWideDivisionIsExact) {
+  if (!device().has(Feature::int64)) GTEST_SKIP() << "needs 64-bit integers";
+  const ScopedVariable forced("CROSSKERN_QUIRKS", "+hanging_divisions");
+  const Device own = open_device({.backend = GetParam()});
+  const Shader shader = glsl(R"(
+    #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+    layout(local_size_x = 64) in;
+    buffer Pairs { uint64_t pairs[]; };
+    void main() {
+      uint i = 2u * gl_GlobalInvocationID.x;
+      uint64_t x = pairs[i], y = pairs[i + 1u];
+      pairs[i] = x / y;
+      pairs[i + 1u] = x % y;
+    })");
+  // Each pair of lengths comes many times, also with a remainder that is the least or the largest.
+  std::mt19937_64 random(1);
+  std::vector<std::uint64_t> pairs;
+  std::vector<std::uint64_t> expected;
+  for (unsigned i = 0; i < 64 * 64 * 24; ++i) {
+    const std::uint64_t y = std::max<std::uint64_t>(random() >> (i % 64), 1);
+    std::uint64_t x = random() >> (i / 64 % 64);
+    if (i % 3 != 0) x -= x % y + i % 3 - 1;
+    pairs.insert(pairs.end(), {x, y});
+    expected.insert(expected.end(), {x / y, x % y});
+  }
+  const Buffer<std::uint64_t> buffer = own.buffer<std::uint64_t>(pairs.size());
+  buffer.write(pairs);
+  own.run(own.kernel(shader), Groups{64 * 24}, Arguments().bind("Pairs", buffer));
+  EXPECT_TRUE(buffer.read() == expected);
 }
 
 // A GPU keeps such an index inside its own memory, and may answer with anything there.
@@ -157,10 +189,10 @@ std::set<std::string> quirks_of(Backend backend, const std::string& name,
 
 TEST(QuirkTable, KnowsDriversByTheirVersions) {
   const ScopedVariable none("CROSSKERN_QUIRKS", "");
-  EXPECT_THAT(
-      quirks_of(Backend::vulkan, "NVIDIA H100", "NVIDIA 580.1"),
-      ElementsAre("divided_fields", "failing_signs", "partial_matrix_stores", "picked_components",
-                  "small_extremes", "unconverted_texels", "unwrapped_negations"));
+  EXPECT_THAT(quirks_of(Backend::vulkan, "NVIDIA H100", "NVIDIA 580.1"),
+              ElementsAre("divided_fields", "failing_signs", "hanging_divisions",
+                          "partial_matrix_stores", "picked_components", "small_extremes",
+                          "unconverted_texels", "unrounded_halves", "unwrapped_negations"));
   EXPECT_TRUE(quirks_of(Backend::gl, "llvmpipe (LLVM 15)", "Mesa 22.3.6").contains("loop_cap"));
   EXPECT_FALSE(quirks_of(Backend::gl, "llvmpipe (LLVM 23)", "Mesa 26.2.3").contains("loop_cap"));
   EXPECT_FALSE(quirks_of(Backend::gl, "AMD Radeon", "Mesa 22.3.6").contains("loop_cap"));

@@ -30,20 +30,28 @@ class SwiftShader(CliTest):
             "--backend",
             "vulkan",
             "--allow-unsupported",
-            "--known-failures",
-            ROOT / "conformance/known_failures.toml",
             env={"VK_ICD_FILENAMES": str(DRIVER), "VK_DRIVER_FILES": str(DRIVER)},
         )
         self.assertIn("SwiftShader", report["devices"][0]["device"])
         cells = [row["backends"][0] for row in report["cases"]]
         self.assertGreater(sum(cell["status"] == "pass" for cell in cells), 150)
         for cell in cells:
-            if cell["status"] != "pass" and "known_failure" not in cell:
-                self.assertRegex(cell["message"], f"needs ({'|'.join(LACKS)}) ")
+            if cell["status"] != "pass":
+                self.assertRegex(cell["message"], f"needs ({'|'.join(LACKS)}) |filter a cube")
 
     def on_it(self, *arguments, status="pass"):
         drivers = {"VK_ICD_FILENAMES": str(DRIVER), "VK_DRIVER_FILES": str(DRIVER)}
         return self.call(*arguments, "--backend", "vulkan", env=drivers, status=status)
+
+    def test_its_faults_are_refused_or_known(self):
+        folder = ROOT / "conformance"
+        edges = (folder / "suite/cases/images/cube_edges.toml").read_text()
+        gathers = edges.replace('"linear"', '"nearest"').replace("0.0).r", "0).r")
+        for text, part in ((edges, "filter"), (gathers.replace("Lod", "Gather"), "gather from")):
+            done = self.on_it("run", self.write("a.toml", text), status="unsupported")
+            self.assertIn(f"cannot {part} a cube", done.stdout)
+        known = ("--known-failures", folder / "known_failures.toml")
+        self.on_it("run", folder / "driver_faults/offset_between_levels.toml", *known)
 
     def test_a_dot_product_does_not_hide_that_bytes_are_needed(self):
         extensions = "".join(

@@ -40,6 +40,7 @@ const std::map<std::string, Feature> optional_cases{
     {"compilers/vote_on_a_computed_float.toml", Feature::subgroup_vote},
     {"compilers/wide_constant_shifted.toml", Feature::int64},
     {"compilers/wide_counter.toml", Feature::int64},
+    {"compilers/wide_division_in_a_helper.toml", Feature::int64},
     {"compilers/wide_element_shifted.toml", Feature::int64},
     {"compilers/widened_operands.toml", Feature::float16},
     {"images/nonuniform_texel_buffers.toml", Feature::nonuniform_indexing},
@@ -54,6 +55,8 @@ const std::map<std::string, Feature> optional_cases{
     {"types/float16.toml", Feature::float16},
     {"types/float64.toml", Feature::float64},
     {"types/int64.toml", Feature::int64},
+    {"types/int64_division.toml", Feature::int64},
+    {"types/int64_from_floats.toml", Feature::int64},
     {"types/narrow_component.toml", Feature::int8},
     {"types/small_integers_wrap.toml", Feature::int8}};
 

@@ -10,6 +10,7 @@ void hide_divided_fields(Module& module) {
       [&](const Instruction& in) { has_fields = has_fields || in.op == spv::OpBitFieldSExtract; });
   const auto wanted = [&](const Instruction& in) {
     return has_fields && (in.op == spv::OpUDiv || in.op == spv::OpUMod) &&
+           module.scalar_type(in.type).op == spv::OpTypeInt &&
            module.scalar_type(in.type)[0] == 32 &&
            module.find(in[1]) == nullptr;  // A division by a constant becomes other operations.
   };

@@ -73,6 +73,11 @@ void subtract_from_zero(Module& module);
 /// In a module that extracts signed fields, no compiler can see where the operands of an unsigned
 /// division by a variable come from.
 void hide_divided_fields(Module& module);
+/// A 64-bit division or unsigned remainder by a variable becomes code without loops or branches.
+/// Signed remainders must have been expanded.
+void expand_wide_divisions(Module& module);
+/// No compiler can see where a word of packHalf2x16 comes from, if it may be unpacked again.
+void hide_packed_halves(Module& module);
 /// A vector of floats becomes one of doubles component by component.
 void widen_floats_one_by_one(Module& module);
 /// Blocks hold the column-major transpose of each row-major matrix. No pointer into a block may

@@ -7,6 +7,7 @@
 #include "frontend/shader_state.hpp"
 #include "frontend/waivers.hpp"
 #include "program/requirements.hpp"
+#include "record/cube_edges.hpp"
 #include "record/overlaps.hpp"
 #include "spirv/newer.hpp"
 #include "spirv/passes/passes.hpp"
@@ -67,6 +68,9 @@ std::vector<spirv::Pass> common_passes(std::array<std::uint32_t, 3> group_size,
        has_quirk(traits.info, Quirk::unwrapped_negations)},
       {"resize_exponents", resize_exponents, needs_32_bits},
       {"resize_shift_counts", resize_shift_counts, needs_32_bits},
+      // Its loops must be there when those of Quirk::loop_cap are counted.
+      {"copy_long_arrays_in_loops", copy_long_arrays_in_loops,
+       has_quirk(traits.info, Quirk::unrolled_copies)},
   };
 }
 
@@ -217,8 +221,10 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
         is_last_stop && has_quirk(traits.info, backend::Quirk::divided_fields)},
        {"move_vector_increments", spirv::move_vector_increments,
         has_quirk(traits.info, backend::Quirk::repeated_increments)},
-       {"copy_long_arrays_in_loops", spirv::copy_long_arrays_in_loops,
-        has_quirk(traits.info, backend::Quirk::unrolled_copies)},
+       {"expand_wide_divisions", spirv::expand_wide_divisions,
+        has_quirk(traits.info, backend::Quirk::hanging_divisions)},
+       {"hide_packed_halves", spirv::hide_packed_halves,
+        has_quirk(traits.info, backend::Quirk::unrounded_halves)},
        {"declare_aliases", [&](Module& m) { declare_aliases(m, aliases); }},
        {"size_resource_arrays", [&](Module& m) { size_resource_arrays(m, lengths); }},
        {"size_address_search", [&](Module& m) { size_address_search(m, search_, reached); },
@@ -263,6 +269,7 @@ void Program::compile() {
 }
 
 backend::Kernel* Program::variant(std::span<const Bound> bindings) {
+  refuse_crossed_cube_edges(module_, reflection_, bindings, driver_->device->traits().info);
   Choices choices;
   for (const Bound& bound : bindings) {
     const auto open = defaults_.find(bound.resource);
