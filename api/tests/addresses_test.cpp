@@ -23,7 +23,7 @@ struct Add {
 class Addresses : public ApiTest {
  protected:
   static Buffer<u32> word(u32 value, const Device& on = device()) {
-    return on.buffer(std::vector{value});
+    return on.buffer<u32>({value});
   }
 
   static Device checked(const Checks& checks) {
@@ -65,7 +65,7 @@ TEST_P(Addresses, RecordedWorkKeepsItsBuffersAndALaterUseDangles) {
 TEST_P(Addresses, AListReachesBuffersThatAreNewerThanIt) {
   const Buffer<u32> first = word(1);
   const Buffer<u32> sum = word(0);
-  const auto table = device().buffer(std::vector{first.address(), first.address()});
+  const auto table = device().buffer<std::uint64_t>(std::vector{first.address(), first.address()});
   Commands commands = device().commands();
   commands.dispatch(device().kernel(glsl(gather)), Groups{1},
                     Arguments().bind("Table", table).bind("Out", sum));
@@ -117,7 +117,7 @@ TEST_P(Addresses, ChecksNameTheLineOfAStrayAccess) {
     // The second is 4 GiB on, and so at the start again for whoever counts in 32 bits.
     for (const u32 index : {1U, 1U << 30U})
       EXPECT_THAT(outcome(add, at(index)), refused(Errc::check_failed, "test.comp:4", "write"));
-    const auto table = own.buffer(std::vector{a.address(), word(3, own).address()});
+    const auto table = own.buffer<std::uint64_t>(std::vector{a.address(), word(3, own).address()});
     EXPECT_THAT(outcome(gather, Arguments().bind("Table", table).bind("Out", b)),
                 refused(Errc::check_failed, "test.comp:5", "read"));
   }
@@ -136,7 +136,7 @@ TEST_P(Addresses, TooManyBuffersAreRefusedByTheirCause) {
   std::vector<Buffer<u32>> parts;
   std::vector<std::uint64_t> table;
   for (u32 i = 0; i < 40; ++i) table.push_back(parts.emplace_back(word(i)).address());
-  const Arguments arguments = Arguments().bind("Table", device().buffer(table));
+  const Arguments arguments = Arguments().bind("Table", device().buffer<std::uint64_t>(table));
   if (limit > 44) {
     EXPECT_THAT(results(glsl(gather), 1, arguments), ElementsAre(780));
   } else {

@@ -37,7 +37,7 @@ CROSSKERN_TEST_ON_EVERY_BACKEND(Judged);
 
 // What the host's own floats give in any order, fused or not, must lie in the range.
 TEST(Ranges, HoldEveryOrderOfASum) {
-  const auto rules = reference::Rules::of_width(32);
+  const auto rules = reference::Rules::of(reference::f32);
   std::mt19937 random(1);
   std::uniform_real_distribution<float> sizes(-8, 8);
   for (int round = 0; round < 2000; ++round) {
@@ -65,7 +65,7 @@ TEST(Ranges, HoldEveryOrderOfASum) {
 
 // Vulkan lets a device multiply the two small factors first, and in halves that gives 0.
 TEST(Ranges, HoldAProductThatUnderflowsInAnotherOrder) {
-  auto rules = reference::Rules::of_width(16);
+  auto rules = reference::Rules::of(reference::f16);
   const auto product = [&](double small) {
     const auto scaled = [&](double x) {
       return reference::Real((reference::Real(x, rules) * small).cell(), rules);

@@ -122,7 +122,8 @@ void Dispatch::require_separate_views() const {
       const VkImageSubresourceRange& a = offer_.descriptors[i].view.range;
       const VkImageSubresourceRange& b = offer_.descriptors[j].view.range;
       if (is_storage(j) && offer_.descriptors[i].memory == offer_.descriptors[j].memory &&
-          a.baseMipLevel == b.baseMipLevel && std::memcmp(&a, &b, sizeof a) != 0 &&
+          a.aspectMask == b.aspectMask && a.baseMipLevel == b.baseMipLevel &&
+          std::memcmp(&a, &b, sizeof a) != 0 &&
           std::max(a.baseArrayLayer, b.baseArrayLayer) <
               std::min(a.baseArrayLayer + a.layerCount, b.baseArrayLayer + b.layerCount)) {
         fail(Errc::unsupported,

@@ -16,6 +16,7 @@ void merge_equal_types(Module& module) {
   std::map<std::pair<spv::Op, Words>, Id> first;
   std::set<Id> repeated;
   for (const Instruction& each : module.globals()) {
+    if (each.op == spv::OpTypeForwardPointer) continue;
     Instruction& global = module.edit(each.result);
     redirect(global);
     if (global.op != spv::OpTypeInt && global.op != spv::OpTypeFloat &&

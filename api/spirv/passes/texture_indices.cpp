@@ -90,14 +90,20 @@ class Speller {
 };
 
 void spell_out(Module& module, bool only_sizes) {
-  Speller speller(module);
+  std::optional<Speller> speller(module);
   const auto wanted = [&](const Instruction& in) {
     const bool measures = in.op == spv::OpArrayLength || in.op == spv::OpImageQuerySize ||
                           in.op == spv::OpImageQuerySizeLod;
-    return (measures || !only_sizes) && speller.uses_variable_index(in);
+    return (measures || !only_sizes) && speller->uses_variable_index(in);
   };
+  bool is_needed = false;
+  module.for_each_instruction([&](const Instruction& in) { is_needed = is_needed || wanted(in); });
+  if (!is_needed) return;
+  sink_pointers_and_images(module);  // No new branch may come between a sampled image and its use.
+  module.renew_ids();
+  speller.emplace(module);
   Builder::replace_each(module, wanted,
-                        [&](Builder& b, const Instruction& in) { speller.replace(b, in); });
+                        [&](Builder& b, const Instruction& in) { speller->replace(b, in); });
 }
 
 }  // namespace

@@ -141,7 +141,8 @@ void Program::find_open_choices() {
   for (std::size_t i = 0; i < resources_.size(); ++i) {
     const Resource& each = resource(i);
     const auto restricted = [&](spirv::Id variable) { return is_restricted(module_, variable); };
-    const bool may_alias = (each.kind == ResourceKind::storage_buffer || is_storage_image(each)) &&
+    const bool may_alias = each.used &&
+                           (each.kind == ResourceKind::storage_buffer || is_storage_image(each)) &&
                            !std::ranges::all_of(variables_[i], restricted);
     aliasing_.push_back(may_alias ? each.access : Access::none);
     if (!each.used) continue;
