@@ -46,7 +46,8 @@ void emit_sums() {
         vec4 values[2];
         [[unroll]] for (uint i = 0; i < 8; ++i) {
           uint slot = 8 * octet + i;
-          values[i / 4][i % 4] = sums[strip * ACROSS + slot / SUM_RUN][run * SUM_RUN + slot % SUM_RUN];
+          values[i / 4][i % 4] =
+              sums[strip * ACROSS + slot / SUM_RUN][run * SUM_RUN + slot % SUM_RUN];
         }
         emit_octet(target_at(row * PART_M + line, first_quad(octet)), octet, values);
       }

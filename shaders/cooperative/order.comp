@@ -1,7 +1,7 @@
 #version 450
-// Asks the driver how it spreads a B matrix and a matrix of sums over the lanes of a subgroup, which
-// Vulkan leaves open: it loads ones whose elements are their own row-major indices. It also finds
-// whether f16's subnormals survive a conversion and a product, which scaling.glsl relies on.
+// Asks the driver how it spreads a B matrix and a matrix of sums over the lanes of a subgroup,
+// which Vulkan leaves open: it loads ones whose elements are their own row-major indices. It also
+// finds whether f16's subnormals survive a conversion and a product, which scaling.glsl relies on.
 
 #include "cooperative/matrices.glsl"
 

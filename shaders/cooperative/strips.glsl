@@ -67,8 +67,8 @@ vec4 strip_sum(uint pass) {
   return sum;
 }
 
-// NVIDIA's compiler may leave the loop over the strips rolled, whatever it is told. A variable index
-// would then keep the sums in memory for the whole walk, which is ten times slower.
+// NVIDIA's compiler may leave the loop over the strips rolled, whatever it is told. A variable
+// index would then keep the sums in memory for the whole walk, which is ten times slower.
 void store_strip(uint strip) {
   [[unroll]] for (uint i = 0; i < sums.length(); ++i) {
     uint place = gl_SubgroupID * STRIP_SIZE + i % ACROSS * (MATRIX_N / 4 * QUAD_CELLS);
