@@ -1,5 +1,7 @@
 #include "gatherer.hpp"
 
+#include <cstdlib>
+
 namespace crosskern::vulkan {
 
 using backend::Ticket;
@@ -7,6 +9,26 @@ using backend::Ticket;
 // A loop of calls fills a group in less than that time, and so does not contend with the thread.
 constexpr Ticket largest_group = 32;
 constexpr std::chrono::microseconds longest_delay(200);
+
+namespace {
+
+std::atomic<bool> exiting = false;
+std::atomic<int> threads_in_driver = 0;
+
+// exit() tears down drivers and layers while a device may be open, so our threads must stay out of
+// them. The wait is bounded, since a driver may be stuck, and a child of fork() lacks the threads.
+void stop_threads() {
+  exiting = true;
+  for (int ms = 0; ms < 1000 && threads_in_driver > 0; ++ms)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+}  // namespace
+
+// Handlers run in reverse, so each device adds one after those of its own driver and layers.
+Gatherer::Gatherer(const Context& vk, Send send) : vk_(vk), send_(std::move(send)) {
+  std::atexit(stop_threads);
+}
 
 Gatherer::~Gatherer() {
   if (!thread_.joinable()) return;
@@ -64,7 +86,7 @@ void Gatherer::close() try {
 
 void Gatherer::close_late_groups() {
   std::unique_lock lock(pool_.mutex);
-  while (!stopping_ && !failure_) {
+  while (!stopping_ && !failure_ && !exiting) {
     if (first_unsent_ == none) {
       opened_.wait(lock);
     } else if (const Clock::time_point due = due_; Clock::now() < due) {
@@ -72,7 +94,9 @@ void Gatherer::close_late_groups() {
       std::this_thread::sleep_until(due);
       lock.lock();
     } else {
-      close();
+      ++threads_in_driver;
+      if (!exiting) close();
+      --threads_in_driver;
     }
   }
 }

@@ -21,7 +21,7 @@ class Gatherer {
   static constexpr std::uint32_t uses =
       backend::use_all & ~(backend::use_indirect | backend::use_transfer);
 
-  Gatherer(const Context& vk, Send send) : vk_(vk), send_(std::move(send)) {}
+  Gatherer(const Context& vk, Send send);
   Gatherer(const Gatherer&) = delete;
   Gatherer& operator=(const Gatherer&) = delete;
   ~Gatherer();

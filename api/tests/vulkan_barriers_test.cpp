@@ -73,6 +73,25 @@ TEST_F(Gathering, SendsUnaskedAndHasFullBarriersAroundShortOnes) {
                     ::testing::MatchesRegex("(full fill ((short fill ){1,31}full )?send )+")));
 }
 
+TEST_F(Gathering, SendsOnlyWhenAskedOnceTheProcessIsExiting) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  static std::function<void()> teardown;  // Stands for the driver's.
+  const auto exit_with_open_device = [&] {
+    std::atexit([] { teardown(); });
+    std::atomic<int> sent = 0;
+    vulkan::Gatherer gatherer(vk, [&](auto...) { ++sent; });
+    teardown = [&] {
+      gatherer.add(batch, false, 1, 0);
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      const int unasked = sent;
+      gatherer.flush(1);
+      std::_Exit(unasked == 0 && sent == 1 ? 0 : 1);
+    };
+    std::exit(2);
+  };
+  EXPECT_EXIT(exit_with_open_device(), ::testing::ExitedWithCode(0), "");
+}
+
 TEST_F(Gathering, LosesTheDeviceIfItCannotSend) {
   vulkan::Gatherer gatherer(vk, [](auto...) { throw Error(Errc::out_of_memory, "no room"); });
   gatherer.add(batch, false, 5, 0);
