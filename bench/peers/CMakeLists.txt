@@ -16,5 +16,4 @@ if(CROSSKERN_BUILD_TESTS AND Python3_FOUND)
   add_test(NAME peers COMMAND "${PROJECT_SOURCE_DIR}/scripts/software-gpu" "${Python3_EXECUTABLE}" -B
            "${CMAKE_CURRENT_SOURCE_DIR}/measure.py" $<TARGET_FILE:crosskern-peers>
            "${CMAKE_CURRENT_BINARY_DIR}/ratios" --small --only "^(luminance|ssdo|replay|roundtrip)")
-  set_tests_properties(peers PROPERTIES ENVIRONMENT "CROSSKERN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
 endif()

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -131,14 +132,20 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def start_server(program: str, cache: Path) -> "subprocess.Popen[str]":
+    """It gets an empty cache, since stored plans would be used even without --tune."""
+    environment = {**os.environ, "CROSSKERN_CACHE_DIR": str(cache)}
+    pipe = subprocess.PIPE
+    return subprocess.Popen([program], stdin=pipe, stdout=pipe, text=True, env=environment)
+
+
 def main() -> int:
     arguments = parse_arguments()
     arguments.out_dir.mkdir(parents=True, exist_ok=True)
     run = Run()
-    pipe = subprocess.PIPE
     with (
         tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen([arguments.server], stdin=pipe, stdout=pipe, text=True) as process,
+        start_server(arguments.server, Path(folder) / "cache") as process,
     ):
         ours = Ours(process, tune=arguments.tune, small=arguments.small)
         versions = describe_devices(ours)
