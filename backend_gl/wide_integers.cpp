@@ -1,8 +1,6 @@
 #include "wide_integers.hpp"
 
-#include <spirv/unified1/GLSL.std.450.h>
-
-#include "spirv/math.hpp"
+#include "spirv/passes/wide_words.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -48,19 +46,10 @@ void convert_floats_by_words(Module& module) {
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);
-    const Id wide = module.intern(spv::OpTypeInt, 0, {64, 0});
     const auto convert = [&](Id x) {
-      const auto times = [&](Id value, double factor) {
-        return m.op(spv::OpFMul, value, m.real(m.type(x), factor));
-      };
-      const auto word = [&](Id of) { return b.op(spv::OpConvertFToU, module.uint_type(), {of}); };
-      // Each step is exact, since it only scales by a power of two or drops digits.
-      const Id size = m.glsl(GLSLstd450FAbs, {x});
-      const Id upper = m.glsl(GLSLstd450Trunc, {times(size, 0x1p-32)});
-      const Id lower = m.op(spv::OpFSub, size, times(upper, 0x1p32));
-      const Id whole = b.cast(wide, m.compose({word(lower), word(upper)}));
+      const Id whole = truncate_by_words(m, m.glsl(GLSLstd450FAbs, {x}));
       if (in.op == spv::OpConvertFToU) return whole;
-      const Id negated = m.op(spv::OpISub, module.splat(wide, 0), whole);
+      const Id negated = m.op(spv::OpISub, module.splat(m.type(whole), 0), whole);
       return m.select(m.test(spv::OpFOrdLessThan, x, m.real(m.type(x), 0)), negated, whole);
     };
     m.replace(in,

@@ -34,6 +34,7 @@ int mesa_version(const DeviceInfo& info) {
 bool is_old_llvmpipe(const DeviceInfo& info) {
   return is_llvmpipe(info) && mesa_version(info) < 26;
 }
+bool is_new_llvmpipe(const DeviceInfo& info) { return is_llvmpipe(info) && !is_old_llvmpipe(info); }
 bool is_new_mesa_vulkan(const DeviceInfo& info) { return !is_gl(info) && mesa_version(info) > 22; }
 bool is_old_lavapipe(const DeviceInfo& info) { return !is_gl(info) && is_old_llvmpipe(info); }
 bool is_new_lavapipe(const DeviceInfo& info) {
@@ -192,6 +193,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::empty_cube_edges, is_swiftshader,
      "In a compute shader, it filters and gathers zeros in place of the next face's texels.",
      "images/cube_edges", "refuse_crossed_cube_edges"},
+    {Quirk::negative_top_bits, is_new_llvmpipe,
+     "findMSB of a negative integer that came from a float is that of its magnitude.",
+     "compilers/top_bit_of_a_converted_float", "find_top_bits_unsigned"},
 });
 
 }  // namespace

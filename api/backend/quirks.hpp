@@ -51,6 +51,7 @@ enum class Quirk : std::uint8_t {
   hanging_divisions,
   unrounded_halves,
   empty_cube_edges,
+  negative_top_bits,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -98,6 +99,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::hanging_divisions: return "hanging_divisions";
     case Quirk::unrounded_halves: return "unrounded_halves";
     case Quirk::empty_cube_edges: return "empty_cube_edges";
+    case Quirk::negative_top_bits: return "negative_top_bits";
   }
   return "unknown";
 }

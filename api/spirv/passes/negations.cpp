@@ -8,22 +8,32 @@
 namespace crosskern::spirv {
 namespace {
 
-bool is_zero(const Module& module, Id id) {
-  const Instruction* constant = module.find(id);
-  if (constant == nullptr) return false;
-  if (constant->op != spv::OpConstantComposite)
-    return constant->op == spv::OpConstantNull || module.integer(id) == 0;
-  return std::ranges::all_of(constant->operands, [&](Id part) { return is_zero(module, part); });
+// The constant zeros, and the vectors that code makes of them, as glslang does for `0 - vector`.
+std::set<Id> find_zeros(const Module& module) {
+  std::set<Id> zeros;
+  const auto look_at = [&](const Instruction& in) {
+    const bool is_composite =
+        in.op == spv::OpConstantComposite || in.op == spv::OpCompositeConstruct;
+    const auto is_zero = [&](Id part) { return zeros.contains(part); };
+    if (in.op == spv::OpConstantNull ||
+        (in.op == spv::OpConstant && module.integer(in.result) == 0) ||
+        (is_composite && std::ranges::all_of(in.operands, is_zero)))
+      zeros.insert(in.result);
+  };
+  std::ranges::for_each(module.globals(), look_at);
+  module.for_each_instruction(look_at);
+  return zeros;
 }
 
 }  // namespace
 
 void subtract_from_zero(Module& module) {
+  const std::set<Id> zeros = find_zeros(module);
   const auto wanted = [&](const Instruction& in) {
     if (in.op != spv::OpSNegate && in.op != spv::OpISub) return false;
     const Instruction& number = module.scalar_type(in.type);
     return number.op == spv::OpTypeInt &&
-           (in.op == spv::OpSNegate || (number[0] < 32 && is_zero(module, in[0])));
+           (in.op == spv::OpSNegate || (number[0] < 32 && zeros.contains(in[0])));
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const std::uint32_t width = module.scalar_type(in.type)[0];

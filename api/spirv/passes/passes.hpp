@@ -53,6 +53,9 @@ void fold_asinh(Module& module);
 void expand_asin(Module& module);
 /// sign() becomes selections for floats, and a clamp for integers.
 void spell_out_signs(Module& module);
+/// findMSB of a signed integer becomes that of an unsigned one, which is inverted if it is
+/// negative.
+void find_top_bits_unsigned(Module& module);
 /// A component that a variable picks from a vector becomes a choice among them, if it is a bool.
 void select_indexed_bools(Module& module);
 /// So does any other, in a module that has 64-bit integers.

@@ -1,26 +1,23 @@
 // Symptom: a shader that divides 64-bit integers by a variable hangs, in the compiler or when it
 // runs.
-#include "spirv/math.hpp"
 #include "spirv/passes/passes.hpp"
+#include "spirv/passes/wide_words.hpp"
 
 namespace crosskern::spirv {
 namespace {
 
 // Each step estimates the quotient of what is left in floats, and takes that many divisors away.
-// The roundings of a step come to less than 2^-20, so with that margin the estimate is never too
-// large, and misses by less than 1 plus 2^-19 of itself. Four steps thus leave less than two
-// divisors.
+// The roundings of a step come to less than 2^-19, so with that margin the estimate is never too
+// large, and misses by less than 1 plus 2^-18 of itself. Four steps thus leave less than two
+// divisors. The drivers that need this have faults in their own 64-bit conversions too.
 Id divide(Math& m, Id dividend, Id divisor) {
   constexpr int steps = 4;
-  const Id wide = m.type(dividend);
-  const Id real = m.reals_like(wide, 32);
-  const auto as_real = [&](Id value) { return m.b.op(spv::OpConvertUToF, real, {value}); };
-  const Id reciprocal = m.op(spv::OpFDiv, m.real(real, 1 - 0x1p-20), as_real(divisor));
-  Id quotient = m.module.splat(wide, 0);
+  const Id size = estimate_by_words(m, divisor);
+  const Id reciprocal = m.op(spv::OpFDiv, m.real(m.type(size), 1 - 0x1p-19), size);
+  Id quotient = m.module.splat(m.type(dividend), 0);
   Id rest = dividend;
   for (int step = 0; step < steps; ++step) {
-    const Id more =
-        m.b.op(spv::OpConvertFToU, wide, {m.op(spv::OpFMul, as_real(rest), reciprocal)});
+    const Id more = truncate_by_words(m, m.op(spv::OpFMul, estimate_by_words(m, rest), reciprocal));
     quotient = m.op(spv::OpIAdd, quotient, more);
     rest = m.op(spv::OpISub, rest, m.op(spv::OpIMul, more, divisor));
   }

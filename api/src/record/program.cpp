@@ -215,6 +215,8 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
         has_quirk(traits.info, backend::Quirk::small_extremes)},
        {"select_components_near_wide_integers", spirv::select_components_near_wide_integers,
         has_quirk(traits.info, backend::Quirk::picked_components)},
+       {"find_top_bits_unsigned", spirv::find_top_bits_unsigned,
+        has_quirk(traits.info, backend::Quirk::negative_top_bits)},
        {"expand_asin", spirv::expand_asin, has_quirk(traits.info, backend::Quirk::rough_asin)},
        {"pass_floats_as_bits", spirv::pass_floats_as_bits,
         is_last_stop && has_quirk(traits.info, backend::Quirk::untyped_lanes)},
