@@ -34,4 +34,8 @@ void isolate_barriers(spirv::Module& module) {
   });
 }
 
+void isolate_atomics(spirv::Module& module) {
+  isolate(module, [](const spirv::Instruction& in) { return spirv::is_atomic(in.op); });
+}
+
 }  // namespace crosskern::gl

@@ -12,4 +12,7 @@ void order_aliased_accesses(spirv::Module& module);
 /// Mesa moves a read past a barrier in the same way, so each barrier gets a block of its own too.
 void isolate_barriers(spirv::Module& module);
 
+/// Within a block, it can overlook that an atomic reads what was stored. Each gets its own as well.
+void isolate_atomics(spirv::Module& module);
+
 }  // namespace crosskern::gl

@@ -1,6 +1,8 @@
 #include "operands.hpp"
 
-#include "spirv/builder.hpp"
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include "spirv/math.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -148,6 +150,35 @@ void keep_measured_blocks(Module& module) {
         },
         extra);
     b.define(in.result, spv::OpIAdd, in.type, {length, extra});
+  });
+}
+
+void keep_scaled_zeros(Module& module) {
+  const Id glsl = module.import_of("GLSL.std.450");
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpExtInst && in[0] == glsl && in[1] == GLSLstd450Ldexp &&
+           module.scalar_type(in.type)[0] == 64;
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    spirv::Math m(module, b);
+    const Id is_zero = m.test(spv::OpFOrdEqual, in[2], m.real(in.type, 0));
+    m.replace(in, m.select(is_zero, in[2], b.op(in.op, in.type, in.operands)));
+  });
+}
+
+void skip_indexed_splats(Module& module) {
+  std::map<Id, Id> repeated;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (in.op == spv::OpCompositeConstruct && !in.operands.empty() &&
+        in.operands == Words(in.operands.size(), in[0]))
+      repeated[in.result] = in[0];
+  });
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpVectorExtractDynamic && repeated.contains(in[0]) &&
+           module.type_of(repeated.at(in[0])) == in.type;
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    b.define(in.result, spv::OpCopyObject, in.type, {repeated.at(in[0])});
   });
 }
 

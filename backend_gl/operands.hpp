@@ -23,4 +23,10 @@ void keep_measured_blocks(spirv::Module& module);
 /// subgroup's size. Those bits are cleared first.
 void mask_ballots(spirv::Module& module);
 
+/// ldexp of a double that is zero gives that zero, whatever the driver makes of its exponent.
+void keep_scaled_zeros(spirv::Module& module);
+
+/// Any component of a vector that repeats one number is that number.
+void skip_indexed_splats(spirv::Module& module);
+
 }  // namespace crosskern::gl

@@ -46,6 +46,7 @@ bool binds_textures_to_units(const DeviceInfo& info) {
 }
 
 bool is_old_mesa_gl(const DeviceInfo& info) { return is_mesa_gl(info) && mesa_version(info) < 26; }
+bool is_new_mesa_gl(const DeviceInfo& info) { return is_mesa_gl(info) && mesa_version(info) > 22; }
 
 bool measures_one_resource(const DeviceInfo& info) {
   return is_new_lavapipe(info) || is_swiftshader(info);
@@ -196,6 +197,16 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::negative_top_bits, is_new_llvmpipe,
      "findMSB of a negative integer that came from a float is that of its magnitude.",
      "compilers/top_bit_of_a_converted_float", "find_top_bits_unsigned"},
+    {Quirk::first_lanes_level, is_old_llvmpipe,
+     "textureSize gives every lane the size of the level that the first asks for.",
+     "compilers/size_of_a_variable_level", "derive_level_sizes"},
+    {Quirk::stores_before_atomics, is_old_mesa_gl,
+     "It drops a store that another replaces, although an atomic reads it in between.",
+     "compilers/store_before_an_atomic", "isolate_atomics"},
+    {Quirk::scaled_zeros, is_old_mesa_gl, "ldexp of a double that is zero is not zero.",
+     "compilers/double_zero_scaled", "keep_scaled_zeros"},
+    {Quirk::indexed_splats, is_new_mesa_gl, "Its compiler crashes on ivec3(x)[i].",
+     "compilers/component_of_a_splat", "skip_indexed_splats"},
 });
 
 }  // namespace

@@ -52,6 +52,10 @@ enum class Quirk : std::uint8_t {
   unrounded_halves,
   empty_cube_edges,
   negative_top_bits,
+  first_lanes_level,
+  stores_before_atomics,
+  scaled_zeros,
+  indexed_splats,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -100,6 +104,10 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::unrounded_halves: return "unrounded_halves";
     case Quirk::empty_cube_edges: return "empty_cube_edges";
     case Quirk::negative_top_bits: return "negative_top_bits";
+    case Quirk::first_lanes_level: return "first_lanes_level";
+    case Quirk::stores_before_atomics: return "stores_before_atomics";
+    case Quirk::scaled_zeros: return "scaled_zeros";
+    case Quirk::indexed_splats: return "indexed_splats";
   }
   return "unknown";
 }

@@ -26,6 +26,7 @@ const std::map<std::string, Feature> optional_cases{
     {"compilers/component_picked_by_a_wide_integer.toml", Feature::int64},
     {"compilers/double_matrix_in_std140.toml", Feature::float64},
     {"compilers/double_stored_by_a_variable_index.toml", Feature::float64},
+    {"compilers/double_zero_scaled.toml", Feature::float64},
     {"compilers/float_atomic_in_helper.toml", Feature::float_atomics},
     {"compilers/least_integer_negated.toml", Feature::int16},
     {"compilers/maximum_of_a_cut_component.toml", Feature::int16},

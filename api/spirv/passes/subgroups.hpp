@@ -18,4 +18,7 @@ bool compute_subgroup_inputs(Module& module, std::uint32_t subgroup_size);
 /// Where lanes may ask for the sizes of different buffers or images, each is picked by a constant.
 void spell_out_measured_resources(Module& module);
 
+/// The size of a level that a variable picks is worked out from that of level 0.
+void derive_level_sizes(Module& module);
+
 }  // namespace crosskern::spirv

@@ -239,6 +239,8 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
         has_quirk(traits.info, backend::Quirk::mixed_texture_indices)},
        {"spell_out_measured_resources", spirv::spell_out_measured_resources,
         has_quirk(traits.info, backend::Quirk::first_lanes_length)},
+       {"derive_level_sizes", spirv::derive_level_sizes,
+        has_quirk(traits.info, backend::Quirk::first_lanes_level)},
        {"replace_subgroup_barriers", spirv::replace_subgroup_barriers,
         has_quirk(traits.info, backend::Quirk::wide_subgroup_barriers)},
        {"compute_subgroup_inputs",

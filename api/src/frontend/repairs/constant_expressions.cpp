@@ -131,6 +131,11 @@ class Hoister {
   }
 
   Id select(Id condition, Id yes, Id no) {
+    // Before SPIR-V 1.4, vectors are chosen by as many bools.
+    if (const Instruction type = module_[module_.type_of(yes)]; type.op == spv::OpTypeVector) {
+      const Id flags = module_.shaped_like(type.result, module_.bool_type());
+      condition = module_.add(spv::OpSpecConstantComposite, flags, Words(type[1], condition));
+    }
     return constant_op(module_, spv::OpSelect, module_.type_of(yes), {condition, yes, no});
   }
 
