@@ -117,10 +117,41 @@ TEST_P(Addresses, ChecksNameTheLineOfAStrayAccess) {
     // The second is 4 GiB on, and so at the start again for whoever counts in 32 bits.
     for (const u32 index : {1U, 1U << 30U})
       EXPECT_THAT(outcome(add, at(index)), refused(Errc::check_failed, "test.comp:4", "write"));
+    EXPECT_THAT(outcome(add, at(0).set("from", a.address() + 1)),
+                refused(Errc::check_failed, "test.comp:4", "read"));
     const auto table = own.buffer<std::uint64_t>(std::vector{a.address(), word(3, own).address()});
     EXPECT_THAT(outcome(gather, Arguments().bind("Table", table).bind("Out", b)),
                 refused(Errc::check_failed, "test.comp:5", "read"));
   }
+}
+
+TEST_P(Addresses, OneThatIsPutTogetherReachesItsBuffer) {
+  const Shader shader = glsl("#extension GL_EXT_buffer_reference_uvec2 : require\n" + head + R"(
+    layout(push_constant) uniform P { Words whole; uint high; float scale; uint low; };
+    buffer Out { float o; };
+    void main() { o = scale; Words(uvec2(low, high)).v[0] = 3; whole.v[0] = 4; })");
+  const Buffer<u32> a = word(0);
+  const Buffer<u32> b = word(0);
+  results<float>(shader, 1,
+                 Arguments()
+                     .set("whole", a.address())
+                     .set("scale", 1)
+                     .set("high", b.address() >> 32U)
+                     .set("low", static_cast<u32>(b.address())));
+  EXPECT_THAT(b.read(), ElementsAre(3));
+}
+
+TEST_P(Addresses, TheReferenceFindsAVectorThatIsLessAlignedThanPromised) {
+  const Device own = checked({.reference = true});
+  const auto kernel = own.kernel(glsl(head + R"(layout(buffer_reference) buffer Four { uvec4 v; };
+    layout(push_constant) uniform P { Four four; };
+    void main() { four.v = uvec4(1); })"));
+  const Buffer<u32> eight = own.buffer<u32>(8);
+  EXPECT_THAT(error_of([&] {
+                own.run(kernel, Groups{1}, Arguments().set("four", eight.address() + 4));
+                own.wait();
+              }),
+              refused(Errc::check_failed, "test.comp:5", "not a multiple of 16"));
 }
 
 TEST_P(Addresses, ANullOneThatIsNotFollowedIsFine) {

@@ -5,6 +5,7 @@
 #include "backend/quirks.hpp"
 #include "bitcasts.hpp"
 #include "emulate/passes.hpp"
+#include "spirv/newer.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::gl {
@@ -81,6 +82,7 @@ void offer_emulations(backend::Traits& traits) {
          CapabilityGroupNonUniformShuffle, CapabilityGroupNonUniformShuffleRelative,
          CapabilityGroupNonUniformClustered, CapabilityGroupNonUniformQuad,
          CapabilityGroupNonUniformRotateKHR});
+  offer({spirv::newer::cooperative_matrix});
   // A kernel can then ask for the one size that there is.
   traits.offer(traits.info.min_subgroup_size == traits.info.max_subgroup_size,
                Feature::subgroup_size_control);
@@ -105,6 +107,8 @@ std::vector<spirv::Pass> emulation_passes(const Module& module, const backend::T
   const WordsOptions options{widens, !has_quirk(traits.info, backend::Quirk::loop_cap),
                              traits.info.limits, slots};
   return {
+      {"emulate_matrices", [&](Module& each) { emulate_matrices(each, traits.info.subgroup_size); },
+       note(declares(module, {spirv::newer::cooperative_matrix}), Feature::cooperative_matrix)},
       {"lower_memory_model", lower_memory_model,
        note(module.memory_model[1] == MemoryModelVulkan, Feature::memory_model)},
       {"pick_descriptors_by_constants", spirv::pick_descriptors_by_constants,

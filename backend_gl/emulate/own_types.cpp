@@ -6,6 +6,7 @@
 #include "backend/quirks.hpp"
 #include "emulate/passes.hpp"
 #include "spirv/math.hpp"
+#include "spirv/newer.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -79,7 +80,8 @@ bool lacks_narrow_types(const Module& module, const backend::Traits& traits) {
   const bool has_bytes = has_type(module, OpTypeInt, 8);
   const bool has_16_bits = has_type(module, OpTypeFloat, 16) || has_type(module, OpTypeInt, 16);
   if (!has_bytes && !has_16_bits) return false;
-  if ((has_bytes && lacks(CapabilityInt8)) ||
+  if (module.capabilities.contains(spirv::newer::cooperative_matrix) ||
+      (has_bytes && lacks(CapabilityInt8)) ||
       (has_16_bits && (lacks(CapabilityInt16) || lacks(CapabilityFloat16))) ||
       (has_quirk(traits.info, backend::Quirk::partial_small_types) &&
        !has_only_plain_uses(module))) {

@@ -11,6 +11,9 @@ bool lacks_narrow_types(const spirv::Module& module, const backend::Traits& trai
 /// Vulkan's memory model becomes GLSL's, with every buffer and image coherent.
 void lower_memory_model(spirv::Module& module);
 
+/// A cooperative matrix becomes an array in each lane of a subgroup of that size.
+void emulate_matrices(spirv::Module& module, std::uint32_t subgroup_size);
+
 /// Integer dot products become products and sums.
 void expand_dot_products(spirv::Module& module);
 

@@ -45,7 +45,7 @@ void find_buffer(Machine& m, const Op& op) {
     const std::uint64_t offset = after == buffers.begin() ? 0 : address.bits - after[-1].first;
     const bool is_near =
         after != buffers.begin() && offset < after[-1].second.size + farthest_overrun;
-    if (is_near && offset % op.words[0] == 0) {
+    if (is_near && address.bits % op.words[0] == 0) {
       const std::uint64_t object = m.objects[m.program.addressed].first +
                                    static_cast<std::uint64_t>(after - buffers.begin() - 1);
       pointer.bits = object << object_shift | offset;
@@ -59,6 +59,16 @@ void find_buffer(Machine& m, const Op& op) {
     }
     return pointer;
   });
+}
+
+// What the instruction promises, as far as a device can use that for one access.
+std::uint32_t promised_alignment(const Instruction& in, const Layout& layout) {
+  const std::size_t flags = in.op == spv::OpLoad ? 1 : 2;
+  const bool states_one = (in.op == spv::OpLoad || in.op == spv::OpStore) &&
+                          in.operands.size() > flags + 1 &&
+                          (in[flags] & spv::MemoryAccessAlignedMask) != 0;
+  const bool is_dense = layout.size == layout.cells * layout.number.bytes();
+  return states_one && is_dense ? std::min(in[flags + 1], layout.size & -layout.size) : 1;
 }
 
 std::uint32_t alignment_of(const Layout& layout) {
@@ -112,7 +122,7 @@ Value reach(Decoder& d, const Instruction& in, Id pointer) {
   granule = std::min(granule, known.layout->granule);
   Op& op = d.emit_into(in, find_buffer, d.reserve({.number = {Number::Kind::handle, 64}}),
                        {d.value(pointer)});
-  op.words = {alignment_of(*known.layout)};
+  op.words = {std::max(alignment_of(*known.layout), promised_alignment(in, *known.layout))};
   op.name = known.name;
   return op.result;
 }

@@ -72,9 +72,7 @@ void Dispatch::drop_unreached_buffers() {
     }
     if (nearest != nullptr) named.insert(nearest);
   });
-  const detail::AddressUse& use = kernel_.addresses;
-  const bool reaches_all =
-      use.from_memory || use.from_uniforms || (use.from_numbers && named.empty());
+  const bool reaches_all = kernel_.addresses.from_anywhere || kernel_.addresses.from_uniforms;
   for (Descriptor& each : offer_.descriptors) {
     if (each.address == 0) continue;
     if (!reaches_all && !named.contains(&each)) {

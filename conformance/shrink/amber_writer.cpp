@@ -318,6 +318,7 @@ class Writer {
 
 std::string to_amber(const Case& test, const CompilationLog& log,
                      const std::vector<Expected>& expected) {
+  if (std::ranges::any_of(test.storage, &Storage::address)) cannot("buffer addresses");
   return Writer(test, log).write(expected);
 }
 

@@ -261,6 +261,9 @@ void prune(Node& draft) {
     prune_step(step);
     add_strings(step, named);
   }
+  if (const Node* addresses = draft.find("addresses")) {
+    for (const Node::Entry& entry : addresses->table("")) named.insert(entry.key);
+  }
   for (const char* key : {"buffers", "images", "expect"}) {
     if (Node* table = find(draft, key))
       std::erase_if(entries(*table),

@@ -110,6 +110,12 @@ class Writer {
         if (storage.extent.has_value() == is_image) text_ += describe(storage);
       }
     }
+    text_ += "[addresses]\n";
+    for (const Storage& storage : test_.storage) {
+      if (storage.address != 0)
+        text_ +=
+            entry(storage.name, fmt::format("{{ start = {} }}\n", toml::value(storage.address)));
+    }
     text_ += "[expect]\n";
     for (const Expectation& expectation : test_.expect) add(expectation);
     return text_;

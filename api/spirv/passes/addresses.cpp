@@ -254,7 +254,10 @@ class Lowering {
 
   Id point(Math& m, const Target& to) {
     const auto size = static_cast<std::uint32_t>(to.layout->size);
-    const Id index = m.with(OpIAdd, m.with(OpUDiv, to.offset, size), to.fixed / size);
+    // An offset between two elements would be rounded down in silence.
+    const Id offset = m.select(m.test_with(OpIEqual, m.with(OpUMod, to.offset, size), 0), to.offset,
+                               module_.uint_constant(far_offset));
+    const Id index = m.with(OpIAdd, m.with(OpUDiv, offset, size), to.fixed / size);
     const Id pointer =
         m.b.op(OpAccessChain, module_.pointer_type(StorageClassStorageBuffer, to.type),
                {view(to.type, size), to.buffer, module_.uint_constant(0), index});

@@ -12,6 +12,9 @@ namespace crosskern::spirv {
 /// table is binding 1.
 inline constexpr std::uint32_t address_set = 0xadd0;
 
+/// An access that is near no buffer, or is misaligned, gets an offset of at least this.
+inline constexpr std::uint32_t far_offset = 0x7fff0000;
+
 /// The table has one for each buffer, in order of their addresses.
 struct AddressRow {
   std::uint64_t address = 0;

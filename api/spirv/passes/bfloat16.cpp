@@ -37,6 +37,13 @@ void narrow(Math& m, const Instruction& in, Id value) {
 }
 
 bool lower(Math& m, const Instruction& in) {
+  if (in.op == OpExtInst && in[0] == m.module.import_of(printf_set)) {
+    Instruction wider = in;
+    for (Id& value : std::span(wider.operands).subspan(3))
+      value = holds_bfloat16(m.module, m.type(value)) ? widen(m, value) : value;
+    m.b.keep(wider);
+    return true;
+  }
   const bool converts = in.op >= OpConvertFToU && in.op <= OpFConvert;
   if (!converts && in.op != OpDot) return false;
   const bool takes = holds_bfloat16(m.module, m.type(in[0]));

@@ -36,14 +36,80 @@ bool is_dereferenced(const Instruction& in, std::size_t at) {
           in.op == spirv::newer::op_matrix_load || in.op == spirv::newer::op_matrix_store);
 }
 
+bool makes_address(const Module& module, const Instruction& in) {
+  return (in.op == spv::OpConvertUToPtr || in.op == spv::OpBitcast) &&
+         spirv::is_address(module, in.type) && !spirv::is_address(module, module.type_of(in[0]));
+}
+
+// Follows the numbers that become addresses back to where they come from.
+class Origins {
+ public:
+  explicit Origins(const Module& module) : module_(module) {
+    module.for_each_instruction([&](const Instruction& in) {
+      definitions_[in.result] = &in;
+      for (const std::uint16_t at : in.ids) users_.emplace(in[at], &in);
+    });
+  }
+
+  bool puts_one_together() {
+    return std::ranges::any_of(definitions_, [&](const auto& entry) {
+      return makes_address(module_, *entry.second) && !is_whole((*entry.second)[0]);
+    });
+  }
+
+ private:
+  // Whether it is an address that was read in one piece, or is some way from one.
+  bool is_whole(Id value) {
+    if (spirv::is_address(module_, module_.type_of(value))) return true;
+    if (!definitions_.contains(value)) return false;
+    // A value that depends on itself is whole if all else that it comes from is.
+    if (const auto [known, is_new] = whole_.try_emplace(value, true); !is_new) return known->second;
+    return whole_[value] = trace(*definitions_.at(value));
+  }
+
+  bool trace(const Instruction& in) {
+    switch (in.op) {
+      case spv::OpConvertPtrToU:
+      case spv::OpBitcast:
+      case spv::OpCopyObject: return is_whole(in[0]);
+      case spv::OpISub: return is_whole(in[0]) && is_offset(in[1]);
+      case spv::OpIAdd:
+        return (is_whole(in[0]) && is_offset(in[1])) || (is_whole(in[1]) && is_offset(in[0]));
+      case spv::OpSelect: return is_whole(in[1]) && is_whole(in[2]);
+      case spv::OpLoad: break;
+      default: return false;
+    }
+    const spv::StorageClass storage = module_.storage(in[0]);
+    if (storage == spv::StorageClassPushConstant || storage == spv::StorageClassUniform)
+      return true;
+    if (!definitions_.contains(in[0]) || definitions_.at(in[0])->op != spv::OpVariable)
+      return false;
+    const auto [first, last] = users_.equal_range(in[0]);
+    return std::all_of(first, last, [&](const auto& entry) {
+      const Instruction& user = *entry.second;
+      return user.op == spv::OpLoad || (user.op == spv::OpStore && is_whole(user[1]));
+    });
+  }
+
+  // A large constant may itself be the address.
+  [[nodiscard]] bool is_offset(Id value) const {
+    if (module_.find(value) == nullptr) return true;
+    const auto number = module_.integer(value);
+    return number && *number >= INT32_MIN && *number <= INT32_MAX;
+  }
+
+  const Module& module_;
+  std::map<Id, const Instruction*> definitions_;
+  std::multimap<Id, const Instruction*> users_;
+  std::map<Id, bool> whole_;
+};
+
 Material material_of(const Module& module) {
   Material material;
   module.for_each_instruction([&](const Instruction& in) {
-    if (in.op != spv::OpConvertUToPtr && in.op != spv::OpBitcast) return;
-    const Id from = module.type_of(in[0]);
-    if (spirv::is_address(module, in.type) && !spirv::is_address(module, from))
-      material.integers = true;
-    if (module.scalar_type(from).op == spv::OpTypeFloat) material.floats = true;
+    material.integers = material.integers || makes_address(module, in);
+    if (in.op == spv::OpBitcast && module.scalar_type(module.type_of(in[0])).op == spv::OpTypeFloat)
+      material.floats = true;
   });
   material.floats = material.floats && material.integers;
   return material;
@@ -54,7 +120,7 @@ Material material_of(const Module& module) {
 AddressUse find_address_use(const Module& module) {
   if (!module.capabilities.contains(spv::CapabilityPhysicalStorageBufferAddresses)) return {};
   const Material material = material_of(module);
-  AddressUse use{.from_numbers = material.integers};
+  AddressUse use{.from_anywhere = Origins(module).puts_one_together()};
   // In the older style, a storage buffer is of the Uniform class too.
   const bool has_old_blocks = std::ranges::any_of(module.globals(), [&](const Instruction& each) {
     return module.decoration(each.result, spv::DecorationBufferBlock).has_value();
@@ -67,12 +133,12 @@ AddressUse find_address_use(const Module& module) {
     } else if (storage == spv::StorageClassUniform || storage == spv::StorageClassStorageBuffer ||
                storage == spv::StorageClassPhysicalStorageBuffer ||
                storage == spv::StorageClassImage) {
-      use.from_memory = true;
+      use.from_anywhere = true;
     }
   };
   module.for_each_instruction([&](const Instruction& in) {
     if (in.op >= spv::OpImageSampleImplicitLod && in.op <= spv::OpImageRead)
-      use.from_memory = use.from_memory || holds(module, in.type, material);
+      use.from_anywhere = use.from_anywhere || holds(module, in.type, material);
     for (const std::uint16_t at : in.ids) {
       const Id type = module.type_of(in[at]);
       if (type == 0 || module[type].op != spv::OpTypePointer || !is_dereferenced(in, at)) continue;

@@ -12,8 +12,7 @@ namespace crosskern::detail {
 struct AddressUse {
   Access access = Access::none;
   bool from_uniforms = false;
-  bool from_memory = false;   ///< That of a storage buffer or an image.
-  bool from_numbers = false;  ///< It turns integers into addresses.
+  bool from_anywhere = false;  ///< It may read them from memory, or put them together.
 };
 
 AddressUse find_address_use(const spirv::Module& module);

@@ -9,10 +9,10 @@
 namespace crosskern::detail {
 namespace {
 
+using spirv::far_offset;
 using support::fail;
 
 constexpr std::uint64_t gap = std::uint64_t{1} << 32U;
-constexpr std::uint64_t far_offset = 0x7fff0000;
 
 // Work holds what it may reach. If that counted, such work would keep every buffer for ever.
 bool is_held(const std::shared_ptr<Storage>& buffer) { return buffer && buffer->handles != 0; }
@@ -96,15 +96,14 @@ void AddressSpace::bind(DispatchStep& step, std::size_t own, const DeviceInfo& i
     for_each_possible_address(bytes, [&](std::uint64_t address) { add(find(address)); });
   };
   if (reflection.push_variable != 0) scan(*reflection.interface.push_constants, step.push);
-  bool is_open = reflection.addresses.from_memory;
+  bool is_open = reflection.addresses.from_anywhere;
   for (std::size_t i = 0; reflection.addresses.from_uniforms && i < own; ++i) {
     const Resource& block = program.resource(bindings[i].resource);
     if (block.kind != ResourceKind::uniform_buffer) continue;
     is_open = is_open || bindings[i].values.empty();
     if (!bindings[i].values.empty()) scan(block.block, bindings[i].values);
   }
-  // It may also put an address together from parts, or have one as a constant.
-  step.reaches_all = is_open || (reflection.addresses.from_numbers && bindings.size() == own);
+  step.reaches_all = is_open;
   if (step.reaches_all) {
     for (const auto& [address, known] : buffers_) {
       if (const auto buffer = known.lock(); is_held(buffer)) add(buffer);

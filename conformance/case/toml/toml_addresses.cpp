@@ -9,13 +9,24 @@ constexpr std::uint64_t first_address = std::uint64_t{1} << 52U;
 constexpr std::uint64_t address_step = std::uint64_t{1} << 36U;
 constexpr std::uint64_t address_alignment = 16;
 
+// It follows from the name, so that an address which --accept has written stays right when buffers
+// are added.
+std::uint64_t usual_address(std::string_view name) {
+  std::uint32_t hash = 2166136261;  // FNV-1a
+  for (const unsigned char letter : name) hash = (hash ^ letter) * 16777619;
+  return first_address + (hash ^ hash >> 24U) % (1U << 24U) * address_step;
+}
+
 }  // namespace
 
 void TomlData::read_addresses(const Node& root) {
   if (const Node* buffers = root.find("buffers")) {
-    std::uint64_t start = first_address;
-    for (const Node::Entry& entry : buffers->table("'buffers'"))
-      addresses_[entry.key] = {std::exchange(start, start + address_step)};
+    std::set<std::uint64_t> taken;
+    for (const Node::Entry& entry : buffers->table("'buffers'")) {
+      std::uint64_t start = usual_address(entry.key);
+      while (!taken.insert(start).second) start += address_step;
+      addresses_[entry.key] = {start};
+    }
   }
   const Node* stated = root.find("addresses");
   if (stated == nullptr) return;

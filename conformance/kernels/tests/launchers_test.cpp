@@ -106,7 +106,7 @@ TEST_P(Launchers, AWeightThatHalfCannotHoldIsRefused) {
 TEST_P(Launchers, DirectHalfKeepsItsBound) { check_random_shapes(Algorithm::direct, true); }
 TEST_P(Launchers, TiledHalfKeepsItsBound) { check_random_shapes(Algorithm::tiled, true); }
 TEST_P(Launchers, CooperativeKeepsItsBound) {
-  if (!device().has(Feature::cooperative_matrix)) GTEST_SKIP() << "needs cooperative matrices";
+  if (device().info().matrix_shapes.empty()) GTEST_SKIP() << "needs cooperative matrices";
   check_random_shapes(Algorithm::cooperative, true);
 }
 
@@ -275,7 +275,7 @@ TEST_P(Launchers, EveryWorkloadGivesTheRightResultTwice) {
       device().submit(commands);
       EXPECT_NO_THROW(prepared.check());
     } catch (const Error& error) {
-      const bool lacks_matrices = !device().has(Feature::cooperative_matrix) &&
+      const bool lacks_matrices = device().info().matrix_shapes.empty() &&
                                   (workload.name == "matrix" || workload.name == "conv2d/reduced");
       EXPECT_TRUE(error.code() == Errc::unsupported &&
                   (lacks_matrices || workload.name.ends_with("imported_memory")))
@@ -302,7 +302,7 @@ TEST_P(Launchers, AreCleanUnderTheStandardChecks) {
                                  "luminance/shared_memory_251x53",
                                  "luminance/one_invocation_251x53",
                                  "ssdo/boxes_251x53"};
-  if (checking.has(Feature::cooperative_matrix))
+  if (!checking.info().matrix_shapes.empty())
     names.insert(names.end(), {"conv2d/f16_cooperative_odd", "conv2d/reduced"});
   const std::vector<KernelCheck> checks = kernel_checks();
   for (const std::string& name : names) {

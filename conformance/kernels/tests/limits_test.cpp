@@ -52,7 +52,7 @@ TEST_P(LeastLimits, RunEveryKernel) {
                               "broadcast/add_six_dimensions",
                               "luminance/shared_memory_64x32",
                               "ssdo/boxes_64x32"};
-  if (least.has(Feature::cooperative_matrix)) names.insert("conv2d/f16_cooperative");
+  if (!least.info().matrix_shapes.empty()) names.insert("conv2d/f16_cooperative");
   for (const KernelCheck& check : kernel_checks()) {
     if (names.erase(check.name) != 0) {
       EXPECT_NO_THROW(check.run(least)) << check.name;

@@ -30,6 +30,7 @@ std::vector<spirv::Pass> module_repairs(const SourceFacts& facts) {
       {"restore_names", restore_all_names},
       {"complete_constant_expressions", complete_constant_expressions},
       {"read_arguments_in_order", read_arguments_in_order},
+      {"state_alignments", state_alignments},
       {"count_bits_in_words", count_bits_in_words},
       {"convert_stored_booleans",
        [&](Module& m) { convert_stored_booleans(m, facts.boolean_members); }},

@@ -47,6 +47,7 @@ void unwrap_constant_reductions(spirv::Words& words);
 
 // In the module.
 void read_arguments_in_order(spirv::Module& module);
+void state_alignments(spirv::Module& module);
 void count_bits_in_words(spirv::Module& module);
 void complete_constant_expressions(spirv::Module& module);
 void convert_stored_booleans(spirv::Module& module, const std::set<std::string>& members);
