@@ -186,7 +186,7 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "A loop's increment changes a vector once more in an invocation that has left the loop.",
      "compilers/vector_changed_once_too_often", "move_vector_increments"},
     {Quirk::hanging_divisions, is_nvidia,
-     "A shader that divides 64-bit integers may never end, and nor may its compilation.",
+     "Its OpenGL may never compile a 64-bit division. On Vulkan the cure is a precaution.",
      "compilers/wide_division_in_a_helper", "expand_wide_divisions"},
     {Quirk::unrounded_halves, is_nvidia,
      "It takes unpackHalf2x16(packHalf2x16(x)) for x, even under `precise`.",

@@ -1,5 +1,4 @@
-// Symptom: a shader that divides 64-bit integers by a variable hangs, in the compiler or when it
-// runs.
+// Symptom: a compiler never ends on a shader that divides 64-bit integers by a variable.
 #include "spirv/passes/passes.hpp"
 #include "spirv/passes/wide_words.hpp"
 
