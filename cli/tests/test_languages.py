@@ -77,6 +77,19 @@ class Languages(CliTest):
         more = 'preamble = "import sums;"\nexpect.v.values = [1, 3, 5, 7]'
         self.run_one(inline("v[i] = add(v[i], i);", more=more))
 
+    def test_slang_pointers(self):
+        self.write(
+            "a.slang",
+            "struct Pair { float a; float b; };\n"
+            "[[vk::push_constant]] cbuffer P { Pair* pairs; };\n"
+            "[numthreads(1, 1, 1)] void main() { pairs[1].b = pairs->a + pairs[1].a; }\n",
+        )
+        self.run_one(
+            'buffers.x = { type = "f32", values = [1, 2, 3, 0] }\nexpect.x.values = [1, 2, 3, 4]\n'
+            '[[steps]]\nshader = "a.slang"\nparams.pairs = { address_of = "x" }\ngroups = [1]\n',
+            "--check",
+        )
+
     def test_findings_and_errors_name_their_own_lines(self):
         waived = "v[i + 4 * (i / 3)] = 7; // crosskern: allow out_of_range"
         self.check_all(

@@ -177,8 +177,28 @@ void Execution::note_types(const Bound& bound, const Resource& resource) {
   }
 }
 
+// Nothing says which of the shader's stores go to which buffer. A buffer keeps its own type if the
+// shader stores such numbers. Otherwise it may hold integers, which no tolerance must cover.
+void Execution::touch_addressed(const Kernel<>& made) {
+  const Access reach = made.reflect().through_addresses;
+  const std::set<Scalar>& stored = detail::stored_through_addresses(made);
+  for (std::size_t i = 0; reach != Access::none && i < test_.storage.size(); ++i) {
+    const Storage& buffer = test_.storage[i];
+    if (buffer.address == 0) continue;
+    touch({.storage = i}, reach);
+    if (!writes(reach)) continue;
+    computed_[i] = true;
+    if (buffer.block || (!stored.contains(buffer.scalar) && !types_[i].empty())) continue;
+    Scalar type = stored.size() == 1 ? *stored.begin() : Scalar::u8;
+    if (stored.contains(buffer.scalar) || (!is_float(buffer.scalar) && type == Scalar::u8))
+      type = buffer.scalar;
+    types_[i].write(0, buffer.size_bytes(), std::make_shared<const Member>(array_block(type)));
+  }
+}
+
 void Execution::record(Commands& commands, const Dispatch& dispatch, std::uint64_t repeat) {
   const Kernel<>& made = kernel(dispatch.program);
+  touch_addressed(made);
   Arguments arguments;
   std::map<const Resource*, std::string_view> bound_as;
   for (const Bind& bind : dispatch.binds) {
@@ -197,12 +217,6 @@ void Execution::record(Commands& commands, const Dispatch& dispatch, std::uint64
       note_types(element, *resource);
     }
     arguments.bind(bind.name, std::move(elements));
-  }
-  const Access reach = made.reflect().through_addresses;
-  for (std::size_t i = 0; reach != Access::none && i < test_.storage.size(); ++i) {
-    if (test_.storage[i].address == 0) continue;
-    touch({.storage = i}, reach);
-    computed_[i] = computed_[i] || writes(reach);
   }
   if (dispatch.push_constants) arguments.set_push_constants(*dispatch.push_constants);
   for (const auto& [path, value] : dispatch.params) arguments.set(path, value);

@@ -65,6 +65,7 @@ class Execution {
   [[nodiscard]] Handle view(const Range& range) const;
   [[nodiscard]] Binding binding(const Bound& bound, const Resource* resource) const;
   void touch(const Range& range, Access access);
+  void touch_addressed(const Kernel<>& made);
   void note_types(const Bound& bound, const Resource& resource);
   void record(Commands& commands, const Dispatch& dispatch, std::uint64_t repeat);
   [[nodiscard]] std::uint64_t end_of(const Range& range) const;

@@ -67,6 +67,14 @@ class Bound:
             elif resource is None and isinstance(argument, Buffer | Image):
                 self.bindings[name] = [argument._handle]  # The library knows more names, or a hint.
             elif resource is None:
+                if (
+                    isinstance(argument, np.ndarray)
+                    and argument.ndim
+                    and interface.is_address(name)
+                ):
+                    raise ArgumentError(
+                        f"'{name}' is an address, so it takes a Buffer, not an array"
+                    )
                 self.values[name] = plain(argument, name)
                 interface.check_value(name, argument, self.values[name])
             elif not resource["is_array"] and not _is_one_handle(argument):

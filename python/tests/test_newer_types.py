@@ -18,6 +18,10 @@ def test_a_buffer_or_its_address_is_a_parameter(device):
     x, y = device.buffer(np.float32([1, 2, 3, 4])), device.zeros(3, np.float32)
     device.run(DOUBLE, ck.Groups(3), x=x.address + 4, y=y)
     assert_array_equal(y.read(), [4, 6, 8])
+    other = ck.open_device("reference").buffer(np.float32([1, 2, 3]))
+    for wrong, cause in ((other, "another device"), (np.float32([1]), "takes a Buffer")):
+        with pytest.raises(ck.ArgumentError, match=cause):
+            device.run(DOUBLE, ck.Groups(3), x=wrong, y=y)
     gone = x.address
     del x
     with pytest.raises(ck.ArgumentError, match="'x' holds the address .* dangles"):

@@ -71,7 +71,8 @@ Id search_table(Math& m, Id table, std::uint32_t rows, Id pair) {
 
 class Lowering {
  public:
-  explicit Lowering(Module& module) : module_(module), pair_(vector_of(module, 2)) {}
+  Lowering(Module& module, bool bounds_arrays)
+      : module_(module), bounds_arrays_(bounds_arrays), pair_(vector_of(module, 2)) {}
 
   bool operator()(Builder& b, const Instruction& in) {
     Math m(module_, b);
@@ -203,6 +204,11 @@ class Lowering {
         fixed += layout->offset;
       } else {
         step(index, layout->stride);
+        if (bounds_arrays_ && layout->count != 0) {
+          const Id is_inside =
+              m.test_with(OpULessThan, m.resize(module_.uint_type(), index, true), layout->count);
+          address.high = m.select(is_inside, address.high, module_.uint_constant(~0U));
+        }
         layout = layout->members.data();
       }
     }
@@ -296,7 +302,33 @@ class Lowering {
     return operands;
   }
 
+  // Written out, such an array would take a driver many seconds to compile.
+  static bool is_long(const Target& target) {
+    constexpr std::uint64_t most_bytes = 256;
+    return target.layout->shape == Member::Shape::array && target.layout->size > most_bytes;
+  }
+
+  // A loop over an array, and over a variable of its type.
+  void for_each_element(Math& m, const Target& array, Id variable,
+                        const std::function<void(const Target&, Id)>& visit) {
+    const Id one = module_.uint_constant(1);
+    m.b.count(module_.uint_constant(0), module_.uint_constant(array.layout->count), one, [&](Id i) {
+      const Target element{array.buffer,
+                           m.op(OpIAdd, array.offset, m.with(OpIMul, i, array.layout->stride)),
+                           array.fixed, module_[array.type][0], array.layout->members.data()};
+      visit(element, m.b.op(OpAccessChain, module_.pointer_type(StorageClassPrivate, element.type),
+                            {variable, i}));
+    });
+  }
+
   Id load(Math& m, const Target& from, const Words& flags) {
+    if (is_long(from)) {
+      const Id copy = module_.add_variable(from.type, StorageClassPrivate);
+      for_each_element(m, from, copy, [&](const Target& element, Id in_copy) {
+        m.b.store(in_copy, load(m, element, flags));
+      });
+      return m.b.load(copy);
+    }
     Words values;
     for (const Target& part : parts_of(from)) values.push_back(load(m, part, flags));
     return values.empty() ? m.b.op(OpLoad, from.type, joined({point(m, from)}, flags))
@@ -304,6 +336,13 @@ class Lowering {
   }
 
   void store(Math& m, const Target& to, Id value, const Words& flags) {
+    if (is_long(to)) {
+      const Id copy = module_.add_variable(to.type, StorageClassPrivate);
+      m.b.store(copy, value);
+      return for_each_element(m, to, copy, [&](const Target& element, Id in_copy) {
+        store(m, element, m.b.load(in_copy), flags);
+      });
+    }
     const std::vector<Target> parts = parts_of(to);
     if (parts.empty()) m.b.op(OpStore, 0, joined({point(m, to), value}, flags));
     for (std::uint32_t i = 0; i < parts.size(); ++i)
@@ -311,6 +350,7 @@ class Lowering {
   }
 
   Module& module_;
+  bool bounds_arrays_;
   Id pair_;
   Id product_ = 0;
   std::map<Id, Id> views_;
@@ -340,8 +380,8 @@ void remove_unused_types(Module& module) {
 
 }  // namespace
 
-AddressSearch bind_addresses(Module& module) {
-  Lowering lowering(module);
+AddressSearch bind_addresses(Module& module, bool bounds_arrays) {
+  Lowering lowering(module, bounds_arrays);
   Builder::rewrite(module, std::ref(lowering));
   const AddressSearch search = lowering.search;
   if (search.function != 0) {

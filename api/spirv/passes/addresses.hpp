@@ -27,8 +27,9 @@ struct AddressSearch {
   Id table = 0;
 };
 
-/// Pointers that hold addresses become numbers. The module is then right for one buffer.
-AddressSearch bind_addresses(Module& module);
+/// Pointers that hold addresses become numbers. The module is then right for one buffer. With
+/// `bounds_arrays`, an index past an array of fixed size gives an address that is near no buffer.
+AddressSearch bind_addresses(Module& module, bool bounds_arrays);
 /// Makes it right for that many.
 void size_address_search(Module& module, const AddressSearch& search, std::uint32_t buffers);
 

@@ -84,6 +84,7 @@ void run_slangc(std::vector<std::string> words, const fs::path& log, const std::
     const std::string place = fields[3] == "0" ? name : fmt::format("{}:{}", fields[2], fields[3]);
     (is_error ? errors.emplace_back() : errors.back()) = fmt::format("{}: {}", place, fields[7]);
   }
+  if (log.empty()) fail(Errc::internal, "{}: slangc ended without a module or a message", name);
   if (errors.empty()) fail(Errc::unsupported, "{}: slangc gave no module: {}", name, log);
   errors.resize(std::min(errors.size(), most_errors));
   std::string text;
@@ -204,6 +205,9 @@ Module compile_slang(const std::vector<Source>& units, const CompileOptions& opt
   const auto compile = [&] {
     fs::remove(output);
     run_slangc(words, log, unit.name);
+    // This flag keeps unused resources, but crashes slangc if a parameter points to a struct.
+    if (!fs::exists(output) && fs::is_empty(log) && std::erase(words, "-preserve-params") != 0)
+      run_slangc(words, log, unit.name);
     if (!fs::exists(output))
       report_errors(support::read_file(log, support::max_text_size), unit.name);
     return Module::parse(support::as_words(support::read_file(output, support::max_text_size)),

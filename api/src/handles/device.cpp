@@ -3,6 +3,7 @@
 
 #include "layers/device_state.hpp"
 #include "program/requirements.hpp"
+#include "support/addresses.hpp"
 #include "support/emulated.hpp"
 #include "support/fail.hpp"
 #include "support/handles.hpp"
@@ -71,6 +72,10 @@ Submission Device::submit(const Commands& commands) const {
 void Device::wait() const { state_->wait(); }
 
 const Interface& AnyKernel::reflect() const { return state_->program->reflection().interface; }
+
+const std::set<Scalar>& detail::stored_through_addresses(const AnyKernel& kernel) {
+  return Handles::state(kernel)->program->reflection().addresses.stored;
+}
 
 std::set<Feature> detail::emulated_features(const AnyKernel& kernel) {
   return Handles::state(kernel)->program->emulated();

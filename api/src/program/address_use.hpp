@@ -11,6 +11,7 @@ namespace crosskern::detail {
 /// Push constants are always a source.
 struct AddressUse {
   Access access = Access::none;
+  std::set<Scalar> stored;  ///< The numbers that it writes.
   bool from_uniforms = false;
   bool from_anywhere = false;  ///< It may read them from memory, or put them together.
 };

@@ -28,7 +28,8 @@ std::uint64_t AddressSpace::address_of(const std::shared_ptr<Storage>& buffer) {
     std::erase_if(buffers_, [](const auto& entry) { return entry.second.expired(); });
     next_sweep_ = 2 * buffers_.size() + 16;
   }
-  buffer->address = std::exchange(next_, next_ + round_up(buffer->size, gap) + gap);
+  static std::atomic<std::uint64_t> next = std::uint64_t{1} << 48U;
+  buffer->address = next.fetch_add(round_up(buffer->size, gap) + gap);
   buffers_[buffer->address] = buffer;
   ++version_;
   return buffer->address;
@@ -65,7 +66,7 @@ void AddressSpace::require_targets(const DispatchStep& step, const Member& membe
     if (address == 0 || is_held(find(address))) return;
     fail(Errc::invalid_argument,
          "{}: '{}' holds the address {:#x}, at which this device has no buffer; an address dangles "
-         "once its buffer is gone",
+         "once its buffer is gone, and means nothing on another device",
          step.program->name(), name, address);
   }
   if (member.shape == Member::Shape::structure) {

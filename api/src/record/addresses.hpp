@@ -11,7 +11,7 @@ namespace crosskern::detail {
 
 class AddressSpace {
  public:
-  /// Gives the buffer an address if it has none. None is given twice.
+  /// Gives the buffer an address if it has none. None is given twice, even by another device.
   std::uint64_t address_of(const std::shared_ptr<Storage>& buffer);
   /// From now on only these buffers have addresses, and they are these.
   void assign(const std::map<std::uint64_t, std::shared_ptr<Storage>>& buffers);
@@ -32,7 +32,6 @@ class AddressSpace {
   mutable std::mutex mutex_;
   std::map<std::uint64_t, std::weak_ptr<Storage>> buffers_;
   std::size_t next_sweep_ = 0;
-  std::uint64_t next_ = std::uint64_t{1} << 48U;
   std::atomic<std::uint64_t> version_ = 0;
 };
 

@@ -85,7 +85,7 @@ Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const Ker
   module_ = std::move(specialized.module);
   module_.notes.clear();
   module_.remove_globals(reflection_.unused_variables);
-  emulate(traits);
+  emulate(traits, checks);
   run_passes(module_, common_passes(specialized.group_size, traits));
   find_open_choices();
 
@@ -104,7 +104,7 @@ Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const Ker
   if (module_.write() != plain) default_ = describe(defaults_);
 }
 
-void Program::emulate(const backend::Traits& traits) {
+void Program::emulate(const backend::Traits& traits, const Checks& checks) {
   namespace newer = spirv::newer;
   const auto declares = [&](std::uint32_t each) { return module_.capabilities.contains(each); };
   const auto lacks = [&](std::uint32_t each) {
@@ -115,10 +115,11 @@ void Program::emulate(const backend::Traits& traits) {
     emulated_.insert(Feature::bfloat16);
   if (declares(spv::CapabilityPhysicalStorageBufferAddresses))
     emulated_.insert(Feature::buffer_addresses);
-  run_passes(module_,
-             {{"emulate_bfloat16", spirv::emulate_bfloat16, emulated_.contains(Feature::bfloat16)},
-              {"bind_addresses", [&](spirv::Module& m) { search_ = bind_addresses(m); },
-               emulated_.contains(Feature::buffer_addresses)}});
+  run_passes(
+      module_,
+      {{"emulate_bfloat16", spirv::emulate_bfloat16, emulated_.contains(Feature::bfloat16)},
+       {"bind_addresses", [&](spirv::Module& m) { search_ = bind_addresses(m, checks.bounds); },
+        emulated_.contains(Feature::buffer_addresses)}});
   const auto add_resources = [&](const Reflection& from, bool added) {
     for (std::size_t i = 0; i < from.details.size(); ++i) {
       if (added && from.interface.resources[i].set != spirv::address_set) continue;

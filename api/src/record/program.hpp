@@ -62,7 +62,7 @@ class Program {
   };
   using Choices = std::map<std::size_t, Choice>;
 
-  void emulate(const backend::Traits& traits);
+  void emulate(const backend::Traits& traits, const Checks& checks);
   void find_open_choices();
   [[nodiscard]] backend::KernelDescription describe(const Choices& choices) const;
   backend::Kernel* kernel_for(const Choices& choices);

@@ -87,6 +87,8 @@ void TomlData::append_numbers(const Node& node, Scalar scalar, std::string_view 
     return;
   }
   const Value number = value(node, what);
+  if (node.as<Node::Table>() != nullptr && scalar != Scalar::u64 && scalar != Scalar::i64)
+    node.place.fail(fmt::format("{} holds an address, which {} cannot", what, name(scalar)));
   const std::size_t at = out.size();
   out.resize(at + size_of(scalar));
   if (!support::store_number(number, scalar, &out[at])) {
