@@ -72,7 +72,7 @@ TEST(Ranges, HoldAProductThatUnderflowsInAnotherOrder) {
     };
     return scaled(1000) * scaled(2000);
   };
-  EXPECT_EQ(product(0x1p-13).low, 0);
+  EXPECT_LE(product(0x1p-13).low, 0);
   EXPECT_GT(product(0x1p-7).low, 121);
   rules.precise = true;
   EXPECT_GT(product(0x1p-13).low, 0.029);

@@ -128,8 +128,8 @@ class Shrink(CliTest):
         return text
 
     def test_a_random_case(self):
-        self.call("generate", "--seeds", "6", "--out", ".")
-        text = self.shrink_fault("seed_000006.toml")
+        self.call("generate", "--seeds", "1", "--out", ".")
+        text = self.shrink_fault("seed_000001.toml")
         self.assertLess(text.count("\n"), 30, text)
         self.assertIn("[expect]", text)
 
@@ -175,9 +175,9 @@ class Shrink(CliTest):
         )
 
     def test_an_interrupt_keeps_what_was_gained(self):
-        self.call("generate", "--seeds", "6", "--out", ".")
+        self.call("generate", "--seeds", "1", "--out", ".")
         screen, terminal = pty.openpty()
-        command = [PROGRAM, "shrink", "seed_000006.toml", "--out", "small.toml", *VULKAN]
+        command = [PROGRAM, "shrink", "seed_000001.toml", "--out", "small.toml", *VULKAN]
         with subprocess.Popen(
             command,
             stdout=subprocess.DEVNULL,
