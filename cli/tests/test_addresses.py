@@ -50,6 +50,6 @@ class Addresses(CliTest):
         self.write("a.toml", case("x.v[1] = 1; x.v[2048] = 2; x.v[3] = 3;"))
         self.call("shrink", "a.toml", "--out", "small.toml", "--backend", "vulkan")
         self.assertIn("out-of-range write", self.call("run", "small.toml", status="wrong").stdout)
-        self.write("a.comp", case("x.v[0] = 7;").split("'''\n")[1])
+        self.write("a.comp", case("x.v[gl_WorkGroupID.x] = 7;").split("'''\n")[1])
         self.write("starter.toml", self.call("inspect", "a.comp", "--case").stdout)
         self.call("run", "starter.toml", "--check")

@@ -113,13 +113,11 @@ void Program::emulate(const backend::Traits& traits, const Checks& checks) {
   if ((lacks(newer::bfloat16_type) || lacks(newer::bfloat16_dot_product)) &&
       !declares(newer::bfloat16_matrices) && traits.capabilities.contains(spv::CapabilityInt16))
     emulated_.insert(Feature::bfloat16);
-  if (declares(spv::CapabilityPhysicalStorageBufferAddresses))
-    emulated_.insert(Feature::buffer_addresses);
   run_passes(
       module_,
       {{"emulate_bfloat16", spirv::emulate_bfloat16, emulated_.contains(Feature::bfloat16)},
        {"bind_addresses", [&](spirv::Module& m) { search_ = bind_addresses(m, checks.bounds); },
-        emulated_.contains(Feature::buffer_addresses)}});
+        declares(spv::CapabilityPhysicalStorageBufferAddresses)}});
   const auto add_resources = [&](const Reflection& from, bool added) {
     for (std::size_t i = 0; i < from.details.size(); ++i) {
       if (added && from.interface.resources[i].set != spirv::address_set) continue;
@@ -128,7 +126,9 @@ void Program::emulate(const backend::Traits& traits, const Checks& checks) {
     }
   };
   add_resources(reflection_, false);
-  if (uses_addresses()) add_resources(reflect({module_}), true);
+  if (!uses_addresses()) return;
+  emulated_.insert(Feature::buffer_addresses);
+  add_resources(reflect({module_}), true);
 }
 
 void Program::find_open_choices() {
