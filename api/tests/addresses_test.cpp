@@ -154,6 +154,25 @@ TEST_P(Addresses, TheReferenceFindsAVectorThatIsLessAlignedThanPromised) {
               refused(Errc::check_failed, "test.comp:5", "not a multiple of 16"));
 }
 
+TEST_P(Addresses, ACaptureDoesNotReachWhatWasGone) {
+  const TemporaryFolder folder;
+  const Device own = open_device({.backend = GetParam(), .capture = folder.path});
+  const auto kernel = own.kernel(glsl(gather));
+  for (u32 i = 0; i < 2; ++i) {
+    const Buffer<u32> part = word(i, own);
+    own.run(kernel, Groups{1},
+            Arguments()
+                .bind("Table", own.buffer<std::uint64_t>({part.address()}))
+                .bind("Out", word(0, own)));
+  }
+  for (const char* name : {"capture.toml", "capture_2.toml"}) {
+    std::string text;
+    std::getline(std::ifstream(folder.path / name), text, '\0');
+    EXPECT_THAT(text, HasSubstr("[addresses."));
+    EXPECT_EQ(text.find("[addresses."), text.rfind("[addresses."));
+  }
+}
+
 TEST_P(Addresses, ANullOneThatIsNotFollowedIsFine) {
   const Shader shader = glsl("#extension GL_EXT_buffer_reference_uvec2 : require\n" + head + R"(
     layout(push_constant) uniform P { Words bias; };

@@ -7,7 +7,7 @@ namespace {
 class Matrices : public ApiTest {};
 
 // A passes through shared words of two halves, column by column. Each lane's elements are counted
-// once, whichever they are.
+// once, whichever they are. Only OpenGL takes a subgroup that spans rows.
 TEST_P(Matrices, AProductIsRightInEveryLayout) {
   const DeviceInfo& info = device().info();
   if (!device().has(Feature::cooperative_matrix)) GTEST_SKIP() << "needs cooperative matrices";
@@ -19,7 +19,7 @@ TEST_P(Matrices, AProductIsRightInEveryLayout) {
     #extension GL_KHR_memory_scope_semantics : require
     #extension GL_KHR_shader_subgroup_arithmetic : require
     #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
-    layout(local_size_x = LANES) in;
+    layout(local_size_x = LANES / ROWS, local_size_y = ROWS) in;
     buffer A { f16vec4 a[]; }; buffer B { float16_t b[]; }; buffer Out { float total; float c[]; };
     shared uvec4 packed_a[M * K / 8];
     void main() {
@@ -39,8 +39,11 @@ TEST_P(Matrices, AProductIsRightInEveryLayout) {
       if (gl_LocalInvocationIndex == 0) total = own;
       coopMatStore(sum, c, 3, N, gl_CooperativeMatrixLayoutRowMajor);
     })",
-      {.defines = {
-           {"M", text(m)}, {"N", text(n)}, {"K", text(k)}, {"LANES", text(info.subgroup_size)}}});
+      {.defines = {{"M", text(m)},
+                   {"N", text(n)},
+                   {"K", text(k)},
+                   {"LANES", text(info.subgroup_size)},
+                   {"ROWS", GetParam() == Backend::gl ? "2" : "1"}}});
   std::vector<Half> a;
   std::vector<Half> b;
   for (u32 i = 0; i < m * k; ++i) a.emplace_back(i % 7);

@@ -6,6 +6,7 @@
 #include "spirv/layout.hpp"
 #include "spirv/math.hpp"
 #include "spirv/newer.hpp"
+#include "spirv/passes/subgroups.hpp"
 #include "support/fail.hpp"
 
 namespace crosskern::gl {
@@ -279,17 +280,13 @@ class Lowering {
   std::map<Id, Instruction> chains_;
 };
 
-std::uint64_t invocations_of(const Module& module) {
-  const auto size = std::ranges::find_if(
-      module.modes, [](const Instruction& mode) { return mode[1] == ExecutionModeLocalSize; });
-  return std::uint64_t{(*size)[2]} * (*size)[3] * (*size)[4];
-}
-
 }  // namespace
 
 void emulate_matrices(Module& module, std::uint32_t subgroup_size) {
+  // A driver may start a new subgroup with each row, and leave lanes out.
+  const std::uint32_t invocations = spirv::flatten_group(module);
   Lowering lowering(module, subgroup_size);
-  if (!lowering.shapes.empty() && invocations_of(module) % subgroup_size != 0) {
+  if (!lowering.shapes.empty() && invocations % subgroup_size != 0) {
     refuse(module, spirv::first_use(module, lowering.shapes.begin()->first),
            fmt::format("in a work group that is no multiple of {} invocations", subgroup_size));
   }

@@ -134,7 +134,7 @@ void query(Machine& m, const Op& op) {
       if (op.source->op == spv::OpImageQueryLod) cell = {0, by_range};
       if (level.sides[0] == 0) cell.doubt |= by_range;
       // What the optimizer has removed is not bound. Code may still divide by its sizes.
-      if (descriptor.levels.empty()) cell.bits = 1;
+      if (descriptor.memory == nullptr) cell.bits = 1;
       m.rows(op.result)(i, lane) = cell;
     }
   }

@@ -34,6 +34,11 @@ class Addresses(CliTest):
         self.check_all(
             {
                 "integers.toml": (case("x.v[0] = 12345;", zeros), "wrong", "12345"),
+                "mixed.toml": (
+                    case("x.f = 0; x.u = 12345;", zeros, "float f; uint u;"),
+                    "wrong",
+                    "12345",
+                ),
                 "past.toml": (past, "wrong", "past.toml:12: "),
                 "long.toml": (case(long, zeros, "uint a[1024]; uint b[1024];"), "pass"),
                 "name.toml": (past.replace('of = "x"', 'of = "y"'), "invalid", "named 'y'"),

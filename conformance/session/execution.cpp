@@ -178,7 +178,7 @@ void Execution::note_types(const Bound& bound, const Resource& resource) {
 }
 
 // Nothing says which of the shader's stores go to which buffer. A buffer keeps its own type if the
-// shader stores such numbers. Otherwise it may hold integers, which no tolerance must cover.
+// shader stores such numbers. If it may hold integers too, no tolerance must cover those.
 void Execution::touch_addressed(const Kernel<>& made) {
   const Access reach = made.reflect().through_addresses;
   const std::set<Scalar>& stored = detail::stored_through_addresses(made);
@@ -192,7 +192,11 @@ void Execution::touch_addressed(const Kernel<>& made) {
     Scalar type = stored.size() == 1 ? *stored.begin() : Scalar::u8;
     if (stored.contains(buffer.scalar) || (!is_float(buffer.scalar) && type == Scalar::u8))
       type = buffer.scalar;
-    types_[i].write(0, buffer.size_bytes(), std::make_shared<const Member>(array_block(type)));
+    const auto write = [&](Scalar each) {
+      types_[i].write(0, buffer.size_bytes(), std::make_shared<const Member>(array_block(each)));
+    };
+    if (!std::ranges::all_of(stored, is_float)) write(Scalar::u8);
+    write(type);
   }
 }
 

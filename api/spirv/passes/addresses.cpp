@@ -133,14 +133,8 @@ class Lowering {
     return types_[type];
   }
 
-  // An access's memory operands, but for its alignment.
   static Words flags_of(const Instruction& in, std::ptrdiff_t first) {
-    Words flags(in.operands.begin() + first, in.operands.end());
-    if (!flags.empty() && (flags[0] & MemoryAccessAlignedMask) != 0) {
-      flags[0] ^= MemoryAccessAlignedMask;
-      flags.erase(flags.begin() + 1);
-    }
-    return flags;
+    return {in.operands.begin() + first, in.operands.end()};
   }
 
   Id as_pair(Math& m, Id value) {
@@ -302,33 +296,7 @@ class Lowering {
     return operands;
   }
 
-  // Written out, such an array would take a driver many seconds to compile.
-  static bool is_long(const Target& target) {
-    constexpr std::uint64_t most_bytes = 256;
-    return target.layout->shape == Member::Shape::array && target.layout->size > most_bytes;
-  }
-
-  // A loop over an array, and over a variable of its type.
-  void for_each_element(Math& m, const Target& array, Id variable,
-                        const std::function<void(const Target&, Id)>& visit) {
-    const Id one = module_.uint_constant(1);
-    m.b.count(module_.uint_constant(0), module_.uint_constant(array.layout->count), one, [&](Id i) {
-      const Target element{array.buffer,
-                           m.op(OpIAdd, array.offset, m.with(OpIMul, i, array.layout->stride)),
-                           array.fixed, module_[array.type][0], array.layout->members.data()};
-      visit(element, m.b.op(OpAccessChain, module_.pointer_type(StorageClassPrivate, element.type),
-                            {variable, i}));
-    });
-  }
-
   Id load(Math& m, const Target& from, const Words& flags) {
-    if (is_long(from)) {
-      const Id copy = module_.add_variable(from.type, StorageClassPrivate);
-      for_each_element(m, from, copy, [&](const Target& element, Id in_copy) {
-        m.b.store(in_copy, load(m, element, flags));
-      });
-      return m.b.load(copy);
-    }
     Words values;
     for (const Target& part : parts_of(from)) values.push_back(load(m, part, flags));
     return values.empty() ? m.b.op(OpLoad, from.type, joined({point(m, from)}, flags))
@@ -336,13 +304,6 @@ class Lowering {
   }
 
   void store(Math& m, const Target& to, Id value, const Words& flags) {
-    if (is_long(to)) {
-      const Id copy = module_.add_variable(to.type, StorageClassPrivate);
-      m.b.store(copy, value);
-      return for_each_element(m, to, copy, [&](const Target& element, Id in_copy) {
-        store(m, element, m.b.load(in_copy), flags);
-      });
-    }
     const std::vector<Target> parts = parts_of(to);
     if (parts.empty()) m.b.op(OpStore, 0, joined({point(m, to), value}, flags));
     for (std::uint32_t i = 0; i < parts.size(); ++i)
@@ -357,6 +318,18 @@ class Lowering {
   std::map<Id, Member> types_;
   std::map<Id, const Member*> layouts_;  // By pointer.
 };
+
+void drop_alignments(Module& module) {
+  module.edit_each_instruction([&](Instruction& in) {
+    const std::size_t flags = in.op == OpLoad ? 1 : 2;
+    if ((in.op != OpLoad && in.op != OpStore) || in.operands.size() <= flags ||
+        (in[flags] & MemoryAccessAlignedMask) == 0)
+      return;
+    in.operands.erase(in.operands.begin() + static_cast<std::ptrdiff_t>(flags) + 1);
+    if ((in.operands[flags] ^= MemoryAccessAlignedMask) == 0) in.operands.pop_back();
+  });
+  module.renew_ids();
+}
 
 // What was only pointed to is left over, and a driver or SPIRV-Cross might refuse it.
 void remove_unused_types(Module& module) {
@@ -381,6 +354,8 @@ void remove_unused_types(Module& module) {
 }  // namespace
 
 AddressSearch bind_addresses(Module& module, bool bounds_arrays) {
+  drop_alignments(module);
+  copy_long_arrays_in_loops(module);  // Otherwise each number gets an access of its own.
   Lowering lowering(module, bounds_arrays);
   Builder::rewrite(module, std::ref(lowering));
   const AddressSearch search = lowering.search;

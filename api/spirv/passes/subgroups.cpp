@@ -45,7 +45,8 @@ void replace_input(Module& module, spv::BuiltIn which, const std::function<Id(Bu
   module.remove_globals(variables);
 }
 
-// The work group becomes one row, and its invocations keep their ids. Returns how many there are.
+}  // namespace
+
 std::uint32_t flatten_group(Module& module) {
   Words& mode = std::ranges::find(module.modes, spv::ExecutionModeLocalSize, [](auto& each) {
                   return each[1];
@@ -74,8 +75,6 @@ std::uint32_t flatten_group(Module& module) {
   });
   return invocations;
 }
-
-}  // namespace
 
 bool replace_subgroup_barriers(Module& module) {
   bool found = false;

@@ -9,6 +9,9 @@ namespace crosskern::spirv {
 /// nobody. Returns whether there was one.
 bool replace_subgroup_barriers(Module& module);
 
+/// The work group becomes one row, and its invocations keep their ids. Returns how many there are.
+std::uint32_t flatten_group(Module& module);
+
 /// gl_SubgroupID and gl_NumSubgroups are worked out from the invocation's index. The driver must
 /// fill each subgroup of a one-row group with consecutive invocations. Other shapes become such a
 /// row, since a driver may start a new subgroup with each of their rows. Returns whether the module

@@ -30,6 +30,7 @@ void Capture::start() {
   blocks_.clear();
   value_blocks_.clear();
   addressed_.clear();
+  reaches_all_ = false;
   const DeviceInfo& info = queue().traits().info;
   case_.emplace(folder_, "capture",
                 fmt::format("{}, driver {}", quote(device_label(info)), quote(info.driver)));
@@ -118,6 +119,7 @@ std::string Capture::describe(const DispatchStep& step) {
   const Program& program = *step.program;
   const Interface& interface = program.reflection().interface;
   std::string text = shader_keys(program) + kernel_keys(program.options());
+  reaches_all_ = reaches_all_ || step.reaches_all;
   std::map<std::size_t, std::vector<std::string>> bindings;
   for (const Bound& bound : step.bindings) {
     if (bound.resource >= interface.resources.size()) {
@@ -187,11 +189,27 @@ std::string Capture::describe(const Step& step) {
                      support::toml::numbers(Scalar::u8, fill->pattern));
 }
 
+// A case's buffers have their addresses from its start to its end. A dispatch that reaches all of
+// them must not meet one that was already gone, or was not yet there.
+bool Capture::changes_reach(std::span<const Step> steps) const {
+  return std::ranges::any_of(steps, [&](const Step& step) {
+    const auto* dispatch = std::get_if<DispatchStep>(&step.work);
+    if (dispatch == nullptr) return false;
+    std::set<std::uint64_t> reached;
+    for (const Bound& bound : dispatch->bindings) {
+      if (dispatch->program->is_addressed(bound.resource) && bound.region.storage)
+        reached.insert(bound.region.storage->serial);
+    }
+    return (dispatch->reaches_all && !std::ranges::includes(reached, addressed_)) ||
+           (reaches_all_ && !std::ranges::includes(addressed_, reached));
+  });
+}
+
 void Capture::add(std::span<const Step> steps) {
   if (std::ranges::all_of(
           steps, [](const Step& step) { return std::holds_alternative<TimestampStep>(step.work); }))
     return;
-  if (!case_) start();
+  if (!case_ || changes_reach(steps)) start();
   note_types(steps);
   append([&] {
     for (const Step& step : steps) {

@@ -32,6 +32,7 @@ class Capture : public Layer {
   void add(std::span<const Step> steps);
   /// Learns the types of buffers from steps that are still to be added.
   void note_types(std::span<const Step> steps);
+  [[nodiscard]] bool changes_reach(std::span<const Step> steps) const;
   void start();
   void append(const std::function<void()>& describe_work);
   void declare(const std::shared_ptr<Storage>& storage, const Member* block = nullptr);
@@ -50,9 +51,10 @@ class Capture : public Layer {
 
   // The case that is being written.
   std::optional<CaseWriter> case_;
-  std::map<std::uint64_t, std::string> names_;                         ///< By Storage::serial.
-  std::set<std::uint64_t> addressed_;                                  // By serial.
-  std::map<std::string, std::string> shaders_;                         ///< File by contents.
+  std::map<std::uint64_t, std::string> names_;  ///< By Storage::serial.
+  std::set<std::uint64_t> addressed_;           ///< By Storage::serial.
+  bool reaches_all_ = false;                    ///< One of its dispatches does.
+  std::map<std::string, std::string> shaders_;  ///< File by contents.
   std::map<std::shared_ptr<const ShaderState>, std::string> sources_;  ///< The keys that name them.
   std::map<std::uint64_t, Member> blocks_;  ///< Of buffers that a shader was the first to use.
   std::map<Bytes, std::string> value_blocks_;

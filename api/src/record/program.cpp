@@ -85,8 +85,8 @@ Program::Program(std::shared_ptr<Driver> driver, const Shader& shader, const Ker
   module_ = std::move(specialized.module);
   module_.notes.clear();
   module_.remove_globals(reflection_.unused_variables);
-  emulate(traits, checks);
   run_passes(module_, common_passes(specialized.group_size, traits));
+  emulate(traits, checks);
   find_open_choices();
 
   // The shader is judged as written, so that a refusal names its line and not a check's. A missing
