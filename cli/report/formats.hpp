@@ -38,8 +38,12 @@ std::string spell_variant(const conformance::Row& row);
 /// "12 pass, 1 wrong"
 std::string spell_counts(const conformance::Report& report, const conformance::Column& column);
 std::string spell_device(const conformance::Column& column);
+struct Checked {
+  std::string text;
+  bool is_whole = false;  ///< Something other than a second driver has judged every value.
+};
 /// "agreement, and the reference", or "reference: 4090 of 4096 values".
-std::string spell_checked(const conformance::Row& row);
+Checked spell_checked(const conformance::Row& row);
 /// The totals, and then a line for each file with a gap. Empty if the reference ran nothing.
 std::vector<std::string> spell_coverage(const conformance::Report& report);
 std::string spell_explanation(const detail::Explanation& explanation);

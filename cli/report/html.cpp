@@ -161,7 +161,7 @@ std::string table_rows(const Report& report, const Row& row, bool timed, bool op
   for (const Column& column : report.columns) html += table_cell(row, column);
   if (timed) html += "<td>" + ratios(report, row);
   html += row.disagree ? R"(<td><span class="status wrong">disagree</span>)"
-                       : R"(<td class="checked">)" + escape(spell_checked(row));
+                       : R"(<td class="checked">)" + escape(spell_checked(row).text);
   if (!more.empty()) {
     html += fmt::format(R"(<tr class="details"{}><td colspan="{}">{})", open ? "" : " hidden",
                         report.columns.size() + (timed ? 3 : 2), more);

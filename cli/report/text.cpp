@@ -27,8 +27,8 @@ Text checked_text(const Row& row) {
   if (row.disagree) return {"backends disagree", Tone::bad};
   if (row.checked == "expectation") return row.checked;
   const bool ran = std::ranges::count(row.cells, Status::pass, &Cell::status) != 0;
-  const std::string text = spell_checked(row);
-  return {ran ? text : "", text.ends_with("reference") ? Tone::plain : Tone::warning};
+  const auto [text, is_whole] = spell_checked(row);
+  return {ran ? text : "", is_whole ? Tone::plain : Tone::warning};
 }
 
 Table status_table(const Report& report) {

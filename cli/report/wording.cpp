@@ -107,19 +107,20 @@ std::string spell_device(const Column& column) {
                      column.software ? " (software driver)" : "");
 }
 
-std::string spell_checked(const Row& row) {
-  if (row.checked != "agreement" && row.checked != "reference") return row.checked;
+Checked spell_checked(const Row& row) {
+  if (row.checked != "agreement" && row.checked != "reference")
+    return {row.checked, row.checked == "expectation"};
   const auto judged = std::ranges::find_if(
       row.cells, [](const Cell& cell) { return cell.reference && cell.reference->confirmed != 0; });
-  if (judged == row.cells.end()) return row.checked == "agreement" ? "agreement only" : row.checked;
+  if (judged == row.cells.end())
+    return row.checked == "agreement" ? Checked{"agreement only"} : Checked{row.checked, true};
   const ReferenceCounts& counts = *judged->reference;
-  std::string text = row.checked == "agreement" ? "agreement, reference" : "reference";
+  const std::string text = row.checked == "agreement" ? "agreement, reference" : "reference";
   if (counts.groups_run != counts.groups)
-    return text + fmt::format(" on {} of {} groups", counts.groups_run, counts.groups);
+    return {text + fmt::format(" on {} of {} groups", counts.groups_run, counts.groups)};
+  if (counts.undecided == 0) return {text, true};
   const std::uint64_t decided = counts.confirmed + counts.contradicted;
-  return counts.undecided == 0
-             ? text
-             : text + fmt::format(" on {} of {} values", decided, decided + counts.undecided);
+  return {text + fmt::format(" on {} of {} values", decided, decided + counts.undecided)};
 }
 
 bool has_timings(const Report& report) {
