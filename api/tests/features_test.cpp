@@ -39,8 +39,11 @@ TEST_P(Features, AreThoseThatTheManualListsForMesa) {
   std::map<std::string, std::string> offered;
   for (const Feature feature : info.features)
     offered.emplace(name(feature), info.emulated.contains(feature) ? " emulated " : " yes ");
-  EXPECT_EQ(offered, documented_features(std::string(is_new ? "Mesa 26" : "Mesa 22") +
-                                         (GetParam() == Backend::gl ? " OpenGL" : " Vulkan")));
+  auto documented = documented_features(std::string(is_new ? "Mesa 26" : "Mesa 22") +
+                                        (GetParam() == Backend::gl ? " OpenGL" : " Vulkan"));
+  if (!detail::compiles_cooperative_matrices()) documented.erase("cooperative_matrix");
+  if (!detail::compiles_bfloat16()) documented.erase("bfloat16");
+  EXPECT_EQ(offered, documented);
 }
 
 CROSSKERN_TEST_ON_EVERY_BACKEND(Features);

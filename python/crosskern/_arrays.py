@@ -16,9 +16,10 @@ def to_dtype(scalar: str) -> np.dtype[Any]:
     if scalar != "bf16":
         return np.dtype(f"{scalar[0]}{int(scalar[1:]) // 8}")
     try:
-        return np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+        importlib.import_module("ml_dtypes")  # It adds the name to NumPy's.
     except ImportError:
         raise UnsupportedError("NumPy has no bfloat16 without the package ml_dtypes") from None
+    return np.dtype("bfloat16")
 
 
 def to_scalar(dtype: np.dtype[Any]) -> str:
