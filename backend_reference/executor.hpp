@@ -74,6 +74,7 @@ struct Fault {
   Triple group{};
   Triple invocation{};
   std::uint64_t count = 1;
+  bool reads_bad_address = false;
 };
 
 struct Outcome {

@@ -244,7 +244,8 @@ class Device : public Object {
   /// Its dispatches have other descriptors, push constants or groups now. The batch is not under
   /// way. Allocates nothing.
   virtual void prepare_again(Batch& batch) = 0;
-  /// Allocates nothing. With `barrier`, a full Barrier comes first.
+  /// Allocates nothing. With `barrier`, a full Barrier comes first. The work may end only together
+  /// with the next submission, unless wait() is asked about it before that.
   virtual Ticket submit(Batch& batch, bool barrier) = 0;
   /// Waits until `ticket` has ended or `timeout` has passed, and returns the last ticket that has
   /// ended. The host then sees what those wrote to its own memory.

@@ -122,8 +122,10 @@ void Faults::access_outside(const Op& op, Lane lane, Doubt pointer, std::string_
                             bool is_harmless) {
   // No device promises to survive an access at a bad address, even if its value goes unused.
   if (const Cause& cause = cause_of(pointer); cause.pattern != nullptr) {
-    if (Fault* fault = add(Kind::out_of_range, op, nullptr, lane))
+    if (Fault* fault = add(Kind::out_of_range, op, nullptr, lane)) {
       fault->text = fmt::format("invalid {} {}: {}", action, quoted(op), text_of(cause));
+      fault->reads_bad_address = is_harmless;
+    }
     return;
   }
   const auto& numbers = cause_of(pointer).numbers;
@@ -174,6 +176,7 @@ void merge(std::vector<Fault>& all, std::vector<Fault> more) {
       all.push_back(std::move(fault));
     } else if (same->is_harmless == fault.is_harmless) {
       same->count += fault.count;
+      same->reads_bad_address = same->reads_bad_address && fault.reads_bad_address;
     } else if (same->is_harmless) {
       *same = std::move(fault);
     }

@@ -31,6 +31,13 @@ class Addresses(CliTest):
         zeros = "expect.x.fill = 0"
         past = case("x.a[gl_NumWorkGroups.x + 1] = 0;", zeros, "uint a[2]; uint b;")
         long = "uint all[1024]; all = x.a; all[9] = 0x3f800000; x.b = all; x.b[9] = 0;"
+        optimized = "optimize = true\ngroups"
+        dead = case("uint unread = x.next.v[0]; x.v[0] = 0;", zeros, "R next; uint v[];")
+        dead = dead.replace(
+            "layout(buffer_reference) b",
+            "layout(buffer_reference) buffer R; layout(buffer_reference) b",
+        )
+        live = dead.replace("x.v[0] = 0", "x.v[0] = unread")
         self.check_all(
             {
                 "integers.toml": (case("x.v[0] = 12345;", zeros), "wrong", "12345"),
@@ -40,6 +47,9 @@ class Addresses(CliTest):
                     "12345",
                 ),
                 "past.toml": (past, "wrong", "past.toml:12: "),
+                "null.toml": (dead, "wrong", "no buffer at the address 0x8"),
+                "dead.toml": (dead.replace("groups", optimized), "pass"),
+                "live.toml": (live.replace("groups", optimized), "wrong", "no buffer at the"),
                 "long.toml": (case(long, zeros, "uint a[1024]; uint b[1024];"), "pass"),
                 "name.toml": (past.replace('of = "x"', 'of = "y"'), "invalid", "named 'y'"),
                 "offset.toml": (

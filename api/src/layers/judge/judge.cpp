@@ -38,7 +38,9 @@ bool forms_plain_subgroups(const DeviceInfo& info, const StandIn* stand_in, cons
 }
 
 // A resource that only dead code reads is not bound once the optimizer has removed that code.
+// Nor is a buffer that only dead code reaches. A bad read that matters is found where it is used.
 bool is_in_removed_code(const reference::Fault& fault, const Program& kernel) {
+  if (fault.reads_bad_address) return Handles::state(kernel.shader())->unoptimized.has_value();
   const auto& resources = kernel.reflection().interface.resources;
   return fault.kind == Kind::out_of_range && Handles::state(kernel.shader())->unoptimized &&
          std::ranges::count(fault.bound, 0) != 0 &&
