@@ -210,15 +210,20 @@ class Lowering {
     return count == 1 ? shape.number : module_.intern(OpTypeVector, 0, {shape.number, count});
   }
 
+  // The line of memory that holds this lane's element `i`, and how far along it the element lies.
+  std::pair<Id, Id> place_in(Math& m, const Memory& memory, const Shape& shape, std::uint32_t i) {
+    const Id at = position(m, i);
+    const Id row = m.with(OpUDiv, at, shape.columns);
+    const Id column = m.with(OpUMod, at, shape.columns);
+    return memory.by_columns ? std::pair{column, row} : std::pair{row, column};
+  }
+
   void load(Math& m, const Instruction& in) {
     const Shape& shape = shapes.at(in.type);
     const Memory memory = memory_of(m, in, shape, 1);
     Words values;
     for (std::uint32_t i = 0; i < shape.length; ++i) {
-      const Id at = position(m, i);
-      Id line = m.with(OpUDiv, at, shape.columns);
-      Id along = m.with(OpUMod, at, shape.columns);
-      if (memory.by_columns) std::swap(line, along);
+      const auto [line, along] = place_in(m, memory, shape, i);
       const Id item = m.b.load(point(m, memory, line, m.with(OpUDiv, along, memory.group)));
       const Id wanted = m.with(OpUMod, along, memory.group);
       Id value = 0;
@@ -240,10 +245,7 @@ class Lowering {
     const Memory memory = memory_of(m, in, shape, 2);
     if (memory.group == 1) {
       for (std::uint32_t i = 0; i < shape.length; ++i) {
-        const Id at = position(m, i);
-        Id line = m.with(OpUDiv, at, shape.columns);
-        Id along = m.with(OpUMod, at, shape.columns);
-        if (memory.by_columns) std::swap(line, along);
+        const auto [line, along] = place_in(m, memory, shape, i);
         m.b.store(point(m, memory, line, along), m.b.cast(memory.item, own(m, in[1], i)));
       }
       return;

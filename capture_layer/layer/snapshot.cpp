@@ -79,8 +79,8 @@ std::string complete(const Device& d, const Commands& state, const Grid& grid, O
     return "binding " + std::to_string(slots[i].set) + "." + std::to_string(slots[i].binding) +
            " " + problem;
   }
+  if (!state.program->needs->uses_addresses) return "";
   for (const auto& [handle, buffer] : d.buffers) {
-    if (!state.program->needs->uses_addresses) break;
     if (buffer->address == 0) continue;
     Descriptor& out = offer.descriptors.emplace_back(
         Descriptor{.slot = static_cast<std::uint32_t>(slots.size()), .address = buffer->address});

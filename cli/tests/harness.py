@@ -122,6 +122,20 @@ def read_png(path):
     return [[tuple(row[x : x + 4]) for x in range(4, len(row), 4)] for row in rows[1:]]
 
 
+def image_case(keys, expected):
+    """A case that leaves image `a` as its keys make it, and checks it."""
+    return f"""[images.a]
+{keys}
+[buffers.b]
+type = "f32"
+count = 1
+[[steps]]
+fill = {{ target = "b", value = 0 }}
+[expect.a]
+{expected}
+"""
+
+
 class CliTest(unittest.TestCase):
     maxDiff = None
 

@@ -4,7 +4,7 @@ import itertools
 import struct
 import zlib
 
-from harness import BACKENDS, CliTest
+from harness import BACKENDS, CliTest, image_case
 
 HDR_HEAD = b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n"
 # Eight pixels in run-length form: red is 1, 2 and so on to 8, green is 4 and blue is 0.5.
@@ -51,17 +51,7 @@ def read_exr(path, size):
 
 def image(file, form, values=(), more=""):
     contents = f'file = "{file}"' if file else more
-    return f"""[images.a]
-format = "{form}"
-{contents}
-[buffers.b]
-type = "f32"
-count = 1
-[[steps]]
-fill = {{ target = "b", value = 0 }}
-[expect.a]
-values = {list(values)}
-"""
+    return image_case(f'format = "{form}"\n{contents}', f"values = {list(values)}")
 
 
 class FloatPictures(CliTest):

@@ -3,7 +3,7 @@
 import struct
 import zlib
 
-from harness import BACKENDS, CliTest
+from harness import BACKENDS, CliTest, image_case
 
 MAGIC = b"\xabKTX 20\xbb\r\n\x1a\n"
 R8, RGB8_SRGB, RGBA8, BGRA8, R16F, R32UI, BC7 = 9, 29, 37, 44, 76, 98, 145
@@ -25,26 +25,13 @@ def ktx2(form, levels, size=(2, 1, 0), layers=0, faces=1, scheme=0):
     return head + b"".join(reversed(packed))
 
 
-def image(keys, expected):
-    return f"""[images.a]
-{keys}
-[buffers.b]
-type = "f32"
-count = 1
-[[steps]]
-fill = {{ target = "b", value = 0 }}
-[expect.a]
-{expected}
-"""
-
-
 class Ktx2(CliTest):
     def check(self, files):
         """Runs {name: (bytes, keys, values, status, part of the message...)}."""
         self.check_all(
             {
                 f"{name}.toml": (
-                    image(f'file = "{self.write(name, raw)}"\n{keys}', f"values = {values}"),
+                    image_case(f'file = "{self.write(name, raw)}"\n{keys}', f"values = {values}"),
                     *outcome,
                 )
                 for name, (raw, keys, values, *outcome) in files.items()
@@ -115,7 +102,7 @@ groups = [1]
         values = list(range(1, 11))
         keys = 'format = "r8"\nsize = [3]\nlayers = 2\nlevels = 2\n'
         self.run_one(
-            image(f"{keys}values = {values[:8]}", f"values = {values[:8]}"), "--out", "out"
+            image_case(f"{keys}values = {values[:8]}", f"values = {values[:8]}"), "--out", "out"
         )
         head = struct.pack("<11I24x", R8, 1, 3, 0, 0, 2, 1, 2, 0, 128, 44)
         index = struct.pack("<6Q", 176, 6, 6, 172, 2, 2)
@@ -128,8 +115,12 @@ groups = [1]
         expected = 'file = "a.ktx2"'
         self.check_all(
             {
-                "same.toml": (image(f"{keys}values = {values[:8]}", expected), "pass"),
-                "other.toml": (image(f"{keys}values = {values[1:9]}", expected), "wrong"),
-                "flat.toml": (image('format = "r8"\nsize = [8]', expected), "invalid", "holds a"),
+                "same.toml": (image_case(f"{keys}values = {values[:8]}", expected), "pass"),
+                "other.toml": (image_case(f"{keys}values = {values[1:9]}", expected), "wrong"),
+                "flat.toml": (
+                    image_case('format = "r8"\nsize = [8]', expected),
+                    "invalid",
+                    "holds a",
+                ),
             }
         )
