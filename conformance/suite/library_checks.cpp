@@ -20,7 +20,9 @@ void expect_equal(const std::vector<T>& actual, const std::vector<T>& expected,
     throw Mismatch(fmt::format("{} has the wrong length", what));
   for (std::size_t i = 0; i < actual.size(); ++i) {
     if (actual[i] == expected[i]) continue;
-    throw Mismatch(fmt::format("{}[{}] is {}, expected {}", what, i, actual[i], expected[i]));
+    using Shown = std::conditional_t<std::is_enum_v<T>, unsigned, T>;
+    throw Mismatch(fmt::format("{}[{}] is {}, expected {}", what, i, static_cast<Shown>(actual[i]),
+                               static_cast<Shown>(expected[i])));
   }
 }
 

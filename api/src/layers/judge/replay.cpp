@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
+
 #include "backend_reference/numbers/texels.hpp"
 #include "frontend/shader_state.hpp"
 #include "record/program.hpp"
