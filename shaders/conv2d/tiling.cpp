@@ -57,14 +57,16 @@ Tiling::Tiling(const DeviceInfo& device, const Problem& tiled, const Plan& plan)
     shared_bytes = shared_for_registers(tile);
     registers = tile.part_m * tile.part_n + 4 * tile.part_n +
                 4 * (loads_of(a_numbers) + loads_of(tile.k * tile.n));
-    // On NVIDIA, a branch around the loads costs OpenGL up to a fifth, and transposing a half.
-    // Both gain a few percent on Vulkan. Unrolling and stashing late each gain as much for OpenGL's
-    // largest parts.
+    // On NVIDIA, a branch around the loads costs OpenGL up to a fifth, and gains a few percent on
+    // Vulkan. The largest parts gain as much from stashing late, and on OpenGL from unrolling.
+    // There, only an unrolled product without windows gains from transposing.
     const bool gl = device.backend == Backend::gl;
+    const bool is_largest = tile.part_m == 16;
     refetches = gl || !a_chunks;
-    transposes = !refetches && tile.slices == 1 && tile.part_m % 4 == 0;
-    unrolls = gl && tile.part_m == 16;
-    if (unrolls && tile.stages == 2 && steps > 1) stashes = after_product;
+    unrolls = gl && is_largest;
+    transposes = a_chunks && tile.slices == 1 && tile.part_m % 4 == 0 &&
+                 (!gl || (unrolls && window.size[0] * window.size[1] == 1));
+    if (is_largest && tile.stages == 2 && steps > 1) stashes = after_product;
   }
 }
 

@@ -3,9 +3,11 @@
 // The matrix product on cooperative matrices, with f32 sums. Each subgroup holds a PART_M x PART_N
 // block. See tiles.glsl.
 //
-// BAND    A's tile is a band of the input, and a step takes TILE_K numbers from each run.
-// HALF    The tensors are f16. Otherwise they are f32, and become PARTS halves each on the way.
-// OCTETS  The sums go straight to memory. Otherwise they pass through shared memory in strips.
+// BAND       A's tile is a band of the input, and a step takes TILE_K numbers from each run.
+// HALF       The tensors are f16. Otherwise they are f32, and become PARTS halves each on the way.
+// OCTETS     The sums go straight to memory. Otherwise they pass through shared memory in strips.
+// ONE_PHASE  A split step has one phase. Several need a loop to stay in the registers, but nothing
+//            can be moved into or out of that loop.
 
 #include "cooperative/matrices.glsl"
 #include "gemm/tiles.glsl"
@@ -159,7 +161,12 @@ void multiply_strip(uint step, uint phase, uint strip) {
 
 void multiply(uint step) {
   read_mask();
-  [[dont_unroll]] for (uint phase = 0; phase < PHASES; ++phase) {
+#if ONE_PHASE
+  [[unroll]]
+#else
+  [[dont_unroll]]
+#endif
+  for (uint phase = 0; phase < PHASES; ++phase) {
     [[unroll]] for (uint i = 0; i < held.length(); ++i) {
       held[i] = fetched_b(i / (ACROSS * PARTS), i % (ACROSS * PARTS));
     }

@@ -8,7 +8,7 @@
 // fewest distinct reads. They come in pairs that share their quads, since NVIDIA serves a read of
 // vectors twice as fast then.
 //
-// TRANSPOSES  A vector of A's tile holds four rows, and not four k. That needs fewer registers.
+// TRANSPOSES  A's tile is held by k, so that four rows are read at once. That needs fewer registers.
 
 #include "gemm/tiles.glsl"
 #include "gemm/gather.glsl"
@@ -24,10 +24,18 @@ const uint SLICE_QUADS = A_COLUMNS / SLICES;
 // B is [k][n / 4].
 const uint A_PITCH = TILE_M + (A_COLUMNS < 8 ? 8 / A_COLUMNS : 1);
 const uint A_SIZE = A_COLUMNS * A_PITCH;
-const uint STAGE_SIZE = A_SIZE + TILE_K * B_COLUMNS;
+const uint B_FIRST = TRANSPOSES != 0 ? 0 : A_SIZE;
+const uint STAGE_SIZE = B_FIRST + TILE_K * B_COLUMNS;
 const uint TILE_QUADS = TILE_M * B_COLUMNS;
 const uint SUMS_SIZE = SLICES > 1 ? SLICES * TILE_QUADS : 0;
 shared vec4 tiles[STAGES * STAGE_SIZE > SUMS_SIZE ? STAGES * STAGE_SIZE : SUMS_SIZE];
+#if TRANSPOSES
+// Compilers join reads of single numbers, but are slow to store one into a vector.
+shared float transposed[STAGES * A_SIZE * 4];
+const uint A_STAGE_SIZE = A_SIZE;
+#else
+const uint A_STAGE_SIZE = STAGE_SIZE;
+#endif
 
 uint slice, row, column;
 const uint SUMS = PART_M * PART_QUADS;
@@ -39,19 +47,17 @@ void fetch(uint step) {
 }
 
 void stash_a(uint stage, uint load) {
-  uint first = stage * STAGE_SIZE + a_column(load) * A_PITCH;
+  uint first = stage * A_STAGE_SIZE + a_column(load) * A_PITCH;
   vec4 values = widen(chunk_of_a(load));
 #if TRANSPOSES
-  [[unroll]] for (uint e = 0; e < 4; ++e) {
-    tiles[first + e * (TILE_M / 4) + a_row(load) / 4][a_row(load) % 4] = values[e];
-  }
+  UNROLL_4(e, 4, transposed[4 * first + a_row(load) + e * TILE_M] = values[e])
 #else
   tiles[first + a_row(load)] = values;
 #endif
 }
 
 void stash_b(uint stage, uint load) {
-  uint place = stage * STAGE_SIZE + A_SIZE + b_row(load) * B_COLUMNS + b_column(load);
+  uint place = stage * STAGE_SIZE + B_FIRST + b_row(load) * B_COLUMNS + b_column(load);
   tiles[place] = widen(join(next_b[load]));
 }
 
@@ -63,21 +69,48 @@ void stash(uint stage) {
 #if TRANSPOSES
 uint row_of(uint i) { return (row + i / 4 * ROWS) * 4 + i % 4; }
 
+// In a wide part, the operands of one k wait here until those of the next are being read. So a
+// step's last product fills the wait behind the next barrier. Narrow parts are for GPUs that have
+// no registers to spare for that.
+const bool DEFERS = PART_N > 4;
+vec4 held_a[PART_M / 4], held_b[PART_QUADS];
+
+void clear_held() {
+  UNROLL_4(j, PART_QUADS, held_b[j] = vec4(0.0))
+  UNROLL_4(i, PART_M / 4, held_a[i] = vec4(0.0))
+}
+
+// Going back and forth, each product shares an operand with the one before, which spares NVIDIA a
+// read of its registers.
+void multiply_held() {
+  UNROLL_16(i, PART_M,
+    UNROLL_16(n, PART_N,
+      uint j = i % 2 == 0 ? n : PART_N - 1 - n;
+      sums[i * PART_QUADS + j / 4][j % 4] =
+          fma(held_a[i / 4][i % 4], held_b[j / 4][j % 4], sums[i * PART_QUADS + j / 4][j % 4])))
+}
+
+vec4 four_rows(uint at) {
+  return vec4(transposed[4 * at], transposed[4 * at + 1], transposed[4 * at + 2],
+              transposed[4 * at + 3]);
+}
+
 void multiply_quad(uint a_first, uint b_first) {
   UNROLL_4(e, 4,
     vec4 b[PART_QUADS];
+    vec4 a[PART_M / 4];
     UNROLL_4(j, PART_QUADS, b[j] = tiles[b_first + e * B_COLUMNS + j * COLUMNS])
-    UNROLL_4(i, PART_M / 4,
-      vec4 a = tiles[a_first + e * (TILE_M / 4) + i * ROWS];
-      UNROLL_4(j, PART_QUADS,
-        uint at = 4 * i * PART_QUADS + j;
-        sums[at] = fma(a.xxxx, b[j], sums[at]);
-        sums[at + PART_QUADS] = fma(a.yyyy, b[j], sums[at + PART_QUADS]);
-        sums[at + 2 * PART_QUADS] = fma(a.zzzz, b[j], sums[at + 2 * PART_QUADS]);
-        sums[at + 3 * PART_QUADS] = fma(a.wwww, b[j], sums[at + 3 * PART_QUADS]))))
+    UNROLL_4(i, PART_M / 4, a[i] = four_rows(a_first + e * (TILE_M / 4) + i * ROWS))
+    if (DEFERS) multiply_held();
+    UNROLL_4(j, PART_QUADS, held_b[j] = b[j])
+    UNROLL_4(i, PART_M / 4, held_a[i] = a[i])
+    if (!DEFERS) multiply_held())
 }
 #else
 uint row_of(uint i) { return row + i * ROWS; }
+const bool DEFERS = false;
+void clear_held() {}
+void multiply_held() {}
 
 void multiply_quad(uint a_first, uint b_first) {
   vec4 b[PART_N];
@@ -93,8 +126,8 @@ void multiply_quad(uint a_first, uint b_first) {
 #endif
 
 void multiply(uint step) {
-  uint a_first = step % STAGES * STAGE_SIZE + slice * SLICE_QUADS * A_PITCH + row;
-  uint b_first = step % STAGES * STAGE_SIZE + A_SIZE + slice * SLICE_QUADS * 4 * B_COLUMNS + column;
+  uint a_first = step % STAGES * A_STAGE_SIZE + slice * SLICE_QUADS * A_PITCH + row;
+  uint b_first = step % STAGES * STAGE_SIZE + B_FIRST + slice * SLICE_QUADS * 4 * B_COLUMNS + column;
   UNROLL_8(quad, SLICE_QUADS,
     multiply_quad(a_first + quad * A_PITCH, b_first + quad * 4 * B_COLUMNS))
 }
@@ -148,7 +181,9 @@ void main() {
     shared_bias = bias_of(shared_target(0).quad);
     UNROLL_16(i, SHARED_QUADS, residuals[i] = residual_of(shared_target(i)))
   }
+  clear_held();
   walk_k();
+  if (DEFERS) multiply_held();
 
   if (SLICES > 1) {
     emit_slices();

@@ -69,6 +69,7 @@ Variant tile_variant(const Device& device, const Problem& problem, const Plan& p
                          {"THIN", tiling.thin},
                          {"PACKED", tile.is_packed()},
                          {"PARTS", tiling.parts},
+                         {"ONE_PHASE", tiling.parts == 2 && tiling.blocks == tile.ahead},
                          {"OCTETS", false}});
   use_matrices(device, variant.options);
   if (tile.is_packed()) constants.emplace("AHEAD", tile.ahead);
