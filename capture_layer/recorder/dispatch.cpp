@@ -66,8 +66,7 @@ void Dispatch::drop_unreached_buffers() {
     std::uint64_t least = detail::address_margin;
     for (const Descriptor& each : offer_.descriptors) {
       if (each.address == 0) continue;
-      const std::uint64_t last = each.address + std::max<std::uint64_t>(each.size, 1) - 1;
-      const std::uint64_t distance = std::max(address, each.address) - std::min(address, last);
+      const std::uint64_t distance = detail::distance_to(address, each.address, each.size);
       if (distance < least) std::tie(nearest, least) = std::pair(&each, distance);
     }
     if (nearest != nullptr) named.insert(nearest);

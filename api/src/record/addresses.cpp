@@ -1,6 +1,7 @@
 #include "record/addresses.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "program/requirements.hpp"
 #include "record/program.hpp"
@@ -46,15 +47,13 @@ void AddressSpace::assign(const std::map<std::uint64_t, std::shared_ptr<Storage>
 std::shared_ptr<Storage> AddressSpace::find(std::uint64_t address) const {
   const auto after = buffers_.upper_bound(address);
   std::shared_ptr<Storage> nearest;
-  std::uint64_t distance = address_margin;
-  if (after != buffers_.begin()) {
-    if (auto before = std::prev(after)->second.lock()) {
-      const std::uint64_t past = address - std::min(address, before->address + before->size);
-      if (past < distance) std::tie(nearest, distance) = std::tie(before, past);
-    }
+  std::uint64_t least = address_margin;
+  for (const auto& each : {after == buffers_.begin() ? after : std::prev(after), after}) {
+    const auto buffer = each == buffers_.end() ? nullptr : each->second.lock();
+    if (!buffer) continue;
+    const std::uint64_t distance = distance_to(address, each->first, buffer->size);
+    if (distance < least) std::tie(nearest, least) = std::tie(buffer, distance);
   }
-  if (after != buffers_.end() && after->first - address < distance && !after->second.expired())
-    nearest = after->second.lock();
   return nearest;
 }
 

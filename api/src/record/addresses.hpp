@@ -38,6 +38,12 @@ class AddressSpace {
 /// An address that is this close to a buffer counts as its own, since an index may bring it back.
 inline constexpr std::uint64_t address_margin = std::uint64_t{1} << 30U;
 
+/// From the address to the nearest byte of a buffer.
+inline std::uint64_t distance_to(std::uint64_t address, std::uint64_t start, std::uint64_t size) {
+  const std::uint64_t last = start + std::max<std::uint64_t>(size, 1) - 1;
+  return std::max(address, start) - std::min(address, last);
+}
+
 /// Calls `visit` with each 64-bit number that starts at a word of `bytes`.
 template <class Visit>
 void for_each_possible_address(std::span<const std::byte> bytes, const Visit& visit) {

@@ -19,6 +19,15 @@ std::uint64_t usual_address(std::string_view name) {
 
 }  // namespace
 
+TomlData::Placement& TomlData::placement_of(const std::string& name, const Place& place) {
+  if (!addresses_.contains(name)) {
+    std::vector<std::string> names;
+    for (const auto& [known, address] : addresses_) names.push_back(known);
+    place.fail(fmt::format("no buffer is named '{}'{}", name, support::suggest(name, names)));
+  }
+  return addresses_.at(name);
+}
+
 void TomlData::read_addresses(const Node& root) {
   if (const Node* buffers = root.find("buffers")) {
     std::set<std::uint64_t> taken;
@@ -32,24 +41,19 @@ void TomlData::read_addresses(const Node& root) {
   if (stated == nullptr) return;
   for (const auto& [name, line, given] : stated->table("'addresses'")) {
     given.allow("an address", {"start"});
-    if (!addresses_.contains(name)) given.place.fail(fmt::format("no buffer is named '{}'", name));
+    Placement& placement = placement_of(name, given.place);
     const std::uint64_t start = whole(given.require("start", "an address"), "'start'");
     if (start == 0 || start % address_alignment != 0)
       given.place.fail(
           fmt::format("'start' must be a multiple of {}, and not 0", address_alignment));
-    addresses_[name] = {start, given.place};
+    placement = {start, given.place};
   }
 }
 
 std::uint64_t TomlData::address_of(const Node& node) {
   node.allow("an address", {"address_of", "offset"});
   const std::string& name = node.find("address_of")->text("'address_of'");
-  if (!addresses_.contains(name)) {
-    std::vector<std::string> names;
-    for (const auto& [known, address] : addresses_) names.push_back(known);
-    node.place.fail(fmt::format("no buffer is named '{}'{}", name, support::suggest(name, names)));
-  }
-  Placement& address = addresses_.at(name);
+  Placement& address = placement_of(name, node.place);
   address.use = address.use.value_or(node.place);
   const Node* offset = node.find("offset");
   if (offset == nullptr) return address.start;

@@ -143,6 +143,7 @@ class TomlData {
     std::uint64_t start = 0;
     std::optional<Place> use;  ///< Without one, the buffer gets no address.
   };
+  Placement& placement_of(const std::string& name, const Place& place);
 
   Case& test_;
   const ReadOptions& options_;
