@@ -5,7 +5,7 @@ set(glad "${CMAKE_CURRENT_BINARY_DIR}/glad")
 add_custom_command(
   OUTPUT "${glad}/src/gl.c" "${glad}/include/glad/gl.h"
   COMMAND "${CROSSKERN_GLAD}" --quiet --reproducible --api gl:core=4.5 --out-path "${glad}"
-          --extensions GL_EXT_memory_object,GL_EXT_memory_object_fd,GL_EXT_semaphore,GL_EXT_semaphore_fd,GL_KHR_shader_subgroup,GL_NV_shader_thread_group
+          --extensions GL_ARB_bindless_texture,GL_EXT_memory_object,GL_EXT_memory_object_fd,GL_EXT_semaphore,GL_EXT_semaphore_fd,GL_KHR_shader_subgroup,GL_NV_shader_thread_group
           c --mx
   COMMENT "Generating the OpenGL loader" VERBATIM)
 add_library(crosskern_glad STATIC "${glad}/src/gl.c")

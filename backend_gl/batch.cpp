@@ -80,6 +80,8 @@ class Recorder {
         backend::Range range = descriptor.range;
         if (placement.whole_words) range.size = support::round_up(range.size, 4);
         bind_buffer(placement, span_of(range));
+      } else if (placement.target == Target::image && !kernel.image_locations.empty()) {
+        give_handle(kernel.image_locations[placement.unit], descriptor);
       } else {
         bind_texture(
             placement, descriptor,
@@ -239,20 +241,36 @@ class Recorder {
     });
   }
 
+  // With its target.
+  std::pair<GLuint, GLenum> texture_of(const backend::Descriptor& descriptor) {
+    if (auto* image = static_cast<Image*>(descriptor.image))
+      return {image->view(descriptor.view), image->target_of(descriptor.view)};
+    const Span span = span_of(descriptor.range);
+    GLuint& texture = batch_.texel_views_.emplace_back();
+    gl_->CreateTextures(GL_TEXTURE_BUFFER, 1, &texture);
+    gl_->TextureBufferRange(texture, native(descriptor.format), span.buffer, span.offset,
+                            span.size);
+    return {texture, GL_TEXTURE_BUFFER};
+  }
+
+  void give_handle(GLint location, const backend::Descriptor& descriptor) {
+    const auto [texture, target] = texture_of(descriptor);
+    // Unlike a unit, a handle may only be layered if its texture has layers.
+    const bool is_flat =
+        target == GL_TEXTURE_1D || target == GL_TEXTURE_2D || target == GL_TEXTURE_BUFFER;
+    const GLuint64 handle = gl_->GetImageHandleARB(texture, 0, is_flat ? GL_FALSE : GL_TRUE, 0,
+                                                   native(descriptor.format));
+    gl_.check("glGetImageHandleARB", handle != 0);
+    if (std::ranges::count(batch_.handles_, handle) == 0) batch_.handles_.push_back(handle);
+    add([=](Gl gl) { gl.UniformHandleui64ARB(location, handle); });
+  }
+
   void bind_texture(const Placement& placement, const backend::Descriptor& descriptor,
                     const Sampler& how) {
     const GLenum format = native(descriptor.format);
     GLuint texture = 0;
-    GLenum target = GL_TEXTURE_BUFFER;
-    if (auto* image = static_cast<Image*>(descriptor.image)) {
-      texture = image->view(descriptor.view);
-      target = image->target_of(descriptor.view);
-    } else {
-      const Span span = span_of(descriptor.range);
-      gl_->CreateTextures(GL_TEXTURE_BUFFER, 1, &texture);
-      batch_.texel_views_.push_back(texture);
-      gl_->TextureBufferRange(texture, format, span.buffer, span.offset, span.size);
-    }
+    GLenum target = 0;
+    std::tie(texture, target) = texture_of(descriptor);
     const GLuint sampler = batch_.samplers_.get(
         how, describe(descriptor.format).sampled != Scalar::f32, descriptor.view.levels > 1);
     const GLuint unit = placement.unit;
@@ -292,7 +310,7 @@ void Batch::record() {
   if (!texel_views_.empty())
     gl_->DeleteTextures(static_cast<GLsizei>(texel_views_.size()), texel_views_.data());
   [](auto&... lists) { (lists.clear(), ...); }(units, hosts_buffers, calls_, bound_, imports_,
-                                               texel_views_, sizes_, push_);
+                                               texel_views_, handles_, sizes_, push_);
   Recorder recorder(*this);
   for (const backend::Command& command : commands_) std::visit(recorder, command);
   recorder.finish();
@@ -302,7 +320,9 @@ void Batch::run(std::uint32_t barrier_before) {
   if (barrier_before != 0) gl_->MemoryBarrier(barrier_bits(barrier_before));
   record();
   for (const Buffer* imported : imports_) exchange_memory(*gl_, *imported, true);
+  for (const GLuint64 handle : handles_) gl_->MakeImageHandleResidentARB(handle, GL_READ_WRITE);
   for (const Call& call : calls_) call(*gl_);
+  for (const GLuint64 handle : handles_) gl_->MakeImageHandleNonResidentARB(handle);
   for (const Buffer* imported : imports_) exchange_memory(*gl_, *imported, false);
 }
 

@@ -66,7 +66,8 @@ class Batch : public backend::Batch {
   std::vector<const Buffer*> imports_;
   std::vector<GLuint> queries_;
   std::vector<GLuint> texel_views_;
-  std::vector<GLuint> sizes_;  ///< Of each descriptor, for the kernels that ask.
+  std::vector<GLuint64> handles_;  ///< Of images. They are resident while the batch runs.
+  std::vector<GLuint> sizes_;      ///< Of each descriptor, for the kernels that ask.
   std::vector<std::byte> push_;
   GLuint push_buffer_ = 0;
   std::size_t push_room_ = 0;

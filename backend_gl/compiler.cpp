@@ -179,7 +179,8 @@ std::string Compiler::builtin_to_glsl(spv::BuiltIn built_in, spv::StorageClass s
 std::string Compiler::to_qualifiers_glsl(std::uint32_t id) {
   const bool is_volatile = has_decoration(id, spv::DecorationVolatile) &&
                            expression_type(id).basetype == spirv_cross::SPIRType::Image;
-  return CompilerGLSL::to_qualifiers_glsl(id) + (is_volatile ? "volatile " : "");
+  return (bindless.contains(id) ? "layout(bindless_image) " : "") +
+         CompilerGLSL::to_qualifiers_glsl(id) + (is_volatile ? "volatile " : "");
 }
 
 bool Compiler::is_signed(Id type) const {

@@ -17,7 +17,8 @@ class Compiler : public spirv_cross::CompilerGLSL {
   /// Gives the members the names that the GLSL has for them.
   void take_names(Member& member, spirv::Id type_id);
 
-  spirv::Place place;  ///< Of the instruction in hand.
+  std::set<spirv::Id> bindless;  ///< The images that get handles in place of units.
+  spirv::Place place;            ///< Of the instruction in hand.
 
  protected:
   void emit_header() override;

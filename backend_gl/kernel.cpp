@@ -144,6 +144,9 @@ std::optional<std::string> Kernel::try_to_build(const backend::KernelDescription
                                info.name, *fault);
     }
     sizes = gl->GetUniformLocation(program, std::string(sizes_uniform).c_str());
+    image_locations.clear();
+    for (const std::string& uniform : translation.image_uniforms)
+      image_locations.push_back(gl->GetUniformLocation(program, uniform.c_str()));
     if (gl.cache && !loaded) binary = save_binary(gl, program);
   });
   if (!binary.empty()) support::cache_store("gl", key, binary);

@@ -14,6 +14,7 @@ struct Kernel : backend::Kernel {
   GLuint program = 0;
   std::vector<Placement> placements;
   std::optional<Placement> push;
+  std::vector<GLint> image_locations;  ///< Of Translation::image_uniforms.
   GLint sizes = -1;  ///< The location of `sizes_uniform`, if the program reads it.
 
  private:

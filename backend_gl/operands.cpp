@@ -166,20 +166,4 @@ void keep_scaled_zeros(Module& module) {
   });
 }
 
-void skip_indexed_splats(Module& module) {
-  std::map<Id, Id> repeated;
-  module.for_each_instruction([&](const Instruction& in) {
-    if (in.op == spv::OpCompositeConstruct && !in.operands.empty() &&
-        in.operands == Words(in.operands.size(), in[0]))
-      repeated[in.result] = in[0];
-  });
-  const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpVectorExtractDynamic && repeated.contains(in[0]) &&
-           module.type_of(repeated.at(in[0])) == in.type;
-  };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    b.define(in.result, spv::OpCopyObject, in.type, {repeated.at(in[0])});
-  });
-}
-
 }  // namespace crosskern::gl

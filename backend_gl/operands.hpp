@@ -26,7 +26,4 @@ void mask_ballots(spirv::Module& module);
 /// ldexp of a double that is zero gives that zero, whatever the driver makes of its exponent.
 void keep_scaled_zeros(spirv::Module& module);
 
-/// Any component of a vector that repeats one number is that number.
-void skip_indexed_splats(spirv::Module& module);
-
 }  // namespace crosskern::gl

@@ -11,6 +11,7 @@
 #include "spirv/module.hpp"
 #include "support/names.hpp"
 #include "support/text.hpp"
+#include "translate.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -176,8 +177,13 @@ std::uint64_t timestamp_mask(const GladGLContext& gl) {
 backend::Traits find_traits(const GladGLContext& gl, const DeviceInfo* known) {
   backend::Traits traits{.spirv_version = spirv::version_1_6};
   find_identity(gl, traits.info);
+  Limits& limits = traits.info.limits = find_limits(gl);
+  if (gl.ARB_bindless_texture != 0 && limits.storage_images == least_image_units)
+    traits.info.quirks.emplace(name(backend::Quirk::few_image_units));
   backend::find_quirks(traits.info);
-  traits.info.limits = find_limits(gl);
+  // A handle takes two components of the plain uniforms. Half of them are left for others.
+  if (gl.ARB_bindless_texture != 0 && has_quirk(traits.info, backend::Quirk::few_image_units))
+    limits.storage_images = number(gl, GL_MAX_COMPUTE_UNIFORM_COMPONENTS) / 4;
   if (gl.EXT_memory_object != 0)
     gl.GetUnsignedBytevEXT(GL_DRIVER_UUID_EXT, traits.driver_uuid.data());
   for (const Format format : support::enumerators<Format>())

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "aliases.hpp"
+#include "backend/cures.hpp"
 #include "backend/quirks.hpp"
 #include "compiler.hpp"
 #include "elements.hpp"
@@ -11,6 +12,7 @@
 #include "gaps.hpp"
 #include "normal_form/normal_form.hpp"
 #include "operands.hpp"
+#include "rewrites.hpp"
 #include "signedness.hpp"
 #include "spirv/passes/passes.hpp"
 #include "spirv/pipeline.hpp"
@@ -26,6 +28,12 @@ using spirv::Id;
 using spirv::Module;
 using support::fail;
 
+constexpr const char* bindless = "GL_ARB_bindless_texture";
+
+bool is_image(ResourceKind kind) {
+  return kind == ResourceKind::storage_image || kind == ResourceKind::storage_texel_buffer;
+}
+
 class Translator {
  public:
   Translator(const backend::KernelDescription& description, const backend::Traits& traits,
@@ -36,8 +44,14 @@ class Translator {
         with_places_(with_places),
         module_(Module::parse(description.spirv, description.name)) {
     std::size_t first = 0;
-    for (const backend::Slot& slot : description.slots)
+    std::uint32_t images = 0;
+    for (const backend::Slot& slot : description.slots) {
       first_descriptor_.push_back(std::exchange(first, first + slot.count));
+      if (is_image(slot.kind)) images += slot.count;
+    }
+    uses_handles_ = images > least_image_units &&
+                    has_quirk(info_, backend::Quirk::few_image_units) &&
+                    info_.extensions.contains(bindless);
   }
 
   Translation run() {
@@ -102,18 +116,26 @@ class Translator {
         {"hide_boolean_indices", hide_boolean_indices, has_quirk(info_, Quirk::boolean_indices)},
         {"make_bit_counts_signed", make_bit_counts_signed,
          has_quirk(info_, Quirk::unsigned_bit_counts)},
-        {"hide_divided_fields", spirv::hide_divided_fields,
-         has_quirk(info_, Quirk::divided_fields)},
-        {"pass_floats_as_bits", spirv::pass_floats_as_bits, has_quirk(info_, Quirk::untyped_lanes)},
+    });
+    append(backend::last_cures(info_));
+    append({
+        {"hide_shifted_terms", hide_shifted_terms, has_quirk(info_, Quirk::shifted_terms)},
+        {"spell_out_magnitudes", spell_out_magnitudes,
+         has_quirk(info_, Quirk::positive_magnitudes)},
+        {"negate_bools_one_by_one", negate_bools_one_by_one,
+         has_quirk(info_, Quirk::negated_swizzles)},
+        {"hide_nested_bounds", hide_nested_bounds, has_quirk(info_, Quirk::swapped_bounds)},
         {"mask_ballots", mask_ballots, !has_subgroups},
         {"order_aliased_accesses", order_aliased_accesses,
          has_quirk(info_, Quirk::reordered_aliases)},
         {"isolate_barriers", isolate_barriers, has_quirk(info_, Quirk::reads_past_barriers)},
         {"isolate_atomics", isolate_atomics, has_quirk(info_, Quirk::stores_before_atomics)},
         {"keep_scaled_zeros", keep_scaled_zeros, has_quirk(info_, Quirk::scaled_zeros)},
-        {"skip_indexed_splats", skip_indexed_splats, has_quirk(info_, Quirk::indexed_splats)},
         {"keep_measured_blocks", keep_measured_blocks, has_quirk(info_, Quirk::measured_blocks)},
         {"transpose_row_major", spirv::transpose_row_major},
+        {"disguise_buffer_copies", disguise_buffer_copies,
+         has_quirk(info_, Quirk::repeated_copies)},
+        {"disguise_local_copies", disguise_local_copies, has_quirk(info_, Quirk::stale_copies)},
         {"subtract_from_zero", spirv::subtract_from_zero,
          has_quirk(info_, Quirk::negated_dividends)},
     });
@@ -128,6 +150,7 @@ class Translator {
   }
 
   void add_extensions(Compiler& compiler) {
+    if (uses_handles_) compiler.require_extension(bindless);
     if (module_.capabilities.contains(spv::CapabilityInt64Atomics)) {
       compiler.require_extension("GL_NV_shader_atomic_int64");
       // NVIDIA declares the functions only with this one too.
@@ -167,6 +190,18 @@ class Translator {
     return first;
   }
 
+  // Variables that share a slot cannot share a uniform, so each has its own.
+  void give_handles(Compiler& compiler, Id variable, std::uint32_t slot) {
+    const std::string name = fmt::format("crosskern_image_{}", reserve(Target::image, slot));
+    compiler.set_name(variable, name);
+    compiler.bindless.insert(variable);
+    compiler.unset_decoration(variable, spv::DecorationDescriptorSet);
+    compiler.unset_decoration(variable, spv::DecorationBinding);
+    const bool is_array = spirv::is_array(module_[module_.pointee(variable)].op);
+    for (std::uint32_t i = 0; i < description_.slots[slot].count; ++i)
+      result_.image_uniforms.push_back(is_array ? fmt::format("{}[{}]", name, i) : name);
+  }
+
   // OpenGL has no sets and no separate samplers, and an array takes a unit for each element.
   void place_resources(Compiler& compiler) {
     const auto slot_of = [&](Id variable) {
@@ -190,9 +225,12 @@ class Translator {
       } else if (const ResourceKind kind = description_.slots[*slot].kind;
                  kind == ResourceKind::texture || kind == ResourceKind::sampler) {
         continue;
-      } else if (kind == ResourceKind::storage_image ||
-                 kind == ResourceKind::storage_texel_buffer) {
+      } else if (is_image(kind)) {
         target = Target::image;
+      }
+      if (target == Target::image && uses_handles_) {
+        give_handles(compiler, variable, *slot);
+        continue;
       }
       if (!units.contains({target, slot})) units[{target, slot}] = reserve(target, slot);
       bind(variable, units[{target, slot}]);
@@ -242,6 +280,7 @@ class Translator {
   std::map<Id, BlockForm> forms_;
   Emulated emulated_;
   std::map<Target, std::uint32_t> next_unit_;
+  bool uses_handles_ = false;
   std::string trailer_;  // Follows the work-group size.
   Translation result_;
 };

@@ -10,6 +10,9 @@ namespace crosskern::gl {
 /// OpenGL numbers each of these kinds of binding point on its own.
 enum class Target : std::uint8_t { storage, uniform, image, texture };
 
+/// What OpenGL 4.5 promises.
+inline constexpr std::uint32_t least_image_units = 8;
+
 /// Where one of a dispatch's descriptors goes.
 struct Placement {
   Target target = Target::storage;
@@ -23,6 +26,8 @@ struct Translation {
   std::string glsl;
   std::vector<Placement> placements;
   std::optional<Placement> push;
+  /// If the images have handles in place of units: the uniform that stands for each unit.
+  std::vector<std::string> image_uniforms;
   std::map<std::string, Member> blocks;  ///< With the names that the GLSL uses.
   std::vector<std::string> places;       ///< The source's FILE:LINE for each line of the GLSL.
   std::set<Feature> emulated;

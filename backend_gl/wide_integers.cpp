@@ -1,5 +1,6 @@
 #include "wide_integers.hpp"
 
+#include "spirv/origins.hpp"
 #include "spirv/passes/wide_words.hpp"
 
 namespace crosskern::gl {
@@ -21,6 +22,17 @@ void hide_wide_shift_counts(Module& module) {
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     b.define(in.result, in.op, in.type, {in[0], b.opaque(in[1])});
   });
+}
+
+void hide_shifted_terms(Module& module) {
+  const auto is_wide = [&](const Instruction& in) { return module.scalar_type(in.type)[0] == 64; };
+  const auto shifts = [&](const Instruction& in) {
+    return (in.op == spv::OpShiftLeftLogical || in.op == spv::OpIMul) && is_wide(in);
+  };
+  const auto adds = [&](const Instruction& in) {
+    return (in.op == spv::OpIAdd || in.op == spv::OpISub) && is_wide(in);
+  };
+  conceal_operands(module, adds, follow_values(module, shifts));
 }
 
 void extend_signs_by_hand(Module& module) {

@@ -8,6 +8,9 @@ namespace crosskern::gl {
 /// No compiler can fold the count of a 64-bit shift.
 void hide_wide_shift_counts(spirv::Module& module);
 
+/// Nor see that a 64-bit sum takes a number that was shifted left, or multiplied.
+void hide_shifted_terms(spirv::Module& module);
+
 /// The -1 of findLSB and findMSB is extended without its sign. The sign is spelled out.
 void extend_signs_by_hand(spirv::Module& module);
 

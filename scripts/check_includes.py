@@ -17,7 +17,7 @@ ALLOWED = {
     "api/include": [],
     "api/support": ["api/include"],
     "api/spirv": SHARED,
-    "api/backend": SHARED,
+    "api/backend": [*SHARED, "api/spirv"],
     **{
         f"api/src/{folder}": FOR_BACKENDS + [f"api/src/{above}" for above in CORE[:index]]
         for index, folder in enumerate(CORE)

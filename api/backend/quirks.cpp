@@ -55,7 +55,13 @@ bool measures_one_resource(const DeviceInfo& info) {
 bool has_naive_asinh(const DeviceInfo& info) { return is_nvidia_gl(info) || is_swiftshader(info); }
 
 bool picks_wrong_components(const DeviceInfo& info) {
-  return is_nvidia_vulkan(info) || is_old_mesa_gl(info);
+  return is_nvidia_vulkan(info) || is_mesa_gl(info);
+}
+
+bool skips_rounding(const DeviceInfo& info) { return is_nvidia(info) || is_new_mesa_vulkan(info); }
+
+bool merges_wide_comparisons(const DeviceInfo& info) {
+  return is_nvidia_vulkan(info) || is_old_llvmpipe(info);
 }
 
 bool is_intel_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.name, "Intel"); }
@@ -155,9 +161,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::unsigned_bit_counts, is_nvidia_gl,
      "It takes bitCount, findLSB and findMSB of a uint for unsigned.",
      "compilers/signs_of_bit_functions", "make_bit_counts_signed"},
-    {Quirk::divided_fields, is_nvidia,
-     "An unsigned division loses the sign bits that bitfieldExtract gave its operand.",
-     "compilers/signs_of_bit_functions", "hide_divided_fields"},
+    {Quirk::narrowed_dividends, is_nvidia,
+     "An unsigned division takes a signed or masked operand for smaller than it is.",
+     "compilers/dividends_with_signs", "hide_dividends"},
     {Quirk::misread_loop_bounds, is_nvidia_gl,
      "It miscounts a loop whose condition has 64-bit integers, or picks a component by a variable.",
      "compilers/wide_counter and compilers/shared_vector_stepped_in_a_loop",
@@ -172,9 +178,8 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "A comparison with the maximum of two 16-bit integers can be wrong.",
      "compilers/maximum_of_a_cut_component", "widen_small_extremes"},
     {Quirk::picked_components, picks_wrong_components,
-     "With 64-bit integers as its index or its numbers, v[i] can be the wrong component.",
-     "compilers/component_picked_by_a_wide_integer and compilers/component_of_a_wide_constant",
-     "select_components_near_wide_integers"},
+     "v[i] can be the wrong component, or crash the compiler.",
+     "compilers/component_of_* and compilers/*_picked_*", "select_components"},
     {Quirk::untyped_lanes, is_old_llvmpipe,
      "Its compiler aborts on a vote on a computed float, or a broadcast of one.",
      "compilers/vote_on_a_computed_float", "pass_floats_as_bits"},
@@ -188,9 +193,10 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::hanging_divisions, is_nvidia,
      "Its OpenGL may never compile a 64-bit division. On Vulkan the cure is a precaution.",
      "compilers/wide_division_in_a_helper", "expand_wide_divisions"},
-    {Quirk::unrounded_halves, is_nvidia,
-     "It takes unpackHalf2x16(packHalf2x16(x)) for x, even under `precise`.",
-     "compilers/halves_packed_and_unpacked", "hide_packed_halves"},
+    {Quirk::unrounded_halves, skips_rounding,
+     "It takes a float that was rounded to a half and widened for the float, even under `precise`.",
+     "compilers/halves_packed_and_unpacked and compilers/halves_converted_and_widened",
+     "hide_rounded_halves"},
     {Quirk::empty_cube_edges, is_swiftshader,
      "In a compute shader, it filters and gathers zeros in place of the next face's texels.",
      "images/cube_edges", "refuse_crossed_cube_edges"},
@@ -205,8 +211,38 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "compilers/store_before_an_atomic", "isolate_atomics"},
     {Quirk::scaled_zeros, is_old_mesa_gl, "ldexp of a double that is zero is not zero.",
      "compilers/double_zero_scaled", "keep_scaled_zeros"},
-    {Quirk::indexed_splats, is_new_mesa_gl, "Its compiler crashes on ivec3(x)[i].",
-     "compilers/component_of_a_splat", "skip_indexed_splats"},
+    {Quirk::first_lanes_field, is_nvidia,
+     "Lanes that take different bit fields of the same word can all get the first lane's.",
+     "compilers/field_*", "expand_variable_fields"},
+    {Quirk::illegal_loads, is_nvidia_vulkan,
+     "It loads one word of a u64vec4 with an instruction that the GPU lacks, and never ends.",
+     "compilers/word_of_a_long_vector, which must then not be run", "split_wide_loads"},
+    {Quirk::wide_comparisons, merges_wide_comparisons,
+     "A signed comparison of a doubled or widened 64-bit integer can be wrong.",
+     "compilers/wide_integers_compared", "hide_wide_comparisons"},
+    {Quirk::shifted_terms, is_nvidia_gl,
+     "In a 64-bit sum, a term that was shifted far left lands in the wrong word.",
+     "compilers/wide_terms_shifted", "hide_shifted_terms"},
+    {Quirk::positive_magnitudes, is_nvidia_gl,
+     "It takes an integer's abs() for never negative, and moves it into a product that wraps.",
+     "compilers/magnitudes_that_wrap", "spell_out_magnitudes"},
+    {Quirk::negated_swizzles, is_nvidia_gl, "not() of a swizzled comparison loses the swizzle.",
+     "compilers/negated_swizzle_of_bools", "negate_bools_one_by_one"},
+    {Quirk::swapped_bounds, is_nvidia_gl,
+     "It takes max(min(x, a), b) of floats for min(max(x, b), a), even where a is less than b.",
+     "compilers/bounds_that_cross", "hide_nested_bounds"},
+    {Quirk::repeated_copies, is_new_mesa_gl,
+     "It drops a copy from a read-only buffer that repeats an earlier one, despite stores between.",
+     "compilers/copy_repeated_after_a_store", "disguise_buffer_copies"},
+    {Quirk::stale_copies, is_new_mesa_gl,
+     "It can read a local array or matrix in place of its copy, although it has changed since.",
+     "compilers/copy_of_a_changed_*", "disguise_local_copies"},
+    {Quirk::noted_uniforms, is_old_lavapipe,
+     "It corrupts its memory if a uniform of the fourth block or a later one decides a branch.",
+     "compilers/branch_on_a_fourth_uniform_block", "pick_uniform_blocks_by_variables"},
+    {Quirk::few_image_units, is_left_to_backend,
+     "It has only 8 image units, but takes any number of images by their handles.",
+     "images/twelve_storage_images", "a shader with more gets handles"},
 });
 
 }  // namespace

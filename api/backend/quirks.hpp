@@ -38,7 +38,7 @@ enum class Quirk : std::uint8_t {
   merged_factors,
   double_vectors,
   unsigned_bit_counts,
-  divided_fields,
+  narrowed_dividends,
   misread_loop_bounds,
   boolean_indices,
   failing_signs,
@@ -55,7 +55,17 @@ enum class Quirk : std::uint8_t {
   first_lanes_level,
   stores_before_atomics,
   scaled_zeros,
-  indexed_splats,
+  first_lanes_field,
+  illegal_loads,
+  wide_comparisons,
+  shifted_terms,
+  positive_magnitudes,
+  negated_swizzles,
+  swapped_bounds,
+  repeated_copies,
+  stale_copies,
+  noted_uniforms,
+  few_image_units,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -90,7 +100,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::merged_factors: return "merged_factors";
     case Quirk::double_vectors: return "double_vectors";
     case Quirk::unsigned_bit_counts: return "unsigned_bit_counts";
-    case Quirk::divided_fields: return "divided_fields";
+    case Quirk::narrowed_dividends: return "narrowed_dividends";
     case Quirk::misread_loop_bounds: return "misread_loop_bounds";
     case Quirk::boolean_indices: return "boolean_indices";
     case Quirk::failing_signs: return "failing_signs";
@@ -107,7 +117,17 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::first_lanes_level: return "first_lanes_level";
     case Quirk::stores_before_atomics: return "stores_before_atomics";
     case Quirk::scaled_zeros: return "scaled_zeros";
-    case Quirk::indexed_splats: return "indexed_splats";
+    case Quirk::first_lanes_field: return "first_lanes_field";
+    case Quirk::illegal_loads: return "illegal_loads";
+    case Quirk::wide_comparisons: return "wide_comparisons";
+    case Quirk::shifted_terms: return "shifted_terms";
+    case Quirk::positive_magnitudes: return "positive_magnitudes";
+    case Quirk::negated_swizzles: return "negated_swizzles";
+    case Quirk::swapped_bounds: return "swapped_bounds";
+    case Quirk::repeated_copies: return "repeated_copies";
+    case Quirk::stale_copies: return "stale_copies";
+    case Quirk::noted_uniforms: return "noted_uniforms";
+    case Quirk::few_image_units: return "few_image_units";
   }
   return "unknown";
 }

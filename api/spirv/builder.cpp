@@ -55,13 +55,6 @@ void rename_predecessors(Instruction& phi, const std::map<Id, Id>& moved) {
   }
 }
 
-Words parts_of(const Module& module, Id id) {
-  const Instruction& type = module[id];
-  if (type.op == spv::OpTypeVector || type.op == spv::OpTypeMatrix) return Words(type[1], type[0]);
-  return type.op == spv::OpTypeArray || type.op == spv::OpTypeStruct ? part_types(module, id)
-                                                                     : Words();
-}
-
 Id convert_numbers(Module& module, Builder& b, Id type, Id value) {
   const Id from = module.type_of(value);
   if (module.scalar_type(type).op == spv::OpTypeBool)
@@ -155,8 +148,8 @@ Id Builder::convert(Id type, Id value) {
           [&](Id i) { store(element(copy, i), convert(target[0], load(element(source, i)))); });
     return load(copy);
   }
-  const Words old_types = parts_of(module_, from);
-  Words parts = parts_of(module_, type);
+  const Words old_types = part_types(module_, from);
+  Words parts = part_types(module_, type);
   if (parts.size() != old_types.size()) return value;  // Validation will say what is wrong.
   for (std::uint32_t i = 0; i < parts.size(); ++i)
     parts[i] = convert(parts[i], op(spv::OpCompositeExtract, old_types.at(i), {value, i}));

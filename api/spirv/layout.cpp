@@ -178,12 +178,26 @@ Packed pack_shared(const Module& module, Id id, std::map<Id, Packed>& known) {
   return known[id] = all;
 }
 
+std::uint64_t numbers_in(const Module& module, Id id) {
+  const Instruction& type = module[id];
+  if (type.op == spv::OpTypeArray) return array_length(module, id) * numbers_in(module, type[0]);
+  if (type.op == spv::OpTypeVector || type.op == spv::OpTypeMatrix)
+    return type[1] * numbers_in(module, type[0]);
+  if (type.op != spv::OpTypeStruct) return 1;
+  std::uint64_t count = 0;
+  for (const Id member : type.operands) count += numbers_in(module, member);
+  return count;
+}
+
 }  // namespace
 
 Words part_types(const Module& module, Id type) {
   const Instruction& whole = module[type];
-  return whole.op == spv::OpTypeStruct ? whole.operands
-                                       : Words(array_length(module, type), whole[0]);
+  if (whole.op == spv::OpTypeStruct) return whole.operands;
+  if (whole.op != spv::OpTypeVector && whole.op != spv::OpTypeMatrix && !is_array(whole.op))
+    return {};
+  Words parts(is_array(whole.op) ? array_length(module, type) : whole[1], whole[0]);
+  return parts;
 }
 
 Id indexed_vector(const Module& module, const Instruction& in) {
@@ -258,6 +272,13 @@ std::uint32_t array_length(const Module& module, Id array) {
   return static_cast<std::uint32_t>(*length);
 }
 
+std::set<Scalar> scalars_of(const Member& member) {
+  if (member.shape == Member::Shape::scalar) return {member.scalar};
+  std::set<Scalar> scalars;
+  for (const Member& part : member.members) scalars.merge(scalars_of(part));
+  return scalars;
+}
+
 Member describe_type(const Module& module, Id type) { return Describer(module).describe(type); }
 
 std::uint64_t shared_size(const Module& module, Id type) {
@@ -282,6 +303,11 @@ const Member* unsized_array(const Member& block) {
   if (block.members.empty()) return nullptr;
   const Member& last = block.members.back();
   return last.shape == Shape::array && last.count == 0 ? &last : nullptr;
+}
+
+bool is_long(const Module& module, Id type) {
+  constexpr std::uint64_t most_written_out = 256;
+  return numbers_in(module, type) > most_written_out;
 }
 
 }  // namespace crosskern::spirv

@@ -20,13 +20,21 @@ inline bool is_address(const Module& module, Id type) {
          (*found)[0] == spv::StorageClassPhysicalStorageBuffer;
 }
 
+/// What a module declares to compute with these 8- or 16-bit numbers, and not only to store them.
+inline spv::Capability capability_for(const Instruction& narrow_type) {
+  if (narrow_type.op == spv::OpTypeFloat) return spv::CapabilityFloat16;
+  return narrow_type[0] == 16 ? spv::CapabilityInt16 : spv::CapabilityInt8;
+}
+
 Scalar scalar_of(const Instruction& number_type);
+/// The types of its numbers, those of an unsized array included.
+std::set<Scalar> scalars_of(const Member& member);
 /// As GLSL spells the type.
 std::string type_name(const Module& module, Id type);
 /// The elements of an array type, or 0 if it is unsized.
 std::uint32_t array_length(const Module& module, Id array);
 
-/// The type of each member of a struct, or of each element of an array.
+/// The type of each member, element, column or component. A number has none.
 Words part_types(const Module& module, Id type);
 /// The type of the vector from which a variable picks at the end of this access chain. 0 for any
 /// other instruction.
@@ -52,5 +60,8 @@ bool has_gap_before_last(const Member& block, Packing packing);
 
 /// The block's last member, if that is an unsized array.
 const Member* unsized_array(const Member& block);
+
+/// Whether it has so many numbers that code for each of them would take long to compile.
+bool is_long(const Module& module, Id type);
 
 }  // namespace crosskern::spirv

@@ -63,6 +63,15 @@ bool is_narrow(const Module& module, Id type);
 bool is_real(const Module& module, Id type);
 bool is_signed(const Module& module, Id type);
 
+/// All ones where an integer's top bit is set, and otherwise zero.
+inline Id sign_bits(Math& m, Id value) {
+  return m.with(spv::OpShiftRightArithmetic, value, m.width(value) - 1);
+}
+/// Negates the value where `sign` is all ones, and keeps it where that is zero.
+inline Id with_sign(Math& m, Id value, Id sign) {
+  return m.op(spv::OpISub, m.op(spv::OpBitwiseXor, value, sign), sign);
+}
+
 using FunctionBody = std::function<Id(Math&, const Words& parameters)>;
 /// A function with parameters of those types, which returns what `body` does. The caller adds it.
 Function make_function(Module& module, Words types, const FunctionBody& body);

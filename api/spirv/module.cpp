@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "spirv/layout.hpp"
 #include "support/fail.hpp"
 
 namespace crosskern::spirv {
@@ -127,6 +128,8 @@ Id Module::splat(Id type, std::int64_t value) {
   const Instruction& scalar = scalar_type(type);
   Words bits{static_cast<std::uint32_t>(value)};
   if (scalar[0] == 64) bits.push_back(static_cast<std::uint32_t>(value >> 32));
+  if (scalar[0] < 32 && (scalar.op != spv::OpTypeInt || scalar[1] == 0))
+    bits[0] &= (1U << scalar[0]) - 1;
   const Id one = intern(spv::OpConstant, scalar.result, bits);
   if ((*this)[type].op != spv::OpTypeVector) return one;
   return intern(spv::OpConstantComposite, type, Words((*this)[type][1], one));
@@ -174,9 +177,7 @@ bool Module::is_storage_only(Id type) const {
   const Instruction& number = scalar_type(type);
   if ((number.op != spv::OpTypeFloat && number.op != spv::OpTypeInt) || number[0] >= 32)
     return false;
-  return !capabilities.contains(number.op == spv::OpTypeFloat ? spv::CapabilityFloat16
-                                : number[0] == 16             ? spv::CapabilityInt16
-                                                              : spv::CapabilityInt8);
+  return !capabilities.contains(capability_for(number));
 }
 
 const Instruction& Module::scalar_type(Id type) const {

@@ -10,7 +10,9 @@
 #include "backend_gl/fixups.hpp"
 #include "backend_gl/normal_form/normal_form.hpp"
 #include "backend_gl/operands.hpp"
+#include "backend_gl/rewrites.hpp"
 #include "backend_gl/signedness.hpp"
+#include "backend_gl/wide_integers.hpp"
 #include "frontend/glsl.hpp"
 #include "helpers.hpp"
 #include "instrument/passes.hpp"
@@ -110,15 +112,28 @@ TEST(Passes, FaultsOfArithmetic) {
   removes(expand_asin, "Asin", in_main("b.f = asin(b.f);"));
   removes(spell_out_signs, "[FS]Sign", in_main("b.f = sign(b.f) * int(sign(b.wide));"));
   removes(widen_small_extremes, "OpExtInst %short", in_main("b.i = max(int16_t(b.i), 1s);"));
-  removes(select_components_near_wide_integers, "OpVectorExtractDynamic",
-          in_main("b.i = ivec2(1, 2)[int(b.wide)];"));
+  removes(select_components, "OpVectorExtractDynamic", in_main("b.i = ivec2(1, 2)[int(b.wide)];"));
   adds(pass_floats_as_bits, "OpSelect", in_main("b.f = subgroupBroadcastFirst(b.f);"));
   adds(gl::make_bit_counts_signed, "OpSelect", in_main("b.i = findMSB(uint(b.i));"));
-  adds(hide_divided_fields, "OpSelect",
-       in_main("b.f = uint(bitfieldExtract(b.i, 0, 8)) / uint(b.f);"));
-  EXPECT_EQ(
-      matches(in_main("b.f = uint(b.i) / uint(b.f);"), {{"", hide_divided_fields}}, "OpSelect"),
-      std::pair(false, false));
+  removes(expand_variable_fields, "OpBitField",
+          in_main("b.i = bitfieldInsert(1, bitfieldExtract(ivec2(b.f), b.i, 2).y, 3, b.i);"));
+  removes(gl::spell_out_magnitudes, "SAbs", in_main("b.i = abs(b.i);"));
+  removes(gl::negate_bools_one_by_one, "OpLogicalNot %v2bool",
+          in_main("b.i = int(not(bvec2(b.i, b.f)).y);"));
+}
+
+TEST(Passes, FaultsOfLoadsAndStores) {
+  removes(spirv::split_wide_loads, "OpLoad %v4", from_glsl(R"(
+    buffer L { u64vec4 one; dmat2x4 several; };
+    void main() { dmat2x4 copy = several; b.i = ivec4(one).w + int(copy[1].x); })"));
+  adds(spirv::pick_uniform_blocks_by_variables, "NumWorkgroups", from_glsl(R"(
+    uniform U { int u; }; uniform V { int v; } more[3];
+    void main() { b.i = u + more[2].v; })"));
+  adds(gl::disguise_local_copies, "OpNot",
+       in_main("int a[2] = {1, 2}; a[b.i] = 3; int copy[2] = a; b.i = copy[0];"));
+  adds(gl::disguise_buffer_copies, "OpFNegate", from_glsl(R"(
+    readonly buffer F { mat2 from; }; buffer T { mat2 to; };
+    void main() { to = from; })"));
 }
 
 TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
@@ -132,9 +147,25 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
   removes(expand_wide_divisions, "OpSDiv", in_main("b.wide /= b.i;"));
   removes(expand_wide_divisions, "OpUMod", in_main("b.i = int((u64vec2(b.wide) % b.i).y);"));
   keeps(expand_wide_divisions, "b.wide /= 7; b.i /= b.list[0];");
-  adds(hide_packed_halves, "OpBitwiseXor",
-       in_main("uint a[2]; a[b.i] = packHalf2x16(vec2(b.f)); b.f = unpackHalf2x16(a[0]).x;"));
-  keeps(hide_packed_halves, "uint a = 7u; b.i = int(packHalf2x16(b.f * unpackHalf2x16(a)));");
+  const auto hides = [&](const Change& pass, const std::string& reached,
+                         const std::string& not_reached) {
+    adds(pass, "OpBitwiseXor", in_main(reached));
+    keeps(pass, not_reached);
+  };
+  hides(hide_rounded_halves,
+        "uint a[2]; a[b.i] = packHalf2x16(vec2(b.f)); b.f = unpackHalf2x16(a[0]).x;",
+        "uint a = 7u; b.i = int(packHalf2x16(b.f * unpackHalf2x16(a)));");
+  hides(hide_rounded_halves, "float16_t h = float16_t(b.f); b.f = h;",
+        "b.f = float16_t(b.f) * 3.0hf;");
+  hides(hide_dividends, "b.f = uint(bitfieldExtract(b.i, 0, 8)) / uint(b.f);",
+        "b.f = uint(b.i) / uint(b.f);");
+  hides(hide_dividends, "uint u = 1 - b.i; b.f = (u & 4) / 3;", "uint u = b.i; b.f = (u & 4) / 3;");
+  hides(hide_wide_comparisons, "if (b.wide * 2 > 1) return;", "if (b.wide > 1l) return;");
+  hides(gl::hide_shifted_terms, "b.wide += 1l << b.i;", "b.wide += b.i << 3;");
+  hides(gl::hide_nested_bounds, "b.f = max(min(b.f, 0), 1);", "b.i = int(clamp(b.f, 0, 9));");
+  keeps(expand_variable_fields, "b.i = bitfieldExtract(b.i, 3, 2);");
+  keeps(gl::disguise_buffer_copies, "b.i = b.list[0] + 1;");
+  keeps(pick_uniform_blocks_by_variables, "b.i = 1;");
 }
 
 TEST(Passes, Elements) {

@@ -5,6 +5,7 @@
 // past the end are guarded here.
 #include "emulate/word_access.hpp"
 
+#include "spirv/layout.hpp"
 #include "support/fail.hpp"
 
 namespace crosskern::gl {
@@ -134,11 +135,7 @@ class Accessor {
   Id pair_of(Id type) { return module_.intern(OpTypeVector, 0, {type, 2}); }
 
   // A module that only stores narrow numbers has not declared that it computes with them.
-  void allow(const Instruction& number) {
-    module_.capabilities.insert(number.op == OpTypeFloat ? CapabilityFloat16
-                                : number[0] == 16        ? CapabilityInt16
-                                                         : CapabilityInt8);
-  }
+  void allow(const Instruction& number) { module_.capabilities.insert(capability_for(number)); }
 
   Id load_number(const Pointer& pointer) {
     const Instruction& type = module_[pointer.type];

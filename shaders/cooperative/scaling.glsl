@@ -51,10 +51,7 @@ uvec2 high_part(vec4 values) {
   return uvec2(pack_pair(values.xy), pack_pair(values.zw));
 }
 
-// NVIDIA's compiler takes unpackHalf2x16(packHalf2x16(x)) for x, even under `precise`, and the low
-// part would be zero. The grid's z is 0, which no compiler knows.
 uvec2 low_part(vec4 values, uvec2 high) {
-  high ^= gl_WorkGroupID.z;
   precise vec4 rest = (values - vec4(unpackHalf2x16(high.x), unpackHalf2x16(high.y))) * LOW_SCALE;
   return high_part(rest);
 }

@@ -282,10 +282,7 @@ class Lowering {
       // A module that only stores narrow numbers may not take them apart.
       if (module_.is_storage_only(part.type) && layout.shape == Member::Shape::vector) {
         const Instruction& number = module_[part.type];
-        if (!is_bfloat16(number))
-          module_.capabilities.insert(number.op == OpTypeFloat ? CapabilityFloat16
-                                      : number[0] == 16        ? CapabilityInt16
-                                                               : CapabilityInt8);
+        if (!is_bfloat16(number)) module_.capabilities.insert(capability_for(number));
       }
     }
     return parts;

@@ -1,5 +1,5 @@
-// Symptoms: a variable index into a vector of bools is rejected. One that was cut from a 64-bit
-// integer, or one into a constant vector of those, picks the wrong component.
+// Symptoms: a variable index into a vector of bools is rejected, and one into ivec3(x) crashes a
+// compiler. With a swizzle or 64-bit integers nearby, it picks the wrong component.
 #include "spirv/math.hpp"
 #include "spirv/passes/passes.hpp"
 
@@ -25,8 +25,7 @@ void select_indexed_bools(Module& module) {
   });
 }
 
-void select_components_near_wide_integers(Module& module) {
-  if (!module.capabilities.contains(spv::CapabilityInt64)) return;
+void select_components(Module& module) {
   const auto wanted = [](const Instruction& in) { return in.op == spv::OpVectorExtractDynamic; };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     select_component({module, b}, in);

@@ -7,22 +7,6 @@
 namespace crosskern::spirv {
 namespace {
 
-std::uint64_t numbers_in(const Module& module, Id id) {
-  const Instruction& type = module[id];
-  if (type.op == spv::OpTypeArray) return array_length(module, id) * numbers_in(module, type[0]);
-  if (type.op == spv::OpTypeVector || type.op == spv::OpTypeMatrix)
-    return type[1] * numbers_in(module, type[0]);
-  if (type.op != spv::OpTypeStruct) return 1;
-  std::uint64_t count = 0;
-  for (const Id member : type.operands) count += numbers_in(module, member);
-  return count;
-}
-
-bool is_long(const Module& module, Id type) {
-  constexpr std::uint64_t most_written_out = 256;
-  return numbers_in(module, type) > most_written_out;
-}
-
 void copy(Module& module, Builder& b, Id to, Id from) {
   const Instruction type = module[module.pointee(from)];
   if (!is_long(module, type.result)) return b.store(to, b.load(from));

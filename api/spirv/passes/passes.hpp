@@ -58,8 +58,8 @@ void spell_out_signs(Module& module);
 void find_top_bits_unsigned(Module& module);
 /// A component that a variable picks from a vector becomes a choice among them, if it is a bool.
 void select_indexed_bools(Module& module);
-/// So does any other, in a module that has 64-bit integers.
-void select_components_near_wide_integers(Module& module);
+/// So does any other.
+void select_components(Module& module);
 /// A float that is voted on or broadcast passes through an integer operation first.
 void pass_floats_as_bits(Module& module);
 /// subgroupAllEqual() of a vector becomes one vote for each component.
@@ -71,16 +71,25 @@ void widen_small_integers(Module& module);
 /// Only `min`, `max` and `clamp` are.
 void widen_small_extremes(Module& module);
 /// An integer's negation becomes an unsigned subtraction from zero. For 8 and 16 bits, no compiler
-/// can see that zero.
+/// can see what a variable is subtracted from.
 void subtract_from_zero(Module& module);
-/// In a module that extracts signed fields, no compiler can see where the operands of an unsigned
-/// division by a variable come from.
-void hide_divided_fields(Module& module);
+/// No compiler can see that the operand of an unsigned division was extended with its sign, or that
+/// it is a masked difference.
+void hide_dividends(Module& module);
+/// Nor how the operand of a signed 64-bit comparison was computed.
+void hide_wide_comparisons(Module& module);
+/// A bit field whose place or length is a variable is extracted or inserted by shifts.
+void expand_variable_fields(Module& module);
+/// A buffer's vector of three or four 64-bit numbers is loaded component by component, unless the
+/// module only does arithmetic on doubles.
+void split_wide_loads(Module& module);
+/// In a module with over three uniform blocks, no compiler can see which one a load reads.
+void pick_uniform_blocks_by_variables(Module& module);
 /// A 64-bit division or unsigned remainder by a variable becomes code without loops or branches.
 /// Signed remainders must have been expanded.
 void expand_wide_divisions(Module& module);
-/// No compiler can see where a word of packHalf2x16 comes from, if it may be unpacked again.
-void hide_packed_halves(Module& module);
+/// No compiler can see where a half comes from, if the shader rounded it and widens it again.
+void hide_rounded_halves(Module& module);
 /// A vector of floats becomes one of doubles component by component.
 void widen_floats_one_by_one(Module& module);
 /// Blocks hold the column-major transpose of each row-major matrix. No pointer into a block may
@@ -118,6 +127,8 @@ struct Tables {
 };
 /// Large constant arrays that are read by an index are read from such a buffer instead.
 void move_tables_to_buffer(Module& module, Tables& tables);
+/// Gives a variable another type. It moves behind that type, as SPIR-V requires.
+void retype(Module& module, Id variable, Id pointee);
 /// Gives format-less image variables a format.
 void declare_formats(Module& module, const std::map<Id, spv::ImageFormat>& formats);
 /// Gives unsized arrays of resources a length.

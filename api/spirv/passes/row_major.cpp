@@ -138,8 +138,7 @@ class Transposer {
   }
 
   std::vector<Path> parts_of(const Path& path) {
-    const std::size_t count =
-        path.column != 0 ? module_[path.type][1] : part_types(module_, path.type).size();
+    const std::size_t count = part_types(module_, path.type).size();
     std::vector<Path> parts;
     parts.reserve(count);
     for (std::uint32_t i = 0; i < count; ++i) parts.push_back(step(path, module_.uint_constant(i)));

@@ -173,8 +173,7 @@ class TableMover {
       return b.cast(type,
                     b.op(spv::OpCompositeConstruct, pair, {word(skipped), word(skipped + 1)}));
     }
-    Words parts =
-        wanted.op <= spv::OpTypeMatrix ? Words(wanted[1], wanted[0]) : part_types(module_, type);
+    Words parts = part_types(module_, type);
     for (Id& part : parts) {
       const std::uint64_t size = words_of(module_, part);
       part = load(b, part, start, skipped);

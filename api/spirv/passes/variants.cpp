@@ -5,16 +5,12 @@
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
-namespace {
 
-// Gives a variable another type. It moves behind that type, as SPIR-V requires.
 void retype(Module& module, Id variable, Id pointee) {
   Instruction moved = module[variable];
   moved.type = module.pointer_type(static_cast<spv::StorageClass>(moved[0]), pointee);
   module.move_to_end(std::move(moved));
 }
-
-}  // namespace
 
 void declare_formats(Module& module, const std::map<Id, spv::ImageFormat>& formats) {
   if (formats.empty()) return;

@@ -24,11 +24,6 @@ Id divide(Math& m, Id dividend, Id divisor) {
   return m.select(is_done, quotient, m.with(spv::OpIAdd, quotient, 1));
 }
 
-/// `sign` is 0 to keep the value, or all ones to negate it.
-Id with_sign(Math& m, Id value, Id sign) {
-  return m.op(spv::OpISub, m.op(spv::OpBitwiseXor, value, sign), sign);
-}
-
 }  // namespace
 
 void expand_wide_divisions(Module& module) {
@@ -49,8 +44,8 @@ void expand_wide_divisions(Module& module) {
       };
       if (in.op == spv::OpUDiv) return quotient(x, y);
       if (in.op == spv::OpUMod) return m.op(spv::OpISub, x, m.op(spv::OpIMul, quotient(x, y), y));
-      const Id x_sign = m.with(spv::OpShiftRightArithmetic, x, 63);
-      const Id y_sign = m.with(spv::OpShiftRightArithmetic, y, 63);
+      const Id x_sign = sign_bits(m, x);
+      const Id y_sign = sign_bits(m, y);
       const Id x_size = with_sign(m, x, x_sign);
       const Id size = quotient(x_size, with_sign(m, y, y_sign));
       return with_sign(m, size, m.op(spv::OpBitwiseXor, x_sign, y_sign));

@@ -11,6 +11,7 @@
 #include "layers/capture_text.hpp"
 #include "layers/folders.hpp"
 #include "record/members.hpp"
+#include "spirv/layout.hpp"
 #include "support/blocks.hpp"
 #include "support/cache.hpp"
 #include "support/fail.hpp"
@@ -136,9 +137,9 @@ void CaseWriter::add_address(const std::string& name, std::uint64_t address) {
 }
 
 Scalar type_of_block(const Member& block) {
-  std::set<Scalar> scalars = scalars_of(block);
+  std::set<Scalar> scalars = spirv::scalars_of(block);
   if (scalars.size() > 1 && block.members.back().shape == Member::Shape::array)
-    scalars = scalars_of(block.members.back());
+    scalars = spirv::scalars_of(block.members.back());
   return scalars.size() == 1 ? *scalars.begin() : Scalar::u32;
 }
 

@@ -29,15 +29,6 @@ bool holds(const Module& module, Id id, Material material) {
          (type.op == spv::OpTypeFloat && material.floats);
 }
 
-void add_scalars(const Module& module, Id id, std::set<Scalar>& scalars) {
-  const Instruction& type = module.scalar_type(module.without_arrays(id));
-  if (type.op != spv::OpTypeStruct) {
-    scalars.insert(spirv::scalar_of(type));
-    return;
-  }
-  for (const Id part : type.operands) add_scalars(module, part, scalars);
-}
-
 bool is_dereferenced(const Instruction& in, std::size_t at) {
   if (in.op == spv::OpCopyMemory || in.op == spv::OpExtInst) return true;
   return at == 0 &&
@@ -155,7 +146,8 @@ AddressUse find_address_use(const Module& module) {
       if (reads(access)) note_read(in[at]);
       if (!spirv::is_address(module, type)) continue;
       use.access = use.access | access;
-      if (writes(access)) add_scalars(module, module[type][1], use.stored);
+      if (writes(access))
+        use.stored.merge(spirv::scalars_of(describe_type(module, module[type][1])));
     }
   });
   return use;

@@ -103,7 +103,7 @@ std::size_t most_repeats(const Element& host, const Member& structure) {
 }
 
 std::optional<std::string> loose_block_fault(const Element& host, const Member& block) {
-  const std::set<Scalar> scalars = scalars_of(block);
+  const std::set<Scalar> scalars = spirv::scalars_of(block);
   if (host.leaves.empty() || scalars.empty()) return std::nullopt;
   const bool all_known = std::ranges::none_of(host.leaves, is_unknown);
   const auto is_in_block = [&](const Leaf& leaf) { return scalars.contains(leaf.scalar); };

@@ -56,11 +56,4 @@ bool is_transposed(const Leaf& host, const Leaf& shader) {
          (host.row != shader.row || host.column != shader.column);
 }
 
-std::set<Scalar> scalars_of(const Member& member) {
-  if (member.shape == Member::Shape::scalar) return {member.scalar};
-  std::set<Scalar> scalars;
-  for (const Member& part : member.members) scalars.merge(scalars_of(part));
-  return scalars;
-}
-
 }  // namespace crosskern::detail

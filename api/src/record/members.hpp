@@ -18,9 +18,7 @@ inline constexpr std::uint64_t all_items = ~std::uint64_t{0};
 /// names refer to its strings.
 Element outline_of(const Member& member, std::uint64_t most_items = all_items);
 
-/// The types of its numbers, those of an unsized array included.
 /// Whether both lie in matrices, but at different places.
 bool is_transposed(const Leaf& host, const Leaf& shader);
-std::set<Scalar> scalars_of(const Member& member);
 
 }  // namespace crosskern::detail

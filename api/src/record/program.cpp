@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "backend/cures.hpp"
 #include "backend/quirks.hpp"
 #include "frontend/shader_state.hpp"
 #include "frontend/waivers.hpp"
@@ -199,58 +200,56 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
   constexpr auto any_index = spv::CapabilityStorageBufferArrayNonUniformIndexing;
   const bool takes_any_index =
       traits.capabilities.contains(any_index) && !traits.emulated_capabilities.contains(any_index);
-  // OpenGL runs some passes itself, after an emulation that makes more work for them.
-  const bool is_last_stop = traits.info.backend != Backend::gl;
-  run_passes(
-      module,
-      {{"drop_printf", spirv::drop_printf},
-       {"store_whole_matrices", spirv::store_whole_matrices,
-        has_quirk(traits.info, backend::Quirk::partial_matrix_stores)},
-       {"vote_on_each_component", spirv::vote_on_each_component,
-        has_quirk(traits.info, backend::Quirk::vector_votes)},
-       {"spell_out_signs", spirv::spell_out_signs,
-        has_quirk(traits.info, backend::Quirk::failing_signs)},
-       {"select_wide_extremes", spirv::select_wide_extremes,
-        has_quirk(traits.info, backend::Quirk::wide_extremes)},
-       {"widen_small_extremes", spirv::widen_small_extremes,
-        has_quirk(traits.info, backend::Quirk::small_extremes)},
-       {"select_components_near_wide_integers", spirv::select_components_near_wide_integers,
-        has_quirk(traits.info, backend::Quirk::picked_components)},
-       {"find_top_bits_unsigned", spirv::find_top_bits_unsigned,
-        has_quirk(traits.info, backend::Quirk::negative_top_bits)},
-       {"expand_asin", spirv::expand_asin, has_quirk(traits.info, backend::Quirk::rough_asin)},
-       {"pass_floats_as_bits", spirv::pass_floats_as_bits,
-        is_last_stop && has_quirk(traits.info, backend::Quirk::untyped_lanes)},
-       {"hide_divided_fields", spirv::hide_divided_fields,
-        is_last_stop && has_quirk(traits.info, backend::Quirk::divided_fields)},
-       {"move_vector_increments", spirv::move_vector_increments,
-        has_quirk(traits.info, backend::Quirk::repeated_increments)},
-       {"expand_wide_divisions", spirv::expand_wide_divisions,
-        has_quirk(traits.info, backend::Quirk::hanging_divisions)},
-       {"hide_packed_halves", spirv::hide_packed_halves,
-        has_quirk(traits.info, backend::Quirk::unrounded_halves)},
-       {"declare_aliases", [&](Module& m) { declare_aliases(m, aliases); }},
-       {"size_resource_arrays", [&](Module& m) { size_resource_arrays(m, lengths); }},
-       {"size_address_search", [&](Module& m) { size_address_search(m, search_, reached); },
-        reached > 1},
-       {"pick_descriptors_by_constants", spirv::pick_descriptors_by_constants,
-        reached > 0 && !takes_any_index},
-       {"declare_formats", [&](Module& m) { declare_formats(m, formats); }},
-       {"spell_out_texture_indices", spirv::spell_out_texture_indices,
-        has_quirk(traits.info, backend::Quirk::mixed_texture_indices)},
-       {"spell_out_measured_resources", spirv::spell_out_measured_resources,
-        has_quirk(traits.info, backend::Quirk::first_lanes_length)},
-       {"derive_level_sizes", spirv::derive_level_sizes,
-        has_quirk(traits.info, backend::Quirk::first_lanes_level)},
-       {"replace_subgroup_barriers", spirv::replace_subgroup_barriers,
-        has_quirk(traits.info, backend::Quirk::wide_subgroup_barriers)},
-       {"compute_subgroup_inputs",
-        [&](Module& m) { compute_subgroup_inputs(m, traits.info.subgroup_size); },
-        has_quirk(traits.info, backend::Quirk::miscounted_subgroups)},
-       {"simplify_nested_switches", spirv::simplify_nested_switches,
-        has_quirk(traits.info, backend::Quirk::lost_continue)},
-       {"add_early_loop_exits", spirv::add_early_loop_exits,
-        has_quirk(traits.info, backend::Quirk::overwritten_loop_values)}});
+  std::vector<spirv::Pass> passes{
+      {"drop_printf", spirv::drop_printf},
+      {"store_whole_matrices", spirv::store_whole_matrices,
+       has_quirk(traits.info, backend::Quirk::partial_matrix_stores)},
+      {"vote_on_each_component", spirv::vote_on_each_component,
+       has_quirk(traits.info, backend::Quirk::vector_votes)},
+      {"spell_out_signs", spirv::spell_out_signs,
+       has_quirk(traits.info, backend::Quirk::failing_signs)},
+      {"select_wide_extremes", spirv::select_wide_extremes,
+       has_quirk(traits.info, backend::Quirk::wide_extremes)},
+      {"widen_small_extremes", spirv::widen_small_extremes,
+       has_quirk(traits.info, backend::Quirk::small_extremes)},
+      {"find_top_bits_unsigned", spirv::find_top_bits_unsigned,
+       has_quirk(traits.info, backend::Quirk::negative_top_bits)},
+      {"expand_asin", spirv::expand_asin, has_quirk(traits.info, backend::Quirk::rough_asin)},
+      {"move_vector_increments", spirv::move_vector_increments,
+       has_quirk(traits.info, backend::Quirk::repeated_increments)},
+      {"expand_wide_divisions", spirv::expand_wide_divisions,
+       has_quirk(traits.info, backend::Quirk::hanging_divisions)},
+      {"hide_rounded_halves", spirv::hide_rounded_halves,
+       has_quirk(traits.info, backend::Quirk::unrounded_halves)},
+      {"split_wide_loads", spirv::split_wide_loads,
+       has_quirk(traits.info, backend::Quirk::illegal_loads)},
+      {"declare_aliases", [&](Module& m) { declare_aliases(m, aliases); }},
+      {"size_resource_arrays", [&](Module& m) { size_resource_arrays(m, lengths); }},
+      {"size_address_search", [&](Module& m) { size_address_search(m, search_, reached); },
+       reached > 1},
+      {"pick_descriptors_by_constants", spirv::pick_descriptors_by_constants,
+       reached > 0 && !takes_any_index},
+      {"pick_uniform_blocks_by_variables", spirv::pick_uniform_blocks_by_variables,
+       has_quirk(traits.info, backend::Quirk::noted_uniforms)},
+      {"declare_formats", [&](Module& m) { declare_formats(m, formats); }},
+      {"spell_out_texture_indices", spirv::spell_out_texture_indices,
+       has_quirk(traits.info, backend::Quirk::mixed_texture_indices)},
+      {"spell_out_measured_resources", spirv::spell_out_measured_resources,
+       has_quirk(traits.info, backend::Quirk::first_lanes_length)},
+      {"derive_level_sizes", spirv::derive_level_sizes,
+       has_quirk(traits.info, backend::Quirk::first_lanes_level)},
+      {"replace_subgroup_barriers", spirv::replace_subgroup_barriers,
+       has_quirk(traits.info, backend::Quirk::wide_subgroup_barriers)},
+      {"compute_subgroup_inputs",
+       [&](Module& m) { compute_subgroup_inputs(m, traits.info.subgroup_size); },
+       has_quirk(traits.info, backend::Quirk::miscounted_subgroups)},
+      {"simplify_nested_switches", spirv::simplify_nested_switches,
+       has_quirk(traits.info, backend::Quirk::lost_continue)},
+      {"add_early_loop_exits", spirv::add_early_loop_exits,
+       has_quirk(traits.info, backend::Quirk::overwritten_loop_values)}};
+  if (traits.info.backend != Backend::gl)
+    std::ranges::move(backend::last_cures(traits.info), std::back_inserter(passes));
+  run_passes(module, passes);
   if (!formats.empty() &&
       !traits.capabilities.contains(spv::CapabilityStorageImageExtendedFormats)) {
     module.capabilities.erase(spv::CapabilityStorageImageExtendedFormats);

@@ -1,0 +1,19 @@
+#include "backend/cures.hpp"
+
+#include "backend/quirks.hpp"
+#include "spirv/passes/passes.hpp"
+
+namespace crosskern::backend {
+
+std::vector<spirv::Pass> last_cures(const DeviceInfo& info) {
+  using namespace spirv;
+  return {
+      {"select_components", select_components, has_quirk(info, Quirk::picked_components)},
+      {"pass_floats_as_bits", pass_floats_as_bits, has_quirk(info, Quirk::untyped_lanes)},
+      {"expand_variable_fields", expand_variable_fields, has_quirk(info, Quirk::first_lanes_field)},
+      {"hide_dividends", hide_dividends, has_quirk(info, Quirk::narrowed_dividends)},
+      {"hide_wide_comparisons", hide_wide_comparisons, has_quirk(info, Quirk::wide_comparisons)},
+  };
+}
+
+}  // namespace crosskern::backend

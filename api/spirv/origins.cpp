@@ -1,0 +1,105 @@
+#include "spirv/origins.hpp"
+
+#include <algorithm>
+
+namespace crosskern::spirv {
+namespace {
+
+// For each id, those that may be made from it. A pointer shares its values with the variable that
+// it points into, and a function stands for what it returns.
+std::multimap<Id, Id> find_takers(const Module& module, const Test& pass_on) {
+  std::multimap<Id, Id> takers;
+  const auto link = [&](Id from, Id to) {
+    takers.emplace(from, to);
+    const Instruction* type = module.find(module.type_of(to));
+    if (type != nullptr && type->op == spv::OpTypePointer) takers.emplace(to, from);
+  };
+  std::map<Id, const Function*> functions;
+  for (const Function& function : module.functions) functions[function.head.result] = &function;
+  for (const Function& function : module.functions) {
+    for (const Block& block : function.blocks) {
+      for (const Instruction& in : block.code) {
+        if (in.op == spv::OpStore || in.op == spv::OpCopyMemory) {
+          takers.emplace(in[1], in[0]);
+        } else if (in.op == spv::OpReturnValue) {
+          takers.emplace(in[0], function.head.result);
+        } else if (in.op == spv::OpFunctionCall) {
+          takers.emplace(in[0], in.result);
+          for (std::size_t i = 1; i < in.operands.size(); ++i)
+            link(in[i], functions.at(in[0])->parameters[i - 1].result);
+        } else if (is_access_chain(in.op) || in.op == spv::OpLoad) {
+          link(in[0], in.result);
+        } else if (in.result != 0 && pass_on(in)) {
+          for (const std::uint16_t at : in.ids) {
+            if (module.find(in[at]) == nullptr) link(in[at], in.result);
+          }
+        }
+      }
+    }
+  }
+  return takers;
+}
+
+}  // namespace
+
+bool is_copy(const Instruction& in) {
+  return (in.op >= spv::OpVectorExtractDynamic && in.op <= spv::OpTranspose) ||
+         in.op == spv::OpCopyLogical || in.op == spv::OpBitcast || in.op == spv::OpSelect ||
+         in.op == spv::OpPhi;
+}
+
+bool is_glsl(const Module& module, const Instruction& in,
+             std::initializer_list<std::uint32_t> functions) {
+  return in.op == spv::OpExtInst && in[0] == module.import_of("GLSL.std.450") &&
+         std::ranges::count(functions, in[1]) > 0;
+}
+
+std::set<Id> follow_values(const Module& module, const Test& start, const Test& pass_on) {
+  Words due;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (start(in)) due.push_back(in.result);
+  });
+  std::set<Id> found(due.begin(), due.end());
+  if (found.empty()) return found;
+  const std::multimap<Id, Id> takers = find_takers(module, pass_on);
+  while (!due.empty()) {
+    const auto [first, last] = takers.equal_range(due.back());
+    due.pop_back();
+    for (auto each = first; each != last; ++each) {
+      if (found.insert(each->second).second) due.push_back(each->second);
+    }
+  }
+  return found;
+}
+
+Id conceal(Math& m, Id value) {
+  const Id type = m.type(value);
+  if (!is_real(m.module, type))
+    return m.op(spv::OpBitwiseXor, value,
+                m.b.op(spv::OpNot, type, {m.b.opaque(m.module.splat(type, -1))}));
+  if (m.width(value) == 32) return m.b.cast(type, conceal(m, m.bits(value)));
+  if (m.width(value) == 64) return m.b.opaque(value);
+  // A shader that has halves need not have 16-bit integers.
+  return m.map(value, [&](Id half) {
+    const Id pair = m.compose({half, half});
+    const Id word = conceal(m, m.b.cast(m.module.uint_type(), pair));
+    return m.components(m.b.cast(m.type(pair), word))[0];
+  });
+}
+
+void conceal_operands(Module& module, const Test& wanted, const std::set<Id>& values) {
+  const auto has_one = [&](const Instruction& in) {
+    return wanted(in) &&
+           std::ranges::any_of(in.ids, [&](std::uint16_t at) { return values.contains(in[at]); });
+  };
+  Builder::replace_each(module, has_one, [&](Builder& b, const Instruction& in) {
+    Math m(module, b);
+    Words operands = in.operands;
+    for (const std::uint16_t at : in.ids) {
+      if (values.contains(in[at])) operands[at] = conceal(m, in[at]);
+    }
+    b.define(in.result, in.op, in.type, operands);
+  });
+}
+
+}  // namespace crosskern::spirv

@@ -1,0 +1,26 @@
+// Where a value may come from, and how to keep a compiler from knowing.
+#pragma once
+
+#include "spirv/math.hpp"
+
+namespace crosskern::spirv {
+
+using Test = std::function<bool(const Instruction&)>;
+
+/// Whether its result holds the numbers of its operands, or some of them, and nothing computed.
+bool is_copy(const Instruction& in);
+/// Whether it calls one of these functions of GLSL.std.450.
+bool is_glsl(const Module& module, const Instruction& in,
+             std::initializer_list<std::uint32_t> functions);
+
+/// The results of the instructions that `start`, and every value that may be made from those:
+/// through variables, memory and calls, and through the instructions that `pass_on`.
+std::set<Id> follow_values(const Module& module, const Test& start, const Test& pass_on = is_copy);
+
+/// The same numbers, of which no compiler knows anything. It cannot move an operation into them
+/// either, as it can into the choice of Builder::opaque(). Doubles only get that choice.
+Id conceal(Math& m, Id value);
+/// Conceals those of the `values` that are operands of a `wanted` instruction.
+void conceal_operands(Module& module, const Test& wanted, const std::set<Id>& values);
+
+}  // namespace crosskern::spirv

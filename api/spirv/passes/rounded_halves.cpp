@@ -1,0 +1,39 @@
+// Symptom: a compiler takes unpackHalf2x16(packHalf2x16(x)) or float(float16_t(x)) for x, which is
+// then never rounded.
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include "spirv/layout.hpp"
+#include "spirv/origins.hpp"
+#include "spirv/passes/passes.hpp"
+
+namespace crosskern::spirv {
+
+void hide_rounded_halves(Module& module) {
+  const auto is_half = [&](Id type) {
+    const Instruction& number = module.scalar_type(type);
+    return number.op == spv::OpTypeFloat && number[0] == 16 && !is_bfloat16(number);
+  };
+  const auto packs = [&](const Instruction& in) {
+    return is_glsl(module, in, {GLSLstd450PackHalf2x16});
+  };
+  const auto unpacks = [&](const Instruction& in) {
+    return is_glsl(module, in, {GLSLstd450UnpackHalf2x16});
+  };
+  // Without arithmetic on halves, a module may not take their bits either.
+  const bool has_halves = module.capabilities.contains(spv::CapabilityFloat16);
+  const auto rounds = [&](const Instruction& in) {
+    return packs(in) || (in.op == spv::OpFConvert && is_half(in.type));
+  };
+  const auto widens = [&](const Instruction& in) {
+    return unpacks(in) ||
+           (has_halves && in.op == spv::OpFConvert && is_half(module.type_of(in[0])));
+  };
+  const auto moves_bits = [&](const Instruction& in) {
+    return is_copy(in) || (in.op >= spv::OpShiftRightLogical && in.op <= spv::OpBitFieldUExtract) ||
+           in.op == spv::OpUConvert || in.op == spv::OpFNegate ||
+           is_glsl(module, in, {GLSLstd450FAbs});
+  };
+  conceal_operands(module, widens, follow_values(module, rounds, moves_bits));
+}
+
+}  // namespace crosskern::spirv

@@ -1,0 +1,79 @@
+// Symptom: where a shader uses one word of a vector of over 16 bytes, a compiler loads it with an
+// instruction that the GPU does not have. The work then never ends.
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include <algorithm>
+
+#include "spirv/layout.hpp"
+#include "spirv/origins.hpp"
+#include "spirv/passes/passes.hpp"
+
+namespace crosskern::spirv {
+namespace {
+
+bool has_long_vector(const Module& module, Id id) {
+  const Instruction& type = module[id];
+  if (type.op == spv::OpTypeVector) {
+    return type[1] > 2 && module[type[0]].op != spv::OpTypeBool && module[type[0]][0] == 64;
+  }
+  if (type.op == spv::OpTypeArray || type.op == spv::OpTypeMatrix)
+    return has_long_vector(module, type[0]);
+  return type.op == spv::OpTypeStruct && std::ranges::any_of(type.operands, [&](Id member) {
+           return has_long_vector(module, member);
+         });
+}
+
+// Arithmetic on a double needs both of its words.
+bool may_use_single_words(const Module& module) {
+  bool found = module.capabilities.contains(spv::CapabilityInt64);
+  module.for_each_instruction([&](const Instruction& in) {
+    found = found || is_glsl(module, in, {GLSLstd450UnpackDouble2x32}) ||
+            (in.op == spv::OpBitcast && is_real(module, module.type_of(in[0])) &&
+             module.scalar_type(module.type_of(in[0]))[0] == 64);
+  });
+  return found;
+}
+
+// The alignment of the whole does not hold for its parts.
+Words flags_for_parts(const Instruction& load) {
+  Words flags(load.operands.begin() + 1, load.operands.end());
+  if (!flags.empty() && (flags[0] & spv::MemoryAccessAlignedMask) != 0) {
+    flags[0] ^= spv::MemoryAccessAlignedMask;
+    flags.erase(flags.begin() + 1);
+  }
+  return flags;
+}
+
+Id load_by_parts(Module& module, Builder& b, Id pointer, const Words& flags) {
+  const Instruction type = module[module.pointee(pointer)];
+  if (!has_long_vector(module, type.result)) {
+    Words operands{pointer};
+    operands.insert(operands.end(), flags.begin(), flags.end());
+    return b.op(spv::OpLoad, type.result, operands);
+  }
+  Words parts = part_types(module, type.result);
+  for (std::uint32_t i = 0; i < parts.size(); ++i) {
+    const Id to_part = module.pointer_type(module.storage(pointer), parts[i]);
+    const Id part = b.op(spv::OpAccessChain, to_part, {pointer, module.uint_constant(i)});
+    if (module.decoration(pointer, spv::DecorationNonUniform))
+      module.decorate(part, spv::DecorationNonUniform);
+    parts[i] = load_by_parts(module, b, part, flags);
+  }
+  return b.op(spv::OpCompositeConstruct, type.result, parts);
+}
+
+}  // namespace
+
+void split_wide_loads(Module& module) {
+  if (!may_use_single_words(module)) return;
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpLoad && has_long_vector(module, in.type) &&
+           (module.storage(in[0]) == spv::StorageClassStorageBuffer ||
+            module.storage(in[0]) == spv::StorageClassUniform);
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    Math(module, b).replace(in, load_by_parts(module, b, in[0], flags_for_parts(in)));
+  });
+}
+
+}  // namespace crosskern::spirv
