@@ -62,6 +62,22 @@ TEST_P(Addresses, RecordedWorkKeepsItsBuffersAndALaterUseDangles) {
               refused(Errc::invalid_argument, "'from'", "dangles"));
 }
 
+TEST_P(Addresses, AListNoLongerReachesABufferThatIsGone) {
+  const Buffer<u32> kept = word(1);
+  std::optional<Buffer<u32>> dropped = word(70);
+  const Buffer<u32> sum = word(0);
+  const auto table =
+      device().buffer<std::uint64_t>(std::vector{kept.address(), dropped->address()});
+  Commands commands = device().commands();
+  commands.dispatch(device().kernel(glsl(gather)), Groups{1},
+                    Arguments().bind("Table", table).bind("Out", sum));
+  device().submit(commands);
+  EXPECT_THAT(sum.read(), ElementsAre(71));
+  dropped.reset();
+  device().submit(commands);
+  EXPECT_THAT(sum.read(), ElementsAre(71 + 1));
+}
+
 TEST_P(Addresses, AListReachesBuffersThatAreNewerThanIt) {
   const Buffer<u32> first = word(1);
   const Buffer<u32> sum = word(0);

@@ -64,6 +64,15 @@ class Bound:
                 raise ArgumentError(f"'{first}' and '{name}' both bind '{resource['name']}'")
             if resource is None and isinstance(argument, Buffer) and interface.is_address(name):
                 self.values[name] = argument.address
+            elif (
+                resource is None
+                and isinstance(argument, list | tuple)
+                and interface.is_address(f"{name}[0]")
+            ):
+                self.values[name] = [
+                    each.address if isinstance(each, Buffer) else plain(each, name)
+                    for each in argument
+                ]
             elif resource is None and isinstance(argument, Buffer | Image):
                 self.bindings[name] = [argument._handle]  # The library knows more names, or a hint.
             elif resource is None:

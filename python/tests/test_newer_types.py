@@ -28,6 +28,17 @@ def test_a_buffer_or_its_address_is_a_parameter(device):
         device.run(DOUBLE, ck.Groups(3), x=gone, y=y)
 
 
+def test_an_array_of_references_takes_buffers(device):
+    add = ck.Shader.from_source("""#version 450
+#extension GL_EXT_buffer_reference : require
+layout(buffer_reference, buffer_reference_align = 4) buffer Word { uint v; };
+layout(push_constant) uniform P { Word words[3]; };
+void main() { words[2].v = words[0].v + words[1].v; }""")
+    a, b, total = (device.buffer(np.uint32([n])) for n in (20, 3, 0))
+    device.run(add, ck.Groups(1), words=[a, b.address, total])
+    assert_array_equal(total.read(), [23])
+
+
 def test_bfloat16_is_that_of_ml_dtypes(device):
     if "bfloat16" not in device.info.features:
         pytest.skip("it needs the current toolchain")

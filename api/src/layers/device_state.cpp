@@ -114,8 +114,13 @@ void DeviceState::show_exposed_memory(std::span<const Step> steps) {
   }
 }
 
-// A buffer's address can be put into memory after the work that follows it was recorded.
-void DeviceState::reach_new_buffers(CommandsState& commands) {
+BufferView::~BufferView() {
+  if (--region.storage->handles == 0 && region.storage->address != 0) device->addresses.note_loss();
+}
+
+// A buffer's address can be put into memory after the work that follows it was recorded, and it can
+// come to dangle.
+void DeviceState::reach_live_buffers(CommandsState& commands) {
   const std::uint64_t version = addresses.version();
   if (commands.address_version == version) return;
   try {
@@ -129,7 +134,7 @@ void DeviceState::reach_new_buffers(CommandsState& commands) {
 
 void DeviceState::submit(CommandsState& commands,
                          const std::shared_ptr<SubmissionState>& submission) {
-  reach_new_buffers(commands);
+  reach_live_buffers(commands);
   const std::span<const Step> steps = commands.steps;
   if (!commands.replays.has_any() && layers.need_each_step(steps)) {
     run_step_by_step(steps, *submission);
@@ -146,7 +151,7 @@ void DeviceState::submit(CommandsState& commands,
 
 std::shared_ptr<Batch> DeviceState::lend(CommandsState& commands,
                                          const std::function<void(backend::Batch&)>& use) {
-  reach_new_buffers(commands);
+  reach_live_buffers(commands);
   const std::span<const Step> steps = commands.steps;
   if (layers.need_each_step(steps) || layers.keep_contents()) {
     support::fail(Errc::unsupported,

@@ -40,7 +40,7 @@ class DeviceState : public Recipient {
   Judge* judge = nullptr;  ///< One of the layers, if the reference check is on.
 
  private:
-  void reach_new_buffers(CommandsState& commands);
+  void reach_live_buffers(CommandsState& commands);
   void run_step_by_step(std::span<const Step> steps, Outcome& outcome);
   void show_exposed_memory(std::span<const Step> steps);
   std::unique_lock<support::InterruptibleMutex> keep_order();

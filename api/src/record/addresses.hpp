@@ -15,7 +15,9 @@ class AddressSpace {
   std::uint64_t address_of(const std::shared_ptr<Storage>& buffer);
   /// From now on only these buffers have addresses, and they are these.
   void assign(const std::map<std::uint64_t, std::shared_ptr<Storage>>& buffers);
-  /// It changes whenever a buffer gets an address.
+  /// The last handle of a buffer that has an address is gone.
+  void note_loss() { ++version_; }
+  /// It changes whenever a buffer gets an address, or loses it.
   [[nodiscard]] std::uint64_t version() const { return version_; }
 
   /// Binds the buffers that the step's addresses may lead to, and their table, after its first

@@ -26,7 +26,7 @@ struct BufferView {
   }
   BufferView(const BufferView&) = delete;
   BufferView& operator=(const BufferView&) = delete;
-  ~BufferView() { --region.storage->handles; }
+  ~BufferView();
 
   std::shared_ptr<DeviceState> device;
   Region region;
