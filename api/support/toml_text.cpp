@@ -121,4 +121,13 @@ std::string records(const Member& block, std::uint64_t elements, const std::byte
   return one_line({table(entries)});
 }
 
+std::string copy_line(std::string_view from, std::string_view to) {
+  return fmt::format("copy = {{ from = {}, to = {} }}\n", from, to);
+}
+
+std::string fill_line(std::string_view target, std::span<const std::byte> pattern) {
+  return fmt::format("fill = {{ target = {}, bytes = {} }}\n", target,
+                     numbers(Scalar::u8, pattern));
+}
+
 }  // namespace crosskern::support::toml

@@ -27,4 +27,8 @@ std::string member(const Member& member, const std::byte* stored);
 /// The value of `records`, for a block with this many elements.
 std::string records(const Member& block, std::uint64_t elements, const std::byte* stored);
 
+/// The lines of a step that copies or fills. The places are TOML already.
+std::string copy_line(std::string_view from, std::string_view to);
+std::string fill_line(std::string_view target, std::span<const std::byte> pattern);
+
 }  // namespace crosskern::support::toml

@@ -27,6 +27,34 @@ TEST(Translation, ShiftsNarrowIntegersByTheCountItself) {
   EXPECT_THAT(text, ContainsRegex(R"(int8_t\(_[0-9]+\.a_0\) >> 1)"));
 }
 
+TEST(Translation, GivesImagesHandlesOnlyIfTheUnitsAreTooFew) {
+  backend::Traits traits;
+  traits.info.extensions = {"GL_ARB_bindless_texture"};
+  traits.info.quirks = {"few_image_units"};
+  traits.info.limits.storage_images = 256;
+  const auto with = [&](std::uint32_t count) {
+    const Shader shader =
+        glsl("layout(binding = 0, r32ui) uniform uimage2D many[" + std::to_string(count) + R"(];
+      layout(binding = 1, r32ui) uniform uimage2D one;
+      void main() { imageStore(one, ivec2(0), imageLoad(many[gl_WorkGroupID.x], ivec2(0))); })");
+    const auto words = shader.spirv();
+    return gl::translate({"test.comp",
+                          {words.begin(), words.end()},
+                          {{ResourceKind::storage_image, count}, {ResourceKind::storage_image}}},
+                         traits);
+  };
+  EXPECT_THAT(with(7).glsl, Not(ContainsRegex("bindless")));
+  const gl::Translation nine = with(8);
+  EXPECT_THAT(nine.glsl, Not(ContainsRegex("binding")));
+  ASSERT_EQ(nine.placements.size(), 9);
+  for (const gl::Placement& each : nine.placements) {
+    const std::string& uniform = nine.image_uniforms.at(each.unit);
+    EXPECT_EQ(uniform.ends_with("[" + std::to_string(each.descriptor) + "]"), each.descriptor < 8);
+    EXPECT_THAT(nine.glsl,
+                ContainsRegex("bindless_image.* " + uniform.substr(0, uniform.find('['))));
+  }
+}
+
 TEST(Translation, KeepsTheDriversOwnBytesInPushConstants) {
   const std::string text = translated(R"(
     layout(binding = 0) buffer B { uint n; };

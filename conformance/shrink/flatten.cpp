@@ -207,13 +207,11 @@ class Writer {
   }
 
   void add(const Copy& copy) {
-    text_ += fmt::format("[[steps]]\ncopy = {{ from = {}, to = {} }}\n", spell({copy.from}),
-                         spell({copy.to}));
+    text_ += "[[steps]]\n" + toml::copy_line(spell({copy.from}), spell({copy.to}));
   }
 
   void add(const Fill& fill) {
-    text_ += fmt::format("[[steps]]\nfill = {{ target = {}, bytes = {} }}\n", spell({fill.target}),
-                         toml::numbers(Scalar::u8, fill.pattern));
+    text_ += "[[steps]]\n" + toml::fill_line(spell({fill.target}), fill.pattern);
   }
 
   /// A shader that never runs can still crash a compiler.

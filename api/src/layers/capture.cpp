@@ -80,9 +80,8 @@ void Capture::add_upload(const Region& target, std::span<const std::byte> data) 
   const bool by_member = block != blocks_.end() && target.size == target.storage->size;
   const std::string source = case_->add_buffer("upload", type_of(*target.storage), data,
                                                by_member ? &block->second : nullptr);
-  case_->add(
-      fmt::format("\n[[steps]]\nlabel = \"host write\"\ncopy = {{ from = \"{}\", to = {} }}\n",
-                  source, place(target)));
+  case_->add("\n[[steps]]\nlabel = \"host write\"\n" +
+             support::toml::copy_line(support::toml::quote(source), place(target)));
 }
 
 std::string Capture::binding(const Resource& resource, const Bound& bound) {
@@ -182,11 +181,9 @@ void Capture::note_types(std::span<const Step> steps) {
 std::string Capture::describe(const Step& step) {
   if (const auto* dispatch = std::get_if<DispatchStep>(&step.work)) return describe(*dispatch);
   if (const auto* copy = std::get_if<CopyStep>(&step.work))
-    return fmt::format("copy = {{ from = {}, to = {} }}\n", place(copy->from), place(copy->to));
+    return support::toml::copy_line(place(copy->from), place(copy->to));
   const auto* fill = std::get_if<FillStep>(&step.work);
-  if (fill == nullptr) return "";
-  return fmt::format("fill = {{ target = {}, bytes = {} }}\n", place(fill->target),
-                     support::toml::numbers(Scalar::u8, fill->pattern));
+  return fill == nullptr ? "" : support::toml::fill_line(place(fill->target), fill->pattern);
 }
 
 // A case's buffers have their addresses from its start to its end. A dispatch that reaches all of

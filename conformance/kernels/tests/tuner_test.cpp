@@ -83,6 +83,28 @@ class Tuner : public DeviceTest {
 TEST_P(Tuner, EveryRegisterTileIsRight) {
   check_every_tile(register_tiles(), Algorithm::tiled, false);
 }
+// Without a window, OpenGL holds the tile of the largest parts in another way.
+TEST_P(Tuner, TheLargestPartsAreRightInAPlainProduct) {
+  const Problem problem{{{1, 27, 5, 28}, 136}, false, {.algorithm = Algorithm::tiled}};
+  const Trial trial(device(), problem);
+  const Plan plan{Algorithm::tiled, {128, 128, 8, 16, 8, 1, 2}};
+  EXPECT_TRUE(trial.is_right(trial.build(device(), plan).value()));
+}
+TEST_P(Tuner, EverySplitTileOfOnePhaseIsRight) {
+  if (!matrix_shape(device().info())) GTEST_SKIP() << "needs cooperative matrices";
+  const Problem problem{{{1, 14, 5, 104}, 264},
+                        false,
+                        {.algorithm = Algorithm::cooperative, .precision = Precision::split}};
+  const Trial trial(device(), problem);
+  std::uint32_t checked = 0;
+  for (const Plan& plan : plans_for(device().info(), problem)) {
+    if (plan.splits != 1 || Tiling(device().info(), problem, plan).blocks != plan.tile.ahead)
+      continue;
+    EXPECT_TRUE(trial.is_right(trial.build(device(), plan).value())) << to_string(plan);
+    ++checked;
+  }
+  EXPECT_GT(checked, 0);
+}
 TEST_P(Tuner, EveryMatrixTileIsRight) {
   if (!matrix_shape(device().info())) GTEST_SKIP() << "needs cooperative matrices";
   check_every_tile(matrix_tiles(), Algorithm::cooperative, true);
