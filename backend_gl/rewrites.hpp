@@ -17,12 +17,4 @@ void negate_bools_one_by_one(spirv::Module& module);
 /// bounds are constants, it cannot see where the inner float comes from.
 void hide_nested_bounds(spirv::Module& module);
 
-/// Mesa drops a copy from read-only memory to a buffer if the same copy came before, whatever has
-/// been stored there since. The value is negated twice on its way, which costs nothing.
-void disguise_buffer_copies(spirv::Module& module);
-
-/// Mesa can read a local array or matrix in place of its copy, although it has changed since. If a
-/// variable indexes one, each of its numbers is negated twice on the way to a copy.
-void disguise_local_copies(spirv::Module& module);
-
 }  // namespace crosskern::gl

@@ -176,6 +176,7 @@ std::uint64_t timestamp_mask(const GladGLContext& gl) {
 
 backend::Traits find_traits(const GladGLContext& gl, const DeviceInfo* known) {
   backend::Traits traits{.spirv_version = spirv::version_1_6};
+  traits.runs_last_cures = true;
   find_identity(gl, traits.info);
   Limits& limits = traits.info.limits = find_limits(gl);
   if (gl.ARB_bindless_texture != 0 && limits.storage_images == least_image_units)

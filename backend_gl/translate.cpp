@@ -6,6 +6,7 @@
 #include "backend/cures.hpp"
 #include "backend/quirks.hpp"
 #include "compiler.hpp"
+#include "copies.hpp"
 #include "elements.hpp"
 #include "emulate/emulation.hpp"
 #include "fixups.hpp"
@@ -135,11 +136,12 @@ class Translator {
         {"transpose_row_major", spirv::transpose_row_major},
         {"disguise_buffer_copies", disguise_buffer_copies,
          has_quirk(info_, Quirk::repeated_copies)},
-        {"disguise_local_copies", disguise_local_copies, has_quirk(info_, Quirk::stale_copies)},
         {"subtract_from_zero", spirv::subtract_from_zero,
          has_quirk(info_, Quirk::negated_dividends)},
     });
     append(spirv::plain_control_flow());
+    all.push_back(
+        {"disguise_array_copies", disguise_array_copies, has_quirk(info_, Quirk::stale_copies)});
     all.push_back({"convert_blocks", [this](Module& module) { forms_ = convert_blocks(module); }});
     all.push_back({"make_names_unique", make_names_unique});
     return all;

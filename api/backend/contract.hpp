@@ -211,6 +211,7 @@ struct Traits {
   std::array<std::uint8_t, 16> driver_uuid{};
   std::map<Format, std::uint8_t> formats;  ///< Every format is in it.
   bool zeroes_shared_memory = false;       ///< It follows a shared variable's initializer.
+  bool runs_last_cures = false;            ///< Those of cures.hpp, after its own passes.
   bool discrete = false;
 };
 

@@ -5,6 +5,7 @@
 
 #include "backend_gl/aliases.hpp"
 #include "backend_gl/bitcasts.hpp"
+#include "backend_gl/copies.hpp"
 #include "backend_gl/elements.hpp"
 #include "backend_gl/emulate/passes.hpp"
 #include "backend_gl/fixups.hpp"
@@ -129,7 +130,7 @@ TEST(Passes, FaultsOfLoadsAndStores) {
   adds(spirv::pick_uniform_blocks_by_variables, "NumWorkgroups", from_glsl(R"(
     uniform U { int u; }; uniform V { int v; } more[3];
     void main() { b.i = u + more[2].v; })"));
-  adds(gl::disguise_local_copies, "OpNot",
+  adds(gl::disguise_array_copies, "OpSelect",
        in_main("int a[2] = {1, 2}; a[b.i] = 3; int copy[2] = a; b.i = copy[0];"));
   adds(gl::disguise_buffer_copies, "OpFNegate", from_glsl(R"(
     readonly buffer F { mat2 from; }; buffer T { mat2 to; };
@@ -165,6 +166,7 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
   hides(gl::hide_nested_bounds, "b.f = max(min(b.f, 0), 1);", "b.i = int(clamp(b.f, 0, 9));");
   keeps(expand_variable_fields, "b.i = bitfieldExtract(b.i, 3, 2);");
   keeps(gl::disguise_buffer_copies, "b.i = b.list[0] + 1;");
+  keeps(gl::disguise_array_copies, "mat2 m = mat2(b.f) * 2; m = m * m; b.f = (m * vec2(1)).y;");
   keeps(pick_uniform_blocks_by_variables, "b.i = 1;");
 }
 

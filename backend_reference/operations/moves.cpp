@@ -145,7 +145,7 @@ bool decode_move(Decoder& d, const Instruction& in) {
   if (auto parts = parts_of(d, in)) {
     const Op& op = d.emit(in, concatenate, std::move(*parts), Role::other);
     if ((op.result.number.kind == Number::Kind::handle || d.is_address(in.result)) &&
-        in.op != spv::OpCompositeExtract)
+        in.op != spv::OpCompositeExtract && !in.operands.empty())
       d.describe(in.result, d.pointer(in[0]));
     if (in.op == spv::OpCompositeExtract && d.shape_of(in[0]).rows != 0) mark_matrix_element(d, in);
   } else if (in.op == spv::OpSelect) {

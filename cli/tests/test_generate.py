@@ -82,7 +82,7 @@ class Generate(CliTest):
     def test_a_seed_gives_the_same_text_on_every_platform(self):
         # A change to the generator changes this too.
         digest = hashlib.sha256("".join(self.generate("0-99")).encode()).hexdigest()
-        self.assertEqual(digest[:16], "b9dc2f21ae8cb059")
+        self.assertEqual(digest[:16], "7a04725f4cb5f6e2")
         self.assertEqual(self.generate("7", "one")[0], self.generate("0-99")[7])
 
     def test_refusals(self):

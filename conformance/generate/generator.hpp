@@ -224,6 +224,7 @@ class Generator {
   Statement branch(unsigned depth);
   Statement switch_statement(unsigned depth);
   Statement loop(unsigned depth);
+  Statement array_moves();
   std::optional<Statement> jump();
   Statement return_statement();
 

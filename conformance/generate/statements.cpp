@@ -34,7 +34,7 @@ Statement Generator::statement(unsigned depth) {
   const auto any = [](const Type&) { return true; };
   const bool may_nest = depth != 0 && size_ < size_limit_;
   for (;;) {
-    const unsigned draw = random_.below(137);
+    const unsigned draw = random_.below(141);
     const unsigned tall = random_.between(1, 3);
     if (draw < 22) {
       if (Maybe made = side_effect(any, tall)) return discarded(std::move(*made));
@@ -68,6 +68,8 @@ Statement Generator::statement(unsigned depth) {
       if (!(is_picture ? features_.pictures : features_.inexact)) continue;
       seen_.writes.set(result_.variable.id);  // Two calls that store there must have an order.
       return is_picture ? picture_statement() : inexact_statement();
+    } else if (draw < 132) {
+      if (may_nest) return array_moves();
     } else if (features_.subgroups) {
       return subgroup_identity();
     }
@@ -204,6 +206,55 @@ Statement Generator::loop(unsigned depth) {
             }
             return Flow::next;
           }};
+}
+
+/// Two arrays that are copied and then changed, as the rows of a recurrence are.
+Statement Generator::array_moves() {
+  const Type* element = any_type();
+  if (element->cells > 4) element = any_plain_type();
+  const unsigned count = random_.between(2, 4);
+  const Type* type = types_.array(element, count);
+  const Restore scope(scope_);
+  spend(3 * type->cells);
+  std::vector<Statement> made;
+  for (unsigned i = 0; i < 3; ++i)
+    made.push_back(declare(type, i < 2 ? storable(type, 1) : value_of(scope_.back())));
+  const std::vector<Place> arrays(scope_.end() - 3, scope_.end());
+
+  // The same statement, as a loop over the elements.
+  const auto by_elements = [&](Statement whole, const std::string& line) {
+    whole.text = fmt::format("for (int i = 0; i < {}; ++i) {};\n", count, line);
+    return whole;
+  };
+  const auto copy = [&](const Place& to, const Place& from) {
+    Statement whole = assign(to, value_of(from));
+    if (random_.percent(65)) return whole;
+    return by_elements(std::move(whole), fmt::format("{}[i] = {}[i]", to.text, from.text));
+  };
+  for (unsigned moves = random_.between(1, 3); moves > 0; --moves) {
+    const unsigned first = random_.below(2);
+    const Place& a = arrays[first];
+    const Place& b = arrays[1 - first];
+    std::vector<Statement> move;
+    if (random_.percent(50)) {
+      move = {copy(arrays[2], a), copy(a, b), copy(b, arrays[2])};
+    } else {
+      move.push_back(copy(a, b));
+      Expression index = pure(types_.plain(u32), 1);
+      index = componentwise(index.type, fmt::format("($0 % {}u)", count), {std::move(index)},
+                            [=](Cell at, Cell, Cell) { return at % count; });
+      move.push_back(assign(element_of(b, std::move(index)), literal(element)));
+    }
+    Statement all = sequence(std::move(move));
+    made.push_back(random_.percent(50)
+                       ? only_if(expression(types_.plain(boolean), 1), std::move(all))
+                       : std::move(all));
+  }
+  for (const Place& array : {arrays[0], arrays[1]})
+    made.push_back(by_elements(note(value_of(array)), "note(" + array.text + "[i])"));
+  Statement whole = sequence(std::move(made));
+  whole.text = "{\n" + whole.text + "}\n";
+  return whole;
 }
 
 std::optional<Statement> Generator::jump() {

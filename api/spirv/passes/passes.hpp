@@ -81,7 +81,7 @@ void hide_wide_comparisons(Module& module);
 /// A bit field whose place or length is a variable is extracted or inserted by shifts.
 void expand_variable_fields(Module& module);
 /// A buffer's vector of three or four 64-bit numbers is loaded component by component, unless the
-/// module only does arithmetic on doubles.
+/// module only does arithmetic on doubles, or it is copied with a long array.
 void split_wide_loads(Module& module);
 /// In a module with over three uniform blocks, no compiler can see which one a load reads.
 void pick_uniform_blocks_by_variables(Module& module);

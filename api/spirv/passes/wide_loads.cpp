@@ -67,7 +67,7 @@ Id load_by_parts(Module& module, Builder& b, Id pointer, const Words& flags) {
 void split_wide_loads(Module& module) {
   if (!may_use_single_words(module)) return;
   const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpLoad && has_long_vector(module, in.type) &&
+    return in.op == spv::OpLoad && has_long_vector(module, in.type) && !is_long(module, in.type) &&
            (module.storage(in[0]) == spv::StorageClassStorageBuffer ||
             module.storage(in[0]) == spv::StorageClassUniform);
   };

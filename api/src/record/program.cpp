@@ -247,7 +247,7 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
        has_quirk(traits.info, backend::Quirk::lost_continue)},
       {"add_early_loop_exits", spirv::add_early_loop_exits,
        has_quirk(traits.info, backend::Quirk::overwritten_loop_values)}};
-  if (traits.info.backend != Backend::gl)
+  if (!traits.runs_last_cures)
     std::ranges::move(backend::last_cures(traits.info), std::back_inserter(passes));
   run_passes(module, passes);
   if (!formats.empty() &&

@@ -1,0 +1,140 @@
+#include "copies.hpp"
+
+#include <algorithm>
+
+#include "normal_form/normal_form.hpp"
+#include "spirv/layout.hpp"
+#include "spirv/origins.hpp"
+#include "spirv/tools.hpp"
+
+namespace crosskern::gl {
+namespace {
+
+using spirv::Builder;
+using spirv::Id;
+using spirv::Instruction;
+using spirv::Math;
+using spirv::Module;
+using spirv::Words;
+
+bool has_elements(const Instruction& type) {
+  return type.op == spv::OpTypeArray || type.op == spv::OpTypeMatrix;
+}
+
+bool holds_elements(const Module& module, Id type) {
+  return has_elements(module[type]) || (module[type].op == spv::OpTypeStruct &&
+                                        std::ranges::any_of(module[type].operands, [&](Id member) {
+                                          return holds_elements(module, member);
+                                        }));
+}
+
+bool is_local(const Module& module, Id pointer) {
+  return module.storage(pointer) == spv::StorageClassFunction ||
+         module.storage(pointer) == spv::StorageClassPrivate;
+}
+
+// The local pointers that may lead through the first element of an array or matrix. Mesa finds a
+// copy along any one index, and always from there.
+std::set<Id> find_first_elements(const Module& module) {
+  std::set<Id> firsts;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (!spirv::is_access_chain(in.op) || !is_local(module, in[0])) return;
+    if (firsts.contains(in[0])) firsts.insert(in.result);
+    Id type = module.pointee(in[0]);
+    for (const Id index : std::span(in.operands).subspan(1)) {
+      const Instruction& whole = module[type];
+      const std::int64_t at = module.integer(index).value_or(0);
+      if (has_elements(whole) && at == 0) firsts.insert(in.result);
+      type = whole[whole.op == spv::OpTypeStruct ? static_cast<std::size_t>(at) : 0];
+    }
+  });
+  return firsts;
+}
+
+// Writes one number of each vector or scalar again that lies in such an element.
+void write_again(Math& m, Id pointer, bool is_in_first) {
+  const Instruction type = m.module[m.module.pointee(pointer)];
+  Words parts = part_types(m.module, type.result);
+  if (parts.empty() && type.op != spv::OpTypeStruct) {
+    // Not conceal(), since a copy of a copy would then be the plain value again.
+    const Id value = m.b.load(pointer);
+    const bool is_flag = type.op == spv::OpTypeBool;
+    return m.b.store(
+        pointer, is_flag ? m.op(spv::OpLogicalAnd, value, m.b.opaque_truth()) : m.b.opaque(value));
+  }
+  if (type.op == spv::OpTypeVector) parts.resize(1);
+  for (std::uint32_t i = 0; i < parts.size(); ++i) {
+    const bool is_first = is_in_first || (has_elements(type) && i == 0);
+    if (!is_first && !holds_elements(m.module, parts[i])) continue;
+    const Id to_part = m.module.pointer_type(m.module.storage(pointer), parts[i]);
+    write_again(m, m.b.op(spv::OpAccessChain, to_part, {pointer, m.module.uint_constant(i)}),
+                is_first);
+  }
+}
+
+// The indices of an aggregate's first vector or scalar, and its type. None if it is empty.
+std::optional<Id> find_first_part(const Module& module, Id type, Words& path) {
+  const Instruction& whole = module[type];
+  if (whole.op != spv::OpTypeStruct && !has_elements(whole)) return type;
+  for (std::uint32_t i = 0; i < (has_elements(whole) ? 1 : whole.operands.size()); ++i) {
+    path.push_back(i);
+    if (const auto found = find_first_part(module, whole[i], path)) return found;
+    path.pop_back();
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void disguise_buffer_copies(Module& module) {
+  const std::set<Id> copies = follow_values(module, [&](const Instruction& in) {
+    return in.op == spv::OpLoad && spirv::is_laid_out(module.storage(in[0]));
+  });
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpStore && writes_resource(module, in) && copies.contains(in[1]);
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    // One number of an aggregate is enough to make it a new value.
+    Instruction changed = in;
+    Words path{in[1]};
+    if (const auto type = find_first_part(module, module.type_of(in[1]), path)) {
+      const bool is_whole = path.size() == 1;
+      const spv::Op negate = is_real(module, *type) ? spv::OpFNegate : spv::OpNot;
+      const Id part = is_whole ? in[1] : b.op(spv::OpCompositeExtract, *type, path);
+      path.insert(path.begin(), b.op(negate, *type, {b.op(negate, *type, {part})}));
+      changed.operands[1] =
+          is_whole ? path[0] : b.op(spv::OpCompositeInsert, module.type_of(in[1]), path);
+    }
+    b.keep(changed);
+  });
+}
+
+void disguise_array_copies(Module& module) {
+  const std::set<Id> firsts = find_first_elements(module);
+  const std::set<Id> copies = follow_values(module, [&](const Instruction& in) {
+    return in.op == spv::OpLoad && (firsts.contains(in[0]) || holds_elements(module, in.type));
+  });
+  // These become variables of the GLSL, and so copies too.
+  const std::set<Id> temporaries = find_statements(module);
+  const auto wanted = [&](const Instruction& in) {
+    if (in.op != spv::OpStore) {
+      return temporaries.contains(in.result) && copies.contains(in.result) &&
+             holds_elements(module, in.type);
+    }
+    return copies.contains(in[1]) &&
+           (firsts.contains(in[0]) || holds_elements(module, module.pointee(in[0])));
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    Math m(module, b);
+    if (in.op == spv::OpStore) {
+      b.keep(in);
+      return write_again(m, in[0], firsts.contains(in[0]));
+    }
+    const Id variable = module.add_variable(in.type, spv::StorageClassPrivate);
+    b.store(variable, b.op(in.op, in.type, in.operands));
+    write_again(m, variable, false);
+    b.define(in.result, spv::OpLoad, in.type, {variable});
+  });
+}
+
+}  // namespace crosskern::gl
