@@ -127,9 +127,14 @@ class Shrink(CliTest):
         self.call("run", out, "--check")
         return text
 
+    def test_unused_names_leave_a_declaration(self):
+        body = "uint first, kept = v[i], list[2], other = v[2], last = 9u; v[i] = kept ^ other;"
+        text = self.shrink_fault(self.write("a.toml", case(body, size=1)))
+        self.assertNotRegex(text, "first|list|last")
+
     def test_a_random_case(self):
-        self.call("generate", "--seeds", "1", "--out", ".")
-        text = self.shrink_fault("seed_000001.toml")
+        self.call("generate", "--seeds", "2", "--out", ".")
+        text = self.shrink_fault("seed_000002.toml")
         self.assertLess(text.count("\n"), 30, text)
         self.assertIn("[expect]", text)
 
@@ -175,9 +180,9 @@ class Shrink(CliTest):
         )
 
     def test_an_interrupt_keeps_what_was_gained(self):
-        self.call("generate", "--seeds", "1", "--out", ".")
+        self.call("generate", "--seeds", "2", "--out", ".")
         screen, terminal = pty.openpty()
-        command = [PROGRAM, "shrink", "seed_000001.toml", "--out", "small.toml", *VULKAN]
+        command = [PROGRAM, "shrink", "seed_000002.toml", "--out", "small.toml", *VULKAN]
         with subprocess.Popen(
             command,
             stdout=subprocess.DEVNULL,

@@ -40,6 +40,9 @@ class Finder {
       return std::pair(expression.span.begin, ~expression.span.end);
     });
     for (const Outline::Expression& expression : outer_first) simplify(expression);
+    for (const std::vector<Span>& list : o_.lists) {
+      for (const Span& statement : list) remove_declarators(statement);
+    }
     for (const std::size_t open : o_.member_lists) remove_members(open);
     for (std::size_t at = 0; at < o_.tokens.size(); ++at) simplify_token(at);
     return std::move(edits_);
@@ -209,6 +212,21 @@ class Finder {
       // A conversion, with or without brackets, often stands between two values of one type.
       for (const std::size_t inner : operand.operands) offer(copy(o_.expressions[inner].span));
     }
+  }
+
+  /// One variable of `int a = 1, b[2], c;`.
+  void remove_declarators(Span statement) {
+    static const std::set<std::string_view> after_names{"=", "[", ","};
+    std::vector<Span> items;
+    for (std::size_t at = statement.begin + 2; at < statement.end; at = o_.after(at)) {
+      if (items.empty() && after_names.contains(o_.at(at)))
+        items.push_back({at - 1, statement.end - 1});
+      if (o_.at(at) != ",") continue;
+      items.back().end = at;
+      items.push_back({at + 1, statement.end - 1});
+    }
+    for (std::size_t i = 0; items.size() > 1 && i < items.size(); ++i)
+      edits_.details.push_back({without_item(items, i)});
   }
 
   void remove_members(std::size_t open) {
