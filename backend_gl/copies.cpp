@@ -28,17 +28,12 @@ bool holds_elements(const Module& module, Id type) {
                                         }));
 }
 
-bool is_local(const Module& module, Id pointer) {
-  return module.storage(pointer) == spv::StorageClassFunction ||
-         module.storage(pointer) == spv::StorageClassPrivate;
-}
-
 // The local pointers that may lead through the first element of an array or matrix. Mesa finds a
 // copy along any one index, and always from there.
 std::set<Id> find_first_elements(const Module& module) {
   std::set<Id> firsts;
   module.for_each_instruction([&](const Instruction& in) {
-    if (!spirv::is_access_chain(in.op) || !is_local(module, in[0])) return;
+    if (!spirv::is_access_chain(in.op) || !spirv::is_local(module.storage(in[0]))) return;
     if (firsts.contains(in[0])) firsts.insert(in.result);
     Id type = module.pointee(in[0]);
     for (const Id index : std::span(in.operands).subspan(1)) {
@@ -51,17 +46,18 @@ std::set<Id> find_first_elements(const Module& module) {
   return firsts;
 }
 
+// Not conceal(), since a copy of a copy would then be the plain value again.
+Id hidden(Math& m, Id number) {
+  const bool is_flag = m.module[m.type(number)].op == spv::OpTypeBool;
+  return is_flag ? m.op(spv::OpLogicalAnd, number, m.b.opaque_truth()) : m.b.opaque(number);
+}
+
 // Writes one number of each vector or scalar again that lies in such an element.
 void write_again(Math& m, Id pointer, bool is_in_first) {
   const Instruction type = m.module[m.module.pointee(pointer)];
   Words parts = part_types(m.module, type.result);
-  if (parts.empty() && type.op != spv::OpTypeStruct) {
-    // Not conceal(), since a copy of a copy would then be the plain value again.
-    const Id value = m.b.load(pointer);
-    const bool is_flag = type.op == spv::OpTypeBool;
-    return m.b.store(
-        pointer, is_flag ? m.op(spv::OpLogicalAnd, value, m.b.opaque_truth()) : m.b.opaque(value));
-  }
+  if (parts.empty() && type.op != spv::OpTypeStruct)
+    return m.b.store(pointer, hidden(m, m.b.load(pointer)));
   if (type.op == spv::OpTypeVector) parts.resize(1);
   for (std::uint32_t i = 0; i < parts.size(); ++i) {
     const bool is_first = is_in_first || (has_elements(type) && i == 0);
@@ -127,6 +123,9 @@ void disguise_array_copies(Module& module) {
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);
     if (in.op == spv::OpStore) {
+      if (part_types(module, m.type(in[1])).empty() &&
+          module[m.type(in[1])].op != spv::OpTypeStruct)
+        return b.store(in[0], hidden(m, in[1]));
       b.keep(in);
       return write_again(m, in[0], firsts.contains(in[0]));
     }

@@ -187,9 +187,7 @@ void hide_boolean_indices(Module& module) {
   const std::set<Id> converted = find_converted_bools(module);
   const auto is_converted = [&](Id index) { return converted.contains(index); };
   const auto wanted = [&](const Instruction& in) {
-    return spirv::is_access_chain(in.op) &&
-           (module.storage(in[0]) == spv::StorageClassFunction ||
-            module.storage(in[0]) == spv::StorageClassPrivate) &&
+    return spirv::is_access_chain(in.op) && spirv::is_local(module.storage(in[0])) &&
            std::ranges::any_of(std::span(in.operands).subspan(1), is_converted);
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {

@@ -15,7 +15,9 @@ using spirv::Math;
 using spirv::Module;
 
 void spell_out_magnitudes(Module& module) {
-  const auto wanted = [&](const Instruction& in) { return is_glsl(module, in, {GLSLstd450SAbs}); };
+  const auto wanted = [&](const Instruction& in) {
+    return is_glsl(module, in, {GLSLstd450SAbs}) && module.scalar_type(in.type)[0] == 32;
+  };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);
     const Id bits = m.bits(in[2]);

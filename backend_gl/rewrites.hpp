@@ -6,7 +6,8 @@
 namespace crosskern::gl {
 
 /// NVIDIA takes abs(x * y) for abs(x) * abs(y), and abs(x) for never negative. Neither holds for
-/// integers, whose abs() becomes a flip of the bits and a subtraction.
+/// integers, whose abs() becomes a flip of the bits and a subtraction. With 64 bits, it gets
+/// that form wrong instead, so those stay.
 void spell_out_magnitudes(spirv::Module& module);
 
 /// NVIDIA turns not() of a swizzled comparison into the opposite comparison, and loses the swizzle.

@@ -17,6 +17,7 @@
 #include "signedness.hpp"
 #include "spirv/passes/passes.hpp"
 #include "spirv/pipeline.hpp"
+#include "stored_elements.hpp"
 #include "support/fail.hpp"
 #include "support/guarded.hpp"
 #include "support/text.hpp"
@@ -114,6 +115,8 @@ class Translator {
          [=](Module& module) { hold_in_plain_types(module, cuts_wide_integers, spoils_doubles); },
          cuts_wide_integers || spoils_doubles},
         {"branch_on_double_components", branch_on_double_components, spoils_doubles},
+        {"branch_on_stored_elements", branch_on_stored_elements,
+         has_quirk(info_, Quirk::misplaced_elements)},
         {"hide_boolean_indices", hide_boolean_indices, has_quirk(info_, Quirk::boolean_indices)},
         {"make_bit_counts_signed", make_bit_counts_signed,
          has_quirk(info_, Quirk::unsigned_bit_counts)},

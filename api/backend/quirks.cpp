@@ -216,7 +216,7 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "compilers/field_*", "expand_variable_fields"},
     {Quirk::illegal_loads, is_nvidia_vulkan,
      "It loads one word of a u64vec4 with an instruction that the GPU lacks, and never ends.",
-     "compilers/word_of_a_long_vector, which must then not be run", "split_wide_loads"},
+     "compilers/word_of_a_long_vector_in_a_call, which must then not be run", "split_wide_loads"},
     {Quirk::wide_comparisons, merges_wide_comparisons,
      "A signed comparison of a doubled or widened 64-bit integer can be wrong.",
      "compilers/wide_integers_compared", "hide_wide_comparisons"},
@@ -243,6 +243,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::few_image_units, is_left_to_backend,
      "It has only 8 image units, but takes any number of images by their handles.",
      "images/twelve_storage_images", "a shader with more gets handles"},
+    {Quirk::misplaced_elements, is_nvidia_gl,
+     "A store to a[i] of a local array of structs or arrays can be lost, or reach a copy of it.",
+     "compilers/element_stored_*", "branch_on_stored_elements"},
 });
 
 }  // namespace

@@ -66,6 +66,7 @@ enum class Quirk : std::uint8_t {
   stale_copies,
   noted_uniforms,
   few_image_units,
+  misplaced_elements,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -128,6 +129,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::stale_copies: return "stale_copies";
     case Quirk::noted_uniforms: return "noted_uniforms";
     case Quirk::few_image_units: return "few_image_units";
+    case Quirk::misplaced_elements: return "misplaced_elements";
   }
   return "unknown";
 }

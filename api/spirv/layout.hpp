@@ -45,6 +45,11 @@ inline bool is_laid_out(spv::StorageClass storage) {
          storage == spv::StorageClassPushConstant;
 }
 
+/// Whether each invocation has its own.
+inline bool is_local(spv::StorageClass storage) {
+  return storage == spv::StorageClassFunction || storage == spv::StorageClassPrivate;
+}
+
 /// The layout that a type's decorations give it.
 Member describe_type(const Module& module, Id type);
 /// Bytes that the type takes as a shared variable.

@@ -13,6 +13,7 @@
 #include "backend_gl/operands.hpp"
 #include "backend_gl/rewrites.hpp"
 #include "backend_gl/signedness.hpp"
+#include "backend_gl/stored_elements.hpp"
 #include "backend_gl/wide_integers.hpp"
 #include "frontend/glsl.hpp"
 #include "helpers.hpp"
@@ -175,6 +176,8 @@ TEST(Passes, Elements) {
        from_glsl("shared dvec3 s; void main() { s = dvec3(b.f); b.f = float(s.z); }"));
   adds(gl::branch_on_double_components, "OpBranchConditional",
        from_glsl("buffer D { dvec2 d; }; void main() { d[b.i] = 1; }"));
+  adds(gl::branch_on_stored_elements, "OpBranchConditional",
+       in_main("int a[2][1] = {{1}, {2}}; a[b.i][0] = 3; b.i = a[1][0];"));
   adds(gl::hide_boolean_indices, "NumWorkgroups",
        in_main("int a[2] = {0, 0}, k = int(b.f > 0); a[k & 1] = 1; b.i = a[1];"));
   EXPECT_EQ(matches(in_main("int a[2] = {0, 0}; a[b.i & 1] = 1; b.i = a[1];"),
