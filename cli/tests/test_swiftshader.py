@@ -7,6 +7,8 @@ from harness import ROOT, CliTest, case
 
 DRIVER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 LACKS = (
+    "storage8",
+    "storage16",
     "int8",
     "int16",
     "int64",
