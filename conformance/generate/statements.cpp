@@ -240,9 +240,9 @@ Statement Generator::array_moves() {
       move = {copy(arrays[2], a), copy(a, b), copy(b, arrays[2])};
     } else {
       move.push_back(copy(a, b));
-      Expression index = pure(types_.plain(u32), 1);
-      index = componentwise(index.type, fmt::format("($0 % {}u)", count), {std::move(index)},
-                            [=](Cell at, Cell, Cell) { return at % count; });
+      const auto word = types_.plain(u32);
+      Expression index = componentwise(word, fmt::format("($0 % {}u)", count), {pure(word, 1)},
+                                       [=](Cell at, Cell, Cell) { return at % count; });
       move.push_back(assign(element_of(b, std::move(index)), literal(element)));
     }
     Statement all = sequence(std::move(move));
