@@ -1,5 +1,5 @@
 # All of the library, internals included, for this project's own programs. Each backend adds itself.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS backend/*.cpp src/*.cpp spirv/*.cpp support/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS backend/*.cpp cures/*.cpp src/*.cpp spirv/*.cpp support/*.cpp)
 add_library(crosskern_core STATIC ${sources})
 crosskern_embed_files(crosskern_core NAME crosskern::detail::embedded_files
                       BASE "${CMAKE_CURRENT_SOURCE_DIR}/src/instrument" FILES runtime.glsl)

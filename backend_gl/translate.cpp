@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "aliases.hpp"
-#include "backend/cures.hpp"
 #include "backend/quirks.hpp"
 #include "compiler.hpp"
 #include "copies.hpp"
+#include "cures/cures.hpp"
 #include "elements.hpp"
 #include "emulate/emulation.hpp"
 #include "fixups.hpp"

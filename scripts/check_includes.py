@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # Each of these folders of api/src includes only those before it.
 CORE = ["frontend", "program", "instrument", "record", "execute", "layers", "handles"]
 SHARED = ["api/include", "api/support"]
-FOR_BACKENDS = [*SHARED, "api/spirv", "api/backend"]
+FOR_BACKENDS = [*SHARED, "api/spirv", "api/backend", "api/cures"]
 LIBRARIES = [*SHARED, "shaders/include", "testing"]
 
 # What each part may include besides itself. A file belongs to the longest folder that holds it.
@@ -17,7 +17,8 @@ ALLOWED = {
     "api/include": [],
     "api/support": ["api/include"],
     "api/spirv": SHARED,
-    "api/backend": [*SHARED, "api/spirv"],
+    "api/backend": SHARED,
+    "api/cures": [*SHARED, "api/spirv", "api/backend"],
     **{
         f"api/src/{folder}": FOR_BACKENDS + [f"api/src/{above}" for above in CORE[:index]]
         for index, folder in enumerate(CORE)

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "backend/cures.hpp"
 #include "backend/quirks.hpp"
+#include "cures/cures.hpp"
 #include "frontend/shader_state.hpp"
 #include "frontend/waivers.hpp"
 #include "program/requirements.hpp"

@@ -1,4 +1,4 @@
-#include "backend/cures.hpp"
+#include "cures/cures.hpp"
 
 #include "backend/quirks.hpp"
 #include "spirv/passes/passes.hpp"
