@@ -37,10 +37,9 @@ std::set<Id> find_first_elements(const Module& module) {
     if (firsts.contains(in[0])) firsts.insert(in.result);
     Id type = module.pointee(in[0]);
     for (const Id index : std::span(in.operands).subspan(1)) {
-      const Instruction& whole = module[type];
-      const std::int64_t at = module.integer(index).value_or(0);
-      if (has_elements(whole) && at == 0) firsts.insert(in.result);
-      type = whole[whole.op == spv::OpTypeStruct ? static_cast<std::size_t>(at) : 0];
+      if (has_elements(module[type]) && module.integer(index).value_or(0) == 0)
+        firsts.insert(in.result);
+      type = element_type(module, type, index);
     }
   });
   return firsts;

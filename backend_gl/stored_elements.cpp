@@ -21,9 +21,8 @@ std::optional<Index> find_index(const Module& module, const Instruction& chain) 
   Id type = module.pointee(chain[0]);
   for (std::size_t at = 1; at < chain.operands.size(); ++at) {
     const Instruction& whole = module[type];
-    const auto index = module.integer(chain[at]);
-    type = whole[whole.op == spv::OpTypeStruct ? static_cast<std::size_t>(index.value_or(0)) : 0];
-    if (index || whole.op != spv::OpTypeArray) continue;
+    type = element_type(module, type, chain[at]);
+    if (module.integer(chain[at]) || whole.op != spv::OpTypeArray) continue;
     const std::uint32_t length = spirv::array_length(module, whole.result);
     const bool is_nested =
         module[type].op == spv::OpTypeStruct || module[type].op == spv::OpTypeArray;

@@ -200,14 +200,18 @@ Words part_types(const Module& module, Id type) {
   return parts;
 }
 
+Id element_type(const Module& module, Id composite, Id index) {
+  const Instruction& type = module[composite];
+  if (type.op != spv::OpTypeStruct) return type[0];
+  return type[static_cast<std::size_t>(module.integer(index).value_or(0))];
+}
+
 Id indexed_vector(const Module& module, const Instruction& in) {
   if (!is_access_chain(in.op) || in.operands.size() < 2 || module.integer(in.operands.back()))
     return 0;
   Id type = module.pointee(in[0]);
-  for (const Id index : std::span(in.operands).subspan(1, in.operands.size() - 2)) {
-    const Instruction& whole = module[type];
-    type = whole[whole.op == spv::OpTypeStruct ? module.integer(index).value_or(0) : 0];
-  }
+  for (const Id index : std::span(in.operands).subspan(1, in.operands.size() - 2))
+    type = element_type(module, type, index);
   return module[type].op == spv::OpTypeVector ? type : 0;
 }
 

@@ -36,6 +36,8 @@ std::uint32_t array_length(const Module& module, Id array);
 
 /// The type of each member, element, column or component. A number has none.
 Words part_types(const Module& module, Id type);
+/// The type of the part that one index of an access chain picks.
+Id element_type(const Module& module, Id composite, Id index);
 /// The type of the vector from which a variable picks at the end of this access chain. 0 for any
 /// other instruction.
 Id indexed_vector(const Module& module, const Instruction& in);

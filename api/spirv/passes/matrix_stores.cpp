@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "spirv/builder.hpp"
+#include "spirv/layout.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
@@ -17,11 +18,9 @@ struct Entry {
 
 std::optional<Entry> find_entry(const Module& module, Id type, const Words& indices) {
   for (auto at = indices.begin(); at != indices.end(); ++at) {
-    const Instruction& whole = module[type];
-    if (whole.op == spv::OpTypeMatrix)
+    if (module[type].op == spv::OpTypeMatrix)
       return Entry{type, {indices.begin(), at}, {at, indices.end()}};
-    type =
-        whole[whole.op == spv::OpTypeStruct ? static_cast<std::size_t>(*module.integer(*at)) : 0];
+    type = element_type(module, type, *at);
   }
   return std::nullopt;
 }

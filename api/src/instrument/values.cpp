@@ -1,5 +1,7 @@
 #include "instrument/values.hpp"
 
+#include "spirv/layout.hpp"
+
 #include <algorithm>
 
 namespace crosskern::detail {
@@ -64,11 +66,6 @@ std::string Values::image_name(Id image) const {
   return in.op == spv::OpImage || in.op == spv::OpSampledImage || in.op == spv::OpCopyObject
              ? image_name(in[0])
              : "image";
-}
-
-Id element_type(const spirv::Module& module, Id composite, Id index) {
-  const Instruction& type = module[composite];
-  return type[type.op == spv::OpTypeStruct ? static_cast<std::size_t>(*module.integer(index)) : 0];
 }
 
 }  // namespace crosskern::detail

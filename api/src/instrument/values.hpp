@@ -35,9 +35,6 @@ class Values {
   std::unordered_multimap<spirv::Id, std::size_t> users_;
 };
 
-/// The type that an index selects from a composite type.
-spirv::Id element_type(const spirv::Module& module, spirv::Id composite, spirv::Id index);
-
 /// The integers that name a texel of an image of this type. The last may be a layer or face.
 inline std::uint32_t coordinate_count(const spirv::Instruction& image) {
   if (image[1] == spv::DimCube) return 3;
