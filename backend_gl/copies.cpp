@@ -1,7 +1,5 @@
 #include "copies.hpp"
 
-#include <algorithm>
-
 #include "normal_form/normal_form.hpp"
 #include "spirv/layout.hpp"
 #include "spirv/origins.hpp"
@@ -21,12 +19,7 @@ bool has_elements(const Instruction& type) {
   return type.op == spv::OpTypeArray || type.op == spv::OpTypeMatrix;
 }
 
-bool holds_elements(const Module& module, Id type) {
-  return has_elements(module[type]) || (module[type].op == spv::OpTypeStruct &&
-                                        std::ranges::any_of(module[type].operands, [&](Id member) {
-                                          return holds_elements(module, member);
-                                        }));
-}
+bool holds_elements(const Module& module, Id type) { return holds(module, type, has_elements); }
 
 // The local pointers that may lead through the first element of an array or matrix. Mesa finds a
 // copy along any one index, and always from there.
@@ -54,9 +47,8 @@ Id hidden(Math& m, Id number) {
 // Writes one number of each vector or scalar again that lies in such an element.
 void write_again(Math& m, Id pointer, bool is_in_first) {
   const Instruction type = m.module[m.module.pointee(pointer)];
+  if (!is_composite(type)) return m.b.store(pointer, hidden(m, m.b.load(pointer)));
   Words parts = part_types(m.module, type.result);
-  if (parts.empty() && type.op != spv::OpTypeStruct)
-    return m.b.store(pointer, hidden(m, m.b.load(pointer)));
   if (type.op == spv::OpTypeVector) parts.resize(1);
   for (std::uint32_t i = 0; i < parts.size(); ++i) {
     const bool is_first = is_in_first || (has_elements(type) && i == 0);
@@ -122,9 +114,7 @@ void disguise_array_copies(Module& module) {
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);
     if (in.op == spv::OpStore) {
-      if (part_types(module, m.type(in[1])).empty() &&
-          module[m.type(in[1])].op != spv::OpTypeStruct)
-        return b.store(in[0], hidden(m, in[1]));
+      if (!is_composite(module[m.type(in[1])])) return b.store(in[0], hidden(m, in[1]));
       b.keep(in);
       return write_again(m, in[0], firsts.contains(in[0]));
     }

@@ -18,14 +18,6 @@ using spirv::Words;
 bool is_wide(const Instruction& type) { return type.op == spv::OpTypeInt && type[0] == 64; }
 bool is_double(const Instruction& type) { return type.op == spv::OpTypeFloat && type[0] == 64; }
 
-// Whether `matches` holds for any scalar, vector or matrix type in it.
-bool has_part(const Module& module, Id id, const std::function<bool(Id)>& matches) {
-  const Instruction& type = module[module.without_arrays(id)];
-  if (type.op != spv::OpTypeStruct) return matches(type.result);
-  return std::ranges::any_of(type.operands,
-                             [&](Id part) { return has_part(module, part, matches); });
-}
-
 bool needs_words(const Module& module, spv::StorageClass storage) {
   bool has_atomics = false;  // Those need the integer itself.
   module.for_each_instruction([&](const Instruction& in) {
@@ -34,7 +26,7 @@ bool needs_words(const Module& module, spv::StorageClass storage) {
   });
   return !has_atomics && std::ranges::any_of(module.globals(), [&](const Instruction& type) {
     return type.op == spv::OpTypePointer && type[0] == storage && !is_wide(module[type[1]]) &&
-           has_part(module, type[1], [&](Id id) { return is_wide(module.scalar_type(id)); });
+           holds(module, type[1], is_wide);
   });
 }
 
@@ -50,13 +42,11 @@ bool needs_arrays_of_doubles(const Module& module, spv::StorageClass storage) {
     found = found || (indexed_doubles(module, in) != 0 && module.storage(in[0]) == storage);
   });
   if (found || storage != spv::StorageClassWorkgroup) return found;
-  const auto is_long = [&](Id id) {
-    const Instruction& type = module[module[id].op == spv::OpTypeMatrix ? module[id][0] : id];
+  const auto is_long = [&](const Instruction& type) {
     return type.op == spv::OpTypeVector && type[1] > 2 && is_double(module[type[0]]);
   };
   return std::ranges::any_of(module.globals(), [&](const Instruction& type) {
-    return type.op == spv::OpTypePointer && type[0] == storage &&
-           has_part(module, type[1], is_long);
+    return type.op == spv::OpTypePointer && type[0] == storage && holds(module, type[1], is_long);
   });
 }
 

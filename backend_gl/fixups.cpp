@@ -17,12 +17,6 @@ using spirv::Packing;
 using support::contains;
 using support::replace_all;
 
-bool has_decoration(const Module& module, Id id, spv::Decoration kind) {
-  const auto found = module.decorations.find(id);
-  return found != module.decorations.end() &&
-         std::ranges::count(found->second, kind, &spirv::Decoration::kind) > 0;
-}
-
 // Makes storage buffers of these variables, and of the pointers that come from them.
 void move_to_storage(Module& module, std::set<Id> pointers) {
   const auto moved = [&](Id pointer) {
@@ -91,9 +85,9 @@ std::map<Id, BlockForm> convert_blocks(Module& module) {
     for (const Id each : {id, type}) {
       // glslang lets code read a writeonly buffer, and Mesa does not.
       module.undecorate(each, spv::DecorationNonReadable);
-      form.is_volatile = form.is_volatile || has_decoration(module, each, spv::DecorationVolatile);
+      form.is_volatile = form.is_volatile || module.has_decoration(each, spv::DecorationVolatile);
       // SPIRV-Cross keeps only a qualifier that the whole block has.
-      if (has_decoration(module, each, spv::DecorationCoherent))
+      if (module.has_decoration(each, spv::DecorationCoherent))
         module.decorate(id, spv::DecorationCoherent);
     }
   }

@@ -194,16 +194,36 @@ std::uint64_t numbers_in(const Module& module, Id id) {
 Words part_types(const Module& module, Id type) {
   const Instruction& whole = module[type];
   if (whole.op == spv::OpTypeStruct) return whole.operands;
-  if (whole.op != spv::OpTypeVector && whole.op != spv::OpTypeMatrix && !is_array(whole.op))
-    return {};
+  if (!is_composite(whole)) return {};
   Words parts(is_array(whole.op) ? array_length(module, type) : whole[1], whole[0]);
   return parts;
 }
 
-Id element_type(const Module& module, Id composite, Id index) {
+Id part_type(const Module& module, Id composite, std::uint32_t index) {
   const Instruction& type = module[composite];
-  if (type.op != spv::OpTypeStruct) return type[0];
-  return type[static_cast<std::size_t>(module.integer(index).value_or(0))];
+  return type[type.op == spv::OpTypeStruct ? index : 0];
+}
+
+bool holds(const Module& module, Id id, const std::function<bool(const Instruction&)>& matches) {
+  const Instruction& type = module[id];
+  if (matches(type)) return true;
+  if (type.op != spv::OpTypeStruct) return is_composite(type) && holds(module, type[0], matches);
+  return std::ranges::any_of(type.operands, [&](Id part) { return holds(module, part, matches); });
+}
+
+Id element_type(const Module& module, Id composite, Id index) {
+  return part_type(module, composite,
+                   static_cast<std::uint32_t>(module.integer(index).value_or(0)));
+}
+
+bool has_throughout(const Module& module, Id variable, spv::Decoration kind) {
+  if (module.decoration(variable, kind)) return true;
+  const Instruction& type = module[module.without_arrays(module.pointee(variable))];
+  if (type.op != spv::OpTypeStruct) return false;
+  for (std::uint32_t i = 0; i < type.operands.size(); ++i) {
+    if (!module.decoration(type.result, kind, i)) return false;
+  }
+  return true;
 }
 
 Id indexed_vector(const Module& module, const Instruction& in) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <crosskern/interface.hpp>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -36,6 +37,14 @@ std::uint32_t array_length(const Module& module, Id array);
 
 /// The type of each member, element, column or component. A number has none.
 Words part_types(const Module& module, Id type);
+/// The type of one of them.
+Id part_type(const Module& module, Id composite, std::uint32_t index);
+/// Whether `matches` holds for the type, or for that of any part at any depth.
+bool holds(const Module& module, Id type, const std::function<bool(const Instruction&)>& matches);
+inline bool is_composite(const Instruction& type) {
+  return type.op == spv::OpTypeVector || type.op == spv::OpTypeMatrix || is_array(type.op) ||
+         type.op == spv::OpTypeStruct;
+}
 /// The type of the part that one index of an access chain picks.
 Id element_type(const Module& module, Id composite, Id index);
 /// The type of the vector from which a variable picks at the end of this access chain. 0 for any
@@ -47,10 +56,13 @@ inline bool is_laid_out(spv::StorageClass storage) {
          storage == spv::StorageClassPushConstant;
 }
 
-/// Whether each invocation has its own.
-inline bool is_local(spv::StorageClass storage) {
+/// Whether each invocation has its own memory of this storage class.
+inline bool is_local(std::uint32_t storage) {
   return storage == spv::StorageClassFunction || storage == spv::StorageClassPrivate;
 }
+
+/// Whether the variable has the decoration, or else every member of its block.
+bool has_throughout(const Module& module, Id variable, spv::Decoration kind);
 
 /// The layout that a type's decorations give it.
 Member describe_type(const Module& module, Id type);

@@ -196,6 +196,12 @@ std::optional<std::uint32_t> Module::decoration(Id id, spv::Decoration kind,
   return std::nullopt;
 }
 
+bool Module::has_decoration(Id id, spv::Decoration kind) const {
+  const auto found = decorations.find(id);
+  return found != decorations.end() &&
+         std::ranges::count(found->second, kind, &Decoration::kind) > 0;
+}
+
 void Module::decorate(Id id, spv::Decoration kind, Words values, std::uint32_t member) {
   std::erase_if(decorations[id],
                 [&](const Decoration& each) { return each.kind == kind && each.member == member; });

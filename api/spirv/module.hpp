@@ -131,6 +131,8 @@ class Module {
   /// A decoration's first value, or 0 if it takes none.
   [[nodiscard]] std::optional<std::uint32_t> decoration(Id id, spv::Decoration kind,
                                                         std::uint32_t member = whole) const;
+  /// Whether the id or any of its members has it.
+  [[nodiscard]] bool has_decoration(Id id, spv::Decoration kind) const;
   /// Replaces an earlier decoration of that kind.
   void decorate(Id id, spv::Decoration kind, Words values = {}, std::uint32_t member = whole);
   /// Takes the decoration from the id and from its members.

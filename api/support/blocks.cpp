@@ -5,16 +5,19 @@
 #include <algorithm>
 
 namespace crosskern::support {
-namespace {
 
 using Shape = Member::Shape;
 
 bool holds_struct(const Member& member) {
-  return member.shape == Shape::structure ||
-         (member.shape == Shape::array && holds_struct(member.members[0]));
+  return member.shape == Shape::structure || std::ranges::any_of(member.members, holds_struct);
 }
 
-}  // namespace
+std::uint64_t count_numbers(const Member& member) {
+  if (member.shape == Shape::scalar) return 1;
+  std::uint64_t total = 0;
+  for (const Member& part : member.members) total += count_numbers(part);
+  return member.shape == Shape::structure ? total : total * member.count;
+}
 
 std::vector<Scalar> scalars_in(const Member& member) {
   if (member.shape == Shape::scalar) return {member.scalar};

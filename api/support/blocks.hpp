@@ -26,6 +26,10 @@ void for_each_number(const Member& member, std::uint64_t offset, std::uint64_t e
   }
 }
 
+/// An unsized array counts as empty.
+std::uint64_t count_numbers(const Member& member);
+/// Whether it is a struct, or arrays of one.
+bool holds_struct(const Member& member);
 /// The types of the numbers in `member`, each once.
 std::vector<Scalar> scalars_in(const Member& member);
 

@@ -209,4 +209,11 @@ std::optional<fs::path> cache_directory() {
   return std::nullopt;
 }
 
+fs::path seen_from(const fs::path& folder, const fs::path& file) {
+  std::error_code ignored;
+  const fs::path parent = fs::absolute(file, ignored).parent_path();
+  return (fs::proximate(parent, fs::absolute(folder, ignored), ignored) / file.filename())
+      .lexically_normal();
+}
+
 }  // namespace crosskern::support

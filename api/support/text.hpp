@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <string>
 #include <string_view>
@@ -26,6 +28,14 @@ inline std::vector<std::string_view> split(std::string_view text, char separator
     text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
   }
   return parts;
+}
+
+/// The start of a label, with `_` for all but letters and digits: fit to name a file or a key.
+inline std::string plain_name(std::string_view label) {
+  std::string name(label.substr(0, 100));
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return name;
 }
 
 /// Empty when the variable is not set.

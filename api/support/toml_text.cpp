@@ -72,6 +72,13 @@ std::string list(const std::vector<std::string>& items) {
   return text + "\n]";
 }
 
+std::string paths(const std::vector<std::filesystem::path>& all) {
+  std::vector<std::string> quoted;
+  quoted.reserve(all.size());
+  for (const std::filesystem::path& path : all) quoted.push_back(quote(path.string()));
+  return quoted.size() == 1 ? quoted[0] : list(quoted);
+}
+
 std::string value(const Value& value) {
   if (const auto* items = std::get_if<Value::List>(&value.get())) {
     std::vector<std::string> texts;

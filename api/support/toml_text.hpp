@@ -2,6 +2,7 @@
 #pragma once
 
 #include <crosskern/interface.hpp>
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +18,8 @@ std::string quote(std::string_view text);
 std::string key(std::string_view text);
 /// On one line where that is short, and otherwise on indented lines of their own.
 std::string list(const std::vector<std::string>& items);
+/// One string for one path, and otherwise a list.
+std::string paths(const std::vector<std::filesystem::path>& all);
 
 std::string value(const Value& value);
 /// Text that a case reads back as the same stored number. Only a NaN loses its bits.

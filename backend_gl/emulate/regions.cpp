@@ -77,27 +77,11 @@ std::uint64_t pack_tightly(Member& member) {
   return alignment;
 }
 
-// On the id itself, on one of its members, or anywhere inside its type.
-bool has_decoration(const Module& module, Id id, Decoration kind) {
-  const auto found = module.decorations.find(id);
-  if (found != module.decorations.end() &&
-      std::ranges::count(found->second, kind, &spirv::Decoration::kind) > 0) {
-    return true;
-  }
-  const Instruction& global = module[id];
-  if (global.op == OpVariable) return has_decoration(module, module.pointee(id), kind);
-  if (spirv::is_array(global.op)) return has_decoration(module, global[0], kind);
-  return global.op == OpTypeStruct && std::ranges::any_of(global.operands, [&](Id member) {
-           return has_decoration(module, member, kind);
-         });
-}
-
-bool is_read_only(const Module& module, Id variable, Id block) {
-  if (module.decoration(variable, DecorationNonWritable)) return true;
-  for (std::uint32_t i = 0; i < module[block].operands.size(); ++i) {
-    if (!module.decoration(block, DecorationNonWritable, i)) return false;
-  }
-  return true;
+// On the variable itself, or anywhere inside its type.
+bool has_anywhere(const Module& module, Id variable, Decoration kind) {
+  return module.has_decoration(variable, kind) ||
+         holds(module, module.pointee(variable),
+               [&](const Instruction& type) { return module.has_decoration(type.result, kind); });
 }
 
 }  // namespace
@@ -170,7 +154,7 @@ void Regions::choose_buffers(const WordsOptions& options) {
       region.is_narrow = region.is_narrow || smallest_number(block) < 4;
       if (region.storage == StorageClassStorageBuffer) {
         region.is_written =
-            region.is_written || !is_read_only(module_, variable, block_of(variable));
+            region.is_written || !has_throughout(module_, variable, DecorationNonWritable);
       } else {
         region.size = std::max(region.size, block.size);
       }
@@ -295,7 +279,7 @@ void Regions::finish() {
     if (region.storage != StorageClassStorageBuffer) continue;
     const auto some = [&](Decoration kind) {
       return std::ranges::any_of(region.variables,
-                                 [&](Id old) { return has_decoration(module_, old, kind); });
+                                 [&](Id old) { return has_anywhere(module_, old, kind); });
     };
     // Views of one binding are now one variable. With `coherent`, another binding may overlap it.
     const bool is_aliased = (some(DecorationAliased) && some(DecorationCoherent)) ||

@@ -1,6 +1,7 @@
 // Access chains, loads and stores.
 #include "backend_reference/operations/access.hpp"
 #include "backend_reference/program/decoder.hpp"
+#include "spirv/layout.hpp"
 
 namespace crosskern::reference {
 namespace {
@@ -221,10 +222,7 @@ void describe_access(Decoder& d, Op& op, Id id) {
   op.words = {pointer.layout->size};
   if (op.run != load_local) add_leaves(*pointer.layout, 0, op.leaves);
   const spv::StorageClass storage = d.module.storage(id);
-  if (storage == spv::StorageClassFunction || storage == spv::StorageClassPrivate ||
-      storage == spv::StorageClassInput) {
-    return;
-  }
+  if (spirv::is_local(storage) || storage == spv::StorageClassInput) return;
   op.cost = static_cast<std::uint32_t>(op.leaves.size()) * (op.run == store ? 12 : 3);
   // Shaders without atomics on plain variables use volatile ones as flags.
   op.is_volatile = op.meets_others = pointer.is_volatile;

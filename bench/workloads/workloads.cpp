@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "baselines.hpp"
+#include "common/launch.hpp"
 
 namespace crosskern::bench {
 
@@ -46,12 +47,6 @@ class List {
   bool full_;
 };
 
-double count_of(const Dimensions& dimensions) {
-  double count = 1;
-  for (const std::uint32_t size : dimensions) count *= size;
-  return count;
-}
-
 double bytes_of(const TensorShape& in, const TensorShape& out) {
   return 4.0 * static_cast<double>(in.size() + out.size());
 }
@@ -80,7 +75,8 @@ void add_broadcasts(List& list) {
   const auto add = [&](const std::string& name, const Dimensions& a, const Dimensions& b) {
     list.add_both_ways(
         {"broadcast/" + name, fmt::format("{} + {}", fmt::join(a, "x"), fmt::join(b, "x")),
-         4 * (2 * count_of(a) + count_of(b))},
+         4.0 *
+             static_cast<double>(2 * kernels::detail::count_of(a) + kernels::detail::count_of(b))},
         [=](const Site& site) {
           return broadcast_job(site, random_broadcast(BinaryOp::add, a, b));
         });

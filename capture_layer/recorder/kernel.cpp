@@ -12,6 +12,7 @@
 #include "support/handles.hpp"
 #include "support/number.hpp"
 #include "support/round.hpp"
+#include "support/text.hpp"
 
 namespace crosskern::capture {
 namespace {
@@ -70,7 +71,7 @@ Kernel::Kernel(const Pipeline& pipeline, std::size_t number)
   }
   if (name.empty())
     name = pipeline.entry.empty() || pipeline.entry == "main" ? "kernel" : pipeline.entry;
-  module.name = detail::plain_name(name);
+  module.name = support::plain_name(name);
   name = fmt::format("{:03}_{}", number, module.name);
 }
 

@@ -13,6 +13,7 @@
 #include "conformance/case/data/layout.hpp"
 #include "conformance/case/inputs.hpp"
 #include "conformance/import/script.hpp"
+#include "support/file.hpp"
 #include "support/number.hpp"
 #include "support/toml_text.hpp"
 
@@ -28,18 +29,15 @@ constexpr int largest_integer = 15;
 /// As a factor it changes the data, and as a threshold it splits it.
 constexpr double usual_float = 0.5;
 
-std::string path_list(const std::vector<std::string>& paths,
+std::string path_list(const std::vector<std::string>& given,
                       const std::optional<fs::path>& folder) {
-  std::vector<std::string> quoted;
-  for (const fs::path path : paths) {
-    // A shader that is a link keeps its own name.
-    const fs::path whole = conformance::resolved(path.parent_path() / ".") / path.filename();
-    const fs::path relative =
-        whole.lexically_normal().lexically_relative(folder.value_or(fs::current_path()));
+  std::vector<fs::path> paths;
+  for (const fs::path path : given) {
+    const fs::path relative = support::seen_from(folder.value_or("."), path);
     const bool stays = !folder && path.is_absolute() && *relative.begin() == "..";
-    quoted.push_back(quote((stays ? path : relative).string()));
+    paths.push_back(stays ? path : relative);
   }
-  return quoted.size() == 1 ? quoted[0] : fmt::format("[{}]", fmt::join(quoted, ", "));
+  return support::toml::paths(paths);
 }
 
 /// A value for a parameter, or for a `part` of one.

@@ -15,16 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 using Strings = std::set<std::string>;
 
-void add_strings(const Node& node, Strings& strings) {
-  if (const auto* text = node.as<std::string>()) strings.insert(*text);
-  if (const auto* list = node.as<Node::List>()) {
-    for (const Node& item : *list) add_strings(item, strings);
-  }
-  if (const auto* table = node.as<Node::Table>()) {
-    for (const Node::Entry& entry : *table) add_strings(entry.node, strings);
-  }
-}
-
 /// The strings of a TOML document. A script, or TOML that does not parse, gives its words.
 Strings strings_in(std::string_view text) {
   Strings strings;

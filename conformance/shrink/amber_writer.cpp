@@ -111,10 +111,7 @@ class Writer {
 
  private:
   [[nodiscard]] std::string name_of(std::size_t storage) const {
-    std::string name = test_.storage[storage].name;
-    std::ranges::replace_if(
-        name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-    return fmt::format("data{}_{}", storage, name);
+    return fmt::format("data{}_{}", storage, support::plain_name(test_.storage[storage].name));
   }
 
   [[nodiscard]] std::optional<Format> texel_format(std::size_t storage) const {

@@ -68,16 +68,6 @@ void drop_empty_tables(Node& table) {
   });
 }
 
-void add_strings(const Node& node, std::set<std::string>& strings) {
-  if (const auto* text = node.as<std::string>()) {
-    strings.insert(*text);
-  } else if (const auto* table = node.as<Node::Table>()) {
-    for (const Node::Entry& entry : *table) add_strings(entry.node, strings);
-  } else if (const auto* list = node.as<Node::List>()) {
-    for (const Node& item : *list) add_strings(item, strings);
-  }
-}
-
 void prune_step(Node& step) {
   const Node* source = step.find("source");
   if (source == nullptr || support::is_spirv_assembly(source->items()[0].text(""))) return;

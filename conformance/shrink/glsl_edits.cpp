@@ -198,7 +198,7 @@ class Finder {
     const bool is_statement =
         o_.at(span.end) == ";" &&
         std::set<std::string_view>{";", "{", "}"}.contains(o_.at(span.begin - 1));
-    if (!is_statement && !is_number(first) && first != "true" && first != "false" &&
+    if (!is_statement && !starts_with_number(first) && first != "true" && first != "false" &&
         o_.at(span.end) != "=") {
       for (const char* constant : {"1", "true"}) offer({constant});
       if (size_of(span) > 1) offer({"0"});

@@ -184,7 +184,7 @@ class Parser {
       const Index inner = operand(at + 1);
       return inner ? node(at, end_of(inner), {inner}) : inner;
     }
-    if (word != "(" && !is_name(word) && !is_number(word)) return {};
+    if (word != "(" && !is_name(word) && !starts_with_number(word)) return {};
     std::size_t open = at + 1;
     while (o_.at(open) == "[") open = o_.after(open);
     Index made;

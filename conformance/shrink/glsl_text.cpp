@@ -17,31 +17,14 @@ namespace {
 namespace fs = std::filesystem;
 constexpr auto npos = std::string_view::npos;
 
-bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
+// An operator of several signs is one token here.
 std::size_t token_length(std::string_view text) {
-  std::size_t end = 1;
-  if (text[0] == '"') {
-    while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
-    return end + 1;
-  }
-  if (is_number(text)) {
-    const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
-    const auto is_exponent_sign = [&] {
-      return !is_hex && (text[end] == '-' || text[end] == '+') && (text[end - 1] | ' ') == 'e';
-    };
-    while (end < text.size() && (is_word(text[end]) || text[end] == '.' || is_exponent_sign()))
-      ++end;
-    return end;
-  }
-  if (is_word(text[0]))
-    return static_cast<std::size_t>(std::ranges::find_if_not(text, is_word) - text.begin());
   for (const std::string_view sign :
        {"<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "^^",
         "++",  "--",  "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^="}) {
     if (text.starts_with(sign)) return sign.size();
   }
-  return 1;
+  return support::token_length(text);
 }
 
 /// Takes a directive from the front of the text, without its comments.
@@ -61,7 +44,7 @@ std::string take_directive(std::string_view& text) {
 Tokens words_of(std::string_view directive) { return split_glsl(directive.substr(1)); }
 
 bool ends_operand(const std::string& token) {
-  return token == ")" || token == "]" || is_number(token) ||
+  return token == ")" || token == "]" || starts_with_number(token) ||
          (is_name(token) && token != "return" && token != "case");
 }
 
@@ -127,15 +110,6 @@ class Includer {
 };
 
 }  // namespace
-
-bool is_name(std::string_view token) {
-  return !token.empty() && is_word(token[0]) && !is_number(token);
-}
-
-bool is_number(std::string_view token) {
-  if (token.starts_with('.')) token.remove_prefix(1);
-  return !token.empty() && token[0] >= '0' && token[0] <= '9';
-}
 
 Tokens split_glsl(std::string_view given) {
   std::string joined(given);

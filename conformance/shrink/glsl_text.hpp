@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "support/glsl_tokens.hpp"
 
 namespace crosskern::conformance::shrink {
 
@@ -17,8 +18,8 @@ std::string join_glsl(const Tokens& tokens);
 
 inline bool is_directive(std::string_view token) { return token.starts_with('#'); }
 inline bool is_comment(std::string_view token) { return token.starts_with("//"); }
-bool is_name(std::string_view token);
-bool is_number(std::string_view token);
+using support::is_name;
+using support::starts_with_number;
 
 /// The unit with its macros, its preamble and the files that it includes written into it.
 std::string self_contained(const Source& unit, const CompileOptions& options);

@@ -20,7 +20,7 @@ void hide_constant_overruns(Module& module) {
       if (whole.op == spv::OpTypeVector || whole.op == spv::OpTypeMatrix) length = whole[1];
       if (index && !is_struct && (*index < 0 || *index >= length.value_or(0x7fffffff)))
         found.push_back(i);
-      type = whole[is_struct ? static_cast<std::size_t>(*index) : 0];
+      type = element_type(module, type, in[i]);
     }
     return found;
   };

@@ -99,8 +99,7 @@ class Folder {
   Id part(Id value, std::uint32_t index) {
     const Instruction whole = module_[value];
     if (whole.op == spv::OpConstantComposite && index < whole.operands.size()) return whole[index];
-    const Instruction& type = module_[whole.type];
-    return module_.intern(spv::OpConstantNull, type[type.op == spv::OpTypeStruct ? index : 0], {});
+    return module_.intern(spv::OpConstantNull, part_type(module_, whole.type, index), {});
   }
 
   Id composite(Id type, const Words& parts) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "spirv/builder.hpp"
+#include "spirv/layout.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
@@ -42,9 +43,7 @@ Id retype_constant(Module& module, Id id, Id type) {
   Instruction constant = module[id];
   if (constant.type == type) return id;
   for (std::uint32_t i = 0; i < constant.operands.size(); ++i) {
-    const Instruction& whole = module[type];
-    constant.operands[i] =
-        retype_constant(module, constant[i], whole[whole.op == spv::OpTypeStruct ? i : 0]);
+    constant.operands[i] = retype_constant(module, constant[i], part_type(module, type, i));
   }
   return module.add(constant.op, type, constant.operands);
 }
@@ -57,8 +56,7 @@ void drop_local_layouts(Module& module) {
   PlainTypes plain(module);
   for (const Instruction& global : std::deque(module.globals())) {
     if (global.op != spv::OpTypePointer && global.op != spv::OpVariable) continue;
-    if (global[0] != spv::StorageClassFunction && global[0] != spv::StorageClassPrivate &&
-        (global[0] != spv::StorageClassWorkgroup || has_shared_blocks)) {
+    if (!is_local(global[0]) && (global[0] != spv::StorageClassWorkgroup || has_shared_blocks)) {
       continue;
     }
     if (global.op == spv::OpTypePointer) {

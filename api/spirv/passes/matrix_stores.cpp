@@ -57,7 +57,7 @@ Words joined(Words first, const Words& second) {
 
 bool store_whole(Module& module, Builder& b, const Words& path, Id part) {
   const spv::StorageClass storage = module.storage(path[0]);
-  if (storage != spv::StorageClassFunction && storage != spv::StorageClassPrivate) return false;
+  if (!is_local(storage)) return false;
   const auto entry = find_entry(module, module.pointee(path[0]), {path.begin() + 1, path.end()});
   if (!entry) return false;
   const Id pointer = entry->before.empty()

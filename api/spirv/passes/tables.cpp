@@ -12,10 +12,6 @@ namespace {
 constexpr std::uint64_t least_words = 512;
 constexpr std::uint64_t most_words_in_a_load = 64;
 
-bool is_composite(const Instruction& type) {
-  return type.op >= spv::OpTypeVector && type.op <= spv::OpTypeStruct;
-}
-
 // In the buffer, numbers follow each other without gaps. 0 for a type that cannot go there.
 std::uint64_t words_of(const Module& module, Id id) {
   const Instruction& type = module[id];
@@ -67,8 +63,7 @@ class TableMover {
  private:
   // A table is a variable that gets one constant, and is then only read, a little at a time.
   void visit(const Instruction& in) {
-    if (in.op == spv::OpVariable &&
-        (in[0] == spv::StorageClassFunction || in[0] == spv::StorageClassPrivate)) {
+    if (in.op == spv::OpVariable && is_local(in[0])) {
       if (words_of(module_, module_.pointee(in.result)) < least_words) return;
       roots_[in.result] = in.result;
       if (in.operands.size() > 1) fill(in.result, in[1]);

@@ -2,8 +2,6 @@
 // instruction that the GPU does not have. The work then never ends.
 #include <spirv/unified1/GLSL.std.450.h>
 
-#include <algorithm>
-
 #include "spirv/layout.hpp"
 #include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
@@ -12,15 +10,9 @@ namespace crosskern::spirv {
 namespace {
 
 bool has_long_vector(const Module& module, Id id) {
-  const Instruction& type = module[id];
-  if (type.op == spv::OpTypeVector) {
-    return type[1] > 2 && module[type[0]].op != spv::OpTypeBool && module[type[0]][0] == 64;
-  }
-  if (type.op == spv::OpTypeArray || type.op == spv::OpTypeMatrix)
-    return has_long_vector(module, type[0]);
-  return type.op == spv::OpTypeStruct && std::ranges::any_of(type.operands, [&](Id member) {
-           return has_long_vector(module, member);
-         });
+  return holds(module, id, [&](const Instruction& type) {
+    return type.op == spv::OpTypeVector && type[1] > 2 && size_of(scalar_of(module[type[0]])) == 8;
+  });
 }
 
 // Arithmetic on a double needs both of its words.

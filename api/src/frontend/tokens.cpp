@@ -10,29 +10,7 @@ namespace {
 
 constexpr auto npos = std::string::npos;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-std::size_t token_length(std::string_view text) {
-  std::size_t end = 1;
-  if (text[0] == '"') {
-    while (end < text.size() && text[end] != '"' && text[end] != '\n')
-      end += text[end] == '\\' ? 2 : 1;
-    return end + 1;
-  }
-  const bool is_number =
-      is_digit(text[0]) || (text[0] == '.' && text.size() > 1 && is_digit(text[1]));
-  if (!is_number && !is_word(text[0])) return 1;
-  while (end < text.size() && (is_word(text[end]) || (is_number && text[end] == '.'))) ++end;
-  return end;
-}
-
 }  // namespace
-
-bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
-bool is_name(std::string_view token) {
-  return !token.empty() && !is_digit(token[0]) && std::ranges::all_of(token, is_word);
-}
 
 std::string_view Tokens::next() {
   while (!text_.empty()) {
@@ -44,7 +22,7 @@ std::string_view Tokens::next() {
     } else if (std::isspace(static_cast<unsigned char>(text_[0])) != 0) {
       take(1);
     } else {
-      return take(token_length(text_));
+      return take(support::token_length(text_));
     }
   }
   return text_;

@@ -6,11 +6,12 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "support/glsl_tokens.hpp"
 
 namespace crosskern::detail {
 
-bool is_word(char c);
-bool is_name(std::string_view token);
+using support::is_name;
+using support::is_word;
 
 /// Names, numbers, strings and single signs, without comments. Each is a view into `text`.
 class Tokens {

@@ -59,8 +59,7 @@ class BoundsChecker {
       return false;
     }
     const spv::StorageClass storage = module_.storage(in[0]);
-    return storage == spv::StorageClassWorkgroup || storage == spv::StorageClassPrivate ||
-           storage == spv::StorageClassFunction;
+    return storage == spv::StorageClassWorkgroup || spirv::is_local(storage);
   }
 
   // Runs the access only if `inside` holds. Otherwise its result is zero.

@@ -44,16 +44,9 @@ std::optional<Recipe> find_files(const Recipe& recipe, const fs::path& folder) {
   return std::nullopt;
 }
 
-std::string path_list(const std::vector<fs::path>& paths, const fs::path& folder) {
-  std::vector<std::string> quoted;
-  for (const fs::path& path : paths) {
-    // A file that is a link keeps its own name, as its includes are looked for beside that.
-    std::error_code ignored;
-    const fs::path relative =
-        fs::proximate(path.parent_path(), fs::absolute(folder, ignored), ignored) / path.filename();
-    quoted.push_back(toml::quote(relative.lexically_normal().string()));
-  }
-  return quoted.size() == 1 ? quoted[0] : toml::list(quoted);
+std::string path_list(std::vector<fs::path> paths, const fs::path& folder) {
+  for (fs::path& path : paths) path = support::seen_from(folder, path);
+  return toml::paths(paths);
 }
 
 bool is_nameless(const Member& member) {

@@ -19,6 +19,7 @@
 #include "support/npy.hpp"
 #include "support/resources.hpp"
 #include "support/sampler.hpp"
+#include "support/text.hpp"
 #include "support/toml_text.hpp"
 
 namespace crosskern::detail {
@@ -75,15 +76,8 @@ std::string CaseWriter::save_module(spirv::Module module) {
               support::as_text(module.write()));
 }
 
-std::string plain_name(const std::string& label) {
-  std::string name = label.substr(0, 100);
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-  return name;
-}
-
 std::string CaseWriter::unique_name(const std::string& label, std::string_view ending) {
-  const std::string base = plain_name(label);
+  const std::string base = support::plain_name(label);
   std::string name = base + std::string(ending);
   for (std::size_t number = taken_.size(); !taken_.insert(name).second; ++number)
     name = fmt::format("{}_{}{}", base, number, ending);

@@ -50,9 +50,6 @@ class CaseWriter {
   std::set<std::string> taken_;
 };
 
-/// A label with only the characters that suit both a file's name and a bare key.
-std::string plain_name(const std::string& label);
-
 /// The one type of a block's numbers, or else of those in its last member. A buffer of mixed types
 /// is stored as words.
 Scalar type_of_block(const Member& block);

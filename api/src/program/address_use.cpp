@@ -19,14 +19,12 @@ struct Material {
   bool floats = false;
 };
 
-bool holds(const Module& module, Id id, Material material) {
-  const Instruction& type = module.scalar_type(module.without_arrays(id));
-  if (type.op == spv::OpTypeStruct)
-    return std::ranges::any_of(type.operands,
-                               [&](Id part) { return holds(module, part, material); });
-  return spirv::is_address(module, type.result) ||
-         (type.op == spv::OpTypeInt && material.integers) ||
-         (type.op == spv::OpTypeFloat && material.floats);
+bool has_material(const Module& module, Id id, Material material) {
+  return holds(module, id, [&](const Instruction& type) {
+    return spirv::is_address(module, type.result) ||
+           (type.op == spv::OpTypeInt && material.integers) ||
+           (type.op == spv::OpTypeFloat && material.floats);
+  });
 }
 
 bool is_dereferenced(const Instruction& in, std::size_t at) {
@@ -126,7 +124,7 @@ AddressUse find_address_use(const Module& module) {
     return module.decoration(each.result, spv::DecorationBufferBlock).has_value();
   });
   const auto note_read = [&](Id pointer) {
-    if (!holds(module, module.pointee(pointer), material)) return;
+    if (!has_material(module, module.pointee(pointer), material)) return;
     const spv::StorageClass storage = module.storage(pointer);
     if (storage == spv::StorageClassUniform && !has_old_blocks) {
       use.from_uniforms = true;
@@ -138,7 +136,7 @@ AddressUse find_address_use(const Module& module) {
   };
   module.for_each_instruction([&](const Instruction& in) {
     if (in.op >= spv::OpImageSampleImplicitLod && in.op <= spv::OpImageRead)
-      use.from_anywhere = use.from_anywhere || holds(module, in.type, material);
+      use.from_anywhere = use.from_anywhere || has_material(module, in.type, material);
     for (const std::uint16_t at : in.ids) {
       const Id type = module.type_of(in[at]);
       if (type == 0 || module[type].op != spv::OpTypePointer || !is_dereferenced(in, at)) continue;

@@ -25,17 +25,10 @@ constexpr std::array spirv_formats{
     rg32i,      rg16i,      rg8i,      r16i,     r8i,         rgba32ui, rgba16ui, rgba8ui,
     r32ui,      rgb10_a2ui, rg32ui,    rg16ui,   rg8ui,       r16ui,    r8ui};
 
-Access declared_access(const Module& module, Id variable, const Instruction& type) {
-  const auto everywhere = [&](spv::Decoration kind) {
-    if (module.decoration(variable, kind)) return true;
-    if (type.op != spv::OpTypeStruct) return false;
-    for (std::uint32_t i = 0; i < type.operands.size(); ++i) {
-      if (!module.decoration(type.result, kind, i)) return false;
-    }
-    return true;
-  };
-  return (everywhere(spv::DecorationNonReadable) ? Access::none : Access::read) |
-         (everywhere(spv::DecorationNonWritable) ? Access::none : Access::write);
+Access declared_access(const Module& module, Id variable) {
+  const auto has = [&](spv::Decoration kind) { return has_throughout(module, variable, kind); };
+  return (has(spv::DecorationNonReadable) ? Access::none : Access::read) |
+         (has(spv::DecorationNonWritable) ? Access::none : Access::write);
 }
 
 Member describe_block(const Module& module, Id type, const Usage* use) {
@@ -108,7 +101,7 @@ Described describe(const Module& module, const Instruction& variable, const Usag
   const bool writable = resource.kind == ResourceKind::storage_buffer ||
                         resource.kind == ResourceKind::storage_image ||
                         resource.kind == ResourceKind::storage_texel_buffer;
-  details.declared = writable ? declared_access(module, id, type) : Access::read;
+  details.declared = writable ? declared_access(module, id) : Access::read;
   if (use != nullptr) {
     // glslang lets code read a writeonly buffer, so only readonly limits what is found.
     resource.access = use->access & (details.declared | Access::read);

@@ -9,6 +9,7 @@
 
 #include "record/members.hpp"
 #include "spirv/layout.hpp"
+#include "support/blocks.hpp"
 
 namespace crosskern::detail {
 namespace {
@@ -121,7 +122,7 @@ std::optional<std::string> loose_block_fault(const Element& host, const Member& 
   const std::size_t repeats = most_repeats(host, element);
   const bool has_head = array != nullptr && block.members.size() > 1;
   const bool has_blocks_names = has_head && most_repeats(host, block) > 0;
-  const bool as_many = all_known && count_numbers(element) == host.leaves.size();
+  const bool as_many = all_known && support::count_numbers(element) == host.leaves.size();
   const bool like_element = repeats > 0 || (as_many && !has_blocks_names);
   if (array == nullptr) return like_element ? start_fault(host, block) : std::nullopt;
   auto fault = like_element ? exact_fault(host, block) : std::nullopt;

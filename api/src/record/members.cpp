@@ -32,13 +32,6 @@ void collect(const Member& member, std::uint64_t base, std::uint64_t most_items,
 
 }  // namespace
 
-std::uint64_t count_numbers(const Member& member) {
-  if (member.shape == Member::Shape::scalar) return 1;
-  std::uint64_t total = 0;
-  for (const Member& part : member.members) total += count_numbers(part);
-  return member.shape == Member::Shape::structure ? total : total * member.count;
-}
-
 std::vector<Leaf> leaves_of(const Member& member, std::uint64_t base) {
   Element found;
   collect(member, base, all_items, found);

@@ -8,8 +8,6 @@
 
 namespace crosskern::detail {
 
-/// An unsized array counts as empty.
-std::uint64_t count_numbers(const Member& member);
 /// Each number in order, with its offset from `base`, which is where `member` starts.
 std::vector<Leaf> leaves_of(const Member& member, std::uint64_t base = 0);
 

@@ -5,6 +5,7 @@
 
 #include "record/host_types.hpp"
 #include "record/members.hpp"
+#include "support/blocks.hpp"
 #include "support/fail.hpp"
 #include "support/handles.hpp"
 #include "support/number.hpp"
@@ -101,7 +102,7 @@ class Packer {
     const bool flat = std::ranges::none_of(
         items, [](const Value& item) { return std::holds_alternative<Value::List>(item.get()); });
     const bool is_struct = member.shape == Shape::structure;
-    const std::uint64_t expected = flat        ? count_numbers(member)
+    const std::uint64_t expected = flat        ? support::count_numbers(member)
                                    : is_struct ? member.members.size()
                                                : member.count;
     if (items.size() != expected) {
@@ -137,7 +138,7 @@ class Packer {
 // elements, since shaders often read only as many as a count says.
 std::optional<std::string> find_unset(const Member& member, std::uint64_t offset,
                                       const std::vector<bool>& is_set) {
-  if (count_numbers(member) == 0) return std::nullopt;
+  if (support::count_numbers(member) == 0) return std::nullopt;
   if (member.shape == Shape::scalar)
     return is_set[offset] ? std::nullopt : std::optional<std::string>("");
   const bool is_struct = member.shape == Shape::structure;

@@ -159,6 +159,16 @@ Node parse_document(std::string_view text, std::string_view file) {
   }
 }
 
+void add_strings(const Node& node, std::set<std::string>& strings) {
+  if (const auto* text = node.as<std::string>()) strings.insert(*text);
+  if (const auto* list = node.as<Node::List>()) {
+    for (const Node& item : *list) add_strings(item, strings);
+  }
+  if (const auto* table = node.as<Node::Table>()) {
+    for (const Node::Entry& entry : *table) add_strings(entry.node, strings);
+  }
+}
+
 void check_format_version(const Node& root) {
   const Node* format = root.find("format");
   if (format == nullptr) return;

@@ -3,6 +3,7 @@
 
 #include <crosskern/value.hpp>
 #include <initializer_list>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -50,6 +51,9 @@ struct Node::Entry {
 
 /// `file` must outlive the result.
 Node parse_document(std::string_view text, std::string_view file);
+
+/// Adds every string in the node, at any depth. Keys do not count.
+void add_strings(const Node& node, std::set<std::string>& strings);
 
 /// The position after the string that starts at `start`, or after its line if it is not closed.
 std::size_t skip_string(std::string_view text, std::size_t start);

@@ -8,6 +8,7 @@
 #include "conformance/case/data/layout.hpp"
 #include "conformance/case/limits.hpp"
 #include "conformance/case/toml/toml_data.hpp"
+#include "support/blocks.hpp"
 #include "support/number.hpp"
 #include "support/suggest.hpp"
 
@@ -40,10 +41,6 @@ std::vector<Number> numbers_of(const Member& member, std::uint64_t offset) {
     numbers.push_back({at, number.scalar});
   });
   return numbers;
-}
-
-bool holds_struct(const Member& member) {
-  return member.shape == Shape::structure || std::ranges::any_of(member.members, holds_struct);
 }
 
 /// Whether a range of a buffer starts where the block would lie anyway, if it covered all of it.
@@ -206,15 +203,16 @@ class TomlData::RecordWriter {
       }
       return moves;
     }
-    if (holds_struct(from) && to.shape == Shape::array && from.count == to.count) {
+    if (support::holds_struct(from) && to.shape == Shape::array && from.count == to.count) {
       for (std::uint64_t i = 0; i < to.count; ++i)
         add(pair_up(from.members[0], source + i * from.stride, to.members[0],
                     target + i * to.stride));
       return moves;
     }
     const std::vector<Number> targets = numbers_of(to, target);
-    const bool fits = !holds_struct(from) && from.size <= targets.size() * sizeof(double) &&
-                      from.size != 0 && numbers_of(from, source).size() == targets.size();
+    const bool fits = !support::holds_struct(from) &&
+                      from.size <= targets.size() * sizeof(double) && from.size != 0 &&
+                      numbers_of(from, source).size() == targets.size();
     if (!fits)
       place_.fail(fmt::format("the file's '{}' does not have the shape of {}", from.name, to.type));
     for (const Number& number : numbers_of(from, source))

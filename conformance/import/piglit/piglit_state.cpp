@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "conformance/case/toml/expression.hpp"
+#include "support/blocks.hpp"
 #include "support/number.hpp"
 
 namespace crosskern::conformance {
@@ -14,13 +15,6 @@ namespace {
 
 constexpr std::string_view default_block = "gl_DefaultUniformBlock";
 constexpr std::string_view counter_block = "gl_AtomicCounterBlock_";
-
-std::uint64_t count_numbers(const Member& member) {
-  if (member.shape == Member::Shape::scalar) return 1;
-  std::uint64_t count = 0;
-  for (const Member& part : member.members) count += count_numbers(part);
-  return member.shape == Member::Shape::structure ? count : count * member.count;
-}
 
 /// The part of `member` that a path such as ".lights[2].colour" leads to, if it has one.
 const Member* descend(const Member& member, std::string_view path) {
@@ -270,7 +264,7 @@ PiglitState::PiglitState(Interface interface, const std::vector<Source>& units)
         number_locations(member, path, *location);
       }
       if (member.initializer || !member.used || !resource.used) continue;
-      const std::uint64_t count = count_numbers(member);
+      const std::uint64_t count = support::count_numbers(member);
       checked_size(static_cast<long double>(count) * sizeof(Value),
                    {units[0].name, units[0].first_line});
       set(path, member.shape == Member::Shape::scalar ? Value(0) : Value(Value::List(count, 0)));

@@ -7,6 +7,7 @@
 
 #include "frontend/repairs/repairs.hpp"
 #include "spirv/flow.hpp"
+#include "spirv/layout.hpp"
 
 namespace crosskern::detail {
 namespace {
@@ -113,8 +114,8 @@ class Hoister {
     const Instruction type = module_[module_.type_of(whole)];
     const auto part = [&](std::int64_t number) {
       const auto i = static_cast<std::uint32_t>(number);
-      const Id part_type = type[type.op == spv::OpTypeStruct ? i : 0];
-      return pick(constant_op(module_, spv::OpCompositeExtract, part_type, {whole, i}),
+      return pick(constant_op(module_, spv::OpCompositeExtract, part_type(module_, type.result, i),
+                              {whole, i}),
                   indices.subspan(1));
     };
     if (const auto index = module_.integer(indices[0])) return part(*index);

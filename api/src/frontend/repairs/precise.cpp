@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "frontend/repairs/repairs.hpp"
+#include "spirv/layout.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::detail {
@@ -80,18 +81,16 @@ class Slice {
       root = chain[0];
     }
     if (precise || is_precise(root)) open_.push_back(in[1]);
-    const spv::StorageClass storage = module_.storage(root);
-    if (storage == spv::StorageClassFunction || storage == spv::StorageClassPrivate)
-      sources_.emplace(root, in[1]);
+    if (spirv::is_local(module_.storage(root))) sources_.emplace(root, in[1]);
   }
 
   bool enters_precise_member(const Instruction& chain) const {
     Id type = module_.pointee(chain[0]);
     for (const Id index : std::span(chain.operands).subspan(1)) {
-      const bool is_struct = module_[type].op == spv::OpTypeStruct;
-      const auto member = is_struct ? static_cast<std::uint32_t>(*module_.integer(index)) : 0;
-      if (is_struct && is_precise(type, member)) return true;
-      type = module_[type][member];
+      if (module_[type].op == spv::OpTypeStruct &&
+          is_precise(type, static_cast<std::uint32_t>(*module_.integer(index))))
+        return true;
+      type = element_type(module_, type, index);
     }
     return false;
   }

@@ -5,6 +5,7 @@
 
 #include "frontend/repairs/repairs.hpp"
 #include "spirv/builder.hpp"
+#include "spirv/layout.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::detail {
@@ -55,10 +56,7 @@ class Converter {
   }
 
   bool holds_bool(Id id) const {
-    const Instruction& type = module_.scalar_type(module_.without_arrays(id));
-    return type.op == spv::OpTypeBool ||
-           (type.op == spv::OpTypeStruct &&
-            std::ranges::any_of(type.operands, [&](Id part) { return holds_bool(part); }));
+    return holds(module_, id, [](const Instruction& type) { return type.op == spv::OpTypeBool; });
   }
 
   // The type that each operand must have, or 0 where any will do.
