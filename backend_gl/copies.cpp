@@ -1,8 +1,11 @@
 #include "copies.hpp"
 
+#include <algorithm>
+
 #include "normal_form/normal_form.hpp"
 #include "spirv/layout.hpp"
 #include "spirv/origins.hpp"
+#include "spirv/paths.hpp"
 #include "spirv/tools.hpp"
 
 namespace crosskern::gl {
@@ -21,21 +24,25 @@ bool has_elements(const Instruction& type) {
 
 bool holds_elements(const Module& module, Id type) { return holds(module, type, has_elements); }
 
-// The local pointers that may lead through the first element of an array or matrix. Mesa finds a
+// The pointers that may lead through the first element of an array or matrix. A compiler finds a
 // copy along any one index, and always from there.
 std::set<Id> find_first_elements(const Module& module) {
   std::set<Id> firsts;
-  module.for_each_instruction([&](const Instruction& in) {
-    if (!spirv::is_access_chain(in.op) || !spirv::is_local(module.storage(in[0]))) return;
-    if (firsts.contains(in[0])) firsts.insert(in.result);
-    Id type = module.pointee(in[0]);
-    for (const Id index : std::span(in.operands).subspan(1)) {
-      if (has_elements(module[type]) && module.integer(index).value_or(0) == 0)
-        firsts.insert(in.result);
-      type = element_type(module, type, index);
+  for (const auto& [pointer, path] : find_paths(module)) {
+    const Words types = types_along(module, path);
+    for (std::size_t at = 1; at < path.size(); ++at) {
+      if (has_elements(module[types[at - 1]]) && module.integer(path[at]).value_or(0) == 0)
+        firsts.insert(pointer);
     }
-  });
+  }
   return firsts;
+}
+
+// The values that may come from those pointers, or from whole arrays and matrices.
+std::set<Id> find_copies(const Module& module, const std::set<Id>& firsts) {
+  return follow_values(module, [&](const Instruction& in) {
+    return in.op == spv::OpLoad && (firsts.contains(in[0]) || holds_elements(module, in.type));
+  });
 }
 
 // Not conceal(), since a copy of a copy would then be the plain value again.
@@ -71,6 +78,16 @@ std::optional<Id> find_first_part(const Module& module, Id type, Words& path) {
   return std::nullopt;
 }
 
+// Whether it makes a vector of one number, or of the numbers of one vector of its type.
+bool is_swizzle(const Module& module, const Instruction& in) {
+  const auto is_first = [&](Id operand) { return operand == in[0]; };
+  if (in.op == spv::OpCompositeConstruct)
+    return module[in.type].op == spv::OpTypeVector && std::ranges::all_of(in.operands, is_first);
+  if (in.op != spv::OpVectorShuffle || module.type_of(in[0]) != in.type) return false;
+  return is_first(in[1]) ||
+         std::ranges::max(std::span(in.operands).subspan(2)) < module[in.type][1];
+}
+
 }  // namespace
 
 void disguise_buffer_copies(Module& module) {
@@ -97,10 +114,9 @@ void disguise_buffer_copies(Module& module) {
 }
 
 void disguise_array_copies(Module& module) {
-  const std::set<Id> firsts = find_first_elements(module);
-  const std::set<Id> copies = follow_values(module, [&](const Instruction& in) {
-    return in.op == spv::OpLoad && (firsts.contains(in[0]) || holds_elements(module, in.type));
-  });
+  std::set<Id> firsts = find_first_elements(module);
+  std::erase_if(firsts, [&](Id pointer) { return !spirv::is_local(module.storage(pointer)); });
+  const std::set<Id> copies = find_copies(module, firsts);
   // These become variables of the GLSL, and so copies too.
   const std::set<Id> temporaries = find_statements(module);
   const auto wanted = [&](const Instruction& in) {
@@ -122,6 +138,35 @@ void disguise_array_copies(Module& module) {
     b.store(variable, b.op(in.op, in.type, in.operands));
     write_again(m, variable, false);
     b.define(in.result, spv::OpLoad, in.type, {variable});
+  });
+}
+
+void disguise_swizzled_copies(Module& module) {
+  const std::set<Id> copies = find_copies(module, find_first_elements(module));
+  const auto is_in_local_array = [&](Id vector) {
+    const auto is_its_array = [&](const Instruction& type) {
+      return type.op == spv::OpTypeArray && type[0] == vector;
+    };
+    return std::ranges::any_of(module.globals(), [&](const Instruction& type) {
+      return type.op == spv::OpTypePointer && spirv::is_local(type[0]) &&
+             holds(module, type[1], is_its_array);
+    });
+  };
+  std::set<Id> passed_on;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (!is_copy(in) && in.op != spv::OpStore && in.op != spv::OpReturnValue &&
+        in.op != spv::OpFunctionCall)
+      return;
+    for (const std::uint16_t at : in.ids) passed_on.insert(in[at]);
+  });
+  const auto wanted = [&](const Instruction& in) {
+    return is_swizzle(module, in) && copies.contains(in[0]) && passed_on.contains(in.result) &&
+           is_in_local_array(in.type);
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    Math m(module, b);
+    m.replace(
+        in, m.map(b.op(in.op, in.type, in.operands), [&](Id number) { return hidden(m, number); }));
   });
 }
 

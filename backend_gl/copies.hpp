@@ -14,4 +14,8 @@ void disguise_buffer_copies(spirv::Module& module);
 /// the same value in a form that it cannot see through. Values must have been demoted.
 void disguise_array_copies(spirv::Module& module);
 
+/// NVIDIA takes `a[0] = b[0].wzyx; a[1] = b[1];` for a whole copy into the local array `a`. It
+/// cannot see through a swizzle of what may be a first element, unless that only feeds arithmetic.
+void disguise_swizzled_copies(spirv::Module& module);
+
 }  // namespace crosskern::gl

@@ -150,29 +150,6 @@ void hold_in_plain_types(Module& module, bool wide_integers, bool doubles) {
   module.sort_globals();
 }
 
-void branch_on_double_components(Module& module) {
-  std::map<Id, Instruction> chains;
-  module.for_each_instruction([&](const Instruction& in) {
-    if (indexed_doubles(module, in) != 0 && spirv::is_laid_out(module.storage(in[0])))
-      chains[in.result] = in;
-  });
-  const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpStore && chains.contains(in[0]);
-  };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    spirv::Math m(module, b);
-    const Instruction& chain = chains.at(in[0]);
-    for (std::uint32_t i = 0; i < indexed_doubles(module, chain); ++i) {
-      b.when(m.test_with(spv::OpIEqual, chain.operands.back(), i), [&] {
-        Words path = chain.operands;
-        path.back() = module.uint_constant(i);
-        b.store(b.op(chain.op, chain.type, path), in[1]);
-        return Id{0};
-      });
-    }
-  });
-}
-
 void hide_boolean_indices(Module& module) {
   const std::set<Id> converted = find_converted_bools(module);
   const auto is_converted = [&](Id index) { return converted.contains(index); };

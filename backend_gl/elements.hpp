@@ -10,10 +10,6 @@ namespace crosskern::gl {
 /// doubles becomes an array where a variable indexes one, or where a shared one has over two.
 void hold_in_plain_types(spirv::Module& module, bool wide_integers, bool doubles);
 
-/// A store to the component that a variable picks, of a buffer's vector of doubles, becomes a
-/// branch for each component.
-void branch_on_double_components(spirv::Module& module);
-
 /// No compiler can see that an index into a local variable was made from a bool.
 void hide_boolean_indices(spirv::Module& module);
 

@@ -2,6 +2,7 @@
 
 #include "spirv/layout.hpp"
 #include "spirv/math.hpp"
+#include "spirv/paths.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -9,54 +10,64 @@ namespace {
 using spirv::Id;
 using spirv::Instruction;
 using spirv::Module;
+using spirv::Path;
+using spirv::Words;
 
+// A variable index in a path, and how many values it can have.
 struct Index {
-  std::size_t operand = 0;
+  std::size_t at = 0;
   std::uint32_t length = 0;
 };
 
-// The chain's first variable index into a short array of structs or arrays.
-std::optional<Index> find_index(const Module& module, const Instruction& chain) {
-  constexpr std::uint32_t most_branches = 16;
-  Id type = module.pointee(chain[0]);
-  for (std::size_t at = 1; at < chain.operands.size(); ++at) {
-    const Instruction& whole = module[type];
-    type = element_type(module, type, chain[at]);
-    if (module.integer(chain[at]) || whole.op != spv::OpTypeArray) continue;
-    const std::uint32_t length = spirv::array_length(module, whole.result);
-    const bool is_nested =
-        module[type].op == spv::OpTypeStruct || module[type].op == spv::OpTypeArray;
-    if (is_nested && length <= most_branches) return Index{at, length};
-  }
-  return std::nullopt;
+// A store in whose path `find` finds an index becomes a branch for each value of that.
+void branch_on_index(Module& module, const std::function<std::optional<Index>(const Path&)>& find) {
+  const std::map<Id, Path> paths = find_paths(module);
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpStore && paths.contains(in[0]) && find(paths.at(in[0])).has_value();
+  };
+  spirv::Builder::replace_each(module, wanted, [&](spirv::Builder& b, const Instruction& in) {
+    Path path = paths.at(in[0]);
+    const Index index = find(path).value();
+    const Id variable = path[index.at];
+    for (std::uint32_t i = 0; i < index.length; ++i) {
+      path[index.at] = module.uint_constant(i);
+      b.when(spirv::Math(module, b).test_with(spv::OpIEqual, variable, i), [&] {
+        b.store(point_along(module, b, path), in[1]);
+        return Id{0};
+      });
+    }
+  });
 }
 
 }  // namespace
 
 void branch_on_stored_elements(Module& module) {
-  std::map<Id, Instruction> chains;
-  std::set<Id> assigned;
+  constexpr std::uint32_t most_branches = 16;
+  std::set<Id> copied;
   module.for_each_instruction([&](const Instruction& in) {
-    if (spirv::is_access_chain(in.op)) chains[in.result] = in;
-    if (in.op == spv::OpStore && !chains.contains(in[0])) assigned.insert(in[0]);
+    if (in.op == spv::OpStore || in.op == spv::OpLoad) copied.insert(in[0]);
   });
-  const auto wanted = [&](const Instruction& in) {
-    if (in.op != spv::OpStore || !chains.contains(in[0])) return false;
-    const Instruction& chain = chains.at(in[0]);
-    return spirv::is_local(module.storage(in[0])) && assigned.contains(chain[0]) &&
-           find_index(module, chain).has_value();
-  };
-  spirv::Builder::replace_each(module, wanted, [&](spirv::Builder& b, const Instruction& in) {
-    const Instruction& chain = chains.at(in[0]);
-    const Index index = find_index(module, chain).value();
-    spirv::Words operands = chain.operands;
-    for (std::uint32_t i = 0; i < index.length; ++i) {
-      operands[index.operand] = module.uint_constant(i);
-      b.when(spirv::Math(module, b).test_with(spv::OpIEqual, chain[index.operand], i), [&] {
-        b.store(b.op(spv::OpAccessChain, chain.type, operands), in[1]);
-        return Id{0};
-      });
+  branch_on_index(module, [&](const Path& path) -> std::optional<Index> {
+    if (!spirv::is_local(module.storage(path[0])) || !copied.contains(path[0])) return std::nullopt;
+    const Words types = types_along(module, path);
+    for (std::size_t at = 1; at < path.size(); ++at) {
+      if (module.integer(path[at]) || module[types[at - 1]].op != spv::OpTypeArray) continue;
+      const std::uint32_t length = array_length(module, types[at - 1]);
+      if (is_composite(module[types[at]]) && length <= most_branches) return Index{at, length};
     }
+    return std::nullopt;
+  });
+}
+
+void branch_on_double_components(Module& module) {
+  branch_on_index(module, [&](const Path& path) -> std::optional<Index> {
+    if (path.size() < 2 || !spirv::is_laid_out(module.storage(path[0])) ||
+        module.integer(path.back()))
+      return std::nullopt;
+    const Instruction& whole = module[types_along(module, path)[path.size() - 2]];
+    if (whole.op != spv::OpTypeVector || scalar_of(module[whole[0]]) != Scalar::f64)
+      return std::nullopt;
+    return Index{path.size() - 1, whole[1]};
   });
 }
 

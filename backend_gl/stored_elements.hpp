@@ -1,11 +1,16 @@
+// Stores by a variable index that NVIDIA gets wrong.
 #pragma once
 
 #include "spirv/module.hpp"
 
 namespace crosskern::gl {
 
-/// NVIDIA misplaces a store to `a[i]` if `a` is a local array of structs or arrays that is also
-/// assigned whole. For up to 16 elements, it becomes a branch for each.
+/// NVIDIA misplaces a store to `a[i]` if `a` is a local array of more than single numbers that is
+/// also read or assigned whole. For up to 16 elements, it becomes a branch for each.
 void branch_on_stored_elements(spirv::Module& module);
+
+/// A store to the component that a variable picks, of a buffer's vector of doubles, becomes a
+/// branch for each component.
+void branch_on_double_components(spirv::Module& module);
 
 }  // namespace crosskern::gl

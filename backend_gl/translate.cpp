@@ -128,6 +128,8 @@ class Translator {
          has_quirk(info_, Quirk::positive_magnitudes)},
         {"negate_bools_one_by_one", negate_bools_one_by_one,
          has_quirk(info_, Quirk::negated_swizzles)},
+        {"disguise_swizzled_copies", disguise_swizzled_copies,
+         has_quirk(info_, Quirk::copied_swizzles)},
         {"hide_nested_bounds", hide_nested_bounds, has_quirk(info_, Quirk::swapped_bounds)},
         {"mask_ballots", mask_ballots, !has_subgroups},
         {"order_aliased_accesses", order_aliased_accesses,

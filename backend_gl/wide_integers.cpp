@@ -52,10 +52,7 @@ void extend_signs_by_hand(Module& module) {
 }
 
 void convert_floats_by_words(Module& module) {
-  const auto wanted = [&](const Instruction& in) {
-    return (in.op == spv::OpConvertFToU || in.op == spv::OpConvertFToS) &&
-           module.scalar_type(in.type)[0] == 64;
-  };
+  const auto wanted = [&](const Instruction& in) { return is_float_to_wide(module, in); };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);
     const auto convert = [&](Id x) {

@@ -244,8 +244,24 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "It has only 8 image units, but takes any number of images by their handles.",
      "images/twelve_storage_images", "a shader with more gets handles"},
     {Quirk::misplaced_elements, is_nvidia_gl,
-     "A store to a[i] of a local array of structs or arrays can be lost, or reach a copy of it.",
+     "A store to a[i] of a local array that is also copied can be lost, or reach the copy.",
      "compilers/element_stored_*", "branch_on_stored_elements"},
+    {Quirk::copied_swizzles, is_nvidia_gl,
+     "Where an array is copied element by element, it drops a swizzle of the first.",
+     "compilers/swizzle_in_*", "disguise_swizzled_copies"},
+    {Quirk::early_component_stores, is_nvidia_vulkan,
+     "A read of a[i].z from a local array can see a later store to a[1].z.",
+     "compilers/component_read_*", "store_whole_vectors"},
+    {Quirk::wrong_low_bits, is_nvidia_vulkan,
+     "The lowest bit of a 64-bit integer that was a float can be wrong.",
+     "compilers/low_bit_of_a_converted_float", "hide_converted_floats"},
+    {Quirk::carried_bools, is_nvidia_vulkan,
+     "It can crash on optimized code in which a loop carries a bool from one iteration to the "
+     "next.",
+     "compilers/bool_carried_*", "demote_carried_bools"},
+    {Quirk::miscounted_bits, is_nvidia_vulkan,
+     "bitCount() of a 16-bit integer can count bits that it does not have.",
+     "compilers/bits_of_a_chosen_short", "hide_counted_extensions"},
 });
 
 }  // namespace

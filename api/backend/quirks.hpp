@@ -67,6 +67,11 @@ enum class Quirk : std::uint8_t {
   noted_uniforms,
   few_image_units,
   misplaced_elements,
+  copied_swizzles,
+  early_component_stores,
+  wrong_low_bits,
+  carried_bools,
+  miscounted_bits,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -130,6 +135,11 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::noted_uniforms: return "noted_uniforms";
     case Quirk::few_image_units: return "few_image_units";
     case Quirk::misplaced_elements: return "misplaced_elements";
+    case Quirk::copied_swizzles: return "copied_swizzles";
+    case Quirk::early_component_stores: return "early_component_stores";
+    case Quirk::wrong_low_bits: return "wrong_low_bits";
+    case Quirk::carried_bools: return "carried_bools";
+    case Quirk::miscounted_bits: return "miscounted_bits";
   }
   return "unknown";
 }

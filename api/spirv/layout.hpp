@@ -41,6 +41,9 @@ Words part_types(const Module& module, Id type);
 Id part_type(const Module& module, Id composite, std::uint32_t index);
 /// Whether `matches` holds for the type, or for that of any part at any depth.
 bool holds(const Module& module, Id type, const std::function<bool(const Instruction&)>& matches);
+inline bool holds_bool(const Module& module, Id type) {
+  return holds(module, type, [](const Instruction& part) { return part.op == spv::OpTypeBool; });
+}
 inline bool is_composite(const Instruction& type) {
   return type.op == spv::OpTypeVector || type.op == spv::OpTypeMatrix || is_array(type.op) ||
          type.op == spv::OpTypeStruct;

@@ -21,6 +21,11 @@ class Math {
   Id select(Id condition, Id yes, Id no) {
     return b.op(spv::OpSelect, type(yes), {condition, yes, no});
   }
+  /// `taken` where the index equals `place`, and otherwise `kept`.
+  Id pick(Id index, std::uint32_t place, Id taken, Id kept) {
+    if (const auto known = module.integer(index)) return *known == place ? taken : kept;
+    return select(test_with(spv::OpIEqual, index, place), taken, kept);
+  }
   Id glsl(std::uint32_t function, const Words& operands) {
     return b.glsl(function, type(operands[0]), operands);
   }

@@ -12,6 +12,11 @@ bool is_copy(const Instruction& in);
 /// Whether it calls one of these functions of GLSL.std.450.
 bool is_glsl(const Module& module, const Instruction& in,
              std::initializer_list<std::uint32_t> functions);
+/// Whether it converts floats to 64-bit integers.
+inline bool is_float_to_wide(const Module& module, const Instruction& in) {
+  return (in.op == spv::OpConvertFToU || in.op == spv::OpConvertFToS) &&
+         module.scalar_type(in.type)[0] == 64;
+}
 
 /// The results of the instructions that `start`, and every value that may be made from those:
 /// through variables, memory and calls, and through the instructions that `pass_on`.

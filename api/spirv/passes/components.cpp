@@ -9,8 +9,7 @@ namespace {
 void select_component(Math m, const Instruction& in) {
   const Words parts = m.components(in[0]);
   Id chosen = parts[0];
-  for (std::uint32_t i = 1; i < parts.size(); ++i)
-    chosen = m.select(m.test_with(spv::OpIEqual, in[1], i), parts[i], chosen);
+  for (std::uint32_t i = 1; i < parts.size(); ++i) chosen = m.pick(in[1], i, parts[i], chosen);
   m.replace(in, chosen);
 }
 

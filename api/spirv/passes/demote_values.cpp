@@ -1,9 +1,10 @@
-// Symptom: for phis, and for values that leave a loop or a switch, SPIRV-Cross writes copies that
-// are undeclared or stale.
+// Symptoms: for phis, and for values that leave a loop or a switch, SPIRV-Cross writes copies that
+// are undeclared or stale. A driver crashes on the phi of a bool in a loop's header.
 #include <algorithm>
 #include <unordered_map>
 
 #include "spirv/flow.hpp"
+#include "spirv/layout.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
@@ -13,13 +14,15 @@ Instruction store(Id variable, Id value, Place place) {
   return {spv::OpStore, 0, 0, {variable, value}, place, {0, 1}};
 }
 
-// All of a block's phis become loads before anything is stored again, so they may swap values.
-void demote_phis(Module& module, Function& function) {
+bool is_phi(const Instruction& in) { return in.op == spv::OpPhi; }
+
+// All of a block's `wanted` phis become loads before anything is stored again, so they may swap
+// values.
+void demote_phis(Module& module, Function& function,
+                 const std::function<bool(const Instruction&)>& wanted) {
   std::vector<Instruction> phis;
-  for (const Block& block : function.blocks) {
-    std::ranges::copy_if(block.code, std::back_inserter(phis),
-                         [](const Instruction& in) { return in.op == spv::OpPhi; });
-  }
+  for (const Block& block : function.blocks)
+    std::ranges::copy_if(block.code, std::back_inserter(phis), wanted);
   std::map<Id, Id> variables;
   std::map<Id, std::vector<Instruction>> stores;  // By the block that they end.
   for (const Instruction& phi : phis) {
@@ -29,9 +32,9 @@ void demote_phis(Module& module, Function& function) {
   }
   for (Block& block : function.blocks) {
     for (Instruction& in : block.code) {
-      if (in.op == spv::OpPhi)
-        in = {spv::OpLoad, in.type, in.result, {variables[in.result]}, in.place, {0}};
+      if (wanted(in)) in = {spv::OpLoad, in.type, in.result, {variables[in.result]}, in.place, {0}};
     }
+    std::ranges::stable_partition(block.code, is_phi);
     block.code.insert(block.code.end() - (merge_of(block) != nullptr ? 2 : 1),
                       stores[block.label].begin(), stores[block.label].end());
   }
@@ -87,9 +90,22 @@ void pass_in_variables(Module& module, Block& block, const std::map<Id, Id>& var
 
 void demote_values(Module& module) {
   for (Function& function : module.functions) {
-    demote_phis(module, function);
+    demote_phis(module, function, is_phi);
     const std::map<Id, Id> variables = add_variables(module, function);
     for (Block& block : function.blocks) pass_in_variables(module, block, variables);
+  }
+}
+
+void demote_carried_bools(Module& module) {
+  const auto is_bool_phi = [&](const Instruction& in) {
+    return is_phi(in) && holds_bool(module, in.type);
+  };
+  const auto carries_one = [&](const Block& block) {
+    return is_loop_header(block) && std::ranges::any_of(block.code, is_bool_phi);
+  };
+  for (Function& function : module.functions) {
+    if (std::ranges::any_of(function.blocks, carries_one))
+      demote_phis(module, function, is_bool_phi);
   }
 }
 

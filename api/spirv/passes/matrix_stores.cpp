@@ -2,9 +2,10 @@
 // it.
 #include <algorithm>
 
-#include "spirv/builder.hpp"
 #include "spirv/layout.hpp"
+#include "spirv/math.hpp"
 #include "spirv/passes/passes.hpp"
+#include "spirv/paths.hpp"
 
 namespace crosskern::spirv {
 namespace {
@@ -29,21 +30,16 @@ std::optional<Entry> find_entry(const Module& module, Id type, const Words& indi
 Id rebuild(Module& module, Builder& b, const Entry& entry, Id old, Id part) {
   const Instruction matrix = module[entry.matrix];
   const Instruction column = module[matrix[0]];
-  const auto pick = [&](Id index, std::uint32_t place, Id taken, Id kept) {
-    if (const auto known = module.integer(index)) return *known == place ? taken : kept;
-    const Id here = b.op(spv::OpIEqual, module.bool_type(),
-                         {index, module.splat(module.type_of(index), place)});
-    return b.op(spv::OpSelect, column[0], {here, taken, kept});
-  };
+  Math m(module, b);
   Words columns;
   for (std::uint32_t c = 0; c < matrix[1]; ++c) {
     Words numbers;
     for (std::uint32_t r = 0; r < column[1]; ++r) {
       const Id kept = b.op(spv::OpCompositeExtract, column[0], {old, c, r});
       const Id taken = entry.inside.size() == 2
-                           ? pick(entry.inside[1], r, part, kept)
+                           ? m.pick(entry.inside[1], r, part, kept)
                            : b.op(spv::OpCompositeExtract, column[0], {part, r});
-      numbers.push_back(pick(entry.inside[0], c, taken, kept));
+      numbers.push_back(m.pick(entry.inside[0], c, taken, kept));
     }
     columns.push_back(b.op(spv::OpCompositeConstruct, matrix[0], numbers));
   }
@@ -56,14 +52,10 @@ Words joined(Words first, const Words& second) {
 }
 
 bool store_whole(Module& module, Builder& b, const Words& path, Id part) {
-  const spv::StorageClass storage = module.storage(path[0]);
-  if (!is_local(storage)) return false;
+  if (!is_local(module.storage(path[0]))) return false;
   const auto entry = find_entry(module, module.pointee(path[0]), {path.begin() + 1, path.end()});
   if (!entry) return false;
-  const Id pointer = entry->before.empty()
-                         ? path[0]
-                         : b.op(spv::OpAccessChain, module.pointer_type(storage, entry->matrix),
-                                joined({path[0]}, entry->before));
+  const Id pointer = point_along(module, b, joined({path[0]}, entry->before));
   b.store(pointer, rebuild(module, b, *entry, b.load(pointer), part));
   return true;
 }
@@ -89,12 +81,8 @@ bool insert_whole(Module& module, Builder& b, const Instruction& in) {
 
 void store_whole_matrices(Module& module) {
   if (std::ranges::count(module.globals(), spv::OpTypeMatrix, &Instruction::op) == 0) return;
-  std::map<Id, Words> paths;  // Each access chain as its first pointer and all indices from there.
+  const std::map<Id, Path> paths = find_paths(module);
   Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
-    if (is_access_chain(in.op)) {
-      paths[in.result] = joined(paths.contains(in[0]) ? paths.at(in[0]) : Words{in[0]},
-                                {in.operands.begin() + 1, in.operands.end()});
-    }
     if (in.op == spv::OpCompositeInsert) return insert_whole(module, b, in);
     return in.op == spv::OpStore && paths.contains(in[0]) &&
            store_whole(module, b, paths.at(in[0]), in[1]);

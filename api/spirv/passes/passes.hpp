@@ -99,6 +99,14 @@ void transpose_row_major(Module& module);
 void copy_long_arrays_in_loops(Module& module);
 /// A write to a part of a local matrix becomes a write of the whole matrix.
 void store_whole_matrices(Module& module);
+/// Likewise for a component of a vector, in a local array from which a variable picks.
+void store_whole_vectors(Module& module);
+/// In a function where a loop carries a bool from one iteration to the next, no phi holds one.
+void demote_carried_bools(Module& module);
+/// No compiler can see that a 64-bit integer was a float.
+void hide_converted_floats(Module& module);
+/// Nor that the operand of bitCount() had 8 or 16 bits.
+void hide_counted_extensions(Module& module);
 /// GLSL's `%` on signed numbers takes the dividend's sign, as in C.
 void use_truncated_remainder(Module& module);
 /// Signed remainders become divisions, since drivers disagree on negative operands.

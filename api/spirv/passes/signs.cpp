@@ -19,10 +19,10 @@ void spell_out_signs(Module& module) {
       return m.replace(
           in, b.glsl(GLSLstd450SClamp, in.type, {in[2], m.op(spv::OpISub, zero, one), one}));
     }
-    // For halves, the compiler finds sign() again in selections between constants that it knows.
+    // The compiler finds sign() again in selections between constants that it knows.
     constexpr std::int64_t one_as_half = 0x3c00;
-    const Id one = is_narrow(module, in.type) ? conceal(m, module.splat(in.type, one_as_half))
-                                              : m.real(in.type, 1);
+    const Id one = conceal(
+        m, is_narrow(module, in.type) ? module.splat(in.type, one_as_half) : m.real(in.type, 1));
     const Id rest = m.select(m.test(spv::OpFOrdLessThan, in[2], zero),
                              b.op(spv::OpFNegate, in.type, {one}), zero);
     m.replace(in, m.select(m.test(spv::OpFOrdGreaterThan, in[2], zero), one, rest));

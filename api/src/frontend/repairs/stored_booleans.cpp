@@ -55,10 +55,6 @@ class Converter {
            stored_.contains(value);
   }
 
-  bool holds_bool(Id id) const {
-    return holds(module_, id, [](const Instruction& type) { return type.op == spv::OpTypeBool; });
-  }
-
   // The type that each operand must have, or 0 where any will do.
   Words operand_types(const Instruction& in) {
     switch (in.op) {
@@ -72,7 +68,9 @@ class Converter {
         return {module_.shaped_like(module_.type_of(in[0]), module_.bool_type()), in.type, in.type};
       case spv::OpStore: return {0, module_.pointee(in[0])};
       case spv::OpCopyLogical:
-        return {holds_bool(in.type) == holds_bool(module_.type_of(in[0])) ? 0 : in.type};
+        return {holds_bool(module_, in.type) == holds_bool(module_, module_.type_of(in[0]))
+                    ? 0
+                    : in.type};
       case spv::OpCompositeConstruct: {
         const Instruction& type = module_[in.type];
         if (type.op == spv::OpTypeArray) return Words(in.operands.size(), type[0]);

@@ -1,0 +1,30 @@
+#include "spirv/paths.hpp"
+
+#include "spirv/layout.hpp"
+
+namespace crosskern::spirv {
+
+std::map<Id, Path> find_paths(const Module& module) {
+  std::map<Id, Path> paths;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (!is_access_chain(in.op)) return;
+    Path path = paths.contains(in[0]) ? paths.at(in[0]) : Path{in[0]};
+    path.insert(path.end(), in.operands.begin() + 1, in.operands.end());
+    paths[in.result] = std::move(path);
+  });
+  return paths;
+}
+
+Words types_along(const Module& module, std::span<const Id> path) {
+  Words types{module.pointee(path[0])};
+  for (const Id index : path.subspan(1)) types.push_back(element_type(module, types.back(), index));
+  return types;
+}
+
+Id point_along(Module& module, Builder& b, std::span<const Id> path) {
+  if (path.size() == 1) return path[0];
+  const Id type = module.pointer_type(module.storage(path[0]), types_along(module, path).back());
+  return b.op(spv::OpAccessChain, type, {path.begin(), path.end()});
+}
+
+}  // namespace crosskern::spirv
