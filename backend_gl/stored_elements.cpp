@@ -43,17 +43,30 @@ void branch_on_index(Module& module, const std::function<std::optional<Index>(co
 
 void branch_on_stored_elements(Module& module) {
   constexpr std::uint32_t most_branches = 16;
-  std::set<Id> copied;
+  // The variables in which an array is read whole, and those in which one is assigned whole.
+  std::set<Id> read;
+  std::set<Id> assigned;
+  const std::map<Id, Path> paths = find_paths(module);
+  const auto is_array = [](const Instruction& type) { return type.op == spv::OpTypeArray; };
   module.for_each_instruction([&](const Instruction& in) {
-    if (in.op == spv::OpStore || in.op == spv::OpLoad) copied.insert(in[0]);
+    if ((in.op != spv::OpStore && in.op != spv::OpLoad) ||
+        !holds(module, module.pointee(in[0]), is_array))
+      return;
+    (in.op == spv::OpLoad ? read : assigned)
+        .insert(paths.contains(in[0]) ? paths.at(in[0])[0] : in[0]);
   });
+  const auto is_at_risk = [&](Id variable, const Instruction& element) {
+    if (read.contains(variable)) return is_composite(element);
+    return assigned.contains(variable) && (is_array(element) || element.op == spv::OpTypeStruct);
+  };
   branch_on_index(module, [&](const Path& path) -> std::optional<Index> {
-    if (!spirv::is_local(module.storage(path[0])) || !copied.contains(path[0])) return std::nullopt;
+    if (!spirv::is_local(module.storage(path[0]))) return std::nullopt;
     const Words types = types_along(module, path);
     for (std::size_t at = 1; at < path.size(); ++at) {
-      if (module.integer(path[at]) || module[types[at - 1]].op != spv::OpTypeArray) continue;
+      if (module.integer(path[at]) || !is_array(module[types[at - 1]])) continue;
       const std::uint32_t length = array_length(module, types[at - 1]);
-      if (is_composite(module[types[at]]) && length <= most_branches) return Index{at, length};
+      if (is_at_risk(path[0], module[types[at]]) && length <= most_branches)
+        return Index{at, length};
     }
     return std::nullopt;
   });

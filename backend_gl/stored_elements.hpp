@@ -5,8 +5,9 @@
 
 namespace crosskern::gl {
 
-/// NVIDIA misplaces a store to `a[i]` if `a` is a local array of more than single numbers that is
-/// also read or assigned whole. For up to 16 elements, it becomes a branch for each.
+/// NVIDIA misplaces a store to `a[i]` if `a` is a local array of structs or arrays that is also
+/// assigned whole, or of more than single numbers and also read whole. For up to 16 elements, the
+/// first such index becomes a branch for each.
 void branch_on_stored_elements(spirv::Module& module);
 
 /// A store to the component that a variable picks, of a buffer's vector of doubles, becomes a

@@ -94,6 +94,7 @@ class Translator {
         {"fence_ordered_atomics", fence_ordered_atomics},
         {"resize_exponents", spirv::resize_exponents},
         {"resize_shift_counts", spirv::resize_shift_counts},
+        {"narrow_indices", spirv::narrow_indices},
         {"expand_extended_multiplications",
          [this](Module& module) {
            expand_extended_multiplications(module, has_quirk(info_, Quirk::merged_factors));

@@ -262,6 +262,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::miscounted_bits, is_nvidia_vulkan,
      "bitCount() of a 16-bit integer can count bits that it does not have.",
      "compilers/bits_of_a_chosen_short", "hide_counted_extensions"},
+    {Quirk::twice_indexed_matrices, is_new_lavapipe,
+     "It crashes where variables pick both a cooperative matrix and its component.",
+     "Quirks.VariablesPickAMatrixAndItsComponent", "index_copies_of_matrices"},
 });
 
 }  // namespace

@@ -72,6 +72,7 @@ enum class Quirk : std::uint8_t {
   wrong_low_bits,
   carried_bools,
   miscounted_bits,
+  twice_indexed_matrices,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -140,6 +141,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::wrong_low_bits: return "wrong_low_bits";
     case Quirk::carried_bools: return "carried_bools";
     case Quirk::miscounted_bits: return "miscounted_bits";
+    case Quirk::twice_indexed_matrices: return "twice_indexed_matrices";
   }
   return "unknown";
 }

@@ -178,6 +178,36 @@ TEST_P(Quirks, AMatrixPastItsBufferIsZeroAndIsNotStored) {
   EXPECT_EQ(copied(0, 0, 1U << 28U), first_half(0));
 }
 
+TEST_P(Quirks, VariablesPickAMatrixAndItsComponent) {
+  if (device().info().matrix_shapes.empty()) GTEST_SKIP() << "needs cooperative matrices";
+  const MatrixShape shape = device().info().matrix_shapes[0];
+  const Shader shader = glsl(R"(
+    #pragma use_vulkan_memory_model
+    #extension GL_KHR_cooperative_matrix : require
+    #extension GL_KHR_memory_scope_semantics : require
+    layout(local_size_x_id = 0) in;
+    layout(constant_id = 1) const uint M = 8;
+    layout(constant_id = 2) const uint N = 8;
+    #define Matrix coopmat<float, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
+    buffer Out { float o[]; };
+    layout(push_constant) uniform Choice { uint which; };
+    void main() {
+      Matrix c[2] = {Matrix(1.0), Matrix(2.0)};
+      for (int k = 0; k < c[0].length(); ++k) c[which][k] += 3.0;
+      coopMatStore(c[0], o, 0, N, gl_CooperativeMatrixLayoutRowMajor);
+      coopMatStore(c[1], o, M * N, N, gl_CooperativeMatrixLayoutRowMajor);
+    })");
+  const Kernel kernel = device().kernel(
+      shader,
+      {.constants = {{"0", device().info().subgroup_size}, {"M", shape.m}, {"N", shape.n}}});
+  const std::size_t size = std::size_t{shape.m} * shape.n;
+  const auto out = device().buffer<float>(2 * size);
+  device().run(kernel, Groups{}, Arguments().set("which", 1U).bind("Out", out));
+  std::vector<float> expected(size, 1.0F);
+  expected.resize(2 * size, 5.0F);
+  EXPECT_EQ(out.read(), expected);
+}
+
 CROSSKERN_TEST_ON_EVERY_BACKEND(Quirks);
 
 std::set<std::string> quirks_of(Backend backend, const std::string& name,

@@ -1,5 +1,5 @@
-// Symptoms: GLSL's ldexp takes only a 32-bit exponent, and SPIRV-Cross would cut a wider one. Some
-// drivers crash on an exponent or a shift count of another width.
+// Symptoms: GLSL's ldexp takes only a 32-bit exponent, and SPIRV-Cross would cut a wider one. GLSL
+// takes no 64-bit index. Some drivers crash on an exponent or a shift count of another width.
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "spirv/builder.hpp"
@@ -51,6 +51,30 @@ void resize_shift_counts(Module& module) {
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const Id count = b.op(spv::OpUConvert, module.integers_like(in.type, 32, false), {in[1]});
     b.define(in.result, in.op, in.type, {in[0], count});
+  });
+}
+
+void narrow_indices(Module& module) {
+  const auto find_wide = [&](const Instruction& in) {
+    const bool is_chain = is_access_chain(in.op) || in.op == spv::OpPtrAccessChain;
+    std::vector<std::size_t> found;
+    if (!is_chain && in.op != spv::OpVectorExtractDynamic && in.op != spv::OpVectorInsertDynamic)
+      return found;
+    for (std::size_t at = is_chain ? 1 : in.operands.size() - 1; at < in.operands.size(); ++at) {
+      if (width_of(module, in[at]) == 64) found.push_back(at);
+    }
+    return found;
+  };
+  const auto wanted = [&](const Instruction& in) { return !find_wide(in).empty(); };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    Instruction changed = in;
+    const Id word = module.intern(spv::OpTypeInt, 0, {32, 1});
+    for (const std::size_t at : find_wide(in)) {
+      const auto known = module.integer(in[at]);
+      changed.operands[at] =
+          known ? module.splat(word, *known) : b.op(spv::OpSConvert, word, {in[at]});
+    }
+    b.keep(changed);
   });
 }
 

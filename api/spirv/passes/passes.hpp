@@ -41,6 +41,8 @@ void move_vector_increments(Module& module);
 void resize_exponents(Module& module);
 /// So does the count of each shift.
 void resize_shift_counts(Module& module);
+/// So does each 64-bit index.
+void narrow_indices(Module& module);
 /// A texture or sampler that a variable picks becomes a choice between those that constants pick.
 void spell_out_texture_indices(Module& module);
 /// So does any other resource, and the module no longer needs non-uniform indices.
@@ -101,6 +103,8 @@ void copy_long_arrays_in_loops(Module& module);
 void store_whole_matrices(Module& module);
 /// Likewise for a component of a vector, in a local array from which a variable picks.
 void store_whole_vectors(Module& module);
+/// Where variables pick a cooperative matrix and its component, the matrix is copied out and back.
+void index_copies_of_matrices(Module& module);
 /// In a function where a loop carries a bool from one iteration to the next, no phi holds one.
 void demote_carried_bools(Module& module);
 /// No compiler can see that a 64-bit integer was a float.

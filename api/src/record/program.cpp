@@ -212,6 +212,8 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
        has_quirk(traits.info, backend::Quirk::carried_bools)},
       {"hide_counted_extensions", spirv::hide_counted_extensions,
        has_quirk(traits.info, backend::Quirk::miscounted_bits)},
+      {"index_copies_of_matrices", spirv::index_copies_of_matrices,
+       has_quirk(traits.info, backend::Quirk::twice_indexed_matrices)},
       {"vote_on_each_component", spirv::vote_on_each_component,
        has_quirk(traits.info, backend::Quirk::vector_votes)},
       {"spell_out_signs", spirv::spell_out_signs,
