@@ -3,6 +3,7 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "spirv/builder.hpp"
+#include "spirv/math.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -42,14 +43,7 @@ class Regrouper {
     return module_[wide].op == spv::OpTypeFloat && width(wide) == 64 && width(narrow) == 32;
   }
 
-  Words components(Id value) {
-    const Instruction type = module_[module_.type_of(value)];
-    if (type.op != spv::OpTypeVector) return {value};
-    Words parts;
-    for (std::uint32_t i = 0; i < type[1]; ++i)
-      parts.push_back(b_.op(spv::OpCompositeExtract, type[0], {value, i}));
-    return parts;
-  }
+  Words components(Id value) { return spirv::Math(module_, b_).components(value); }
 
   void split(Id value, Id narrow, Words& parts) {
     const Id wide = module_.type_of(value);

@@ -5,6 +5,7 @@
 #include "spirv/layout.hpp"
 #include "spirv/math.hpp"
 #include "spirv/passes/passes.hpp"
+#include "spirv/paths.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -30,16 +31,11 @@ bool needs_words(const Module& module, spv::StorageClass storage) {
   });
 }
 
-// The length of the vector of doubles from which a variable picks at the end of this chain, or 0.
-std::uint32_t indexed_doubles(const Module& module, const Instruction& in) {
-  const Id vector = indexed_vector(module, in);
-  return vector != 0 && is_double(module.scalar_type(vector)) ? module[vector][1] : 0;
-}
-
 bool needs_arrays_of_doubles(const Module& module, spv::StorageClass storage) {
   bool found = false;
   module.for_each_instruction([&](const Instruction& in) {
-    found = found || (indexed_doubles(module, in) != 0 && module.storage(in[0]) == storage);
+    found = found || (spirv::is_access_chain(in.op) && indexed_doubles(module, in.operands) != 0 &&
+                      module.storage(in[0]) == storage);
   });
   if (found || storage != spv::StorageClassWorkgroup) return found;
   const auto is_long = [&](const Instruction& type) {
@@ -131,6 +127,11 @@ void store_initializers(Module& module) {
 }
 
 }  // namespace
+
+std::uint32_t indexed_doubles(const Module& module, std::span<const Id> path) {
+  const Id vector = indexed_vector(module, path);
+  return vector != 0 && is_double(module.scalar_type(vector)) ? module[vector][1] : 0;
+}
 
 void hold_in_plain_types(Module& module, bool wide_integers, bool doubles) {
   std::map<Id, Id> changes;  // By pointer type.

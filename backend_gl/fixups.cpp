@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "spirv/builder.hpp"
+#include "support/blocks.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -78,7 +79,7 @@ std::map<Id, BlockForm> convert_blocks(Module& module) {
     }
     if (form.storage && !spirv::packing_fault(block, Packing::std430))
       form.packing = Packing::std430;
-    if (const Member* array = spirv::unsized_array(block)) {
+    if (const Member* array = support::unsized_array(block)) {
       form.unsized_offset = array->offset;
       form.gap_before_unsized = spirv::has_gap_before_last(block, form.packing);
     }

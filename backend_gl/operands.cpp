@@ -3,6 +3,7 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "spirv/math.hpp"
+#include "spirv/origins.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -154,10 +155,8 @@ void keep_measured_blocks(Module& module) {
 }
 
 void keep_scaled_zeros(Module& module) {
-  const Id glsl = module.import_of("GLSL.std.450");
   const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpExtInst && in[0] == glsl && in[1] == GLSLstd450Ldexp &&
-           module.scalar_type(in.type)[0] == 64;
+    return is_glsl(module, in, {GLSLstd450Ldexp}) && module.scalar_type(in.type)[0] == 64;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     spirv::Math m(module, b);

@@ -3,6 +3,7 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "spirv/math.hpp"
+#include "spirv/origins.hpp"
 
 namespace crosskern::gl {
 
@@ -12,18 +13,14 @@ using spirv::Instruction;
 using spirv::Module;
 
 void make_bit_counts_signed(Module& module) {
-  const Id glsl = module.import_of("GLSL.std.450");
-  const auto is_call = [&](const Instruction& in, GLSLstd450 function) {
-    return in.op == spv::OpExtInst && in[0] == glsl && in[1] == function;
-  };
   const auto wanted = [&](const Instruction& in) {
-    return is_call(in, GLSLstd450FindUMsb) ||
-           ((in.op == spv::OpBitCount || is_call(in, GLSLstd450FindILsb)) &&
+    return is_glsl(module, in, {GLSLstd450FindUMsb}) ||
+           ((in.op == spv::OpBitCount || is_glsl(module, in, {GLSLstd450FindILsb})) &&
             !is_signed(module, module.type_of(in.operands.back())));
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     spirv::Math m(module, b);
-    if (is_call(in, GLSLstd450FindUMsb))
+    if (is_glsl(module, in, {GLSLstd450FindUMsb}))
       return m.replace(in, b.opaque(b.op(in.op, in.type, in.operands)));
     spirv::Words operands = in.operands;
     Id& value = operands.back();

@@ -1,5 +1,6 @@
 #include "stored_elements.hpp"
 
+#include "elements.hpp"
 #include "spirv/layout.hpp"
 #include "spirv/math.hpp"
 #include "spirv/paths.hpp"
@@ -43,18 +44,13 @@ void branch_on_index(Module& module, const std::function<std::optional<Index>(co
 
 void branch_on_stored_elements(Module& module) {
   constexpr std::uint32_t most_branches = 16;
-  // The variables in which an array is read whole, and those in which one is assigned whole.
   std::set<Id> read;
   std::set<Id> assigned;
-  const std::map<Id, Path> paths = find_paths(module);
-  const auto is_array = [](const Instruction& type) { return type.op == spv::OpTypeArray; };
   module.for_each_instruction([&](const Instruction& in) {
-    if ((in.op != spv::OpStore && in.op != spv::OpLoad) ||
-        !holds(module, module.pointee(in[0]), is_array))
-      return;
-    (in.op == spv::OpLoad ? read : assigned)
-        .insert(paths.contains(in[0]) ? paths.at(in[0])[0] : in[0]);
+    if (in.op == spv::OpLoad) read.insert(in[0]);
+    if (in.op == spv::OpStore) assigned.insert(in[0]);
   });
+  const auto is_array = [](const Instruction& type) { return type.op == spv::OpTypeArray; };
   const auto is_at_risk = [&](Id variable, const Instruction& element) {
     if (read.contains(variable)) return is_composite(element);
     return assigned.contains(variable) && (is_array(element) || element.op == spv::OpTypeStruct);
@@ -74,13 +70,9 @@ void branch_on_stored_elements(Module& module) {
 
 void branch_on_double_components(Module& module) {
   branch_on_index(module, [&](const Path& path) -> std::optional<Index> {
-    if (path.size() < 2 || !spirv::is_laid_out(module.storage(path[0])) ||
-        module.integer(path.back()))
-      return std::nullopt;
-    const Instruction& whole = module[types_along(module, path)[path.size() - 2]];
-    if (whole.op != spv::OpTypeVector || scalar_of(module[whole[0]]) != Scalar::f64)
-      return std::nullopt;
-    return Index{path.size() - 1, whole[1]};
+    const std::uint32_t length = indexed_doubles(module, path);
+    if (length == 0 || !spirv::is_laid_out(module.storage(path[0]))) return std::nullopt;
+    return Index{path.size() - 1, length};
   });
 }
 

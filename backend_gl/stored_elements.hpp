@@ -5,9 +5,9 @@
 
 namespace crosskern::gl {
 
-/// NVIDIA misplaces a store to `a[i]` if `a` is a local array of structs or arrays that is also
-/// assigned whole, or of more than single numbers and also read whole. For up to 16 elements, the
-/// first such index becomes a branch for each.
+/// NVIDIA misplaces a store to `a[i]` in a local variable that is also copied whole: into it or out
+/// of it for elements that are structs or arrays, and out of it for vectors and matrices. For up to
+/// 16 elements, the first such index becomes a branch for each.
 void branch_on_stored_elements(spirv::Module& module);
 
 /// A store to the component that a variable picks, of a buffer's vector of doubles, becomes a

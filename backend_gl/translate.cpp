@@ -20,6 +20,7 @@
 #include "stored_elements.hpp"
 #include "support/fail.hpp"
 #include "support/guarded.hpp"
+#include "support/limits.hpp"
 #include "support/text.hpp"
 #include "wide_integers.hpp"
 
@@ -191,10 +192,8 @@ class Translator {
         "storage buffers, with the push constants and uniform blocks that are not std140",
         "uniform buffers, with the push constants", "storage images",
         "pairs of texture and sampler"};
-    if (const auto kind = static_cast<std::size_t>(target); next > limits.at(kind)) {
-      fail(Errc::limit_exceeded, "{}: {} {}, over the limit of {} on {} (gl)", module_.name, next,
-           names.at(kind), limits.at(kind), info_.name);
-    }
+    const auto kind = static_cast<std::size_t>(target);
+    support::require_at_most(module_.name, names.at(kind), next, limits.at(kind), info_);
     return first;
   }
 

@@ -120,22 +120,23 @@ Ticket Device::submit(backend::Batch& batch, bool barrier) {
     gatherer_.flush(submitted_);
     if (work.handle == VK_NULL_HANDLE) work.record();
     const std::array buffers{full_barrier_.handle, work.handle};
-    send(std::span(buffers).last(needs_barrier ? 2 : 1), ticket);
+    submit_and_signal(std::span(buffers).last(needs_barrier ? 2 : 1), timeline_, ticket);
   }
   return submitted_ = ticket;
 }
 
-void Device::send(std::span<const VkCommandBuffer> buffers, Ticket ticket) {
+void Device::submit_and_signal(std::span<const VkCommandBuffer> buffers, VkSemaphore semaphore,
+                               std::uint64_t reached) {
   const VkTimelineSemaphoreSubmitInfo value{
       .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
       .signalSemaphoreValueCount = 1,
-      .pSignalSemaphoreValues = &ticket};
+      .pSignalSemaphoreValues = &reached};
   submit_to_queue({.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                    .pNext = &value,
                    .commandBufferCount = static_cast<std::uint32_t>(buffers.size()),
                    .pCommandBuffers = buffers.data(),
                    .signalSemaphoreCount = 1,
-                   .pSignalSemaphores = timeline_.address()});
+                   .pSignalSemaphores = &semaphore});
 }
 
 Ticket Device::wait(Ticket ticket, std::chrono::nanoseconds timeout) {

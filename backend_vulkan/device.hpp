@@ -33,11 +33,14 @@ class Device : public backend::Device {
   const Context& context() const { return vk_; }
   /// Any thread may call this.
   void submit_to_queue(const VkSubmitInfo& info);
+  /// Likewise. The timeline semaphore gets the value once the buffers and all earlier work have
+  /// ended.
+  void submit_and_signal(std::span<const VkCommandBuffer> buffers, VkSemaphore semaphore,
+                         std::uint64_t reached);
 
  private:
   void start();
   int export_semaphore();
-  void send(std::span<const VkCommandBuffer> buffers, backend::Ticket ticket);
   backend::Ticket poll();
 
   Context vk_;
@@ -52,7 +55,7 @@ class Device : public backend::Device {
   backend::Ticket submitted_ = 0;
   std::atomic<backend::Ticket> seen_ended_ = 0;
   Gatherer gatherer_{vk_, [this](VkCommandBuffer commands, backend::Ticket last) {
-                       send({&commands, 1}, last);
+                       submit_and_signal({&commands, 1}, timeline_, last);
                      }};
 };
 

@@ -114,14 +114,7 @@ void wait_on_queue(const Device& device, VkSemaphore semaphore, std::uint64_t va
 
 void signal_on_queue(const Device& device, VkSemaphore semaphore, std::uint64_t value) {
   require_given(semaphore, "the semaphore");
-  const VkTimelineSemaphoreSubmitInfo values{
-      .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-      .signalSemaphoreValueCount = 1,
-      .pSignalSemaphoreValues = &value};
-  adopted(device).submit_to_queue({.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                                   .pNext = &values,
-                                   .signalSemaphoreCount = 1,
-                                   .pSignalSemaphores = &semaphore});
+  adopted(device).submit_and_signal({}, semaphore, value);
 }
 
 }  // namespace crosskern

@@ -5,6 +5,7 @@
 #include "spirv/layout.hpp"
 #include "spirv/tools.hpp"
 #include "support/fail.hpp"
+#include "support/limits.hpp"
 
 namespace crosskern::vulkan {
 namespace {
@@ -133,9 +134,7 @@ class Inspector {
   }
 
   void require_at_most(std::uint64_t value, std::string_view what, std::uint64_t limit) const {
-    if (value <= limit) return;
-    fail(Errc::limit_exceeded, "{}: {} {}, over the limit of {} on {} (vulkan)", module_.name,
-         value, what, limit, info_.name);
+    support::require_at_most(module_.name, what, value, limit, info_);
   }
 
   [[noreturn]] void refuse(spirv::Place place, std::string_view what) const {

@@ -226,15 +226,6 @@ bool has_throughout(const Module& module, Id variable, spv::Decoration kind) {
   return true;
 }
 
-Id indexed_vector(const Module& module, const Instruction& in) {
-  if (!is_access_chain(in.op) || in.operands.size() < 2 || module.integer(in.operands.back()))
-    return 0;
-  Id type = module.pointee(in[0]);
-  for (const Id index : std::span(in.operands).subspan(1, in.operands.size() - 2))
-    type = element_type(module, type, index);
-  return module[type].op == spv::OpTypeVector ? type : 0;
-}
-
 Scalar scalar_of(const Instruction& type) {
   if (is_bfloat16(type)) return Scalar::bf16;
   if (type.op == spv::OpTypeFloat) {
@@ -296,13 +287,6 @@ std::uint32_t array_length(const Module& module, Id array) {
   return static_cast<std::uint32_t>(*length);
 }
 
-std::set<Scalar> scalars_of(const Member& member) {
-  if (member.shape == Member::Shape::scalar) return {member.scalar};
-  std::set<Scalar> scalars;
-  for (const Member& part : member.members) scalars.merge(scalars_of(part));
-  return scalars;
-}
-
 Member describe_type(const Module& module, Id type) { return Describer(module).describe(type); }
 
 std::uint64_t shared_size(const Module& module, Id type) {
@@ -321,12 +305,6 @@ bool has_gap_before_last(const Member& block, Packing packing) {
   Packer packer(packing);
   packer.pack(block, "", true);
   return packer.gap_before_last;
-}
-
-const Member* unsized_array(const Member& block) {
-  if (block.members.empty()) return nullptr;
-  const Member& last = block.members.back();
-  return last.shape == Shape::array && last.count == 0 ? &last : nullptr;
 }
 
 bool is_long(const Module& module, Id type) {

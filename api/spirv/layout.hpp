@@ -28,8 +28,6 @@ inline spv::Capability capability_for(const Instruction& narrow_type) {
 }
 
 Scalar scalar_of(const Instruction& number_type);
-/// The types of its numbers, those of an unsized array included.
-std::set<Scalar> scalars_of(const Member& member);
 /// As GLSL spells the type.
 std::string type_name(const Module& module, Id type);
 /// The elements of an array type, or 0 if it is unsized.
@@ -50,9 +48,6 @@ inline bool is_composite(const Instruction& type) {
 }
 /// The type of the part that one index of an access chain picks.
 Id element_type(const Module& module, Id composite, Id index);
-/// The type of the vector from which a variable picks at the end of this access chain. 0 for any
-/// other instruction.
-Id indexed_vector(const Module& module, const Instruction& in);
 /// Whether the host sees this memory, so that its types have offsets and strides.
 inline bool is_laid_out(spv::StorageClass storage) {
   return storage == spv::StorageClassStorageBuffer || storage == spv::StorageClassUniform ||
@@ -79,9 +74,6 @@ std::optional<std::string> packing_fault(const Member& block, Packing packing);
 
 /// Whether the block's last member lies further on than the packing would put it.
 bool has_gap_before_last(const Member& block, Packing packing);
-
-/// The block's last member, if that is an unsized array.
-const Member* unsized_array(const Member& block);
 
 /// Whether it has so many numbers that code for each of them would take long to compile.
 bool is_long(const Module& module, Id type);

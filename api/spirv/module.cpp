@@ -64,6 +64,14 @@ Id Module::add_variable(Id type, spv::StorageClass storage, Id initializer) {
   return id;
 }
 
+Id Module::add_block(Id array, std::uint32_t stride) {
+  decorate(array, spv::DecorationArrayStride, {stride});
+  const Id block = add(spv::OpTypeStruct, 0, {array});
+  decorate(block, spv::DecorationBlock);
+  decorate(block, spv::DecorationOffset, {0}, 0);
+  return block;
+}
+
 Id Module::add_local(Function& function, Id type) {
   const Id pointer = pointer_type(spv::StorageClassFunction, type);
   const Id id = fresh(pointer);

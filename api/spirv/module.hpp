@@ -85,6 +85,8 @@ class Module {
   Id intern(spv::Op op, Id type, Words operands);
   /// Adds a variable, and lists it in the entry point where this version needs that.
   Id add_variable(Id type, spv::StorageClass storage, Id initializer = 0);
+  /// Gives the array type this stride, and adds a block that holds only that.
+  Id add_block(Id array, std::uint32_t stride);
   /// Adds a variable to the start of the function.
   Id add_local(Function& function, Id type);
   /// The variable of a built-in input, which is added with `type` if the entry point has none.

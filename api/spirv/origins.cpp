@@ -1,5 +1,7 @@
 #include "spirv/origins.hpp"
 
+#include <spirv/unified1/GLSL.std.450.h>
+
 #include <algorithm>
 
 namespace crosskern::spirv {
@@ -52,6 +54,10 @@ bool is_glsl(const Module& module, const Instruction& in,
              std::initializer_list<std::uint32_t> functions) {
   return in.op == spv::OpExtInst && in[0] == module.import_of("GLSL.std.450") &&
          std::ranges::count(functions, in[1]) > 0;
+}
+
+bool stores_second_result(const Module& module, const Instruction& in) {
+  return is_glsl(module, in, {GLSLstd450Modf, GLSLstd450Frexp});
 }
 
 std::set<Id> follow_values(const Module& module, const Test& start, const Test& pass_on) {

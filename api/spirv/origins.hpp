@@ -12,6 +12,8 @@ bool is_copy(const Instruction& in);
 /// Whether it calls one of these functions of GLSL.std.450.
 bool is_glsl(const Module& module, const Instruction& in,
              std::initializer_list<std::uint32_t> functions);
+/// Whether it is a modf() or frexp() that writes through its operand 3.
+bool stores_second_result(const Module& module, const Instruction& in);
 /// Whether it converts floats to 64-bit integers.
 inline bool is_float_to_wide(const Module& module, const Instruction& in) {
   return (in.op == spv::OpConvertFToU || in.op == spv::OpConvertFToS) &&

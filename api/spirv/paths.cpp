@@ -21,6 +21,12 @@ Words types_along(const Module& module, std::span<const Id> path) {
   return types;
 }
 
+Id indexed_vector(const Module& module, std::span<const Id> path) {
+  if (path.size() < 2 || module.integer(path.back())) return 0;
+  const Id whole = types_along(module, path)[path.size() - 2];
+  return module[whole].op == spv::OpTypeVector ? whole : 0;
+}
+
 Id point_along(Module& module, Builder& b, std::span<const Id> path) {
   if (path.size() == 1) return path[0];
   const Id type = module.pointer_type(module.storage(path[0]), types_along(module, path).back());

@@ -12,6 +12,8 @@ using Path = Words;
 std::map<Id, Path> find_paths(const Module& module);
 /// The type that each item of the path arrives at. An index picks from the type before it.
 Words types_along(const Module& module, std::span<const Id> path);
+/// The type of the vector from which a variable picks at the path's end, or 0.
+Id indexed_vector(const Module& module, std::span<const Id> path);
 /// Adds a pointer to the path's end.
 Id point_along(Module& module, Builder& b, std::span<const Id> path);
 

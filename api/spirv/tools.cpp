@@ -1,9 +1,8 @@
 #include "spirv/tools.hpp"
 
-#include <spirv/unified1/GLSL.std.450.h>
-
 #include <algorithm>
 
+#include "spirv/origins.hpp"
 #include "spirv/tool_setup.hpp"
 #include "support/fail.hpp"
 
@@ -31,10 +30,7 @@ bool writes_resource(const Module& module, const Instruction& in) {
     return storage == spv::StorageClassStorageBuffer || storage == spv::StorageClassUniform ||
            storage == spv::StorageClassImage;
   };
-  if (in.op == spv::OpExtInst) {
-    return in[0] == module.import_of("GLSL.std.450") &&
-           (in[1] == GLSLstd450Modf || in[1] == GLSLstd450Frexp) && is_resource(in[3]);
-  }
+  if (stores_second_result(module, in)) return is_resource(in[3]);
   if (in.op == spv::OpStore || in.op == spv::OpCopyMemory || is_atomic(in.op))
     return is_resource(in[0]);
   return in.op == spv::OpImageWrite;

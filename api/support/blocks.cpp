@@ -54,14 +54,21 @@ std::uint64_t elements_in(const Member& block, std::uint64_t size) {
   return array->count != 0 ? std::min<std::uint64_t>(count, array->count) : count;
 }
 
+const Member* unsized_array(const Member& block) {
+  if (block.members.empty()) return nullptr;
+  const Member& last = block.members.back();
+  return last.shape == Shape::array && last.count == 0 ? &last : nullptr;
+}
+
+bool is_nameless(const Member& member) {
+  return std::ranges::any_of(member.members, [&](const Member& part) {
+    return (member.shape == Shape::structure && part.name.empty()) || is_nameless(part);
+  });
+}
+
 bool has_records(const Member& block) {
-  const auto all_named = [](const auto& self, const Member& member) -> bool {
-    return std::ranges::all_of(member.members, [&](const Member& part) {
-      return (member.shape != Shape::structure || !part.name.empty()) && self(self, part);
-    });
-  };
   return (block.members.size() > 1 || std::ranges::any_of(block.members, holds_struct)) &&
-         all_named(all_named, block);
+         !is_nameless(block);
 }
 
 std::optional<NamedNumber> number_at(const Member& member, std::uint64_t offset) {

@@ -36,12 +36,16 @@ std::vector<Scalar> scalars_in(const Member& member);
 /// The block's last member, if that is an array. Its items are the *elements* of the buffer, and
 /// the members before it are the buffer's *head*.
 const Member* element_array(const Member& block);
+/// The block's last member, if that is an unsized array.
+const Member* unsized_array(const Member& block);
 
 /// The bytes of a buffer that holds the block with this many elements.
 std::uint64_t size_with(const Member& block, std::uint64_t elements);
 /// The whole elements in a buffer of this size.
 std::uint64_t elements_in(const Member& block, std::uint64_t size);
 
+/// Whether a struct in it has a member without a name.
+bool is_nameless(const Member& member);
 /// Whether the block's numbers are told apart by name, as those of a plain array are not.
 bool has_records(const Member& block);
 

@@ -54,6 +54,10 @@ std::optional<Difference> compare_numbers(ByteView expected, ByteView actual,
   return difference.differing != 0 ? std::optional(difference) : std::nullopt;
 }
 
+std::string spell_distance(std::uint64_t ulps) {
+  return ulps == UINT64_MAX ? "which no count of ULPs spans" : fmt::format("{} ULP apart", ulps);
+}
+
 std::string spell_histogram(const decltype(Divergence::histogram)& histogram) {
   std::string text;
   for (std::size_t i = 0; i < histogram_names.size(); ++i)

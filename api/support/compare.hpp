@@ -49,6 +49,8 @@ std::optional<Difference> compare_numbers(ByteView expected, ByteView actual,
 
 /// "1: 0, 2-3: 5, ...", the differing numbers by their distance in ULPs.
 std::string spell_histogram(const decltype(Divergence::histogram)& histogram);
+/// Such as "3 ULP apart".
+std::string spell_distance(std::uint64_t ulps);
 
 /// "(3, 4).g" or "(3, 4, level 1).g", the channel at this byte of an image.
 std::string texel_path(const ImageShape& shape, std::uint64_t offset);

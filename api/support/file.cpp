@@ -209,11 +209,12 @@ std::optional<fs::path> cache_directory() {
   return std::nullopt;
 }
 
-fs::path seen_from(const fs::path& folder, const fs::path& file) {
+fs::path seen_from(const fs::path& folder, const fs::path& target) {
   std::error_code ignored;
-  const fs::path parent = fs::absolute(file, ignored).parent_path();
-  return (fs::proximate(parent, fs::absolute(folder, ignored), ignored) / file.filename())
-      .lexically_normal();
+  const fs::path from = fs::absolute(folder, ignored);
+  const fs::path to = fs::current_path(ignored) / target;
+  if (fs::is_directory(to, ignored)) return fs::proximate(to, from, ignored);
+  return (fs::proximate(to.parent_path(), from, ignored) / to.filename()).lexically_normal();
 }
 
 }  // namespace crosskern::support

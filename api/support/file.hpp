@@ -47,9 +47,9 @@ class FolderLock {
 /// `CROSSKERN_CACHE_DIR`, else "crosskern" in the XDG cache. Nothing if that variable is "off".
 std::optional<std::filesystem::path> cache_directory();
 
-/// The way from a folder to a file. A file that is a link keeps its own name, as a shader's
-/// includes are looked for beside that.
+/// The way from a folder to a file or folder. A file that is a link keeps its own name, as a
+/// shader's includes are looked for beside that.
 std::filesystem::path seen_from(const std::filesystem::path& folder,
-                                const std::filesystem::path& file);
+                                const std::filesystem::path& target);
 
 }  // namespace crosskern::support

@@ -1,10 +1,24 @@
 #pragma once
 
 #include <crosskern/device_info.hpp>
+#include "support/fail.hpp"
 
 namespace crosskern::support {
 
-/// Calls `visit` with the name and value of each.
+/// How messages name a device.
+inline std::string device_label(const DeviceInfo& info) {
+  return fmt::format("{} ({})", info.name, name(info.backend));
+}
+
+/// Refuses a `subject` that has more of `what` than the device allows.
+inline void require_at_most(std::string_view subject, std::string_view what, std::uint64_t value,
+                            std::uint64_t limit, const DeviceInfo& info) {
+  if (value <= limit) return;
+  fail(Errc::limit_exceeded, "{}: {} {}, over the limit of {} on {}", subject, value, what, limit,
+       device_label(info));
+}
+
+/// Calls `visit` with the name and value of each limit.
 template <class Visit>
 void for_each_limit(const Limits& limits, const Visit& visit) {
   visit("group_count", limits.group_count);

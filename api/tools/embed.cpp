@@ -57,7 +57,7 @@ void embed(const std::vector<std::string>& arguments) {
   const std::vector<Source> units{{support::read_text(source), source}};
   std::vector<std::string> named;
   const CompileOptions options = parse_options(std::span(arguments).subspan(5), named);
-  spirv::Module module = detail::language_of(units[0], options) == Language::glsl
+  spirv::Module module = support::language_of(units[0], options) == Language::glsl
                              ? detail::compile_glsl(units, options, &included)
                              : detail::compile_slang(units, options, included);
   detail::hide_folders(module);
@@ -71,6 +71,7 @@ void embed(const std::vector<std::string>& arguments) {
 #pragma once
 
 #include <crosskern/shader.hpp>
+#include "support/language.hpp"
 
 namespace {0} {{
 

@@ -231,10 +231,7 @@ Id Regions::declare(const Region& region, Id number) {
   Id type = region.size == 0 ? module_.add(OpTypeRuntimeArray, 0, {number})
                              : module_.add(OpTypeArray, 0, {number, module_.uint_constant(words)});
   if (region.storage != StorageClassWorkgroup) {
-    module_.decorate(type, DecorationArrayStride, {module_[number][0] / 8});
-    type = module_.add(OpTypeStruct, 0, {type});
-    module_.decorate(type, DecorationBlock);
-    module_.decorate(type, DecorationOffset, {0}, 0);
+    type = module_.add_block(type, module_[number][0] / 8);
     module_.names[{type, spirv::whole}] = module_.name_of(block_of(first));
     module_.names[{type, 0}] = "words";
   }

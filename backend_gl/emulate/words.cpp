@@ -6,6 +6,7 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "emulate/word_access.hpp"
+#include "spirv/lowered_access.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -32,13 +33,6 @@ class Lowering {
         spirv::is_access_chain(in.op) || in.op == OpPtrAccessChain || in.op == OpCopyObject;
     if (is_chain && is_ours(in[0])) {
       follow(m, in);
-    } else if (in.op == OpLoad && is_ours(in[0])) {
-      m.replace(in, load(m, in[0]));
-    } else if (in.op == OpStore && is_ours(in[0])) {
-      store(m, in[0], in[1]);
-    } else if (in.op == OpCopyMemory && (is_ours(in[0]) || is_ours(in[1]))) {
-      const Id value = is_ours(in[1]) ? load(m, in[1]) : b.load(in[1]);
-      is_ours(in[0]) ? store(m, in[0], value) : b.store(in[0], value);
     } else if (spirv::is_atomic(in.op) && is_ours(in[0])) {
       const Id result = in_each_region(m, find(m, in[0]), in.type, true, [&](const Pointer& each) {
         return run_atomic(m, regions_, each, in);
@@ -48,15 +42,11 @@ class Lowering {
       measure(m, in);
     } else if (in.op >= OpPtrEqual && in.op <= OpPtrDiff && is_ours(in[0])) {
       compare(m, in);
-    } else if (in.op == OpExtInst && (in[1] == GLSLstd450Modf || in[1] == GLSLstd450Frexp) &&
-               is_ours(in[3])) {
-      const Id second = module_.add_variable(module_.pointee(in[3]), StorageClassPrivate);
-      b.define(in.result, in.op, in.type, {in[0], in[1], in[2], second});
-      store(m, in[3], b.load(second));
-    } else if (in.op == OpSelect && is_ours(in[1])) {
-      b.define(in.result, in.op, in.type, {m.compose({in[0], in[0]}), in[1], in[2]});
     } else {
-      return false;
+      return lower_access(m, in,
+                          {[&](Id pointer) { return is_ours(pointer); },
+                           [&](Id pointer) { return load(m, pointer); },
+                           [&](Id pointer, Id value) { store(m, pointer, value); }});
     }
     return true;
   }

@@ -5,7 +5,7 @@
 
 #include "normal_form/normal_form.hpp"
 #include "spirv/flow.hpp"
-#include "spirv/layout.hpp"
+#include "spirv/paths.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -45,7 +45,7 @@ void add_counters(const spirv::Module& module, const spirv::Function& function,
 bool is_odd(const spirv::Module& module, const Instruction& in) {
   if (in.type == 0) return false;
   if (in.op == spv::OpVectorExtractDynamic) return true;
-  if (spirv::is_access_chain(in.op)) return indexed_vector(module, in) != 0;
+  if (spirv::is_access_chain(in.op)) return indexed_vector(module, in.operands) != 0;
   const Instruction& number = module.scalar_type(in.type);
   return number.op == spv::OpTypeInt && number[0] == 64;
 }

@@ -1,11 +1,11 @@
 // Symptoms: SPIRV-Cross writes an expression where it is used, not where it stands. It then moves
 // reads past barriers and calls, moves ballots into branches, and drops calls that it takes for
 // pure.
-#include <spirv/unified1/GLSL.std.450.h>
 
 #include <unordered_map>
 
 #include "normal_form/normal_form.hpp"
+#include "spirv/origins.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -15,10 +15,7 @@ using spirv::Instruction;
 using spirv::Module;
 
 bool has_side_effect(const Module& module, const Instruction& in) {
-  if (in.op == spv::OpExtInst) {
-    return in[0] == module.import_of("GLSL.std.450") &&
-           (in[1] == GLSLstd450Modf || in[1] == GLSLstd450Frexp);
-  }
+  if (in.op == spv::OpExtInst) return stores_second_result(module, in);
   return in.result == 0 || in.op == spv::OpFunctionCall || spirv::is_atomic(in.op);
 }
 

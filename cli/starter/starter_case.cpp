@@ -40,7 +40,6 @@ std::string path_list(const std::vector<std::string>& given,
   return support::toml::paths(paths);
 }
 
-/// A value for a parameter, or for a `part` of one.
 /// The buffer that a parameter's addresses lead to.
 std::string target_of(const Member& parameter) { return "at_" + parameter.name; }
 

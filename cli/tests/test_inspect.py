@@ -63,6 +63,16 @@ class Inspect(CliTest):
         self.assertEqual(row["checked"], "agreement")
         self.assertIn("inspect --case", self.call("run", "s.comp", status="invalid").stderr)
 
+    def test_the_starter_case_names_its_own_folder_without_leaving_it(self) -> None:
+        self.write("first/empty.h", "")
+        self.write("first/src/s.comp", SHADER + "\n#include <empty.h>\n")
+        with open(self.folder / "first/a.toml", "w") as file:
+            command = [PROGRAM, "inspect", "--case", "first/src/s.comp", "-DSCRATCH=8", "-Ifirst"]
+            subprocess.run(command, stdout=file, check=True, **self.options())
+        (self.folder / "first").rename(self.folder / "second")
+        (row,) = self.report("run", "second/a.toml")["cases"]
+        self.assertEqual(row["status"], "pass")
+
     def test_the_starter_case_reaches_the_last_element_and_no_further(self) -> None:
         shapes = {
             "line": ("64", "uint limit;", "uint i = id.x; if (i >= limit) return;"),

@@ -65,8 +65,8 @@ std::string describe_divergence(const Finding& finding, const std::string& a,
       "{}:{}: first divergence after {}, in '{}' at {}: {} on {} and {} on {}, {}\n"
       "{} of {} values differ; by distance in ULPs, {}",
       finding.file, finding.line, finding.label, finding.variable, d.member, d.values[0], a,
-      d.values[1], b, d.ulps == UINT64_MAX ? "one a NaN" : fmt::format("{} ULP apart", d.ulps),
-      d.differing, d.compared, support::spell_histogram(d.histogram));
+      d.values[1], b, support::spell_distance(d.ulps), d.differing, d.compared,
+      support::spell_histogram(d.histogram));
 }
 
 /// Of the results that no expectation checked, or empty if there is none. Where one did check

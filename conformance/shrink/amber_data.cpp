@@ -7,6 +7,7 @@
 #include <set>
 
 #include "conformance/case/formats.hpp"
+#include "conformance/import/amber/format_names.hpp"
 #include "support/fail.hpp"
 #include "support/number.hpp"
 #include "support/round.hpp"
@@ -62,12 +63,9 @@ std::string bounds(const std::string& head, const Expected& expected, support::N
 }
 
 std::string vulkan_name(Format format) {
-  if (format == Format::r11f_g11f_b10f) return "B10G11R11_UFLOAT_PACK32";
-  if (format == Format::rgb10_a2) return "A2B10G10R10_UNORM_PACK32";
-  if (format == Format::rgb10_a2ui) return "A2B10G10R10_UINT_PACK32";
-  if (format == Format::rgba8_srgb) return "R8G8B8A8_SRGB";
-  if (format == Format::depth16) return "D16_UNORM";
-  if (format == Format::depth32f) return "D32_SFLOAT";
+  const auto* const special =
+      std::ranges::find(irregular_format_names, format, &FormatName::format);
+  if (special != irregular_format_names.end()) return std::string(special->name);
   const FormatInfo& info = describe(format);
   std::string text;
   for (std::uint32_t i = 0; i < info.channels; ++i)

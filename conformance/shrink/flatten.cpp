@@ -8,6 +8,7 @@
 
 #include "conformance/shrink/glsl_text.hpp"
 #include "spirv/tools.hpp"
+#include "support/language.hpp"
 #include "support/number.hpp"
 #include "support/sampler.hpp"
 #include "support/shader_text.hpp"
@@ -236,10 +237,7 @@ class Writer {
 
 bool is_glsl(const Compilation& compilation) {
   const std::string& text = compilation.units[0].text;
-  const std::string& name = compilation.units[0].name;
-  const Language by_name =
-      name.ends_with(".hlsl") || name.ends_with(".slang") ? Language::hlsl : Language::glsl;
-  return compilation.options.language.value_or(by_name) == Language::glsl &&
+  return support::language_of(compilation.units[0], compilation.options) == Language::glsl &&
          !support::is_spirv(text) && !support::is_spirv_assembly(text);
 }
 

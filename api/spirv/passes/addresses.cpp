@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "spirv/layout.hpp"
+#include "spirv/lowered_access.hpp"
 #include "spirv/math.hpp"
 #include "spirv/newer.hpp"
 #include "spirv/passes/passes.hpp"
@@ -19,17 +20,9 @@ Id vector_of(Module& module, std::uint32_t words) {
   return module.intern(OpTypeVector, 0, {module.uint_type(), words});
 }
 
-Id block_of(Module& module, Id array, std::uint32_t stride) {
-  module.decorate(array, DecorationArrayStride, {stride});
-  const Id block = module.add(OpTypeStruct, 0, {array});
-  module.decorate(block, DecorationBlock);
-  module.decorate(block, DecorationOffset, {0}, 0);
-  return block;
-}
-
 Id table_type(Module& module, std::uint32_t rows) {
   const Id array = module.add(OpTypeArray, 0, {vector_of(module, 4), module.uint_constant(rows)});
-  return block_of(module, array, sizeof(AddressRow));
+  return module.add_block(array, sizeof(AddressRow));
 }
 
 struct Wide {
@@ -84,29 +77,23 @@ class Lowering {
       follow(m, in);
     } else if (converts && (is_ours(in[0]) || is_address(module_, in.type))) {
       convert(m, in);
-    } else if (in.op == OpLoad && is_ours(in[0])) {
-      m.replace(in, load(m, find(m, in[0]), flags_of(in, 1)));
-    } else if (in.op == OpStore && is_ours(in[0])) {
-      store(m, find(m, in[0]), in[1], flags_of(in, 2));
-    } else if (in.op == OpCopyMemory && (is_ours(in[0]) || is_ours(in[1]))) {
-      const Id value = is_ours(in[1]) ? load(m, find(m, in[1]), {}) : b.load(in[1]);
-      is_ours(in[0]) ? store(m, find(m, in[0]), value, {}) : b.store(in[0], value);
     } else if ((is_atomic(in.op) || in.op == newer::op_matrix_load ||
                 in.op == newer::op_matrix_store) &&
                is_ours(in[0])) {
       Instruction changed = in;
       changed.operands[0] = point(m, find(m, in[0]));
       b.keep(changed);
-    } else if (in.op == OpExtInst && module_.imports.at(in[0]) == "GLSL.std.450" &&
-               (in[1] == GLSLstd450Modf || in[1] == GLSLstd450Frexp) && is_ours(in[3])) {
-      const Id second = module_.add_variable(module_.pointee(in[3]), StorageClassPrivate);
-      b.define(in.result, in.op, in.type, {in[0], in[1], in[2], second});
-      store(m, find(m, in[3]), b.load(second), {});
-    } else if (in.op == OpSelect && is_ours(in[1])) {
-      b.define(in.result, in.op, in.type, {m.compose({in[0], in[0]}), in[1], in[2]});
     } else {
       if (in.op == OpCopyObject && layouts_.contains(in[0])) layouts_[in.result] = layouts_[in[0]];
-      return false;
+      return lower_access(
+          m, in,
+          {[&](Id pointer) { return is_ours(pointer); },
+           [&](Id pointer) {
+             return load(m, find(m, pointer), in.op == OpLoad ? flags_of(in, 1) : Words{});
+           },
+           [&](Id pointer, Id value) {
+             store(m, find(m, pointer), value, in.op == OpStore ? flags_of(in, 2) : Words{});
+           }});
     }
     return true;
   }
@@ -232,7 +219,7 @@ class Lowering {
   Id view(Id type, std::uint32_t size) {
     Id& variable = views_[type];
     if (variable != 0) return variable;
-    const Id block = block_of(module_, module_.add(OpTypeRuntimeArray, 0, {type}), size);
+    const Id block = module_.add_block(module_.add(OpTypeRuntimeArray, 0, {type}), size);
     module_.names[{block, whole}] = "addresses";
     module_.names[{block, 0}] = "memory at an address";
     variable = module_.add_variable(module_.add(OpTypeRuntimeArray, 0, {block}),

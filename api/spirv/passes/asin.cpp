@@ -2,15 +2,14 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "spirv/math.hpp"
+#include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
 
 void expand_asin(Module& module) {
-  const Id glsl = module.import_of("GLSL.std.450");
   const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpExtInst && in[0] == glsl && in[1] == GLSLstd450Asin &&
-           !is_narrow(module, in.type);
+    return is_glsl(module, in, {GLSLstd450Asin}) && !is_narrow(module, in.type);
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);

@@ -6,6 +6,7 @@
 
 #include "spirv/builder.hpp"
 #include "spirv/layout.hpp"
+#include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
@@ -83,8 +84,7 @@ void convert_at_loads_and_stores(Module& module) {
       b.store(in[0], b.convert(module.pointee(in[0]), in[1]));
     } else if (in.op == spv::OpCopyMemory && module.pointee(in[0]) != module.pointee(in[1])) {
       b.store(in[0], b.convert(module.pointee(in[0]), b.load(in[1])));
-    } else if (in.op == spv::OpExtInst && in[0] == module.import_of("GLSL.std.450") &&
-               in[1] == GLSLstd450Modf && module.pointee(in[3]) != in.type) {
+    } else if (is_glsl(module, in, {GLSLstd450Modf}) && module.pointee(in[3]) != in.type) {
       const Id pair = module.add(spv::OpTypeStruct, 0, {in.type, in.type});
       const Id parts = b.glsl(GLSLstd450ModfStruct, pair, {in[2]});
       b.define(in.result, spv::OpCompositeExtract, in.type, {parts, 0});

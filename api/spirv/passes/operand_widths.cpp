@@ -3,6 +3,7 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "spirv/builder.hpp"
+#include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
@@ -30,10 +31,8 @@ Id clamp_exponent(Module& module, Builder& b, Id exponent) {
 }  // namespace
 
 void resize_exponents(Module& module) {
-  const Id glsl = module.import_of("GLSL.std.450");
   const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpExtInst && in[0] == glsl && in[1] == GLSLstd450Ldexp &&
-           width_of(module, in[3]) != 32;
+    return is_glsl(module, in, {GLSLstd450Ldexp}) && width_of(module, in[3]) != 32;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const Id exponent = width_of(module, in[3]) == 64 ? clamp_exponent(module, b, in[3]) : in[3];

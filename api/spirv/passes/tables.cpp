@@ -112,10 +112,7 @@ class TableMover {
 
   void add_buffer() {
     const Id array = module_.add(spv::OpTypeRuntimeArray, 0, {module_.uint_type()});
-    const Id block = module_.add(spv::OpTypeStruct, 0, {array});
-    module_.decorate(array, spv::DecorationArrayStride, {4});
-    module_.decorate(block, spv::DecorationBlock);
-    module_.decorate(block, spv::DecorationOffset, {0}, 0);
+    const Id block = module_.add_block(array, 4);
     module_.decorate(block, spv::DecorationNonWritable, {}, 0);
     module_.names[{block, whole}] = "ConstantTables";
     if (module_.version < version_1_3)

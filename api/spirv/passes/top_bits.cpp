@@ -2,14 +2,14 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "spirv/math.hpp"
+#include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
 
 void find_top_bits_unsigned(Module& module) {
-  const Id glsl = module.import_of("GLSL.std.450");
   const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpExtInst && in[0] == glsl && in[1] == GLSLstd450FindSMsb &&
+    return is_glsl(module, in, {GLSLstd450FindSMsb}) &&
            module.scalar_type(module.type_of(in[2]))[0] == 32;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {

@@ -7,6 +7,7 @@
 #include "record/overlaps.hpp"
 #include "record/program.hpp"
 #include "spirv/layout.hpp"
+#include "support/blocks.hpp"
 
 namespace crosskern::detail {
 namespace {
@@ -21,7 +22,7 @@ std::uint64_t whole_size(const Resource& resource) {
   std::uint64_t size = 0;
   std::uint64_t most = ~std::uint64_t{0};
   for (const auto& [block, instance] : resource.declarations) {
-    const Member* array = spirv::unsized_array(block);
+    const Member* array = support::unsized_array(block);
     size = std::max(size, array != nullptr ? array->offset : block.size);
     if (array != nullptr) most = std::min<std::uint64_t>(most, array->offset);
   }

@@ -12,6 +12,7 @@
 #include "support/cache.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
+#include "support/language.hpp"
 #include "support/preamble.hpp"
 #include "support/text.hpp"
 
@@ -146,12 +147,6 @@ void drop_block_names(Module& module) {
 
 }  // namespace
 
-Language language_of(const Source& unit, const CompileOptions& options) {
-  return options.language.value_or(unit.name.ends_with(".hlsl")    ? Language::hlsl
-                                   : unit.name.ends_with(".slang") ? Language::slang
-                                                                   : Language::glsl);
-}
-
 Module compile_slang(const std::vector<Source>& units, const CompileOptions& options,
                      std::vector<std::string>& included) {
   const Source& unit = units[0];
@@ -170,7 +165,7 @@ Module compile_slang(const std::vector<Source>& units, const CompileOptions& opt
            unit.name, name);
     support::write_file(sources / path, with_place({text, name}));
   }
-  const bool is_hlsl = language_of(unit, options) == Language::hlsl;
+  const bool is_hlsl = support::language_of(unit, options) == Language::hlsl;
   const fs::path main = sources / (is_hlsl ? "crosskern-unit.hlsl" : "crosskern-unit.slang");
   const Source preamble = support::preamble_of(options);
   support::write_file(main, with_place(preamble) + with_place(unit));

@@ -12,7 +12,4 @@ namespace crosskern::detail {
 spirv::Module compile_slang(const std::vector<Source>& units, const CompileOptions& options,
                             std::vector<std::string>& included);
 
-/// The one that the options state, or else that of the name's extension.
-Language language_of(const Source& unit, const CompileOptions& options);
-
 }  // namespace crosskern::detail

@@ -36,7 +36,12 @@ std::vector<backend::Traits> known_devices(Backend backend) {
   static std::mutex mutex;
   static std::map<Backend, std::vector<backend::Traits>> known;
   const std::scoped_lock lock(mutex);
-  if (!known.contains(backend)) known.emplace(backend, detail::driver_for(backend).list());
+  if (!known.contains(backend)) {
+    // A device is opened by this name, so no backend may give it another's.
+    for (backend::Traits& traits :
+         known.emplace(backend, detail::driver_for(backend).list()).first->second)
+      traits.info.backend = backend;
+  }
   return known.at(backend);
 }
 

@@ -15,6 +15,7 @@
 #include "support/fail.hpp"
 #include "support/file.hpp"
 #include "support/handles.hpp"
+#include "support/language.hpp"
 #include "support/shader_text.hpp"
 #include "support/suggest.hpp"
 #include "support/text.hpp"
@@ -173,7 +174,7 @@ Shader Shader::from_sources(const std::vector<Source>& units, const CompileOptio
     return Shader(std::make_shared<const detail::ShaderState>(std::move(state)));
   }
   std::vector<std::string> includes;
-  const bool is_glsl = detail::language_of(decoded[0], options) == Language::glsl;
+  const bool is_glsl = support::language_of(decoded[0], options) == Language::glsl;
   Module module = is_glsl ? detail::compile_glsl(decoded, options, &includes)
                           : detail::compile_slang(decoded, options, includes);
   if (!is_glsl && repair_foreign(module)) spirv::validate(module);

@@ -15,8 +15,8 @@ enum class Mode : std::uint8_t { report_all, guard_local_arrays };
 
 class BoundsChecker {
  public:
-  BoundsChecker(Runtime& runtime, const Values& values, const LoopAnalysis& analysis, bool robust,
-                Mode mode)
+  BoundsChecker(Runtime& runtime, const spirv::Values& values, const LoopAnalysis& analysis,
+                bool robust, Mode mode)
       : runtime_(runtime),
         module_(runtime.module),
         values_(values),
@@ -71,7 +71,7 @@ class BoundsChecker {
   }
 
   // Whether index number `depth` of the path is in range, or 0 if it must be.
-  Id check_index(Builder& b, const Values::Path& path, std::size_t depth, spirv::Place place,
+  Id check_index(Builder& b, const spirv::Values::Path& path, std::size_t depth, spirv::Place place,
                  const char* action) {
     Id type = module_.pointee(path.root);
     Id parent = 0;
@@ -129,7 +129,7 @@ class BoundsChecker {
     return true;
   }
 
-  Id unsized_length(Builder& b, const Values::Path& path, std::size_t depth, Id block_type) {
+  Id unsized_length(Builder& b, const spirv::Values::Path& path, std::size_t depth, Id block_type) {
     const Id uint = module_.uint_type();
     Id block = path.root;
     if (depth > 1) {  // In an array of blocks, whose own index is checked apart.
@@ -148,7 +148,7 @@ class BoundsChecker {
 
   Id in_arrays(Builder& b, const Instruction& in, const char* action) {
     if (!spirv::is_access_chain(values_.definition(in[0]).op)) return 0;
-    const Values::Path path = values_.path(in[0]);
+    const spirv::Values::Path path = values_.path(in[0]);
     // Indices of the chains that clamp_chain() has seen are already safe.
     Id clamped = in[0];
     while (clamped != path.root && values_.stays_in_sight(clamped))
@@ -166,7 +166,7 @@ class BoundsChecker {
 
   // Where the access itself cannot be guarded, an index that is out of range becomes 0.
   bool clamp_chain(Builder& b, const Instruction& in) {
-    const Values::Path path = values_.path(in.result);
+    const spirv::Values::Path path = values_.path(in.result);
     spirv::Words operands = in.operands;
     for (std::size_t i = 1; i < operands.size(); ++i) {
       const Id inside =
@@ -208,7 +208,7 @@ class BoundsChecker {
     const auto constant = [&](std::uint32_t n) {
       return module_.intern(spv::OpConstant, number, {n});
     };
-    const Id sides = vector(coordinate_count(type));
+    const Id sides = vector(spirv::coordinate_count(type));
     if (type[1] == spv::DimCube) {
       const Id size = b.op(spv::OpImageQuerySize, vector(2 + type[3]), {image});
       const Id side = b.op(spv::OpCompositeExtract, number, {size, 0});
@@ -229,7 +229,7 @@ class BoundsChecker {
     const Id one = b.op(spv::OpSelect, number, {exists, constant(1), constant(0)});
     const Id size =
         b.op(spv::OpImageQuerySizeLod, sides, {image, b.op(spv::OpIMul, number, {level, one})});
-    const std::vector<Id> ones(coordinate_count(type), one);
+    const std::vector<Id> ones(spirv::coordinate_count(type), one);
     return b.op(spv::OpIMul, sides,
                 {size, ones.size() == 1 ? one : b.op(spv::OpCompositeConstruct, sides, ones)});
   }
@@ -238,7 +238,7 @@ class BoundsChecker {
               const char* action) {
     const Instruction type = module_[module_.type_of(image)];
     if ((type[1] > spv::DimCube && type[1] != spv::DimBuffer) || type[4] != 0) return 0;
-    const std::uint32_t dimensions = coordinate_count(type);
+    const std::uint32_t dimensions = spirv::coordinate_count(type);
     const bool is_fetch = in.op == spv::OpImageFetch;
     const Id size = image_size(b, in, image, type);
     const std::uint32_t site =
@@ -264,7 +264,7 @@ class BoundsChecker {
 
   Runtime& runtime_;
   spirv::Module& module_;
-  const Values& values_;
+  const spirv::Values& values_;
   const std::unordered_map<Id, std::uint64_t>& maxima_;
   bool robust_;
   Mode mode_;
@@ -272,7 +272,7 @@ class BoundsChecker {
 
 }  // namespace
 
-void check_bounds(Runtime& runtime, const Values& values, const LoopAnalysis& analysis,
+void check_bounds(Runtime& runtime, const spirv::Values& values, const LoopAnalysis& analysis,
                   bool robust) {
   Builder::rewrite(runtime.module,
                    BoundsChecker(runtime, values, analysis, robust, Mode::report_all));
@@ -282,7 +282,7 @@ void guard_local_arrays(spirv::Module& module) {
   LogLayout unused;
   Runtime runtime(module, unused);
   const LoopAnalysis analysis = analyze_loops(module);
-  const Values values(module);
+  const spirv::Values values(module);
   Builder::rewrite(module,
                    BoundsChecker(runtime, values, analysis, true, Mode::guard_local_arrays));
 }

@@ -15,7 +15,7 @@ constexpr std::uint32_t most_array_elements = 256;  // Of an array that is store
 
 class FiniteChecker {
  public:
-  FiniteChecker(Runtime& runtime, const Values& values)
+  FiniteChecker(Runtime& runtime, const spirv::Values& values)
       : runtime_(runtime), module_(runtime.module), values_(values) {}
 
   bool operator()(Builder& b, const Instruction& in) {
@@ -25,12 +25,12 @@ class FiniteChecker {
       const Instruction image = module_[module_.type_of(in[0])];
       const auto format = from_spirv_format(image[6]);
       site.variable = values_.image_name(in[0]);
-      site.dimensions = coordinate_count(image);
+      site.dimensions = spirv::coordinate_count(image);
       const bool is_packed = !format || describe(*format).packed;
       check(b, in[2], {site, in.place, in[1]}, is_packed ? 4 : describe(*format).channels);
     } else if (in.op == spv::OpStore && (module_.storage(in[0]) == spv::StorageClassStorageBuffer ||
                                          module_.storage(in[0]) == spv::StorageClassUniform)) {
-      const Values::Path path = values_.path(in[0]);
+      const spirv::Values::Path path = values_.path(in[0]);
       site.variable = values_.name(path, path.indices.size());
       Id type = module_.pointee(path.root);
       for (std::size_t i = 0; i < path.indices.size();
@@ -82,12 +82,12 @@ class FiniteChecker {
 
   Runtime& runtime_;
   spirv::Module& module_;
-  const Values& values_;
+  const spirv::Values& values_;
 };
 
 }  // namespace
 
-void check_finite(Runtime& runtime, const Values& values) {
+void check_finite(Runtime& runtime, const spirv::Values& values) {
   Builder::rewrite(runtime.module, FiniteChecker(runtime, values));
 }
 

@@ -117,7 +117,7 @@ std::optional<Instrumentation> add_checks(Module& module, const Checks& checks,
   const auto first_loop =
       checks.loops || may_be_cut ? limit_loops(runtime, analysis.loops) : std::nullopt;
   module.renew_ids();
-  const Values values(module);
+  const spirv::Values values(module);
   if (checks.print && module.import_of(spirv::printf_set) != 0) log_prints(runtime);
   if (checks.non_finite) check_finite(runtime, values);
   if (checks.races) check_races(runtime, values);

@@ -234,7 +234,7 @@ class Analyzer {
   }
 
   const Module& module_;
-  Values values_;
+  spirv::Values values_;
   std::unordered_map<Id, const Block*> blocks_;
   std::set<Id> with_barriers_;
   std::map<Id, double> iterations_;  // By function.

@@ -2,7 +2,7 @@
 // would keep the driver from unrolling them and holding their arrays in registers.
 #pragma once
 
-#include "instrument/values.hpp"
+#include "spirv/values.hpp"
 
 namespace crosskern::detail {
 

@@ -4,10 +4,11 @@
 // Such an instruction now runs only if the whole matrix lies inside its binding. Its pointer and
 // stride are the same for all invocations that share the matrix, so they all take the same branch.
 #include "instrument/passes.hpp"
-#include "instrument/values.hpp"
 #include "spirv/builder.hpp"
 #include "spirv/layout.hpp"
 #include "spirv/newer.hpp"
+#include "spirv/values.hpp"
+#include "support/blocks.hpp"
 #include "support/fail.hpp"
 
 namespace crosskern::detail {
@@ -55,7 +56,7 @@ class Room {
 
 // A binding is at least as large as its block's sized part.
 Id binding_size(Module& module, Builder& b, Id block, const Member& layout) {
-  const Member* array = spirv::unsized_array(layout);
+  const Member* array = support::unsized_array(layout);
   if (array == nullptr) return module.uint_constant(static_cast<std::uint32_t>(layout.size));
   const Id uint = module.uint_type();
   const Id length = b.op(spv::OpArrayLength, uint,
@@ -64,7 +65,7 @@ Id binding_size(Module& module, Builder& b, Id block, const Member& layout) {
   return b.op(spv::OpIAdd, uint, {bytes, module.uint_constant(array->offset)});
 }
 
-Room room_behind(Module& module, Builder& b, const Values::Path& path) {
+Room room_behind(Module& module, Builder& b, const spirv::Values::Path& path) {
   Id block = path.root;
   std::span<const Id> indices = path.indices;
   if (const Instruction type = module[module.pointee(block)]; spirv::is_array(type.op)) {
@@ -90,7 +91,7 @@ Room room_behind(Module& module, Builder& b, const Values::Path& path) {
 }
 
 // The stride counts numbers or vectors of the pointer's type, whatever the matrix holds.
-Id is_inside(Module& module, Builder& b, const Instruction& in, const Values::Path& path) {
+Id is_inside(Module& module, Builder& b, const Instruction& in, const spirv::Values::Path& path) {
   const bool loads = in.op == newer::op_matrix_load;
   const Instruction matrix = module[loads ? in.type : module.type_of(in[1])];
   const std::size_t order_at = loads ? 1 : 2;
@@ -118,9 +119,9 @@ void guard_matrices(Module& module) {
     return (in.op == newer::op_matrix_load || in.op == newer::op_matrix_store || by_tensor(in)) &&
            spirv::is_laid_out(module.storage(in[0]));
   };
-  const Values values(module);
+  const spirv::Values values(module);
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    const Values::Path path = values.path(in[0]);
+    const spirv::Values::Path path = values.path(in[0]);
     if (by_tensor(in) || module.find(path.root) == nullptr) {
       support::fail(Errc::unsupported,
                     "{}: crosskern cannot keep a matrix inside its buffer through {}, and neither "

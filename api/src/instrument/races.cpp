@@ -24,7 +24,7 @@ bool is_access(spv::Op op) {
 
 class RaceChecker {
  public:
-  RaceChecker(Runtime& runtime, const Values& values)
+  RaceChecker(Runtime& runtime, const spirv::Values& values)
       : runtime_(runtime), module_(runtime.module), layout_(runtime.layout), values_(values) {
     for (const Instruction& global : module_.globals()) {
       if (global.op != spv::OpVariable || global[0] != spv::StorageClassWorkgroup) continue;
@@ -101,7 +101,7 @@ class RaceChecker {
   }
 
   void follow(Builder& b, const Instruction& in) {
-    const Values::Path path = values_.path(in[0]);
+    const spirv::Values::Path path = values_.path(in[0]);
     const std::size_t variable = shadowed_.at(path.root);
     const Shadowed& shared = layout_.shared[variable];
     const Id uint = module_.uint_type();
@@ -163,13 +163,13 @@ class RaceChecker {
   Runtime& runtime_;
   spirv::Module& module_;
   LogLayout& layout_;
-  const Values& values_;
+  const spirv::Values& values_;
   std::map<Id, std::size_t> shadowed_;
 };
 
 }  // namespace
 
-void check_races(Runtime& runtime, const Values& values) {
+void check_races(Runtime& runtime, const spirv::Values& values) {
   Builder::rewrite(runtime.module, RaceChecker(runtime, values));
 }
 

@@ -49,12 +49,6 @@ std::string path_list(std::vector<fs::path> paths, const fs::path& folder) {
   return toml::paths(paths);
 }
 
-bool is_nameless(const Member& member) {
-  return std::ranges::any_of(member.members, [&](const Member& part) {
-    return (member.shape == Member::Shape::structure && part.name.empty()) || is_nameless(part);
-  });
-}
-
 }  // namespace
 
 std::string source_keys(const Recipe& recipe, const fs::path& folder) {
@@ -85,7 +79,7 @@ std::string source_keys(const Recipe& recipe, const fs::path& folder) {
 
 std::optional<std::string> param_keys(const Interface& interface, const Member& block,
                                       std::span<const std::byte> data) {
-  if (is_nameless(block) || block.size > data.size() || !fits_inline(block, data))
+  if (support::is_nameless(block) || block.size > data.size() || !fits_inline(block, data))
     return std::nullopt;
   std::vector<const Member*> blocks;
   if (interface.push_constants) blocks.push_back(&*interface.push_constants);

@@ -131,9 +131,9 @@ void CaseWriter::add_address(const std::string& name, std::uint64_t address) {
 }
 
 Scalar type_of_block(const Member& block) {
-  std::set<Scalar> scalars = spirv::scalars_of(block);
+  std::vector<Scalar> scalars = support::scalars_in(block);
   if (scalars.size() > 1 && block.members.back().shape == Member::Shape::array)
-    scalars = spirv::scalars_of(block.members.back());
+    scalars = support::scalars_in(block.members.back());
   return scalars.size() == 1 ? *scalars.begin() : Scalar::u32;
 }
 

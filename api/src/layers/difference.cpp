@@ -66,12 +66,11 @@ std::optional<Divergence> compare_texels(const support::ImageShape& shape, std::
 }
 
 std::string describe(const Divergence& divergence) {
-  return fmt::format(
-      "{} is {} on {} but {} on {}, {}; {} of {} numbers differ (by ULPs: {})", divergence.member,
-      divergence.values[0], divergence.devices[0], divergence.values[1], divergence.devices[1],
-      divergence.ulps == ~0ULL ? "which no count of ULPs spans"
-                               : fmt::format("{} ULPs apart", divergence.ulps),
-      divergence.differing, divergence.compared, support::spell_histogram(divergence.histogram));
+  return fmt::format("{} is {} on {} but {} on {}, {}; {} of {} numbers differ (by ULPs: {})",
+                     divergence.member, divergence.values[0], divergence.devices[0],
+                     divergence.values[1], divergence.devices[1],
+                     support::spell_distance(divergence.ulps), divergence.differing,
+                     divergence.compared, support::spell_histogram(divergence.histogram));
 }
 
 }  // namespace crosskern::detail

@@ -5,6 +5,8 @@
 #include "program/usage.hpp"
 #include "spirv/layout.hpp"
 #include "spirv/newer.hpp"
+#include "spirv/values.hpp"
+#include "support/blocks.hpp"
 
 namespace crosskern::detail {
 namespace {
@@ -42,27 +44,23 @@ bool makes_address(const Module& module, const Instruction& in) {
 // Follows the numbers that become addresses back to where they come from.
 class Origins {
  public:
-  explicit Origins(const Module& module) : module_(module) {
-    module.for_each_instruction([&](const Instruction& in) {
-      definitions_[in.result] = &in;
-      for (const std::uint16_t at : in.ids) users_.emplace(in[at], &in);
-    });
-  }
+  explicit Origins(const Module& module) : module_(module), values_(module) {}
 
   bool puts_one_together() {
-    return std::ranges::any_of(definitions_, [&](const auto& entry) {
-      return makes_address(module_, *entry.second) && !is_whole((*entry.second)[0]);
+    bool found = false;
+    module_.for_each_instruction([&](const Instruction& in) {
+      found = found || (makes_address(module_, in) && !is_whole(in[0]));
     });
+    return found;
   }
 
  private:
   // Whether it is an address that was read in one piece, or is some way from one.
   bool is_whole(Id value) {
     if (spirv::is_address(module_, module_.type_of(value))) return true;
-    if (!definitions_.contains(value)) return false;
     // A value that depends on itself is whole if all else that it comes from is.
     if (const auto [known, is_new] = whole_.try_emplace(value, true); !is_new) return known->second;
-    return whole_[value] = trace(*definitions_.at(value));
+    return whole_[value] = trace(values_.definition(value));
   }
 
   bool trace(const Instruction& in) {
@@ -80,12 +78,9 @@ class Origins {
     const spv::StorageClass storage = module_.storage(in[0]);
     if (storage == spv::StorageClassPushConstant || storage == spv::StorageClassUniform)
       return true;
-    if (!definitions_.contains(in[0]) || definitions_.at(in[0])->op != spv::OpVariable)
-      return false;
-    const auto [first, last] = users_.equal_range(in[0]);
-    return std::all_of(first, last, [&](const auto& entry) {
-      const Instruction& user = *entry.second;
-      return user.op == spv::OpLoad || (user.op == spv::OpStore && is_whole(user[1]));
+    if (values_.definition(in[0]).op != spv::OpVariable) return false;
+    return std::ranges::all_of(values_.users(in[0]), [&](const Instruction* user) {
+      return user->op == spv::OpLoad || (user->op == spv::OpStore && is_whole((*user)[1]));
     });
   }
 
@@ -97,8 +92,7 @@ class Origins {
   }
 
   const Module& module_;
-  std::map<Id, const Instruction*> definitions_;
-  std::multimap<Id, const Instruction*> users_;
+  spirv::Values values_;
   std::map<Id, bool> whole_;
 };
 
@@ -145,7 +139,8 @@ AddressUse find_address_use(const Module& module) {
       if (!spirv::is_address(module, type)) continue;
       use.access = use.access | access;
       if (writes(access))
-        use.stored.merge(spirv::scalars_of(describe_type(module, module[type][1])));
+        std::ranges::copy(support::scalars_in(describe_type(module, module[type][1])),
+                          std::inserter(use.stored, use.stored.end()));
     }
   });
   return use;

@@ -209,18 +209,7 @@ std::optional<spv::Capability> indexing_for(const Module& module, const Instruct
              : spv::CapabilitySampledImageArrayDynamicIndexing;
 }
 
-void require_at_most(const std::string& name, std::string_view what, std::uint64_t value,
-                     std::uint64_t limit, const DeviceInfo& info) {
-  if (value <= limit) return;
-  fail(Errc::limit_exceeded, "{}: {} {}, over the limit of {} on {}", name, value, what, limit,
-       device_label(info));
-}
-
 }  // namespace
-
-std::string device_label(const DeviceInfo& info) {
-  return fmt::format("{} ({})", info.name, name(info.backend));
-}
 
 DeviceInfo complete_info(const backend::Traits& traits) {
   DeviceInfo info = traits.info;
@@ -288,13 +277,14 @@ void require_limits(const std::string& name, const Reflection& reflection, const
   const Limits& limits = info.limits;
   std::uint64_t invocations = 1;
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    require_at_most(name, fmt::format("invocations along {} in a work group", "xyz"[axis]),
-                    interface.group_size[axis], limits.group_size[axis], info);
+    support::require_at_most(name, fmt::format("invocations along {} in a work group", "xyz"[axis]),
+                             interface.group_size[axis], limits.group_size[axis], info);
     invocations *= interface.group_size[axis];
   }
-  require_at_most(name, "invocations in a work group", invocations, limits.group_invocations, info);
-  require_at_most(name, "bytes of shared memory", interface.shared_memory, limits.shared_memory,
-                  info);
+  support::require_at_most(name, "invocations in a work group", invocations,
+                           limits.group_invocations, info);
+  support::require_at_most(name, "bytes of shared memory", interface.shared_memory,
+                           limits.shared_memory, info);
 
   const auto require_layout = [&](const Member& block, const std::string& place) {
     const auto fault = spirv::packing_fault(block, spirv::Packing::std430);
@@ -305,8 +295,8 @@ void require_limits(const std::string& name, const Reflection& reflection, const
     }
   };
   if (reflection.push_variable != 0) {
-    require_at_most(name, "bytes of push constants", interface.push_constants->size,
-                    limits.push_constants, info);
+    support::require_at_most(name, "bytes of push constants", interface.push_constants->size,
+                             limits.push_constants, info);
     require_layout(*interface.push_constants, reflection.push_place);
   }
   for (std::size_t i = 0; i < interface.resources.size(); ++i) {
@@ -321,8 +311,8 @@ void require_limits(const std::string& name, const Reflection& reflection, const
       if (block.used) require_layout(block, details.place);
     }
     if (resource.kind == ResourceKind::uniform_buffer) {
-      require_at_most(name, fmt::format("bytes in uniform block '{}'", resource.name),
-                      resource.block.size, limits.uniform_range, info);
+      support::require_at_most(name, fmt::format("bytes in uniform block '{}'", resource.name),
+                               resource.block.size, limits.uniform_range, info);
     }
   }
 }
@@ -337,13 +327,17 @@ void require_slots(const std::string& name, std::span<const backend::Slot> slots
   };
   using enum ResourceKind;
   const Limits& limits = info.limits;
-  require_at_most(name, "storage buffers", count({storage_buffer}), limits.storage_buffers, info);
-  require_at_most(name, "uniform buffers", count({uniform_buffer}), limits.uniform_buffers, info);
-  require_at_most(name, "storage images", count({storage_image, storage_texel_buffer}),
-                  limits.storage_images, info);
-  require_at_most(name, "sampled images", count({sampled_image, texture, sampled_texel_buffer}),
-                  limits.sampled_images, info);
-  require_at_most(name, "samplers", count({sampled_image, sampler}), limits.sampled_images, info);
+  support::require_at_most(name, "storage buffers", count({storage_buffer}), limits.storage_buffers,
+                           info);
+  support::require_at_most(name, "uniform buffers", count({uniform_buffer}), limits.uniform_buffers,
+                           info);
+  support::require_at_most(name, "storage images", count({storage_image, storage_texel_buffer}),
+                           limits.storage_images, info);
+  support::require_at_most(name, "sampled images",
+                           count({sampled_image, texture, sampled_texel_buffer}),
+                           limits.sampled_images, info);
+  support::require_at_most(name, "samplers", count({sampled_image, sampler}), limits.sampled_images,
+                           info);
 }
 
 }  // namespace crosskern::detail

@@ -4,6 +4,7 @@
 
 #include "backend/contract.hpp"
 #include "program/reflect.hpp"
+#include "support/limits.hpp"
 
 namespace crosskern::detail {
 
@@ -19,7 +20,6 @@ void require_limits(const std::string& name, const Reflection& reflection, const
 void require_slots(const std::string& name, std::span<const backend::Slot> slots,
                    const DeviceInfo& info);
 
-/// "NAME (BACKEND)"
-std::string device_label(const DeviceInfo& info);
+using support::device_label;
 
 }  // namespace crosskern::detail

@@ -77,7 +77,7 @@ std::optional<std::string> element_fault(const Element& host, const Member& elem
 // The array whose elements a buffer for this block holds, if there is one.
 const Member* array_of(const Member& block) {
   const bool is_only = block.members.size() == 1 && block.members[0].shape == Member::Shape::array;
-  return is_only ? block.members.data() : spirv::unsized_array(block);
+  return is_only ? block.members.data() : support::unsized_array(block);
 }
 
 // Why the host's type is not the start of the block. A buffer may end after the last member in use.
@@ -104,10 +104,12 @@ std::size_t most_repeats(const Element& host, const Member& structure) {
 }
 
 std::optional<std::string> loose_block_fault(const Element& host, const Member& block) {
-  const std::set<Scalar> scalars = spirv::scalars_of(block);
+  const std::vector<Scalar> scalars = support::scalars_in(block);
   if (host.leaves.empty() || scalars.empty()) return std::nullopt;
   const bool all_known = std::ranges::none_of(host.leaves, is_unknown);
-  const auto is_in_block = [&](const Leaf& leaf) { return scalars.contains(leaf.scalar); };
+  const auto is_in_block = [&](const Leaf& leaf) {
+    return std::ranges::count(scalars, leaf.scalar) > 0;
+  };
   if (all_known && std::ranges::none_of(host.leaves, is_in_block)) {
     std::vector<std::string_view> names;
     for (const Scalar scalar : scalars) names.push_back(name(scalar));

@@ -39,12 +39,6 @@ bool same_layout(const Member& a, const Member& b) {
   return same_parts(a, b, support::element_array(a));
 }
 
-const Member* unsized_array(const Member& block) {
-  if (block.members.empty()) return nullptr;
-  const Member& last = block.members.back();
-  return last.shape == Member::Shape::array && last.count == 0 ? &last : nullptr;
-}
-
 Member array_block(Scalar scalar) {
   const auto size = static_cast<std::uint32_t>(size_of(scalar));
   const Member number{.scalar = scalar, .size = size};

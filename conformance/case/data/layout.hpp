@@ -12,9 +12,8 @@ namespace crosskern::conformance {
 
 using support::for_each_number;
 using support::scalars_in;
+using support::unsized_array;
 
-/// The block's last member, if that is an unsized array.
-const Member* unsized_array(const Member& block);
 /// A block that holds nothing but an unsized array of `scalar`.
 Member array_block(Scalar scalar);
 

@@ -8,6 +8,7 @@
 #include <crosskern/error.hpp>
 
 #include "conformance/case/limits.hpp"
+#include "support/glsl_tokens.hpp"
 
 namespace crosskern::conformance {
 namespace {
@@ -100,15 +101,9 @@ class Parser {
   }
 
   std::string_view next_word() {
-    const bool decimal = !rest_.empty() && !rest_.starts_with("0x") &&
-                         std::isdigit(static_cast<unsigned char>(rest_[0])) != 0;
-    std::size_t end = 0;
-    for (; end < rest_.size(); ++end) {
-      const char c = rest_[end];
-      const bool exponent = decimal && (c == '-' || c == '+') && (rest_[end - 1] | 0x20) == 'e';
-      if (std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '_' && c != '.' && !exponent)
-        break;
-    }
+    const bool has_one =
+        !rest_.empty() && (support::is_word(rest_[0]) || support::starts_with_number(rest_));
+    const std::size_t end = has_one ? support::token_length(rest_) : 0;
     const std::string_view word = rest_.substr(0, end);
     rest_.remove_prefix(end);
     return word;

@@ -10,6 +10,7 @@
 
 #include "conformance/case/data/picture.hpp"
 #include "conformance/case/limits.hpp"
+#include "conformance/import/amber/format_names.hpp"
 #include "support/file.hpp"
 #include "support/names.hpp"
 #include "support/number.hpp"
@@ -33,15 +34,9 @@ std::optional<Format> find_format(char kind, Scalar scalar, std::uint32_t channe
 
 /// A VkFormat's name such as R16G16_SFLOAT. It has a Format only if an image can have it.
 bool parse_vulkan_format(std::string_view name, AmberBuffer& buffer) {
-  static const std::map<std::string_view, Format> special{
-      {"R8G8B8A8_SRGB", Format::rgba8_srgb},
-      {"D16_UNORM", Format::depth16},
-      {"D32_SFLOAT", Format::depth32f},
-      {"B10G11R11_UFLOAT_PACK32", Format::r11f_g11f_b10f},
-      {"A2B10G10R10_UNORM_PACK32", Format::rgb10_a2},
-      {"A2B10G10R10_UINT_PACK32", Format::rgb10_a2ui}};
-  if (special.contains(name)) {
-    const FormatInfo& info = describe(*(buffer.format = special.at(name)));
+  const auto* const special = std::ranges::find(irregular_format_names, name, &FormatName::name);
+  if (special != irregular_format_names.end()) {
+    const FormatInfo& info = describe(*(buffer.format = special->format));
     buffer.type = DataType{info.stored, info.channels}.laid_out(false);
     return true;
   }

@@ -1,15 +1,12 @@
-#include "instrument/values.hpp"
-
-#include "spirv/layout.hpp"
+#include "spirv/values.hpp"
 
 #include <algorithm>
 
-namespace crosskern::detail {
+#include "spirv/layout.hpp"
 
-using spirv::Id;
-using spirv::Instruction;
+namespace crosskern::spirv {
 
-Values::Values(const spirv::Module& module) : module_(module) {
+Values::Values(const Module& module) : module_(module), paths_(find_paths(module)) {
   module.for_each_instruction([&](const Instruction& in) {
     if (in.result != 0) definitions_[in.result] = code_.size();
     for (const std::uint16_t at : in.ids) users_.emplace(in[at], code_.size());
@@ -31,19 +28,17 @@ std::vector<const Instruction*> Values::users(Id id) const {
 }
 
 Values::Path Values::path(Id pointer) const {
-  const Instruction& in = definition(pointer);
-  if (!spirv::is_access_chain(in.op)) return {pointer};
-  Path result = path(in[0]);
-  result.indices.insert(result.indices.end(), in.operands.begin() + 1, in.operands.end());
-  return result;
+  const auto found = paths_.find(pointer);
+  if (found == paths_.end()) return {pointer};
+  return {found->second[0], {found->second.begin() + 1, found->second.end()}};
 }
 
 bool Values::stays_in_sight(Id pointer) const {
   return module_.storage(pointer) != spv::StorageClassUniformConstant &&
          std::ranges::all_of(users(pointer), [&](const Instruction* user) {
-           if (spirv::is_access_chain(user->op)) return stays_in_sight(user->result);
+           if (is_access_chain(user->op)) return stays_in_sight(user->result);
            return (user->op == spv::OpLoad && !module_.is_storage_only(user->type)) ||
-                  spirv::is_atomic(user->op) || (user->op == spv::OpStore && (*user)[1] != pointer);
+                  is_atomic(user->op) || (user->op == spv::OpStore && (*user)[1] != pointer);
          });
 }
 
@@ -68,4 +63,4 @@ std::string Values::image_name(Id image) const {
              : "image";
 }
 
-}  // namespace crosskern::detail
+}  // namespace crosskern::spirv
