@@ -35,6 +35,19 @@ void negate_bools_one_by_one(Module& module) {
   });
 }
 
+void hide_subtracted_masks(Module& module) {
+  const auto is_like_nan = [&](Id id) {
+    return (module.integer(id).value_or(0) & 0x7fffffff) > 0x7f800000;
+  };
+  const auto masks = [&](const Instruction& in) {
+    return in.op == spv::OpBitwiseOr && module.scalar_type(in.type)[0] == 32 &&
+           std::ranges::any_of(in.operands, is_like_nan);
+  };
+  conceal_operands(
+      module, [](const Instruction& in) { return in.op == spv::OpISub; },
+      follow_values(module, masks));
+}
+
 void hide_nested_bounds(Module& module) {
   std::set<Id> splats;  // glslang makes a vector of a scalar bound in the code.
   module.for_each_instruction([&](const Instruction& in) {

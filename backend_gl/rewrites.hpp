@@ -14,6 +14,10 @@ void spell_out_magnitudes(spirv::Module& module);
 /// Each component is negated on its own.
 void negate_bools_one_by_one(spirv::Module& module);
 
+/// NVIDIA can get x - (y | mask) wrong, where the mask has the bits of a float that is NaN. It
+/// cannot see where such a subtrahend comes from.
+void hide_subtracted_masks(spirv::Module& module);
+
 /// NVIDIA takes max(min(x, a), b) for min(max(x, b), a), even where a is less than b. Where both
 /// bounds are constants, it cannot see where the inner float comes from.
 void hide_nested_bounds(spirv::Module& module);

@@ -1,7 +1,6 @@
 #include "wide_integers.hpp"
 
 #include "spirv/origins.hpp"
-#include "spirv/passes/wide_words.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -48,21 +47,6 @@ void extend_signs_by_hand(Module& module) {
       return b.cast(wide, m.bits(m.compose({word, sign})));
     };
     m.replace(in, b.cast(in.type, m.map(words, extend)));
-  });
-}
-
-void convert_floats_by_words(Module& module) {
-  const auto wanted = [&](const Instruction& in) { return is_float_to_wide(module, in); };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    Math m(module, b);
-    const auto convert = [&](Id x) {
-      const Id whole = truncate_by_words(m, m.glsl(GLSLstd450FAbs, {x}));
-      if (in.op == spv::OpConvertFToU) return whole;
-      const Id negated = m.op(spv::OpISub, module.splat(m.type(whole), 0), whole);
-      return m.select(m.test(spv::OpFOrdLessThan, x, m.real(m.type(x), 0)), negated, whole);
-    };
-    m.replace(in,
-              b.cast(in.type, m.map(m.resize_real(in[0], std::max(m.width(in[0]), 32U)), convert)));
   });
 }
 

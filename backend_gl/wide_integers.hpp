@@ -14,7 +14,4 @@ void hide_shifted_terms(spirv::Module& module);
 /// The -1 of findLSB and findMSB is extended without its sign. The sign is spelled out.
 void extend_signs_by_hand(spirv::Module& module);
 
-/// A float's conversion stops at 32 bits. Each word is converted on its own.
-void convert_floats_by_words(spirv::Module& module);
-
 }  // namespace crosskern::gl

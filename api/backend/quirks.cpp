@@ -253,8 +253,8 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "A read of a[i].z from a local array can see a later store to a[1].z.",
      "compilers/component_read_*", "store_whole_vectors"},
     {Quirk::wrong_low_bits, is_nvidia_vulkan,
-     "The lowest bit of a 64-bit integer that was a float can be wrong.",
-     "compilers/low_bit_of_a_converted_float", "hide_converted_floats"},
+     "Where a shader converts a float to a 64-bit integer, the lowest bit of any can be wrong.",
+     "compilers/low_bit_*", "convert_floats_by_words"},
     {Quirk::carried_bools, is_nvidia_vulkan,
      "It can crash on optimized code in which a loop carries a bool from one iteration to the "
      "next.",
@@ -265,6 +265,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::twice_indexed_matrices, is_new_lavapipe,
      "It crashes where variables pick both a cooperative matrix and its component.",
      "Quirks.VariablesPickAMatrixAndItsComponent", "index_copies_of_matrices"},
+    {Quirk::unsubtracted_masks, is_nvidia_gl,
+     "x - (y | mask) can be wrong, if the mask has the bits of a NaN.",
+     "compilers/difference_with_its_own_bits", "hide_subtracted_masks"},
 });
 
 }  // namespace

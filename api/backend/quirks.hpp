@@ -73,6 +73,7 @@ enum class Quirk : std::uint8_t {
   carried_bools,
   miscounted_bits,
   twice_indexed_matrices,
+  unsubtracted_masks,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -142,6 +143,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::carried_bools: return "carried_bools";
     case Quirk::miscounted_bits: return "miscounted_bits";
     case Quirk::twice_indexed_matrices: return "twice_indexed_matrices";
+    case Quirk::unsubtracted_masks: return "unsubtracted_masks";
   }
   return "unknown";
 }

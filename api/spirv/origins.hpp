@@ -14,11 +14,6 @@ bool is_glsl(const Module& module, const Instruction& in,
              std::initializer_list<std::uint32_t> functions);
 /// Whether it is a modf() or frexp() that writes through its operand 3.
 bool stores_second_result(const Module& module, const Instruction& in);
-/// Whether it converts floats to 64-bit integers.
-inline bool is_float_to_wide(const Module& module, const Instruction& in) {
-  return (in.op == spv::OpConvertFToU || in.op == spv::OpConvertFToS) &&
-         module.scalar_type(in.type)[0] == 64;
-}
 
 /// The results of the instructions that `start`, and every value that may be made from those:
 /// through variables, memory and calls, and through the instructions that `pass_on`.

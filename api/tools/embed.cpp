@@ -12,6 +12,7 @@
 #include "frontend/slang.hpp"
 #include "layers/folders.hpp"
 #include "support/file.hpp"
+#include "support/language.hpp"
 #include "support/preamble.hpp"
 #include "support/text.hpp"
 
@@ -71,7 +72,6 @@ void embed(const std::vector<std::string>& arguments) {
 #pragma once
 
 #include <crosskern/shader.hpp>
-#include "support/language.hpp"
 
 namespace {0} {{
 

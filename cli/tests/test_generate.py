@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from harness import ROOT, CliTest, planted
+from harness import ROOT, CliTest, case, planted
 
 CONSTRUCTS = [
     r"\(out ",
@@ -78,6 +78,16 @@ class Generate(CliTest):
         self.call(
             "run", folder / "driver_faults", "--known-failures", folder / "known_failures.toml"
         )
+
+    def test_a_known_wrong_value_excuses_its_disagreement(self):
+        text = case("v[i] *= 3u;").partition("[expect")[0]
+        table = (
+            '[[failures]]\ncases = ["a.toml"]\nbackend = "vulkan"\nstatus = "wrong"\nreason = "why"'
+        )
+        command = ["run", self.write("a.toml", text)]
+        done = self.call(*command, env=planted("OpIMul"), status="wrong")
+        self.assertIn("the backends disagree on 1", done.stdout)
+        self.call(*command, "--known-failures", self.write("known", table), env=planted("OpIMul"))
 
     def test_a_seed_gives_the_same_text_on_every_platform(self):
         # A change to the generator changes this too.

@@ -99,6 +99,10 @@ void apply_known_failures(const std::vector<KnownFailure>& table, Report& report
             fmt::format("{}: this is listed as a known failure, but it passes", entry->place);
       }
     }
+    // Where one of two devices is known to be wrong, they must differ.
+    const auto is_known = [](const Cell& cell) { return !cell.known_failure.empty(); };
+    if (row.cells.size() == 2 && std::ranges::count_if(row.cells, is_known) == 1)
+      row.disagree = false;
     row.settle();
   }
 }

@@ -107,9 +107,9 @@ void store_whole_vectors(Module& module);
 void index_copies_of_matrices(Module& module);
 /// In a function where a loop carries a bool from one iteration to the next, no phi holds one.
 void demote_carried_bools(Module& module);
-/// No compiler can see that a 64-bit integer was a float.
-void hide_converted_floats(Module& module);
-/// Nor that the operand of bitCount() had 8 or 16 bits.
+/// A float becomes a 64-bit integer word by word.
+void convert_floats_by_words(Module& module);
+/// No compiler can see that the operand of bitCount() had 8 or 16 bits.
 void hide_counted_extensions(Module& module);
 /// GLSL's `%` on signed numbers takes the dividend's sign, as in C.
 void use_truncated_remainder(Module& module);

@@ -206,7 +206,7 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
        has_quirk(traits.info, backend::Quirk::partial_matrix_stores)},
       {"store_whole_vectors", spirv::store_whole_vectors,
        has_quirk(traits.info, backend::Quirk::early_component_stores)},
-      {"hide_converted_floats", spirv::hide_converted_floats,
+      {"convert_floats_by_words", spirv::convert_floats_by_words,
        has_quirk(traits.info, backend::Quirk::wrong_low_bits)},
       {"demote_carried_bools", spirv::demote_carried_bools,
        has_quirk(traits.info, backend::Quirk::carried_bools)},
