@@ -268,6 +268,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::unsubtracted_masks, is_nvidia_gl,
      "x - (y | mask) can be wrong, if the mask has the bits of a NaN.",
      "compilers/difference_with_its_own_bits", "hide_subtracted_masks"},
+    {Quirk::unrounded_doubles, is_llvmpipe,
+     "It leaves a double above 2^24 unrounded, and breaks ties wrongly, chiefly without AVX-512.",
+     "types/doubles_rounded and types/remainder_of_doubles", "round_doubles_by_floor"},
 });
 
 }  // namespace

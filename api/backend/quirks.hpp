@@ -74,6 +74,7 @@ enum class Quirk : std::uint8_t {
   miscounted_bits,
   twice_indexed_matrices,
   unsubtracted_masks,
+  unrounded_doubles,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -144,6 +145,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::miscounted_bits: return "miscounted_bits";
     case Quirk::twice_indexed_matrices: return "twice_indexed_matrices";
     case Quirk::unsubtracted_masks: return "unsubtracted_masks";
+    case Quirk::unrounded_doubles: return "unrounded_doubles";
   }
   return "unknown";
 }

@@ -13,6 +13,7 @@ std::vector<spirv::Pass> last_cures(const DeviceInfo& info) {
       {"expand_variable_fields", expand_variable_fields, has_quirk(info, Quirk::first_lanes_field)},
       {"hide_dividends", hide_dividends, has_quirk(info, Quirk::narrowed_dividends)},
       {"hide_wide_comparisons", hide_wide_comparisons, has_quirk(info, Quirk::wide_comparisons)},
+      {"round_doubles_by_floor", round_doubles_by_floor, has_quirk(info, Quirk::unrounded_doubles)},
   };
 }
 

@@ -112,6 +112,8 @@ TEST(Passes, Arithmetic) {
 TEST(Passes, FaultsOfArithmetic) {
   using namespace spirv;
   removes(expand_asin, "Asin", in_main("b.f = asin(b.f);"));
+  removes(round_doubles_by_floor, "Trunc|Round",
+          in_main("double d = b.f; b.f = float(trunc(d) + round(d) + roundEven(d));"));
   removes(spell_out_signs, "[FS]Sign", in_main("b.f = sign(b.f) * int(sign(b.wide));"));
   removes(widen_small_extremes, "OpExtInst %short", in_main("b.i = max(int16_t(b.i), 1s);"));
   removes(select_components, "OpVectorExtractDynamic", in_main("b.i = ivec2(1, 2)[int(b.wide)];"));

@@ -53,6 +53,8 @@ void emulate_bfloat16(Module& module);
 void fold_asinh(Module& module);
 /// asin becomes the atan2 from which Vulkan derives its precision.
 void expand_asin(Module& module);
+/// Whatever rounds a double to a whole number does so through floor() and ceil().
+void round_doubles_by_floor(Module& module);
 /// sign() becomes selections for floats, and a clamp for integers.
 void spell_out_signs(Module& module);
 /// findMSB of a signed integer becomes that of an unsigned one, which is inverted if it is
