@@ -143,6 +143,24 @@ TEST(Compile, ErrorsNameTheUsersFileAndLine) {
       refused(Errc::invalid_shader, "64 levels"));
 }
 
+TEST(Compile, AnIncludeNamesThePathThatItCannotQuote) {
+  const TemporaryFolder folder;
+  folder.write("plain/h.glsl", "");
+  folder.write("3\" disk/h.glsl", "");
+  for (const char* path : {"\"h.glsl\"", "<h.glsl>"}) {
+    const std::string text = std::string("#version 450\n#include ") + path + "\nvoid main() {}";
+    for (const auto& shader_and_folder :
+         {std::pair{"3\" disk.comp", "plain"}, std::pair{"plain.comp", "3\" disk"}}) {
+      EXPECT_THAT(error_of([&] {
+                    Shader::from_file(folder.write(shader_and_folder.first, text),
+                                      {.include_dirs = {folder.path / shader_and_folder.second}});
+                  }),
+                  refused(Errc::invalid_shader, "3\" disk", "quotation mark"));
+    }
+  }
+  EXPECT_NO_THROW(Shader::from_file(folder.write("3\" disk.comp", "#version 450\nvoid main() {}")));
+}
+
 TEST(Compile, ALooseUniformNeedsANameOfItsOwn) {
   for (const std::string first :
        {"uniform sampler2D s;", "uniform float s;", "uniform int s;", "uniform int s[2];", "int s;",

@@ -36,6 +36,18 @@ TBuiltInResource generous_limits() {
   return limits;
 }
 
+// glslang writes the names of both files of an `#include` into `#line`, which has no escapes.
+constexpr std::string_view unquotable = "\"\n";
+
+void require_quotable(const std::string& path) {
+  if (path.find_first_of(unquotable) != std::string::npos) {
+    support::fail(Errc::invalid_shader,
+                  "rename '{}', since a path with a quotation mark or a line break cannot take "
+                  "part in an include",
+                  path);
+  }
+}
+
 // Serves one run over one unit, and holds that to the limits.
 class Includer : public glslang::TShader::Includer {
  public:
@@ -43,16 +55,17 @@ class Includer : public glslang::TShader::Includer {
       : includes_(includes), unit_(unit), preprocessing_(preprocessing) {}
 
   IncludeResult* includeLocal(const char* name, const char* includer, size_t depth) override {
-    // glslang calls a whole unit by the name of its first string.
-    return include(name, includer == unit_.names[0] ? unit_.file : includer, depth);
+    return include(name, includer, true, depth);
   }
-  IncludeResult* includeSystem(const char* name, const char*, size_t depth) override {
-    return include(name, "", depth);
+  IncludeResult* includeSystem(const char* name, const char* includer, size_t depth) override {
+    return include(name, includer, false, depth);
   }
   void releaseInclude(IncludeResult*) override {}
 
  private:
-  IncludeResult* include(const std::string& name, const std::string& includer, size_t depth) {
+  IncludeResult* include(const std::string& name, std::string includer, bool beside, size_t depth) {
+    // glslang calls a whole unit by the name of its first string.
+    if (includer == unit_.names[0]) includer = unit_.file;
     std::optional<Source> found;
     try {
       if (depth > max_include_depth || texts_.size() >= max_includes ||
@@ -61,7 +74,10 @@ class Includer : public glslang::TShader::Includer {
                       "includes are over a limit: {} levels deep, {} files or {} bytes",
                       max_include_depth, max_includes, support::max_text_size);
       }
-      found = name == preamble_include ? unit_.preamble : includes_.find(name, includer);
+      const bool is_preamble = name == preamble_include;
+      if (!is_preamble) require_quotable(includer);
+      found = is_preamble ? unit_.preamble : includes_.find(name, beside ? includer : "");
+      if (found) require_quotable(found->name);
     } catch (const Error& error) {
       found = Source{error.what(), ""};  // glslang reports the text of a result without a name.
     }
@@ -187,7 +203,7 @@ std::optional<std::vector<std::string>> preprocess(const std::vector<Unit>& unit
       unit.texts[i] = hide_escapes(unit.texts[i]);
       std::string name = unit.names[i];
       std::ranges::replace_if(
-          name, [](char c) { return c == '"' || c == '\n'; }, '\'');
+          name, [](char c) { return unquotable.find(c) != std::string::npos; }, '\'');
       if (i > 0) unit.texts[i].insert(0, fmt::format("#line 1 \"{}\"\n", name));
     }
     Includer includer(includes, unit, true);
