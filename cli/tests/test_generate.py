@@ -87,7 +87,26 @@ class Generate(CliTest):
         command = ["run", self.write("a.toml", text)]
         done = self.call(*command, env=planted("OpIMul"), status="wrong")
         self.assertIn("the backends disagree on 1", done.stdout)
-        self.call(*command, "--known-failures", self.write("known", table), env=planted("OpIMul"))
+        command += ["--known-failures", self.write("known", table)]
+        row = self.report(*command, env=planted("OpIMul"))["cases"][0]
+        self.assertEqual(row["checked"], "reference")
+
+    def test_a_known_wrong_value_hides_no_other_that_is_unconfirmed(self):
+        table = '[[failures]]\ncases = ["*"]\nbackend = "vulkan"\nstatus = "wrong"\nreason = "why"'
+        text = case("v[i] *= 3u; w[i] = v[i];", expect="values = [3, 6, 9, 12]")
+        text = text.replace("void main", "layout(binding = 1) buffer W { uint w[]; };\nvoid main")
+        text = (
+            text.replace('B = "v"', 'B = "v", W = "w"') + '\n[buffers.w]\ntype = "u32"\ncount = 4\n'
+        )
+        command = [
+            "run",
+            self.write("a.toml", text),
+            "--known-failures",
+            self.write("known", table),
+        ]
+        self.call(*command, env=planted("OpIMul"))
+        done = self.call(*command, "--reference-budget", "0", env=planted("OpIMul"), status="wrong")
+        self.assertIn("the backends disagree on 1", done.stdout)
 
     def test_a_seed_gives_the_same_text_on_every_platform(self):
         # A change to the generator changes this too.

@@ -22,6 +22,22 @@ bool matches_whole(std::string pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
+// A device that is known to be wrong differs from the others. That could hide a fault of theirs,
+// unless the reference confirms all that they wrote.
+void excuse_disagreement(Row& row) {
+  const auto is_known = [](const Cell& cell) { return !cell.known_failure.empty(); };
+  const auto is_explained = [&](const Cell& cell) {
+    return is_known(cell) || cell.status == Status::unsupported ||
+           (cell.reference && cell.reference->confirms_all());
+  };
+  if (!row.disagree || std::ranges::none_of(row.cells, is_known) ||
+      !std::ranges::all_of(row.cells, is_explained)) {
+    return;
+  }
+  row.disagree = false;
+  if (row.checked == "agreement") row.checked = "reference";
+}
+
 }  // namespace
 
 bool matches(std::string_view pattern, std::string_view text) {
@@ -99,10 +115,7 @@ void apply_known_failures(const std::vector<KnownFailure>& table, Report& report
             fmt::format("{}: this is listed as a known failure, but it passes", entry->place);
       }
     }
-    // Where one of two devices is known to be wrong, they must differ.
-    const auto is_known = [](const Cell& cell) { return !cell.known_failure.empty(); };
-    if (row.cells.size() == 2 && std::ranges::count_if(row.cells, is_known) == 1)
-      row.disagree = false;
+    excuse_disagreement(row);
     row.settle();
   }
 }

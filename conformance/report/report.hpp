@@ -112,6 +112,10 @@ struct ReferenceCounts {
   std::uint64_t floats = 0;
   std::uint64_t floats_decided = 0;
   std::uint64_t median_ulps = 0;  ///< Of the decided floats' ranges, rounded up to a power of two.
+
+  [[nodiscard]] bool confirms_all() const {
+    return confirmed != 0 && contradicted == 0 && undecided == 0 && groups_run == groups;
+  }
 };
 
 struct LineCoverage {

@@ -68,8 +68,7 @@ std::string blame(const Cell& cell) {
   if (!cell.reference || std::ranges::any_of(cell.notes, is_undefined)) return "";
   const ReferenceCounts& counts = *cell.reference;
   if (counts.contradicted != 0) return "the device is at fault: the reference contradicts it";
-  if (counts.confirmed == 0 || counts.undecided != 0 || counts.groups_run != counts.groups)
-    return "";
+  if (!counts.confirms_all()) return "";
   return "the shader or the expectation is at fault: the reference confirms all of the device's "
          "values";
 }
