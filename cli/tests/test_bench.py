@@ -82,6 +82,12 @@ class Bench(CliTest):
                 fastest = min(cells[:2], key=lambda cell: cell["timing"]["gpu"]["median"])
                 self.assertEqual([cell for cell in cells if cell.get("best")], [fastest])
 
+    def test_a_swept_name_with_a_dot_is_a_number(self):
+        text = case("v[i] = 4u;", expect='fill = "P.n + 1"', top='sweep."P.n" = [3]')
+        self.assertEqual(
+            self.report("run", self.write("a.toml", text))["cases"][0]["status"], "pass"
+        )
+
     def test_sweep_flags(self):
         listed = self.call(
             "bench", self.write("a.toml", SWEPT), "--sweep", "STEP=4", "--list"

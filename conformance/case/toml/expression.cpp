@@ -103,7 +103,9 @@ class Parser {
   std::string_view next_word() {
     const bool has_one =
         !rest_.empty() && (support::is_word(rest_[0]) || support::starts_with_number(rest_));
-    const std::size_t end = has_one ? support::token_length(rest_) : 0;
+    std::size_t end = has_one ? support::token_length(rest_) : 0;
+    // A swept name may be a block's member, such as `Params.count`.
+    while (end < rest_.size() && (rest_[end] == '.' || support::is_word(rest_[end]))) ++end;
     const std::string_view word = rest_.substr(0, end);
     rest_.remove_prefix(end);
     return word;
