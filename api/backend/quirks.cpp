@@ -13,7 +13,8 @@ namespace {
 using support::contains;
 
 bool is_gl(const DeviceInfo& info) { return info.backend == Backend::gl; }
-bool is_mesa_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.driver, "Mesa"); }
+bool is_mesa(const DeviceInfo& info) { return contains(info.driver, "Mesa"); }
+bool is_mesa_gl(const DeviceInfo& info) { return is_gl(info) && is_mesa(info); }
 bool is_nvidia_gl(const DeviceInfo& info) { return is_gl(info) && is_nvidia(info); }
 bool is_swiftshader(const DeviceInfo& info) { return info.name.starts_with("SwiftShader"); }
 bool is_nvidia_vulkan(const DeviceInfo& info) { return !is_gl(info) && is_nvidia(info); }
@@ -271,6 +272,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::unrounded_doubles, is_llvmpipe,
      "It leaves a double above 2^24 unrounded, and breaks ties wrongly, chiefly without AVX-512.",
      "types/doubles_rounded and types/remainder_of_doubles", "round_doubles_by_floor"},
+    {Quirk::unrounded_conversions, is_mesa,
+     "It takes int(float(i)) for i and double(float(d)) for d, even under `precise`.",
+     "types/converted_and_back", "hide_rounded_conversions"},
 });
 
 }  // namespace

@@ -75,6 +75,7 @@ enum class Quirk : std::uint8_t {
   twice_indexed_matrices,
   unsubtracted_masks,
   unrounded_doubles,
+  unrounded_conversions,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -146,6 +147,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::twice_indexed_matrices: return "twice_indexed_matrices";
     case Quirk::unsubtracted_masks: return "unsubtracted_masks";
     case Quirk::unrounded_doubles: return "unrounded_doubles";
+    case Quirk::unrounded_conversions: return "unrounded_conversions";
   }
   return "unknown";
 }

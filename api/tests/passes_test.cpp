@@ -161,6 +161,8 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
         "uint a = 7u; b.i = int(packHalf2x16(b.f * unpackHalf2x16(a)));");
   hides(hide_rounded_halves, "float16_t h = float16_t(b.f); b.f = h;",
         "b.f = float16_t(b.f) * 3.0hf;");
+  hides(hide_rounded_conversions, "float f = b.i; b.i = int(floor(f));",
+        "b.i = int(b.i * 0.5); b.wide = int64_t(double(b.i));");
   hides(hide_dividends, "b.f = uint(bitfieldExtract(b.i, 0, 8)) / uint(b.f);",
         "b.f = uint(b.i) / uint(b.f);");
   hides(hide_dividends, "uint u = 1 - b.i; b.f = (u & 4) / 3;", "uint u = b.i; b.f = (u & 4) / 3;");
@@ -245,6 +247,27 @@ TEST(Passes, MatricesAreGuardedOnlyInBuffers) {
   EXPECT_EQ(matches(with("coopMatLoad(m, tile, b.i, 8, 0);"), {{"", detail::guard_matrices}},
                     "OpBranchConditional"),
             std::pair(false, false));
+}
+
+TEST(Passes, TheIdOfAMatrixsComponentIsNoWidth) {
+  if (!detail::compiles_cooperative_matrices()) GTEST_SKIP() << "needs cooperative matrices";
+  std::string globals;
+  for (int id = 8; id < 64; ++id)
+    globals += "%c" + std::to_string(id) + " = OpConstant %int " + std::to_string(id) + "\n";
+  Module module = from_assembly("", globals + R"(
+    %uint = OpTypeInt 32 0 %float = OpTypeFloat 32 %three = OpConstant %int 3
+    %uints = OpTypeCooperativeMatrixKHR %uint %three %c8 %c8 %two
+    %floats = OpTypeCooperativeMatrixKHR %float %three %c8 %c8 %two %zeros = OpConstantNull %floats)",
+                                "%converted = OpConvertFToU %uints %zeros");
+  ASSERT_EQ(module.uint_type(), 64);
+  const spirv::Words before = module.write();
+  spirv::convert_floats_by_words(module);
+  EXPECT_EQ(module.write(), before);
+}
+
+TEST(Passes, ARemainderOfALateConstantIsNoFold) {
+  const Module module = from_glsl("void main() { const int64_t n = b.wide; b.wide = 7l % n; }");
+  EXPECT_THAT(spirv::disassemble(module.write(false)), testing::HasSubstr("OpSMod"));
 }
 
 TEST(Passes, Resources) {

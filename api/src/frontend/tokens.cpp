@@ -86,6 +86,40 @@ bool is_assignment(const TokenList& tokens, std::size_t at) {
   return token == "=" && tokens[at + 1] != "=" && before != "=" && before != "!" && !orders;
 }
 
+std::size_t end_of_operand(const TokenList& tokens, std::size_t at) {
+  while (at < tokens.size() && support::contains("+-~!", tokens[at])) ++at;
+  at = tokens.after(at);
+  while (tokens[at] == "(" || tokens[at] == "[" || tokens[at] == ".")
+    at = tokens[at] == "." ? tokens.after(at + 1) : tokens.after(at);
+  return at;
+}
+
+std::size_t start_of_product(const TokenList& tokens, std::size_t at) {
+  static const std::set<std::string_view> keywords{"return", "case", "else", "do"};
+  static const std::set<std::string_view> heads{"if", "for", "while"};
+  const auto opening = [&](std::size_t last) {
+    std::size_t first = last;
+    while (first > 0 && (first == last || tokens.after(first) != last + 1)) --first;
+    return first;
+  };
+  const auto ends_operand = [&](std::size_t last) {
+    const std::string_view token = tokens[last];
+    if (token == ")") return !heads.contains(tokens[opening(last) - 1]);
+    return token == "]" || support::starts_with_number(token) ||
+           (is_name(token) && !keywords.contains(token));
+  };
+  while (at > 0) {
+    const std::string_view before = tokens[at - 1];
+    if (before == "+" || before == "-") {
+      if (ends_operand(at - 2) || (tokens[at - 3] != "=" && is_assignment(tokens, at - 3))) break;
+    } else if (!ends_operand(at - 1) && !support::contains("*/%.~!", before)) {
+      break;
+    }
+    at = before == ")" || before == "]" ? opening(at - 1) : at - 1;
+  }
+  return at;
+}
+
 std::set<std::size_t> find_function_declarations(const TokenList& tokens) {
   std::set<std::size_t> found;
   bool is_function = true;  // As far as the statement has shown.

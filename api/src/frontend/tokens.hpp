@@ -62,6 +62,10 @@ class TokenList {
 
 /// Whether this token starts `++` or `--`, or is the `=` of any assignment.
 bool is_assignment(const TokenList& tokens, std::size_t at);
+/// The index after the operand that starts at `at`, with its signs, indices, members and arguments.
+std::size_t end_of_operand(const TokenList& tokens, std::size_t at);
+/// Where the left operand of the `*`, `/` or `%` at `at` starts.
+std::size_t start_of_product(const TokenList& tokens, std::size_t at);
 /// The index of the name in each prototype and definition.
 std::set<std::size_t> find_function_declarations(const TokenList& tokens);
 

@@ -231,6 +231,8 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
        has_quirk(traits.info, backend::Quirk::hanging_divisions)},
       {"hide_rounded_halves", spirv::hide_rounded_halves,
        has_quirk(traits.info, backend::Quirk::unrounded_halves)},
+      {"hide_rounded_conversions", spirv::hide_rounded_conversions,
+       has_quirk(traits.info, backend::Quirk::unrounded_conversions)},
       {"split_wide_loads", spirv::split_wide_loads,
        has_quirk(traits.info, backend::Quirk::illegal_loads)},
       {"declare_aliases", [&](Module& m) { declare_aliases(m, aliases); }},

@@ -14,7 +14,7 @@ bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
     use_choosing_constants(tokens);
     rename_functions(tokens, own_functions);
   }
-  repair_constant_functions(lists, parse);
+  repair_folds(lists, parse);
   mark_argument_ends(lists, parse);
   if (std::ranges::none_of(lists, &TokenList::is_edited)) return false;
   for (std::size_t i = 0; i < units.size(); ++i) units[i] = lists[i].text();
