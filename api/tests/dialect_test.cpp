@@ -114,6 +114,37 @@ TEST_P(Dialect, MacrosIncludesPreambleAndEntry) {
   EXPECT_THAT(results(Shader::from_file(path, options), 1), ElementsAre(11112));
 }
 
+TEST_P(Dialect, OnlyAWrongFoldIsRewritten) {
+  if (!device().has(Feature::int64)) GTEST_SKIP() << "needs 64-bit integers";
+  const auto hash = [](const std::string& divisor, int depth) {
+    std::string text = "7ul";
+    for (int i = 0; i < depth; ++i) text = "(" + text + " * 65599ul + 1ul) % " + divisor;
+    return text;
+  };
+  const auto with = [](const std::string& value) {
+    return glsl(R"(
+      #extension GL_ARB_gpu_shader_int64 : require
+      buffer Out { uint o[]; };
+      const struct Range { uint64_t size; } range = Range(1ul << 32);
+      int64_t next() { return int64_t(++o[1]); }
+      void main() {
+        double floor = 1;
+        o[2] = uint(next() * abs(-3l) % 1000l) + uint(round(2.75lf) + floor);
+        o[0] = uint(()" +
+                value + ") >> 8); }");
+  };
+  const auto expected = [](std::uint64_t divisor, int depth) {
+    std::uint64_t value = 7;
+    for (int i = 0; i < depth; ++i) value = (value * 65599 + 1) % divisor;
+    return static_cast<u32>(value >> 8U);
+  };
+  EXPECT_THAT(results(with(hash("1000000007ul", 40)), 3),
+              ElementsAre(expected(1000000007, 40), 1, 7));
+  EXPECT_THAT(results(with(hash("range.size", 6)), 3), ElementsAre(expected(1ULL << 32U, 6), 1, 7));
+  EXPECT_THAT(error_of([&] { with(hash("range.size", 40)); }),
+              refused(Errc::unsupported, "nested too deeply"));
+}
+
 CROSSKERN_TEST_ON_EVERY_BACKEND(Dialect);
 
 TEST(Compile, ErrorsNameTheUsersFileAndLine) {

@@ -162,7 +162,7 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
   hides(hide_rounded_halves, "float16_t h = float16_t(b.f); b.f = h;",
         "b.f = float16_t(b.f) * 3.0hf;");
   hides(hide_rounded_conversions, "float f = b.i; b.i = int(floor(f));",
-        "b.i = int(b.i * 0.5); b.wide = int64_t(double(b.i));");
+        "b.i = int(b.f * 0.5); b.wide = int64_t(double(b.i));");
   hides(hide_dividends, "b.f = uint(bitfieldExtract(b.i, 0, 8)) / uint(b.f);",
         "b.f = uint(b.i) / uint(b.f);");
   hides(hide_dividends, "uint u = 1 - b.i; b.f = (u & 4) / 3;", "uint u = b.i; b.f = (u & 4) / 3;");

@@ -31,6 +31,7 @@ void excuse_disagreement(Row& row) {
            (cell.reference && cell.reference->confirms_all());
   };
   if (!row.disagree || std::ranges::none_of(row.cells, is_known) ||
+      std::ranges::count(row.cells, Status::pass, &Cell::status) == 0 ||
       !std::ranges::all_of(row.cells, is_explained)) {
     return;
   }

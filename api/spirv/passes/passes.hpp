@@ -94,7 +94,7 @@ void pick_uniform_blocks_by_variables(Module& module);
 void expand_wide_divisions(Module& module);
 /// No compiler can see where a half comes from, if the shader rounded it and widens it again.
 void hide_rounded_halves(Module& module);
-/// The same for a float that was rounded from an integer or a double, and is converted again.
+/// The same for a float that was rounded from an integer or a wider float, and is converted again.
 void hide_rounded_conversions(Module& module);
 /// A vector of floats becomes one of doubles component by component.
 void widen_floats_one_by_one(Module& module);

@@ -1,7 +1,5 @@
 // Symptom: a compiler takes int(float(i)) for i and double(float(d)) for d, which are then never
 // rounded.
-#include <spirv/unified1/GLSL.std.450.h>
-
 #include "spirv/layout.hpp"
 #include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
@@ -20,19 +18,17 @@ void hide_rounded_conversions(Module& module) {
     const bool from_integer = in.op == spv::OpConvertSToF || in.op == spv::OpConvertUToF;
     if ((!from_integer && in.op != spv::OpFConvert) || !can_hide(in.type)) return false;
     const std::uint32_t given = width(module.type_of(in[0]));
-    return from_integer ? given >= width(in.type) : given == 64;
+    return from_integer ? given >= width(in.type) : given > width(in.type);
   };
   const auto converts = [&](const Instruction& in) {
-    return (in.op == spv::OpConvertFToS || in.op == spv::OpConvertFToU ||
-            in.op == spv::OpFConvert) &&
-           can_hide(module.type_of(in[0]));
+    const bool to_integer = in.op == spv::OpConvertFToS || in.op == spv::OpConvertFToU;
+    return (to_integer || in.op == spv::OpFConvert) && can_hide(module.type_of(in[0])) &&
+           (to_integer || width(in.type) > width(module.type_of(in[0])));
   };
-  // A compiler can drop each of these, or move it past a conversion.
+  // A compiler drops arithmetic once it has found an operand to be 0 or 1.
   const auto may_vanish = [&](const Instruction& in) {
-    return is_copy(in) || in.op == spv::OpFNegate ||
-           is_glsl(module, in,
-                   {GLSLstd450FAbs, GLSLstd450Floor, GLSLstd450Ceil, GLSLstd450Trunc,
-                    GLSLstd450Round, GLSLstd450RoundEven});
+    return is_copy(in) || in.op == spv::OpExtInst ||
+           (in.op >= spv::OpFNegate && in.op <= spv::OpDot && is_real(module, in.type));
   };
   conceal_operands(module, converts, follow_values(module, rounds, may_vanish));
 }

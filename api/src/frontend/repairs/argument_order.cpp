@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 
-#include "frontend/repairs/labels.hpp"
 #include "frontend/repairs/repairs.hpp"
 #include "support/text.hpp"
 
@@ -48,18 +48,32 @@ bool is_call_of(const Names& names, const TokenList& tokens, std::size_t at) {
   return names.contains(tokens[at]) && tokens[at + 1] == "(" && tokens[at - 1] != ".";
 }
 
+// Gives each call a line whose number is the index of its name, plus one.
 std::string number_calls(TokenList tokens, const Names& functions) {
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     if (!is_call_of(functions, tokens, at)) continue;
-    for (const std::size_t end : {at, tokens.after(at + 1) - 1}) label_token(tokens, end, at);
+    for (const std::size_t end : {at, tokens.after(at + 1) - 1})
+      tokens.insert_before(end, fmt::format("\n#line {}\n", at + 1));
   }
   return tokens.text();
 }
 
+// A shader may overload a built-in, and only the types tell which of the two a call means. The tree
+// of number_calls() has a line such as "0:17  Function Call: min(" for each that is no built-in.
+std::set<std::size_t> find_own_calls(std::string_view tree) {
+  std::set<std::size_t> calls;
+  for (const std::string_view line : support::split(tree, '\n')) {
+    if (!support::contains(line, " Function Call: ")) continue;
+    std::size_t number = 0;
+    std::from_chars(line.data() + line.find(':') + 1, line.data() + line.size(), number);
+    calls.insert(number - 1);
+  }
+  return calls;
+}
+
 void add_marks(TokenList& tokens, const Names& wanted, std::string_view tree) {
   const std::set<std::size_t> declarations = find_function_declarations(tokens);
-  // A shader may overload a built-in, and only the types tell which of the two a call means.
-  const std::set<std::size_t> own_calls = find_labels(tree, " Function Call: ");
+  const std::set<std::size_t> own_calls = find_own_calls(tree);
   bool used = false;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     if (!is_call_of(wanted, tokens, at) || tokens[at + 2] == ")" || tokens[at + 2] == "void")

@@ -74,8 +74,8 @@ Declarations::Declarations(const TokenList& tokens) : tokens_(tokens) {
   }
 }
 
-bool Declarations::is_overloaded(std::string_view function, Kind kind) const {
-  return functions_.contains(function) && (functions_.at(function) & kind) != 0;
+bool Declarations::is_overloaded_for_odd_widths(std::string_view function) const {
+  return functions_.contains(function) && (functions_.at(function) & odd_signed) != 0;
 }
 
 unsigned Declarations::kinds_in(std::size_t first, std::size_t end) const {

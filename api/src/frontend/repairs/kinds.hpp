@@ -20,8 +20,7 @@ class Declarations {
 
   explicit Declarations(const TokenList& tokens);
 
-  /// Whether the shader has a function of this name with such a parameter.
-  [[nodiscard]] bool is_overloaded(std::string_view function, Kind kind) const;
+  [[nodiscard]] bool is_overloaded_for_odd_widths(std::string_view function) const;
   [[nodiscard]] unsigned kinds_in(std::size_t first, std::size_t end) const;
 
  private:

@@ -14,11 +14,11 @@ bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
     use_choosing_constants(tokens);
     rename_functions(tokens, own_functions);
   }
-  repair_folds(lists, parse);
+  repair_constant_functions(lists, parse);
   mark_argument_ends(lists, parse);
-  if (std::ranges::none_of(lists, &TokenList::is_edited)) return false;
+  const bool is_edited = std::ranges::any_of(lists, &TokenList::is_edited);
   for (std::size_t i = 0; i < units.size(); ++i) units[i] = lists[i].text();
-  return true;
+  return repair_wide_folds(units, parse) || is_edited;
 }
 
 std::vector<spirv::Pass> module_repairs(const SourceFacts& facts) {

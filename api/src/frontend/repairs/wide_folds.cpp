@@ -1,0 +1,137 @@
+// Symptoms: where glslang folds `%`, it takes a divisor for zero if its low 32 bits are. It rounds
+// a constant double by adding a half, and that sum is itself rounded.
+//
+// Each has another form that glslang folds rightly, but that repeats its operands. So it is used
+// only where glslang shows that the two differ, by rejecting an index that their comparison picks.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "frontend/repairs/kinds.hpp"
+#include "frontend/repairs/repairs.hpp"
+#include "support/fail.hpp"
+
+namespace crosskern::detail {
+namespace {
+
+// Each level of nesting at least doubles the text.
+constexpr std::size_t longest_form = 1 << 16;
+
+struct Site {
+  std::size_t first = 0;
+  std::size_t end = 0;
+  std::string right_form;
+  std::string is_wrong;  // An expression, too.
+};
+
+Site remainder_at(const TokenList& tokens, std::size_t at, std::size_t end) {
+  const std::size_t first = start_of_product(tokens, at);
+  const std::string form = fmt::format("(({0}) - ({0}) / ({1}) * ({1}))", tokens.join(first, at),
+                                       tokens.join(at + 1, end));
+  return {first, end, form, fmt::format("({}) != {}", tokens.join(first, end), form)};
+}
+
+// What is left beside an even number is small. The last zero makes the sum's zero positive.
+Site rounding_at(const TokenList& tokens, std::size_t at, std::size_t end) {
+  const std::string x = tokens.join(at + 1, end);
+  const std::string form =
+      fmt::format("({0} + roundEven({1} - {0}) + 0)", fmt::format("2 * roundEven({} / 2)", x), x);
+  // An infinity has no such form, and round() may break a tie either way.
+  return {at, end, form,
+          fmt::format("{0} == {0} && {1} != {0} && {1} - {2} != {2} - {0}", form,
+                      tokens.join(at, end), x)};
+}
+
+// Inner ones come first.
+std::vector<Site> find_sites(const TokenList& tokens) {
+  const Declarations declarations(tokens);
+  const std::set<std::size_t> own = find_function_declarations(tokens);
+  const bool rounds_itself =
+      std::ranges::any_of(own, [&](std::size_t at) { return tokens[at] == "roundEven"; });
+  std::vector<Site> sites;
+  for (std::size_t at = tokens.size(); at-- > 0;) {
+    const bool rounds = (tokens[at] == "round" || tokens[at] == "roundEven") &&
+                        tokens[at + 1] == "(" && !rounds_itself && !own.contains(at);
+    if (!rounds && (tokens[at] != "%" || tokens[at + 1] == "=")) continue;
+    const std::size_t end = rounds ? tokens.after(at + 1) : end_of_operand(tokens, at + 1);
+    if ((declarations.kinds_in(at + 1, end) & Declarations::wide) != 0)
+      sites.push_back(rounds ? rounding_at(tokens, at, end) : remainder_at(tokens, at, end));
+  }
+  std::ranges::stable_sort(sites, {}, &Site::end);
+  return sites;
+}
+
+// One pass over one unit.
+class Repair {
+ public:
+  Repair(const std::vector<std::string>& units, std::size_t unit, const Parser& parse)
+      : units_(units), unit_(unit), parse_(parse), tokens_(units[unit]), repaired_(tokens_) {}
+
+  /// The new text, if a fold was wrong. One around it waits for the next pass.
+  std::optional<std::string> run() {
+    const std::vector<Site> sites = find_sites(tokens_);
+    if (sites.empty() || compiles(sites, false) || !compiles({}, false)) return std::nullopt;
+    search(sites);
+    return repaired_.is_edited() ? std::optional(repaired_.text()) : std::nullopt;
+  }
+
+ private:
+  // With `any_result`, this fails only for a comparison that cannot stand in its place.
+  [[nodiscard]] bool compiles(std::span<const Site> sites, bool any_result) const {
+    TokenList probe = tokens_;
+    for (const Site& site : sites) {
+      probe.insert_before(site.first, fmt::format("(int[]({})[int({})] == 0 ? ",
+                                                  any_result ? "0, 0" : "0", site.is_wrong));
+      probe.replace(site.end - 1, fmt::format("{} : {})", probe.spelling(site.end - 1),
+                                              tokens_.join(site.first, site.end)));
+    }
+    std::vector<std::string> texts = units_;
+    texts[unit_] = probe.text();
+    return !parse_(texts).empty();
+  }
+
+  void search(std::span<const Site> sites) {
+    const auto holds_a_repair = [&](const Site& site) { return site.first < repaired_end_; };
+    if (std::ranges::all_of(sites, holds_a_repair) || compiles(sites, false)) return;
+    if (sites.size() > 1) {
+      search(sites.first(sites.size() / 2));
+      search(sites.subspan(sites.size() / 2));
+    } else if (compiles(sites, true)) {
+      replace(sites[0]);
+    }
+  }
+
+  void replace(const Site& site) {
+    if (site.right_form.size() > longest_form) {
+      support::fail(Errc::unsupported,
+                    "glslang gets `%` or round() of these 64-bit constants wrong, and they are "
+                    "nested too deeply to repair. Give inner results names with `const`: {:.60}...",
+                    tokens_.join(site.first, site.end));
+    }
+    for (std::size_t at = site.first; at < site.end; ++at)
+      repaired_.replace(at, at == site.first ? site.right_form : "");
+    repaired_end_ = site.end;
+  }
+
+  const std::vector<std::string>& units_;
+  std::size_t unit_;
+  const Parser& parse_;
+  const TokenList tokens_;
+  TokenList repaired_;
+  std::size_t repaired_end_ = 0;
+};
+
+}  // namespace
+
+bool repair_wide_folds(std::vector<std::string>& units, const Parser& parse) {
+  bool is_changed = false;
+  for (std::size_t unit = 0; unit < units.size(); ++unit) {
+    while (std::optional<std::string> text = Repair(units, unit, parse).run()) {
+      units[unit] = std::move(*text);
+      is_changed = true;
+    }
+  }
+  return is_changed;
+}
+
+}  // namespace crosskern::detail
