@@ -193,10 +193,14 @@ void Builder::memory_barrier() {
           spv::MemorySemanticsWorkgroupMemoryMask | spv::MemorySemanticsImageMemoryMask)});
 }
 
+// A compiler knows a condition inside a branch on it, so this is none that a shader would test.
 Id Builder::opaque_truth() {
-  const Id groups =
-      op(spv::OpCompositeExtract, module_.uint_type(), {built_in(spv::BuiltInNumWorkgroups, 3), 0});
-  return op(spv::OpINotEqual, module_.bool_type(), {groups, module_.uint_constant(0)});
+  const Id uint = module_.uint_type();
+  const Id groups = built_in(spv::BuiltInNumWorkgroups, 3);
+  const Id bits = op(spv::OpBitwiseOr, uint,
+                     {op(spv::OpCompositeExtract, uint, {groups, 0}),
+                      op(spv::OpCompositeExtract, uint, {groups, 2})});
+  return op(spv::OpINotEqual, module_.bool_type(), {bits, module_.uint_constant(0)});
 }
 
 Id Builder::opaque(Id value) {
