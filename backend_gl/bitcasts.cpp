@@ -92,8 +92,8 @@ void regroup_bitcasts(Module& module) {
     const auto is_half_pair = [&](Id halves, Id word) {
       return module.scalar_type(halves).op == spv::OpTypeFloat && word == module.uint_type();
     };
-    return module.scalar_type(from)[0] != module.scalar_type(in.type)[0] &&
-           !is_half_pair(from, in.type) && !is_half_pair(in.type, from);
+    return module.width(from) != module.width(in.type) && !is_half_pair(from, in.type) &&
+           !is_half_pair(in.type, from);
   };
   Builder::replace_each(
       module, wanted, [&](Builder& b, const Instruction& in) { Regrouper(module, b).replace(in); });

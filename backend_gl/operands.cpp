@@ -29,7 +29,7 @@ void expand_extended_multiplications(Module& module, bool all) {
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const Id given = module.type_of(in[0]);
-    const std::uint32_t width = module.scalar_type(given)[0];
+    const std::uint32_t width = module.width(given);
     const Id type = module.integers_like(given, width, false);
     const auto op = [&](spv::Op code, Id l, Id r) { return b.op(code, type, {l, r}); };
     const auto add = [&](Id l, Id r) { return op(spv::OpIAdd, l, r); };
@@ -156,7 +156,7 @@ void keep_measured_blocks(Module& module) {
 
 void keep_scaled_zeros(Module& module) {
   const auto wanted = [&](const Instruction& in) {
-    return is_glsl(module, in, {GLSLstd450Ldexp}) && module.scalar_type(in.type)[0] == 64;
+    return is_glsl(module, in, {GLSLstd450Ldexp}) && module.width(in.type) == 64;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     spirv::Math m(module, b);

@@ -16,7 +16,7 @@ using spirv::Module;
 
 void spell_out_magnitudes(Module& module) {
   const auto wanted = [&](const Instruction& in) {
-    return is_glsl(module, in, {GLSLstd450SAbs}) && module.scalar_type(in.type)[0] == 32;
+    return is_glsl(module, in, {GLSLstd450SAbs}) && module.width(in.type) == 32;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);
@@ -40,7 +40,7 @@ void hide_subtracted_masks(Module& module) {
     return (module.integer(id).value_or(0) & 0x7fffffff) > 0x7f800000;
   };
   const auto masks = [&](const Instruction& in) {
-    return in.op == spv::OpBitwiseOr && module.scalar_type(in.type)[0] == 32 &&
+    return in.op == spv::OpBitwiseOr && module.width(in.type) == 32 &&
            std::ranges::any_of(in.operands, is_like_nan);
   };
   conceal_operands(

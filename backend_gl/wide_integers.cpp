@@ -16,7 +16,7 @@ using spirv::Module;
 void hide_wide_shift_counts(Module& module) {
   const auto wanted = [&](const Instruction& in) {
     return in.op >= spv::OpShiftRightLogical && in.op <= spv::OpShiftLeftLogical &&
-           module.scalar_type(in.type)[0] == 64;
+           module.width(in.type) == 64;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     b.define(in.result, in.op, in.type, {in[0], b.opaque(in[1])});
@@ -24,7 +24,7 @@ void hide_wide_shift_counts(Module& module) {
 }
 
 void hide_shifted_terms(Module& module) {
-  const auto is_wide = [&](const Instruction& in) { return module.scalar_type(in.type)[0] == 64; };
+  const auto is_wide = [&](const Instruction& in) { return module.width(in.type) == 64; };
   const auto shifts = [&](const Instruction& in) {
     return (in.op == spv::OpShiftLeftLogical || in.op == spv::OpIMul) && is_wide(in);
   };
@@ -36,7 +36,7 @@ void hide_shifted_terms(Module& module) {
 
 void extend_signs_by_hand(Module& module) {
   const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpSConvert && module.scalar_type(in.type)[0] == 64;
+    return in.op == spv::OpSConvert && module.width(in.type) == 64;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);

@@ -5,13 +5,13 @@
 namespace crosskern::spirv {
 
 Id Math::real(Id of_type, double value) {
-  return module.splat(of_type, module.scalar_type(of_type)[0] == 64
+  return module.splat(of_type, module.width(of_type) == 64
                                    ? std::bit_cast<std::int64_t>(value)
                                    : std::bit_cast<std::uint32_t>(static_cast<float>(value)));
 }
 
 Id Math::resize(Id to, Id value, bool is_signed) {
-  const std::uint32_t to_width = module.scalar_type(to)[0];
+  const std::uint32_t to_width = module.width(to);
   if (to_width == width(value)) return b.cast(to, value);
   return b.cast(to, b.op(is_signed ? spv::OpSConvert : spv::OpUConvert,
                          module.integers_like(to, to_width, is_signed), {value}));

@@ -52,7 +52,7 @@ class Math {
   Id map(Id value, const std::function<Id(Id)>& change);
 
   [[nodiscard]] Id type(Id value) const { return module.type_of(value); }
-  [[nodiscard]] std::uint32_t width(Id value) const { return module.scalar_type(type(value))[0]; }
+  [[nodiscard]] std::uint32_t width(Id value) const { return module.width(type(value)); }
   Id flags(Id value) { return module.shaped_like(type(value), module.bool_type()); }
   /// Gives `in`'s result this value.
   void replace(const Instruction& in, Id value) {

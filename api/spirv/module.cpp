@@ -194,6 +194,11 @@ const Instruction& Module::scalar_type(Id type) const {
   return has_parts ? scalar_type(outer[0]) : outer;
 }
 
+std::uint32_t Module::width(Id type) const {
+  const Instruction& scalar = scalar_type(type);
+  return scalar.op == spv::OpTypeInt || scalar.op == spv::OpTypeFloat ? scalar[0] : 0;
+}
+
 std::optional<std::uint32_t> Module::decoration(Id id, spv::Decoration kind,
                                                 std::uint32_t member) const {
   const auto found = decorations.find(id);

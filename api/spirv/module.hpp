@@ -129,6 +129,8 @@ class Module {
   [[nodiscard]] bool is_storage_only(Id type) const;
   /// The type inside a vector or matrix.
   [[nodiscard]] const Instruction& scalar_type(Id type) const;
+  /// The bits of that type, or 0 if it is no number.
+  [[nodiscard]] std::uint32_t width(Id type) const;
 
   /// A decoration's first value, or 0 if it takes none.
   [[nodiscard]] std::optional<std::uint32_t> decoration(Id id, spv::Decoration kind,

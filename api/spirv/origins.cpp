@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "spirv/layout.hpp"
+
 namespace crosskern::spirv {
 namespace {
 
@@ -91,6 +93,13 @@ Id conceal(Math& m, Id value) {
     const Id word = conceal(m, m.b.cast(m.module.uint_type(), pair));
     return m.components(m.b.cast(m.type(pair), word))[0];
   });
+}
+
+// Without arithmetic on halves, a module may not take their bits either.
+bool is_hidable_float(const Module& module, Id type) {
+  return is_real(module, type) && !is_bfloat16(module.scalar_type(type)) &&
+         (module.width(type) >= 32 ||
+          (module.width(type) == 16 && module.capabilities.contains(spv::CapabilityFloat16)));
 }
 
 void conceal_operands(Module& module, const Test& wanted, const std::set<Id>& values) {

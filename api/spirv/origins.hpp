@@ -22,6 +22,8 @@ std::set<Id> follow_values(const Module& module, const Test& start, const Test& 
 /// The same numbers, of which no compiler knows anything. It cannot move an operation into them
 /// either, as it can into the choice of Builder::opaque(). Doubles only get that choice.
 Id conceal(Math& m, Id value);
+/// Whether it is a type of floats that conceal() takes in this module.
+bool is_hidable_float(const Module& module, Id type);
 /// Conceals those of the `values` that are operands of a `wanted` instruction.
 void conceal_operands(Module& module, const Test& wanted, const std::set<Id>& values);
 

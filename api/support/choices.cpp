@@ -20,12 +20,18 @@ constexpr auto check_table =
 
 bool means_both(std::string_view text) { return text == "all" || text == "both"; }
 
-std::optional<Backend> backend_choice(std::string_view text, std::string_view source) {
+std::optional<Backend> backend_named(std::string_view text, std::string_view prefix,
+                                     const std::vector<std::string>& others) {
   const auto backend = find_named<Backend>(text);
-  if (backend || text.empty() || means_both(text)) return backend;
+  if (backend || text.empty()) return backend;
   std::vector<std::string> names = names_of<Backend>();
-  names.emplace_back("both");
-  fail(Errc::invalid_argument, "{}: no backend '{}'{}", source, text, suggest(text, names));
+  names.insert(names.end(), others.begin(), others.end());
+  fail(Errc::invalid_argument, "{}no backend '{}'{}", prefix, text, suggest(text, names));
+}
+
+std::optional<Backend> backend_choice(std::string_view text, std::string_view source) {
+  if (means_both(text)) return std::nullopt;
+  return backend_named(text, fmt::format("{}: ", source), {"both"});
 }
 
 std::vector<Backend> backends_to_try(std::optional<Backend> chosen) {

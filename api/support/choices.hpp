@@ -8,7 +8,11 @@ namespace crosskern::support {
 
 /// "all" and "both" mean the two APIs.
 bool means_both(std::string_view text);
-/// Nothing for empty text and for both. Throws for an unknown name, and says that `source` gave it.
+/// Nothing for empty text. The error for an unknown name starts with `prefix`, and may suggest
+/// `others` too.
+std::optional<Backend> backend_named(std::string_view text, std::string_view prefix = "",
+                                     const std::vector<std::string>& others = {});
+/// The same, and nothing for both. The error says that `source` gave the name.
 std::optional<Backend> backend_choice(std::string_view text, std::string_view source);
 /// The chosen backend, or else the two APIs.
 std::vector<Backend> backends_to_try(std::optional<Backend> chosen);

@@ -181,7 +181,7 @@ class Lowering {
   // `order` is the operand that gives the layout.
   Memory memory_of(Math& m, const Instruction& in, const Shape& shape, std::size_t order) {
     const Id item = module_.pointee(in[0]);
-    const std::uint32_t word = module_.scalar_type(item)[0];
+    const std::uint32_t word = module_.width(item);
     const std::uint32_t number = module_[shape.number][0];
     const Memory memory{chains_.contains(in[0]) ? &chains_.at(in[0]) : nullptr, item,
                         (module_[item].op == OpTypeVector ? module_[item][1] : 1) * word / number,
@@ -206,7 +206,7 @@ class Lowering {
 
   // The type that shows one of an item's words as elements.
   Id word_as_elements(const Memory& memory, const Shape& shape) {
-    const std::uint32_t count = module_.scalar_type(memory.item)[0] / module_[shape.number][0];
+    const std::uint32_t count = module_.width(memory.item) / module_[shape.number][0];
     return count == 1 ? shape.number : module_.intern(OpTypeVector, 0, {shape.number, count});
   }
 

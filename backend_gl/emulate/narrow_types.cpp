@@ -102,7 +102,7 @@ class Widener {
   }
 
   Id narrowed(Id type, Id value) {
-    return extend(value, module_.scalar_type(type)[0], is_signed(module_, type));
+    return extend(value, module_.width(type), is_signed(module_, type));
   }
 
   bool cuts(const Instruction& in) const {
@@ -122,8 +122,7 @@ class Widener {
   }
 
   Id convert_real(const Instruction& in) {
-    if (!is_narrow(module_, in.type))
-      return m_.resize_real(wide(in[0]), module_.scalar_type(in.type)[0]);
+    if (!is_narrow(module_, in.type)) return m_.resize_real(wide(in[0]), module_.width(in.type));
     return round_to_half(m_, routines_, m_.width(in[0]) == 64 ? round_to_odd(m_, in[0]) : in[0],
                          cuts(in));
   }
@@ -152,7 +151,7 @@ class Widener {
   }
 
   Id compute_integer(const Instruction& in) {
-    const std::uint32_t width = module_.scalar_type(in.type)[0];
+    const std::uint32_t width = module_.width(in.type);
     Id result = m_.b.op(in.op, wide_type(in.type), in.operands);
     if (in.op == spv::OpBitReverse) result = m_.with(spv::OpShiftRightLogical, result, 32 - width);
     return narrowed(in.type, result);

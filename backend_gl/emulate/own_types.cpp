@@ -18,7 +18,7 @@ using spirv::Module;
 
 bool has_type(const Module& module, Op op, std::uint32_t width) {
   return std::ranges::any_of(module.globals(), [&](const Instruction& type) {
-    return type.op == op && module.scalar_type(type.result)[0] == width;
+    return type.op == op && module.width(type.result) == width;
   });
 }
 

@@ -86,7 +86,7 @@ bool is_correctly_rounded(const Module& module, const Instruction& in) {
     case spv::OpOuterProduct:
     case spv::OpConvertSToF:
     case spv::OpConvertUToF: return true;
-    case spv::OpFConvert: return module.scalar_type(module.type_of(in[0]))[0] == 64;
+    case spv::OpFConvert: return module.width(module.type_of(in[0])) == 64;
     case spv::OpExtInst: return in[1] == GLSLstd450Fract;
     default: return false;
   }
@@ -119,7 +119,7 @@ Id round_to_odd(Math& m, Id doubles) {
 void apply_rounding_modes(Module& module) {
   const bool is_cut = has_float_mode(module, spv::ExecutionModeRoundingModeRTZ, 32);
   const auto wanted = [&](const Instruction& in) {
-    return is_cut && is_real(module, in.type) && module.scalar_type(in.type)[0] == 32 &&
+    return is_cut && is_real(module, in.type) && module.width(in.type) == 32 &&
            is_correctly_rounded(module, in);
   };
   spirv::Builder::replace_each(module, wanted, [&](spirv::Builder& b, const Instruction& in) {

@@ -69,7 +69,7 @@ Id identity(Math& m, Op op, Id type) {
     return m.compose(Words(m.module[type].op == OpTypeVector ? m.module[type][1] : 1, one));
   }
   const std::int64_t largest =
-      std::numeric_limits<std::int64_t>::max() >> (64 - m.module.scalar_type(type)[0]);
+      std::numeric_limits<std::int64_t>::max() >> (64 - m.module.width(type));
   constexpr double infinity = std::numeric_limits<double>::infinity();
   switch (op) {
     case OpGroupNonUniformIMul: return m.module.splat(type, 1);

@@ -1,6 +1,6 @@
 # Include as "conformance/kernels/checks.hpp".
 add_library(crosskern_kernel_checks STATIC checks.cpp data.cpp jobs.cpp reference.cpp)
-target_include_directories(crosskern_kernel_checks PUBLIC "${PROJECT_SOURCE_DIR}")
+target_include_directories(crosskern_kernel_checks PUBLIC "${PROJECT_SOURCE_DIR}" PRIVATE "${PROJECT_SOURCE_DIR}/shaders")
 target_link_libraries(crosskern_kernel_checks PUBLIC crosskern_kernels_core)
 
 if(CROSSKERN_BUILD_TESTS)

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "checks.hpp"
+#include "common/launch.hpp"
 #include "jobs.hpp"
 
 namespace crosskern::conformance {
@@ -23,10 +24,6 @@ class Random {
  private:
   std::uint64_t state_;
 };
-
-std::size_t count_of(const kernels::Dimensions& dimensions) {
-  return std::accumulate(dimensions.begin(), dimensions.end(), std::size_t{1}, std::multiplies());
-}
 
 void compare(std::size_t index, double actual, const Expected& expected) {
   if (actual == expected.value || (std::isnan(actual) && std::isnan(expected.value))) return;
@@ -81,7 +78,7 @@ ConvData random_conv(const kernels::Conv2dShape& shape, const kernels::ProductOp
 
 BroadcastData random_broadcast(kernels::BinaryOp op, const kernels::Dimensions& a,
                                const kernels::Dimensions& b) {
-  return {op, a, b, noise(count_of(a), 1), noise(count_of(b), 2)};
+  return {op, a, b, noise(kernels::detail::count_of(a), 1), noise(kernels::detail::count_of(b), 2)};
 }
 
 Picture random_depth(std::uint32_t width, std::uint32_t height) {

@@ -50,7 +50,7 @@ bool lower(Math& m, const Instruction& in) {
   if (in.op == OpDot && takes) {
     narrow(m, in, m.b.op(OpDot, m.reals_like(in.type, 32), {widen(m, in[0]), widen(m, in[1])}));
   } else if (takes && in.op == OpFConvert) {
-    m.replace(in, m.resize_real(widen(m, in[0]), m.module.scalar_type(in.type)[0]));
+    m.replace(in, m.resize_real(widen(m, in[0]), m.module.width(in.type)));
   } else if (takes) {
     m.b.define(in.result, in.op, in.type, {widen(m, in[0])});
   } else if (holds_bfloat16(m.module, in.type)) {

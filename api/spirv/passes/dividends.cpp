@@ -8,7 +8,7 @@ namespace crosskern::spirv {
 void hide_dividends(Module& module) {
   const auto divides = [&](const Instruction& in) {
     return (in.op == spv::OpUDiv || in.op == spv::OpUMod) &&
-           module.scalar_type(in.type).op == spv::OpTypeInt && module.scalar_type(in.type)[0] == 32;
+           module.scalar_type(in.type).op == spv::OpTypeInt && module.width(in.type) == 32;
   };
   const auto extends_sign = [](const Instruction& in) {
     return in.op == spv::OpBitFieldSExtract || in.op == spv::OpSConvert ||

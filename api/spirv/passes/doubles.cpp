@@ -7,7 +7,7 @@ namespace crosskern::spirv {
 void widen_floats_one_by_one(Module& module) {
   const auto wanted = [&](const Instruction& in) {
     return in.op == spv::OpFConvert && module[in.type].op == spv::OpTypeVector &&
-           module.scalar_type(in.type)[0] == 64;
+           module.width(in.type) == 64;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     const Instruction& doubles = module[in.type];

@@ -10,7 +10,7 @@ namespace crosskern::spirv {
 namespace {
 
 std::uint32_t width_of(const Module& module, Id value) {
-  return module.scalar_type(module.type_of(value))[0];
+  return module.width(module.type_of(value));
 }
 
 // Mesa's compiler crashes on a 64-bit clamp() between constants, so this selects.

@@ -19,14 +19,12 @@ void hide_rounded_halves(Module& module) {
   const auto unpacks = [&](const Instruction& in) {
     return is_glsl(module, in, {GLSLstd450UnpackHalf2x16});
   };
-  // Without arithmetic on halves, a module may not take their bits either.
-  const bool has_halves = module.capabilities.contains(spv::CapabilityFloat16);
   const auto rounds = [&](const Instruction& in) {
     return packs(in) || (in.op == spv::OpFConvert && is_half(in.type));
   };
   const auto widens = [&](const Instruction& in) {
-    return unpacks(in) ||
-           (has_halves && in.op == spv::OpFConvert && is_half(module.type_of(in[0])));
+    return unpacks(in) || (in.op == spv::OpFConvert && is_half(module.type_of(in[0])) &&
+                           is_hidable_float(module, module.type_of(in[0])));
   };
   const auto moves_bits = [&](const Instruction& in) {
     return is_copy(in) || (in.op >= spv::OpShiftRightLogical && in.op <= spv::OpBitFieldUExtract) ||

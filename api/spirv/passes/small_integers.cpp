@@ -36,7 +36,7 @@ Reads how_it_reads(const Module& module, const Instruction& in) {
     case spv::OpConvertUToF: return Reads::as_unsigned;
     case spv::OpBitcast:
       if (module.scalar_type(in.type).op != spv::OpTypeInt ||
-          module.scalar_type(in.type)[0] != module.scalar_type(module.type_of(in[0]))[0]) {
+          module.width(in.type) != module.width(module.type_of(in[0]))) {
         return Reads::low_bits;
       }
       [[fallthrough]];

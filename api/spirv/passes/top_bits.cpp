@@ -9,8 +9,7 @@ namespace crosskern::spirv {
 
 void find_top_bits_unsigned(Module& module) {
   const auto wanted = [&](const Instruction& in) {
-    return is_glsl(module, in, {GLSLstd450FindSMsb}) &&
-           module.scalar_type(module.type_of(in[2]))[0] == 32;
+    return is_glsl(module, in, {GLSLstd450FindSMsb}) && module.width(module.type_of(in[2])) == 32;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);

@@ -41,11 +41,7 @@ void split(Math& m, const Instruction& in) {
 }
 
 bool rounds_doubles(const Module& module, const Instruction& in) {
-  const auto are_doubles = [&](Id value) {
-    const Instruction& type = module[module.type_of(value)];
-    return (type.op == spv::OpTypeFloat || type.op == spv::OpTypeVector) &&
-           module.scalar_type(type.result)[0] == 64;
-  };
+  const auto are_doubles = [&](Id value) { return module.width(module.type_of(value)) == 64; };
   if (in.op == spv::OpFRem || in.op == spv::OpConvertFToS) return are_doubles(in[0]);
   return is_glsl(module, in,
                  {GLSLstd450Trunc, GLSLstd450Round, GLSLstd450RoundEven, GLSLstd450Modf,

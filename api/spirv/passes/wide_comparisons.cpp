@@ -9,7 +9,7 @@ void hide_wide_comparisons(Module& module) {
   const auto compares = [&](const Instruction& in) {
     return (in.op == spv::OpSLessThan || in.op == spv::OpSLessThanEqual ||
             in.op == spv::OpSGreaterThan || in.op == spv::OpSGreaterThanEqual) &&
-           module.scalar_type(module.type_of(in[0]))[0] == 64;
+           module.width(module.type_of(in[0])) == 64;
   };
   const auto is_merged = [](const Instruction& in) {
     return in.op == spv::OpIAdd || in.op == spv::OpIMul || in.op == spv::OpShiftLeftLogical ||

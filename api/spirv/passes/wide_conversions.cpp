@@ -10,7 +10,7 @@ namespace crosskern::spirv {
 void convert_floats_by_words(Module& module) {
   const auto wanted = [&](const Instruction& in) {
     return (in.op == spv::OpConvertFToU || in.op == spv::OpConvertFToS) &&
-           module.scalar_type(in.type).op == spv::OpTypeInt && module.scalar_type(in.type)[0] == 64;
+           module.width(in.type) == 64;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);

@@ -21,7 +21,7 @@ bool may_use_single_words(const Module& module) {
   module.for_each_instruction([&](const Instruction& in) {
     found = found || is_glsl(module, in, {GLSLstd450UnpackDouble2x32}) ||
             (in.op == spv::OpBitcast && is_real(module, module.type_of(in[0])) &&
-             module.scalar_type(module.type_of(in[0]))[0] == 64);
+             module.width(module.type_of(in[0])) == 64);
   });
   return found;
 }

@@ -4,9 +4,7 @@
 #include <crosskern/error.hpp>
 #include <crosskern/interface.hpp>
 
-#include "support/fail.hpp"
-#include "support/names.hpp"
-#include "support/suggest.hpp"
+#include "support/choices.hpp"
 
 namespace crosskern {
 
@@ -166,12 +164,7 @@ std::string_view name(Feature feature) {
   return "unknown";
 }
 
-std::optional<Backend> parse_backend(std::string_view text) {
-  const auto backend = support::find_named<Backend>(text);
-  if (backend || text.empty()) return backend;
-  support::fail(Errc::invalid_argument, "no backend '{}'{}", text,
-                support::suggest(text, support::names_of<Backend>()));
-}
+std::optional<Backend> parse_backend(std::string_view text) { return support::backend_named(text); }
 
 std::string_view version() { return CROSSKERN_VERSION; }
 

@@ -12,7 +12,7 @@ using spirv::Instruction;
 
 void count_bits_in_words(spirv::Module& module) {
   const Id glsl = module.import_of("GLSL.std.450");
-  const auto width_of = [&](Id value) { return module.scalar_type(module.type_of(value))[0]; };
+  const auto width_of = [&](Id value) { return module.width(module.type_of(value)); };
   const auto wanted = [&](const Instruction& in) {
     const bool finds = in.op == spv::OpExtInst && in[0] == glsl && in[1] >= GLSLstd450FindILsb &&
                        in[1] <= GLSLstd450FindUMsb;
@@ -44,8 +44,8 @@ void count_bits_in_words(spirv::Module& module) {
                       : b.glsl(lowest ? GLSLstd450UMin : GLSLstd450SMax, word,
                                {result, b.op(spv::OpBitwiseOr, word, {high, half})});
     }
-    b.define(in.result, module.scalar_type(in.type)[0] == 32 ? spv::OpBitcast : spv::OpSConvert,
-             in.type, {result});
+    b.define(in.result, module.width(in.type) == 32 ? spv::OpBitcast : spv::OpSConvert, in.type,
+             {result});
   });
 }
 

@@ -90,14 +90,15 @@ class Repair {
     return !parse_(texts).empty();
   }
 
+  // Among sites whose probe fails.
   void search(std::span<const Site> sites) {
+    if (sites.size() == 1) {
+      if (compiles(sites, true)) replace(sites[0]);
+      return;
+    }
     const auto holds_a_repair = [&](const Site& site) { return site.first < repaired_end_; };
-    if (std::ranges::all_of(sites, holds_a_repair) || compiles(sites, false)) return;
-    if (sites.size() > 1) {
-      search(sites.first(sites.size() / 2));
-      search(sites.subspan(sites.size() / 2));
-    } else if (compiles(sites, true)) {
-      replace(sites[0]);
+    for (const auto half : {sites.first(sites.size() / 2), sites.subspan(sites.size() / 2)}) {
+      if (!std::ranges::all_of(half, holds_a_repair) && !compiles(half, false)) search(half);
     }
   }
 
