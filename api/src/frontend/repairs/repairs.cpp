@@ -9,6 +9,7 @@ bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
   std::vector<TokenList> lists(units.begin(), units.end());
   rename_length_members(lists);
   for (TokenList& tokens : lists) {
+    respell_literals(tokens);
     find_precise_names(tokens, facts.precise_names);
     find_boolean_members(tokens, facts.boolean_members);
     use_choosing_constants(tokens);

@@ -35,6 +35,7 @@ std::vector<spirv::Pass> module_repairs(const SourceFacts& facts);
 
 // In the tokens.
 void rename_length_members(std::span<TokenList> units);
+void respell_literals(TokenList& tokens);
 void rename_functions(TokenList& tokens, const std::set<std::string>& names);
 void mark_argument_ends(std::span<TokenList> units, const Parser& parse);
 void repair_constant_functions(std::span<TokenList> units, const Parser& parse);
