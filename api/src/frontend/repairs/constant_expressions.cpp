@@ -45,6 +45,7 @@ class Hoister {
       for (const Instruction& in : block.code) {
         definitions_[in.result] = &in;
         if (in.op == spv::OpStore) stores_[in[0]].push_back(in[1]);
+        if (in.op == spv::OpVariable && in.operands.size() > 1) stores_[in.result].push_back(in[1]);
       }
     }
   }
@@ -97,7 +98,7 @@ class Hoister {
     return select(condition, values[0], values[1]);
   }
 
-  // glslang copies a constant array to a variable of this name before it indexes it.
+  // glslang puts a constant array into a variable of this name before it indexes it.
   Id look_up(const Instruction& chain) {
     const std::span indices = std::span(chain.operands).subspan(1);
     const auto is_fixed = [&](Id index) { return is_constant(index); };
