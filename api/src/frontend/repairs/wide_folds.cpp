@@ -22,6 +22,7 @@ struct Site {
   std::size_t end = 0;
   std::string right_form;
   std::string is_wrong;  // An expression, too.
+  bool is_constant_remainder = false;
 };
 
 Site remainder_at(const TokenList& tokens, std::size_t at, std::size_t end) {
@@ -54,8 +55,11 @@ std::vector<Site> find_sites(const TokenList& tokens) {
                         tokens[at + 1] == "(" && !rounds_itself && !own.contains(at);
     if (!rounds && (tokens[at] != "%" || tokens[at + 1] == "=")) continue;
     const std::size_t end = rounds ? tokens.after(at + 1) : end_of_operand(tokens, at + 1);
-    if ((declarations.kinds_in(at + 1, end) & Declarations::wide) != 0)
-      sites.push_back(rounds ? rounding_at(tokens, at, end) : remainder_at(tokens, at, end));
+    if ((declarations.kinds_in(at + 1, end) & Declarations::wide) == 0) continue;
+    Site& site =
+        sites.emplace_back(rounds ? rounding_at(tokens, at, end) : remainder_at(tokens, at, end));
+    site.is_constant_remainder =
+        !rounds && (declarations.kinds_in(site.first, end) & Declarations::variable) == 0;
   }
   std::ranges::stable_sort(sites, {}, &Site::end);
   return sites;
@@ -70,12 +74,25 @@ class Repair {
   /// The new text, if a fold was wrong. One around it waits for the next pass.
   std::optional<std::string> run() {
     const std::vector<Site> sites = find_sites(tokens_);
-    if (sites.empty() || compiles(sites, false) || !compiles({}, false)) return std::nullopt;
-    search(sites);
+    if (sites.empty() || compiles(sites, false)) return std::nullopt;
+    if (compiles(tokens_)) {
+      search(sites);
+    } else {  // A wrong size or index may be the cause, and then no probe tells anything.
+      for (const Site& site : sites) {
+        if (site.is_constant_remainder && site.first >= repaired_end_) replace(site);
+      }
+      if (!repaired_.is_edited() || !compiles(repaired_)) return std::nullopt;
+    }
     return repaired_.is_edited() ? std::optional(repaired_.text()) : std::nullopt;
   }
 
  private:
+  [[nodiscard]] bool compiles(const TokenList& unit) const {
+    std::vector<std::string> texts = units_;
+    texts[unit_] = unit.text();
+    return !parse_(texts).empty();
+  }
+
   // With `any_result`, this fails only for a comparison that cannot stand in its place.
   [[nodiscard]] bool compiles(std::span<const Site> sites, bool any_result) const {
     TokenList probe = tokens_;
@@ -85,9 +102,7 @@ class Repair {
       probe.replace(site.end - 1, fmt::format("{} : {})", probe.spelling(site.end - 1),
                                               tokens_.join(site.first, site.end)));
     }
-    std::vector<std::string> texts = units_;
-    texts[unit_] = probe.text();
-    return !parse_(texts).empty();
+    return compiles(probe);
   }
 
   // Among sites whose probe fails.
