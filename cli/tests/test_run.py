@@ -175,6 +175,8 @@ class Statuses(CliTest):
         )
         self.write("known", table.format("another driver"))
         self.run_one(WRONG, *flags, status="wrong")
+        self.write("known", table.format("Mesa").replace("a.toml", ""))
+        self.assertIn("is empty", self.call("run", "a.toml", *flags, status="invalid").stderr)
 
 
 class Outputs(CliTest):

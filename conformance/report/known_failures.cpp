@@ -77,6 +77,7 @@ std::vector<KnownFailure> read_known_failures(const std::filesystem::path& path)
         table.emplace_back(KnownFailure{.place = fmt::format("{}:{}", file, node.place.line)});
     for (const Node& pattern : node.require("cases", "a failure").items()) {
       entry.cases.push_back(pattern.text("'cases'"));
+      if (entry.cases.back().empty()) pattern.place.fail("a name in 'cases' is empty");
     }
     if (const Node* backend = node.find("backend")) {
       entry.backend = backend->text("'backend'");
