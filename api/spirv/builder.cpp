@@ -1,6 +1,7 @@
 #include "spirv/builder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "spirv/layout.hpp"
 
@@ -193,14 +194,13 @@ void Builder::memory_barrier() {
           spv::MemorySemanticsWorkgroupMemoryMask | spv::MemorySemanticsImageMemoryMask)});
 }
 
-// A compiler knows a condition inside a branch on it, so this is none that a shader would test.
 Id Builder::opaque_truth() {
-  const Id uint = module_.uint_type();
-  const Id groups = built_in(spv::BuiltInNumWorkgroups, 3);
-  const Id bits = op(spv::OpBitwiseOr, uint,
-                     {op(spv::OpCompositeExtract, uint, {groups, 0}),
-                      op(spv::OpCompositeExtract, uint, {groups, 2})});
-  return op(spv::OpINotEqual, module_.bool_type(), {bits, module_.uint_constant(0)});
+  if (module_.witness == 0) {
+    module_.witness = module_.add_variable(module_.uint_type(), spv::StorageClassPrivate,
+                                           module_.uint_constant(1));
+  }
+  return op(spv::OpINotEqual, module_.bool_type(),
+            {load(module_.witness), module_.uint_constant(0)});
 }
 
 Id Builder::opaque(Id value) {
@@ -263,6 +263,20 @@ void prepend_to_entry(Module& module, const std::function<void(Builder&)>& build
       done = true;
     }
     return false;
+  });
+}
+
+// Inside a branch, a compiler knows the values that its condition tests. So the witness is no value
+// that a shader would test, and is worked out before any branch.
+void set_witness(Module& module) {
+  const Id witness = std::exchange(module.witness, 0);
+  if (witness == 0) return;
+  prepend_to_entry(module, [&](Builder& b) {
+    const Id uint = module.uint_type();
+    const Id groups = b.built_in(spv::BuiltInNumWorkgroups, 3);
+    b.store(witness, b.op(spv::OpBitwiseOr, uint,
+                          {b.op(spv::OpCompositeExtract, uint, {groups, 0}),
+                           b.op(spv::OpCompositeExtract, uint, {groups, 2})}));
   });
 }
 

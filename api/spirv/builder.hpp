@@ -64,5 +64,7 @@ class Builder {
 
 /// Builds code at the start of the entry point, after its variables.
 void prepend_to_entry(Module& module, const std::function<void(Builder&)>& build);
+/// Keeps compilers from folding the opaque_truth() of a pass. It follows every pass of a pipeline.
+void set_witness(Module& module);
 
 }  // namespace crosskern::spirv

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "spirv/layout.hpp"
+#include "spirv/newer.hpp"
 
 namespace crosskern::spirv {
 namespace {
@@ -80,8 +81,18 @@ std::set<Id> follow_values(const Module& module, const Test& start, const Test& 
   return found;
 }
 
+Id number_in(const Module& module, Id type) {
+  return module[type].op == newer::op_type_matrix ? module[type][0]
+                                                  : module.scalar_type(type).result;
+}
+
 Id conceal(Math& m, Id value) {
   const Id type = m.type(value);
+  if (m.module[type].op == newer::op_type_matrix) {
+    const Id one = m.b.op(spv::OpConvertUToF, number_in(m.module, type),
+                          {conceal(m, m.module.uint_constant(1))});
+    return m.op(spv::OpMatrixTimesScalar, value, one);
+  }
   if (!is_real(m.module, type))
     return m.op(spv::OpBitwiseXor, value,
                 m.b.op(spv::OpNot, type, {m.b.opaque(m.module.splat(type, -1))}));

@@ -19,6 +19,8 @@ bool stores_second_result(const Module& module, const Instruction& in);
 /// through variables, memory and calls, and through the instructions that `pass_on`.
 std::set<Id> follow_values(const Module& module, const Test& start, const Test& pass_on = is_copy);
 
+/// The type inside a vector, a matrix or a cooperative matrix.
+Id number_in(const Module& module, Id type);
 /// The same numbers, of which no compiler knows anything. It cannot move an operation into them
 /// either, as it can into the choice of Builder::opaque(). Doubles only get that choice.
 Id conceal(Math& m, Id value);

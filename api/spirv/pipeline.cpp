@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "spirv/builder.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
@@ -30,6 +31,7 @@ std::vector<Snapshot> record_passes(Module& module, const std::vector<Pass>& pas
   for (const Pass& pass : passes) {
     if (!pass.wanted) continue;
     pass.run(module);
+    set_witness(module);
     Words words = module.write(false);
     if (words == history.back().words) continue;
     module.renew_ids();

@@ -62,6 +62,41 @@ TEST_P(Matrices, AProductIsRightInEveryLayout) {
       expected);
 }
 
+TEST_P(Matrices, OneThatIsConvertedAndBackIsRounded) {
+  const DeviceInfo& info = device().info();
+  if (!device().has(Feature::cooperative_matrix)) GTEST_SKIP() << "needs cooperative matrices";
+  const auto shape = info.matrix_shapes.empty() ? MatrixShape{16, 8, 8} : info.matrix_shapes[0];
+  const Shader shader = glsl(R"(
+    #pragma use_vulkan_memory_model
+    #extension GL_KHR_cooperative_matrix : require
+    #extension GL_KHR_memory_scope_semantics : require
+    #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+    layout(local_size_x_id = 0) in;
+    layout(constant_id = 1) const uint M = 8;
+    layout(constant_id = 2) const uint N = 8;
+    #define Matrix(T) coopmat<T, gl_ScopeSubgroup, M, N, gl_MatrixUseAccumulator>
+    buffer Ints { int ints[]; };
+    buffer Floats { float floats[]; };
+    void main() {
+      Matrix(int) i;
+      Matrix(float) f;
+      coopMatLoad(i, ints, 0, N, gl_CooperativeMatrixLayoutRowMajor);
+      coopMatLoad(f, floats, 0, N, gl_CooperativeMatrixLayoutRowMajor);
+      i = Matrix(int)(Matrix(float)(i));
+      f = Matrix(float)(Matrix(float16_t)(f));
+      coopMatStore(i, ints, 0, N, gl_CooperativeMatrixLayoutRowMajor);
+      coopMatStore(f, floats, 0, N, gl_CooperativeMatrixLayoutRowMajor);
+    })");
+  const Kernel kernel = device().kernel(
+      shader, {.constants = {{"0", info.subgroup_size}, {"M", shape.m}, {"N", shape.n}}});
+  const std::size_t size = std::size_t{shape.m} * shape.n;
+  const auto ints = device().buffer<std::int32_t>(std::vector<std::int32_t>(size, 16777217));
+  const auto floats = device().buffer<float>(std::vector<float>(size, 2048.5F));
+  device().run(kernel, Groups{}, Arguments().bind("Ints", ints).bind("Floats", floats));
+  EXPECT_EQ(ints.read(), std::vector<std::int32_t>(size, 16777216));
+  EXPECT_EQ(floats.read(), std::vector<float>(size, 2048.0F));
+}
+
 CROSSKERN_TEST_ON_EVERY_BACKEND(Matrices);
 
 }  // namespace
