@@ -143,6 +143,13 @@ TEST_P(Dialect, OnlyAWrongFoldIsRewritten) {
   EXPECT_THAT(results(with(hash("range.size", 6)), 3), ElementsAre(expected(1ULL << 32U, 6), 1, 7));
   EXPECT_THAT(error_of([&] { with(hash("range.size", 40)); }),
               refused(Errc::unsupported, "nested too deeply"));
+  const auto is_invalid = [&](const std::string& value, const std::string& cause) {
+    EXPECT_THAT(error_of([&] { with(value); }), refused(Errc::invalid_shader, cause)) << value;
+  };
+  is_invalid("uint(7.5lf % 2.0lf)", "'%'");
+  is_invalid(hash("1000000007ul", 40) + " + typo", "typo");
+  is_invalid("int[](1)[int(0x700000000ul % (1ul << 32) >> 32)] + typo", "typo");
+  is_invalid("int[](1)[0x700000005ul % range.size == 5 ? 3 : 0]", "out of range '3'");
 }
 
 CROSSKERN_TEST_ON_EVERY_BACKEND(Dialect);

@@ -123,7 +123,7 @@ class Compilation {
     if (module_ && result.words.empty()) return;  // An earlier version got further.
     log_ = result.log;
     if (result.words.empty()) return;
-    unwrap_constant_reductions(result.words);
+    mend_constant_code(result.words);
     std::vector<spirv::Pass> passes = module_repairs(facts_);
     passes.push_back({"adapt_opengl_dialect", adapt_opengl_dialect});
     try {
@@ -142,8 +142,10 @@ class Compilation {
   }
 
   [[noreturn]] void refuse_source() const {
-    if (!is_repaired_ || run_glslang(written_, spirv::version_1_6, includes_).words.empty())
+    if (!is_repaired_ || facts_.has_other_values ||
+        run_glslang(written_, spirv::version_1_6, includes_).words.empty()) {
       report_errors(log_, name_);
+    }
     try {
       report_errors(log_, name_);
     } catch (const Error& error) {
@@ -173,7 +175,7 @@ class Compilation {
     }
     GlslangResult probe = run_glslang(as_units(preprocessed_, name_), module_->version, includes_);
     if (probe.words.empty()) report_errors(probe.log, name_);
-    unwrap_constant_reductions(probe.words);
+    mend_constant_code(probe.words);
     Module values = Module::parse(probe.words, name_);
     for (auto& entry : values.names) restore_names(entry.second);
     note_initializers(*module_, values, names);

@@ -148,8 +148,6 @@ class Hoister {
   std::unordered_map<Id, Words> stores_;
 };
 
-}  // namespace
-
 void unwrap_constant_reductions(Words& words) {
   for (std::size_t at = 5; at < words.size() && words[at] >> 16U != 0; at += words[at] >> 16U) {
     if (words[at] != (5U << 16U | spv::OpSpecConstantOp)) continue;
@@ -158,6 +156,30 @@ void unwrap_constant_reductions(Words& words) {
     words[at] = 4U << 16U | op;
     words.erase(words.begin() + static_cast<std::ptrdiff_t>(at) + 3);
   }
+}
+
+// The code for the size of an array that no code accesses follows the last function's return.
+void return_last(Words& words) {
+  auto stop = words.end();
+  for (auto at = words.begin() + 5; at < words.end() && *at >> 16U != 0; at += *at >> 16U) {
+    const std::uint32_t op = *at & 0xffffU;
+    const auto next = stop == words.end() ? stop : stop + (*stop >> 16U);
+    if (op == spv::OpFunctionEnd) {
+      std::rotate(stop, next, stop == words.end() ? stop : at);
+      stop = words.end();
+    } else if (at == next && op == spv::OpLabel) {
+      stop = words.end();
+    } else if (stop == words.end() && op >= spv::OpKill && op <= spv::OpUnreachable) {
+      stop = at;
+    }
+  }
+}
+
+}  // namespace
+
+void mend_constant_code(Words& words) {
+  unwrap_constant_reductions(words);
+  return_last(words);
 }
 
 void complete_constant_expressions(Module& module) {

@@ -1,5 +1,6 @@
 // Symptoms: glslang takes every `.length` for the method, and confuses a shader's own function with
-// a built-in of that name, even with one of an extension that is off. Such names get a prefix.
+// a built-in of that name, even with one of an extension that is off. And nothing but the name
+// `indexable` marks its copies of constant arrays. The shader's own such names get a prefix.
 #include "frontend/dialect.hpp"
 #include "frontend/repairs/repairs.hpp"
 #include "support/text.hpp"
@@ -19,6 +20,12 @@ void rename_length_members(std::span<TokenList> units) {
     for (std::size_t at = 0; is_member && at < tokens.size(); ++at) {
       if (is_no_call(tokens, at)) tokens.insert_before(at, std::string(renamed_prefix));
     }
+  }
+}
+
+void rename_indexable(TokenList& tokens) {
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens[at] == "indexable") tokens.insert_before(at, std::string(renamed_prefix));
   }
 }
 

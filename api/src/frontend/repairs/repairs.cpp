@@ -10,6 +10,7 @@ bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
   rename_length_members(lists);
   for (TokenList& tokens : lists) {
     respell_literals(tokens);
+    rename_indexable(tokens);
     find_precise_names(tokens, facts.precise_names);
     find_boolean_members(tokens, facts.boolean_members);
     use_choosing_constants(tokens);
@@ -19,7 +20,8 @@ bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
   mark_argument_ends(lists, parse);
   const bool is_edited = std::ranges::any_of(lists, &TokenList::is_edited);
   for (std::size_t i = 0; i < units.size(); ++i) units[i] = lists[i].text();
-  return repair_wide_folds(units, parse) || is_edited;
+  facts.has_other_values = repair_wide_folds(units, parse);
+  return facts.has_other_values || is_edited;
 }
 
 std::vector<spirv::Pass> module_repairs(const SourceFacts& facts) {
@@ -28,8 +30,8 @@ std::vector<spirv::Pass> module_repairs(const SourceFacts& facts) {
     for (auto& entry : module.names) restore_names(entry.second);
   };
   return {
-      {"restore_names", restore_all_names},
       {"complete_constant_expressions", complete_constant_expressions},
+      {"restore_names", restore_all_names},
       {"read_arguments_in_order", read_arguments_in_order},
       {"state_alignments", state_alignments},
       {"count_bits_in_words", count_bits_in_words},

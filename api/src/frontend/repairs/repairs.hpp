@@ -18,6 +18,9 @@ struct SourceFacts {
   std::set<std::string> precise_names;
   /// As STRUCT.MEMBER. In a block, glslang makes these members uints.
   std::set<std::string> boolean_members;
+  /// Whether constants have other values than glslang gives them, which may make the shader
+  /// invalid.
+  bool has_other_values = false;
 };
 
 /// Gives glslang's syntax tree for each unit, or none if one does not compile.
@@ -35,6 +38,7 @@ std::vector<spirv::Pass> module_repairs(const SourceFacts& facts);
 
 // In the tokens.
 void rename_length_members(std::span<TokenList> units);
+void rename_indexable(TokenList& tokens);
 void respell_literals(TokenList& tokens);
 void rename_functions(TokenList& tokens, const std::set<std::string>& names);
 void mark_argument_ends(std::span<TokenList> units, const Parser& parse);
@@ -46,7 +50,7 @@ void find_precise_names(const TokenList& tokens, std::set<std::string>& names);
 void find_boolean_members(const TokenList& tokens, std::set<std::string>& members);
 
 // In the words, before they can be parsed.
-void unwrap_constant_reductions(spirv::Words& words);
+void mend_constant_code(spirv::Words& words);
 
 // In the module.
 void read_arguments_in_order(spirv::Module& module);

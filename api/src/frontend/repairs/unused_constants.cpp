@@ -1,6 +1,6 @@
-// Symptom: glslang works out a constant where code first uses it. For one that no code uses, and
-// that chooses between specialization constants, it then writes branches outside any function. So
-// main() names each such constant first, and complete_constant_expressions() does the rest.
+// Symptom: glslang works out a constant where code first uses it. For one that chooses between
+// specialization constants, it then writes branches outside any function, or drops them with dead
+// code. So functions name each such constant first. complete_constant_expressions() does the rest.
 #include "frontend/repairs/repairs.hpp"
 
 namespace crosskern::detail {
@@ -10,10 +10,7 @@ void use_choosing_constants(TokenList& tokens) {
   std::string uses;
   bool has_id = false;
   for (std::size_t at = 0; at < tokens.size(); at = tokens.after(at)) {
-    if (tokens[at] == "main" && tokens[tokens.after(at + 1)] == "{") {
-      if (!uses.empty()) tokens.replace(tokens.after(at + 1), "{" + uses);
-      return;
-    }
+    if (tokens[at] == "{" && tokens[at - 1] == ")" && !uses.empty()) tokens.replace(at, "{" + uses);
     for (std::size_t inner = at; tokens[at - 1] == "layout" && inner < tokens.after(at); ++inner)
       has_id = has_id || tokens[inner] == "constant_id";
     if (tokens[at] == ";") has_id = false;

@@ -27,8 +27,9 @@ struct Site {
 
 Site remainder_at(const TokenList& tokens, std::size_t at, std::size_t end) {
   const std::size_t first = start_of_product(tokens, at);
-  const std::string form = fmt::format("(({0}) - ({0}) / ({1}) * ({1}))", tokens.join(first, at),
-                                       tokens.join(at + 1, end));
+  // Like `%`, `~` takes only integers.
+  const std::string form = fmt::format("(~~(({0}) - ({0}) / ({1}) * ({1})))",
+                                       tokens.join(first, at), tokens.join(at + 1, end));
   return {first, end, form, fmt::format("({}) != {}", tokens.join(first, end), form)};
 }
 
@@ -58,8 +59,8 @@ std::vector<Site> find_sites(const TokenList& tokens) {
     if ((declarations.kinds_in(at + 1, end) & Declarations::wide) == 0) continue;
     Site& site =
         sites.emplace_back(rounds ? rounding_at(tokens, at, end) : remainder_at(tokens, at, end));
-    site.is_constant_remainder =
-        !rounds && (declarations.kinds_in(site.first, end) & Declarations::variable) == 0;
+    constexpr unsigned others = Declarations::variable | Declarations::floating;
+    site.is_constant_remainder = !rounds && (declarations.kinds_in(site.first, end) & others) == 0;
   }
   std::ranges::stable_sort(sites, {}, &Site::end);
   return sites;
@@ -79,9 +80,11 @@ class Repair {
       search(sites);
     } else {  // A wrong size or index may be the cause, and then no probe tells anything.
       for (const Site& site : sites) {
-        if (site.is_constant_remainder && site.first >= repaired_end_) replace(site);
+        if (site.is_constant_remainder && site.first >= repaired_end_ &&
+            site.right_form.size() <= longest_form) {
+          replace(site);
+        }
       }
-      if (!repaired_.is_edited() || !compiles(repaired_)) return std::nullopt;
     }
     return repaired_.is_edited() ? std::optional(repaired_.text()) : std::nullopt;
   }
