@@ -274,9 +274,11 @@ void set_witness(Module& module) {
   prepend_to_entry(module, [&](Builder& b) {
     const Id uint = module.uint_type();
     const Id groups = b.built_in(spv::BuiltInNumWorkgroups, 3);
-    b.store(witness, b.op(spv::OpBitwiseOr, uint,
-                          {b.op(spv::OpCompositeExtract, uint, {groups, 0}),
-                           b.op(spv::OpCompositeExtract, uint, {groups, 2})}));
+    const Id bits = b.op(spv::OpBitwiseOr, uint,
+                         {b.op(spv::OpCompositeExtract, uint, {groups, 0}),
+                          b.op(spv::OpCompositeExtract, uint, {groups, 2})});
+    constexpr std::uint32_t odd = 40503;  // So the product is not zero either.
+    b.store(witness, b.op(spv::OpIMul, uint, {bits, module.uint_constant(odd)}));
   });
 }
 

@@ -2,8 +2,8 @@
 // unless it comes out through a phi. With an exit before the body, every such value needs one.
 #include <algorithm>
 
-#include "spirv/builder.hpp"
 #include "spirv/flow.hpp"
+#include "spirv/math.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
@@ -16,7 +16,12 @@ void add_early_loop_exits(Module& module) {
   apply_passes(module, {{"sink_pointers_and_images", sink_pointers_and_images},
                         {"demote_values", demote_values}});
   const Id always = module.add_variable(module.bool_type(), spv::StorageClassPrivate);
-  prepend_to_entry(module, [&](Builder& b) { b.store(always, b.opaque_truth()); });
+  // Not opaque_truth(), which a compiler would then know inside every loop.
+  prepend_to_entry(module, [&](Builder& b) {
+    Math m(module, b);
+    const Id rows = m.components(b.built_in(spv::BuiltInNumWorkgroups, 3))[1];
+    b.store(always, m.test_with(spv::OpINotEqual, rows, 0));
+  });
   for (Function& function : module.functions) {
     for (std::size_t i = function.blocks.size(); i-- > 0;) {
       Block& header = function.blocks[i];
