@@ -10,7 +10,7 @@ namespace crosskern::spirv {
 
 void hide_rounded_halves(Module& module) {
   const auto is_half = [&](Id type) {
-    const Instruction& number = module.scalar_type(type);
+    const Instruction& number = module[number_in(module, type)];
     return number.op == spv::OpTypeFloat && number[0] == 16 && !is_bfloat16(number);
   };
   const auto packs = [&](const Instruction& in) {
@@ -24,7 +24,7 @@ void hide_rounded_halves(Module& module) {
   };
   const auto widens = [&](const Instruction& in) {
     return unpacks(in) || (in.op == spv::OpFConvert && is_half(module.type_of(in[0])) &&
-                           is_hidable_float(module, module.type_of(in[0])));
+                           is_hidable_float(module, number_in(module, module.type_of(in[0]))));
   };
   const auto moves_bits = [&](const Instruction& in) {
     return is_copy(in) || (in.op >= spv::OpShiftRightLogical && in.op <= spv::OpBitFieldUExtract) ||
