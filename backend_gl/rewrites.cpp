@@ -35,17 +35,21 @@ void negate_bools_one_by_one(Module& module) {
   });
 }
 
-void hide_subtracted_masks(Module& module) {
-  const auto is_like_nan = [&](Id id) {
-    return (module.integer(id).value_or(0) & 0x7fffffff) > 0x7f800000;
+void negate_by_complements(Module& module) {
+  const std::set<Id> constants = find_possible_constants(module);
+  const auto wanted = [&](const Instruction& in) {
+    return (in.op == spv::OpISub || in.op == spv::OpSNegate) && module.width(in.type) == 32 &&
+           constants.contains(in.operands.back()) && module.find(in.operands.back()) == nullptr;
   };
-  const auto masks = [&](const Instruction& in) {
-    return in.op == spv::OpBitwiseOr && module.width(in.type) == 32 &&
-           std::ranges::any_of(in.operands, is_like_nan);
-  };
-  conceal_operands(
-      module, [](const Instruction& in) { return in.op == spv::OpISub; },
-      follow_values(module, masks));
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    Math m(module, b);
+    const Id negative = m.with(spv::OpIAdd, b.op(spv::OpNot, in.type, {in.operands.back()}), 1);
+    if (in.op == spv::OpSNegate) {
+      m.replace(in, negative);
+    } else {
+      b.define(in.result, spv::OpIAdd, in.type, {in[0], negative});
+    }
+  });
 }
 
 void hide_nested_bounds(Module& module) {

@@ -14,9 +14,9 @@ void spell_out_magnitudes(spirv::Module& module);
 /// Each component is negated on its own.
 void negate_bools_one_by_one(spirv::Module& module);
 
-/// NVIDIA can get x - (y | mask) wrong, where the mask has the bits of a float that is NaN. It
-/// cannot see where such a subtrahend comes from.
-void hide_subtracted_masks(spirv::Module& module);
+/// NVIDIA does not negate a number that it finds late to be 0x7fffffff. So -x and y - x take ~x +
+/// 1, wherever x may turn out to be a constant.
+void negate_by_complements(spirv::Module& module);
 
 /// NVIDIA takes max(min(x, a), b) for min(max(x, b), a), even where a is less than b. Where both
 /// bounds are constants, it cannot see where the inner float comes from.

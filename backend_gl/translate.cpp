@@ -132,8 +132,6 @@ class Translator {
          has_quirk(info_, Quirk::negated_swizzles)},
         {"disguise_swizzled_copies", disguise_swizzled_copies,
          has_quirk(info_, Quirk::copied_swizzles)},
-        {"hide_subtracted_masks", hide_subtracted_masks,
-         has_quirk(info_, Quirk::unsubtracted_masks)},
         {"hide_nested_bounds", hide_nested_bounds, has_quirk(info_, Quirk::swapped_bounds)},
         {"mask_ballots", mask_ballots, !has_subgroups},
         {"order_aliased_accesses", order_aliased_accesses,
@@ -147,6 +145,7 @@ class Translator {
          has_quirk(info_, Quirk::repeated_copies)},
         {"subtract_from_zero", spirv::subtract_from_zero,
          has_quirk(info_, Quirk::negated_dividends)},
+        {"negate_by_complements", negate_by_complements, has_quirk(info_, Quirk::lost_negations)},
     });
     append(spirv::plain_control_flow());
     all.push_back(

@@ -266,15 +266,18 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::twice_indexed_matrices, is_new_lavapipe,
      "It crashes where variables pick both a cooperative matrix and its component.",
      "Quirks.VariablesPickAMatrixAndItsComponent", "index_copies_of_matrices"},
-    {Quirk::unsubtracted_masks, is_nvidia_gl,
-     "x - (y | mask) can be wrong, if the mask has the bits of a NaN.",
-     "compilers/difference_with_its_own_bits", "hide_subtracted_masks"},
+    {Quirk::lost_negations, is_nvidia_gl,
+     "It takes -x for x where it works out late that x is 0x7fffffff, also in a difference.",
+     "compilers/difference_with_its_*", "negate_by_complements"},
     {Quirk::unrounded_doubles, is_llvmpipe,
      "It leaves a double above 2^24 unrounded, and breaks ties wrongly, chiefly without AVX-512.",
      "types/doubles_rounded and types/remainder_of_doubles", "round_doubles_by_floor"},
     {Quirk::unrounded_conversions, is_mesa,
      "It takes int(float(i)) for i and double(float(d)) for d, even under `precise`.",
      "types/converted_and_back", "hide_rounded_conversions"},
+    {Quirk::skipped_reductions, is_nvidia_vulkan,
+     "In a shader that holds many bools, it can skip a subgroup's reduction of integers.",
+     "compilers/reduction_among_many_bools", "branch_around_reductions"},
 });
 
 }  // namespace

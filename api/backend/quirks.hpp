@@ -73,9 +73,10 @@ enum class Quirk : std::uint8_t {
   carried_bools,
   miscounted_bits,
   twice_indexed_matrices,
-  unsubtracted_masks,
+  lost_negations,
   unrounded_doubles,
   unrounded_conversions,
+  skipped_reductions,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -145,9 +146,10 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::carried_bools: return "carried_bools";
     case Quirk::miscounted_bits: return "miscounted_bits";
     case Quirk::twice_indexed_matrices: return "twice_indexed_matrices";
-    case Quirk::unsubtracted_masks: return "unsubtracted_masks";
+    case Quirk::lost_negations: return "lost_negations";
     case Quirk::unrounded_doubles: return "unrounded_doubles";
     case Quirk::unrounded_conversions: return "unrounded_conversions";
+    case Quirk::skipped_reductions: return "skipped_reductions";
   }
   return "unknown";
 }

@@ -45,6 +45,22 @@ std::multimap<Id, Id> find_takers(const Module& module, const Test& pass_on) {
   return takers;
 }
 
+// All that `due` reaches. An id in `waiting` must be reached that many times.
+std::set<Id> spread(Words due, const std::multimap<Id, Id>& takers,
+                    std::map<Id, std::ptrdiff_t> waiting = {}) {
+  std::set<Id> found(due.begin(), due.end());
+  while (!due.empty()) {
+    const auto [first, last] = takers.equal_range(due.back());
+    due.pop_back();
+    for (auto each = first; each != last; ++each) {
+      const auto count = waiting.find(each->second);
+      if (count != waiting.end() && --count->second > 0) continue;
+      if (found.insert(each->second).second) due.push_back(each->second);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 bool is_copy(const Instruction& in) {
@@ -64,21 +80,37 @@ bool stores_second_result(const Module& module, const Instruction& in) {
 }
 
 std::set<Id> follow_values(const Module& module, const Test& start, const Test& pass_on) {
-  Words due;
+  Words first;
   module.for_each_instruction([&](const Instruction& in) {
-    if (start(in)) due.push_back(in.result);
+    if (start(in)) first.push_back(in.result);
   });
-  std::set<Id> found(due.begin(), due.end());
-  if (found.empty()) return found;
-  const std::multimap<Id, Id> takers = find_takers(module, pass_on);
-  while (!due.empty()) {
-    const auto [first, last] = takers.equal_range(due.back());
-    due.pop_back();
-    for (auto each = first; each != last; ++each) {
-      if (found.insert(each->second).second) due.push_back(each->second);
-    }
+  return first.empty() ? std::set<Id>() : spread(first, find_takers(module, pass_on));
+}
+
+std::set<Id> find_possible_constants(const Module& module) {
+  Words first;
+  for (const Instruction& in : module.globals()) {
+    if (in.type != 0 && (in.op != spv::OpVariable || in.operands.size() > 1))
+      first.push_back(in.result);
   }
-  return found;
+  const auto computes = [](const Instruction& in) {
+    return in.type != 0 && in.op != spv::OpLoad && in.op != spv::OpFunctionCall &&
+           !is_access_chain(in.op);
+  };
+  std::map<Id, std::ptrdiff_t> waiting;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (!computes(in)) return;
+    const auto constants = std::ranges::count_if(
+        in.ids, [&](std::uint16_t at) { return module.find(in[at]) != nullptr; });
+    const auto values = std::ranges::count_if(
+        in.ids, [&](std::uint16_t at) { return module.type_of(in[at]) != 0; });
+    if (constants > 0 && (is_copy(in) || constants == values)) {
+      first.push_back(in.result);
+    } else if (!is_copy(in)) {
+      waiting[in.result] = values - constants;
+    }
+  });
+  return spread(first, find_takers(module, computes), std::move(waiting));
 }
 
 Id number_in(const Module& module, Id type) {

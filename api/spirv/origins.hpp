@@ -18,6 +18,8 @@ bool stores_second_result(const Module& module, const Instruction& in);
 /// The results of the instructions that `start`, and every value that may be made from those:
 /// through variables, memory and calls, and through the instructions that `pass_on`.
 std::set<Id> follow_values(const Module& module, const Test& start, const Test& pass_on = is_copy);
+/// The constants, and every value that a compiler may find to be one on some path.
+std::set<Id> find_possible_constants(const Module& module);
 
 /// The type inside a vector, a matrix or a cooperative matrix.
 Id number_in(const Module& module, Id type);

@@ -36,6 +36,7 @@ Module from_glsl(const std::string& code) {
     #extension GL_EXT_null_initializer : enable
     #extension GL_EXT_shader_image_load_formatted : enable
     #extension GL_KHR_memory_scope_semantics : enable
+    #extension GL_KHR_shader_subgroup_arithmetic : enable
     #extension GL_KHR_shader_subgroup_ballot : enable
     #extension GL_AMD_shader_trinary_minmax : enable
     buffer B { int i; float f; int64_t wide; int list[]; } b;
@@ -169,6 +170,12 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
   hides(hide_wide_comparisons, "if (b.wide * 2 > 1) return;", "if (b.wide > 1l) return;");
   hides(gl::hide_shifted_terms, "b.wide += 1l << b.i;", "b.wide += b.i << 3;");
   hides(gl::hide_nested_bounds, "b.f = max(min(b.f, 0), 1);", "b.i = int(clamp(b.f, 0, 9));");
+  removes(gl::negate_by_complements, "OpISub", in_main("uint m = ~0u; b.i -= int(m >> 1);"));
+  removes(gl::negate_by_complements, "OpSNegate",
+          in_main("int m = b.f > 0 ? 9 : b.list[0]; b.i = -abs(m);"));
+  keeps(gl::negate_by_complements, "int m = 1, n = b.list[0]; b.f = b.i - 7 - (n + m) * -n;");
+  adds(branch_around_reductions, "OpBranchConditional", in_main("b.i = subgroupMax(b.i);"));
+  keeps(branch_around_reductions, "b.f = subgroupAdd(b.f); b.i = subgroupInclusiveAdd(b.i);");
   keeps(expand_variable_fields, "b.i = bitfieldExtract(b.i, 3, 2);");
   keeps(gl::disguise_buffer_copies, "b.i = b.list[0] + 1;");
   keeps(gl::disguise_array_copies, "mat2 m = mat2(b.f) * 2; m = m * m; b.f = (m * vec2(1)).y;");

@@ -66,6 +66,8 @@ void select_indexed_bools(Module& module);
 void select_components(Module& module);
 /// A float that is voted on or broadcast passes through an integer operation first.
 void pass_floats_as_bits(Module& module);
+/// A subgroup's reduction of integers runs in a branch, which every lane takes.
+void branch_around_reductions(Module& module);
 /// subgroupAllEqual() of a vector becomes one vote for each component.
 void vote_on_each_component(Module& module);
 /// `min`, `max` and `clamp` of 64-bit integers become comparisons and selections.

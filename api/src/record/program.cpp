@@ -216,6 +216,8 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
        has_quirk(traits.info, backend::Quirk::twice_indexed_matrices)},
       {"vote_on_each_component", spirv::vote_on_each_component,
        has_quirk(traits.info, backend::Quirk::vector_votes)},
+      {"branch_around_reductions", spirv::branch_around_reductions,
+       has_quirk(traits.info, backend::Quirk::skipped_reductions)},
       {"spell_out_signs", spirv::spell_out_signs,
        has_quirk(traits.info, backend::Quirk::failing_signs)},
       {"select_wide_extremes", spirv::select_wide_extremes,
