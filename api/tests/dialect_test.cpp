@@ -147,6 +147,7 @@ TEST_P(Dialect, OnlyAWrongFoldIsRewritten) {
     EXPECT_THAT(error_of([&] { with(value); }), refused(Errc::invalid_shader, cause)) << value;
   };
   is_invalid("uint(7.5lf % 2.0lf)", "'%'");
+  is_invalid("(i64vec3(1) % i64vec2(1)).x", "'%'");
   is_invalid(hash("1000000007ul", 40) + " + typo", "typo");
   is_invalid("int[](1)[int(0x700000000ul % (1ul << 32) >> 32)] + typo", "typo");
   is_invalid("int[](1)[0x700000005ul % range.size == 5 ? 3 : 0]", "out of range '3'");

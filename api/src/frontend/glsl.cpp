@@ -142,10 +142,12 @@ class Compilation {
   }
 
   [[noreturn]] void refuse_source() const {
-    if (!is_repaired_ || facts_.has_other_values ||
-        run_glslang(written_, spirv::version_1_6, includes_).words.empty()) {
-      report_errors(log_, name_);
-    }
+    if (!is_repaired_) report_errors(log_, name_);
+    const GlslangResult written = run_glslang(written_, spirv::version_1_6, includes_);
+    // Where a `%` itself is wrong, the error in what replaced it would name other signs.
+    if (contains(written.log, "'%' : ") || contains(written.log, "unexpected PERCENT"))
+      report_errors(written.log, name_);
+    if (facts_.has_other_values || written.words.empty()) report_errors(log_, name_);
     try {
       report_errors(log_, name_);
     } catch (const Error& error) {

@@ -9,18 +9,16 @@ void use_choosing_constants(TokenList& tokens) {
   std::set<std::string_view> specialized{"gl_WorkGroupSize"};
   std::string uses;
   bool has_id = false;
+  std::size_t name = 0;  // The last one outside brackets.
   for (std::size_t at = 0; at < tokens.size(); at = tokens.after(at)) {
-    if (tokens[at] == "{" && tokens[at - 1] == ")" && !uses.empty()) tokens.replace(at, "{" + uses);
+    const bool starts_body = tokens[at] == "{" && (tokens[at - 1] == ")" || tokens[at - 1] == "]");
+    if (starts_body && !uses.empty()) tokens.replace(at, "{" + uses);
+    if (support::is_name(tokens[at])) name = at;
     for (std::size_t inner = at; tokens[at - 1] == "layout" && inner < tokens.after(at); ++inner)
       has_id = has_id || tokens[inner] == "constant_id";
     if (tokens[at] == ";") has_id = false;
     if (tokens[at] != "=" || !is_assignment(tokens, at)) continue;
 
-    std::size_t name = at - 1;
-    while (tokens[name] == "]") {
-      while (name != 0 && tokens[name] != "[") --name;
-      --name;
-    }
     std::size_t end = at;
     while (end < tokens.size() && tokens[end] != ";" && tokens[end] != ",") end = tokens.after(end);
     bool chooses = false;

@@ -59,8 +59,8 @@ std::vector<Site> find_sites(const TokenList& tokens) {
     if ((declarations.kinds_in(at + 1, end) & Declarations::wide) == 0) continue;
     Site& site =
         sites.emplace_back(rounds ? rounding_at(tokens, at, end) : remainder_at(tokens, at, end));
-    constexpr unsigned others = Declarations::variable | Declarations::floating;
-    site.is_constant_remainder = !rounds && (declarations.kinds_in(site.first, end) & others) == 0;
+    site.is_constant_remainder =
+        !rounds && (declarations.kinds_in(site.first, end) & Declarations::variable) == 0;
   }
   std::ranges::stable_sort(sites, {}, &Site::end);
   return sites;
