@@ -357,7 +357,7 @@ TEST(Pipeline, NamesThePassThatSpoilsAModule) {
                                            {"careless", spoil},
                                            {"later", gl::make_names_unique}});
               }),
-              refused(Errc::internal, "test.comp:9", "'careless'"));
+              refused(Errc::internal, "test.comp:10", "'careless'"));
 }
 
 TEST(Pipeline, DumpsWhatEachPassChanged) {
