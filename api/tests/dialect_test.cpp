@@ -155,6 +155,18 @@ TEST_P(Dialect, OnlyAWrongFoldIsRewritten) {
 
 CROSSKERN_TEST_ON_EVERY_BACKEND(Dialect);
 
+TEST(Compile, NoRepairCallsTheShadersOwnFunction) {
+  const auto refuses = [](const std::string& own, const std::string& call, const char* name) {
+    const std::string code = "#extension GL_ARB_gpu_shader_int64 : require\n" + own +
+                             " { return 7; } buffer B { double d; }; void main() { d = " + call +
+                             "; }";
+    EXPECT_THAT(error_of([&] { glsl(code); }), refused(Errc::unsupported, call, name));
+  };
+  refuses("int64_t max(int64_t a, int64_t b)", "abs(5l)", "max()");
+  refuses("int64_t clamp(int64_t low, int64_t high, int64_t x)", "sign(5l)", "clamp()");
+  refuses("double roundEven(double x)", "round(2.5lf)", "roundEven()");
+}
+
 TEST(Compile, ErrorsNameTheUsersFileAndLine) {
   const TemporaryFolder folder;
   const auto inner = folder.write("inner.glsl", "\nfloat f() { return missing; }\n");

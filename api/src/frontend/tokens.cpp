@@ -78,6 +78,12 @@ std::string TokenList::text() const {
   return result.append(copied, text_.data() + text_.size());
 }
 
+std::vector<std::string> texts_of(std::span<const TokenList> units) {
+  std::vector<std::string> texts;
+  for (const TokenList& tokens : units) texts.push_back(tokens.text());
+  return texts;
+}
+
 bool is_assignment(const TokenList& tokens, std::size_t at) {
   const std::string_view token = tokens[at];
   if (token == "+" || token == "-") return tokens[at + 1] == token && tokens.touches_next(at);

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -60,6 +61,7 @@ class TokenList {
   std::map<std::size_t, std::string> edits_;
 };
 
+std::vector<std::string> texts_of(std::span<const TokenList> units);
 /// Whether this token starts `++` or `--`, or is the `=` of any assignment.
 bool is_assignment(const TokenList& tokens, std::size_t at);
 /// The index after the operand that starts at `at`, with its signs, indices, members and arguments.

@@ -19,7 +19,7 @@ bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
   repair_constant_functions(lists, parse);
   mark_argument_ends(lists, parse);
   const bool is_edited = std::ranges::any_of(lists, &TokenList::is_edited);
-  for (std::size_t i = 0; i < units.size(); ++i) units[i] = lists[i].text();
+  units = texts_of(lists);
   facts.has_other_values = repair_wide_folds(units, parse);
   return facts.has_other_values || is_edited;
 }

@@ -37,6 +37,8 @@ void restore_names(std::string& text);
 std::vector<spirv::Pass> module_repairs(const SourceFacts& facts);
 
 // In the tokens.
+/// Frees the name of a built-in function from the variables and members that have it.
+void rename_variables(std::span<TokenList> units, std::string_view name);
 void rename_length_members(std::span<TokenList> units);
 void rename_indexable(TokenList& tokens);
 void respell_literals(TokenList& tokens);

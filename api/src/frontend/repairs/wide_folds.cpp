@@ -33,30 +33,36 @@ Site remainder_at(const TokenList& tokens, std::size_t at, std::size_t end) {
   return {first, end, form, fmt::format("({}) != {}", tokens.join(first, end), form)};
 }
 
-// What is left beside an even number is small. The last zero makes the sum's zero positive.
+// Starts the operand of each call in a repair, which must stay as it is.
+constexpr std::string_view repaired_mark = "+ + + ";
+
+// Where roundEven() is wrong, it is one too high for both x and -x. The last zero makes the sum's
+// zero positive.
 Site rounding_at(const TokenList& tokens, std::size_t at, std::size_t end) {
   const std::string x = tokens.join(at + 1, end);
   const std::string form =
-      fmt::format("({0} + roundEven({1} - {0}) + 0)", fmt::format("2 * roundEven({} / 2)", x), x);
-  // An infinity has no such form, and round() may break a tie either way.
+      fmt::format("(roundEven({0}{1}) / 2 - roundEven({0}-{1}) / 2 + 0)", repaired_mark, x);
+  // round() may break a tie either way.
   return {at, end, form,
-          fmt::format("{0} == {0} && {1} != {0} && {1} - {2} != {2} - {0}", form,
-                      tokens.join(at, end), x)};
+          fmt::format("{1} != {0} && {1} - {2} != {2} - {0}", form, tokens.join(at, end), x)};
 }
 
 // Inner ones come first.
 std::vector<Site> find_sites(const TokenList& tokens) {
   const Declarations declarations(tokens);
-  const std::set<std::size_t> own = find_function_declarations(tokens);
-  const bool rounds_itself =
-      std::ranges::any_of(own, [&](std::size_t at) { return tokens[at] == "roundEven"; });
   std::vector<Site> sites;
   for (std::size_t at = tokens.size(); at-- > 0;) {
     const bool rounds = (tokens[at] == "round" || tokens[at] == "roundEven") &&
-                        tokens[at + 1] == "(" && !rounds_itself && !own.contains(at);
+                        tokens[at + 1] == "(" && !declarations.declares(at) &&
+                        tokens.join(at + 2, at + 5) != repaired_mark;
     if (!rounds && (tokens[at] != "%" || tokens[at + 1] == "=")) continue;
     const std::size_t end = rounds ? tokens.after(at + 1) : end_of_operand(tokens, at + 1);
-    if ((declarations.kinds_in(at + 1, end) & Declarations::wide) == 0) continue;
+    const unsigned kinds = declarations.kinds_in(at + 1, end);
+    if ((kinds & Declarations::wide) == 0) continue;
+    if (rounds && (kinds & Declarations::variable) == 0 &&
+        !declarations.has_function(tokens[at], 1, Declarations::wide)) {
+      declarations.require_built_in("roundEven", 1, Declarations::wide, at);
+    }
     Site& site =
         sites.emplace_back(rounds ? rounding_at(tokens, at, end) : remainder_at(tokens, at, end));
     site.is_constant_remainder =
@@ -143,13 +149,17 @@ class Repair {
 }  // namespace
 
 bool repair_wide_folds(std::vector<std::string>& units, const Parser& parse) {
+  std::vector<TokenList> lists(units.begin(), units.end());
+  rename_variables(lists, "roundEven");
+  std::vector<std::string> texts = texts_of(lists);
   bool is_changed = false;
-  for (std::size_t unit = 0; unit < units.size(); ++unit) {
-    while (std::optional<std::string> text = Repair(units, unit, parse).run()) {
-      units[unit] = std::move(*text);
+  for (std::size_t unit = 0; unit < texts.size(); ++unit) {
+    while (std::optional<std::string> text = Repair(texts, unit, parse).run()) {
+      texts[unit] = std::move(*text);
       is_changed = true;
     }
   }
+  if (is_changed) units = std::move(texts);
   return is_changed;
 }
 
