@@ -16,6 +16,7 @@
 #include "rewrites.hpp"
 #include "signedness.hpp"
 #include "spirv/passes/passes.hpp"
+#include "spirv/passes/subgroups.hpp"
 #include "spirv/pipeline.hpp"
 #include "stored_elements.hpp"
 #include "support/fail.hpp"
@@ -92,6 +93,7 @@ class Translator {
     std::vector<spirv::Pass> all{
         // Parameters lose an image's format and qualifiers, and copy the memory that they point to.
         {"inline_resource_parameters", spirv::inline_resource_parameters},
+        {"make_subgroup_inputs_unsigned", spirv::make_subgroup_inputs_unsigned},
         {"fence_ordered_atomics", fence_ordered_atomics},
         {"resize_exponents", spirv::resize_exponents},
         {"resize_shift_counts", spirv::resize_shift_counts},

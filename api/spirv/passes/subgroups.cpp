@@ -14,16 +14,24 @@ bool reads_subgroup_inputs(const Module& module) {
   });
 }
 
+std::set<Id> find_inputs(const Module& module, spv::BuiltIn which) {
+  std::set<Id> variables;
+  for (const Instruction& global : module.globals()) {
+    if (module.decoration(global.result, spv::DecorationBuiltIn) == which)
+      variables.insert(global.result);
+  }
+  return variables;
+}
+
 // Each read of that input, or of a component of it, gets what `compute` gives instead.
 void replace_input(Module& module, spv::BuiltIn which, const std::function<Id(Builder&)>& compute) {
-  std::set<Id> variables;
-  std::map<Id, Id> pointers;  // With the index of their component, or 0.
-  for (const Instruction& global : module.globals()) {
-    if (module.decoration(global.result, spv::DecorationBuiltIn) != which) continue;
-    variables.insert(global.result);
-    pointers[global.result] = 0;
-  }
+  const std::set<Id> variables = find_inputs(module, which);
   if (variables.empty()) return;
+  std::map<Id, Id> pointers;  // With the index of their component, or 0.
+  for (const Id variable : variables) {
+    pointers[variable] = 0;
+    module.undecorate(variable, spv::DecorationBuiltIn);  // So that `compute` can declare it anew.
+  }
   Builder::rewrite(module, [&](Builder& b, const Instruction& in) {
     const auto read = [&](Id pointer) {
       Id value = compute(b);
@@ -74,6 +82,26 @@ std::uint32_t flatten_group(Module& module) {
     return b.op(spv::OpIAdd, uvec3, {corner, local_id(b)});
   });
   return invocations;
+}
+
+void make_subgroup_inputs_unsigned(Module& module) {
+  const auto replace = [&](spv::BuiltIn which, std::uint32_t size) {
+    const auto is_signed = [&](Id variable) {
+      const Id type = module.pointee(variable);
+      return type != module.integers_like(type, 32, false);
+    };
+    if (std::ranges::any_of(find_inputs(module, which), is_signed))
+      replace_input(module, which, [&](Builder& b) { return b.built_in(which, size); });
+  };
+  for (const auto which : {spv::BuiltInSubgroupSize, spv::BuiltInNumSubgroups,
+                           spv::BuiltInSubgroupId, spv::BuiltInSubgroupLocalInvocationId}) {
+    replace(which, 1);
+  }
+  for (const auto which :
+       {spv::BuiltInSubgroupEqMask, spv::BuiltInSubgroupGeMask, spv::BuiltInSubgroupGtMask,
+        spv::BuiltInSubgroupLeMask, spv::BuiltInSubgroupLtMask}) {
+    replace(which, 4);
+  }
 }
 
 bool replace_subgroup_barriers(Module& module) {

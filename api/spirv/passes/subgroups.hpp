@@ -5,6 +5,9 @@
 
 namespace crosskern::spirv {
 
+/// A module may declare a subgroup's sizes, ids and masks signed. In GLSL they never are.
+void make_subgroup_inputs_unsigned(Module& module);
+
 /// For drivers whose lanes run in step: a barrier of a subgroup orders memory, and waits for
 /// nobody. Returns whether there was one.
 bool replace_subgroup_barriers(Module& module);
