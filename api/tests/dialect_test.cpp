@@ -153,18 +153,42 @@ TEST_P(Dialect, OnlyAWrongFoldIsRewritten) {
   is_invalid("int[](1)[0x700000005ul % range.size == 5 ? 3 : 0]", "out of range '3'");
 }
 
+TEST_P(Dialect, ArgumentsKeepTheirOrderBesideARepairedSize) {
+  const Shader shader = glsl(R"(
+    #extension GL_ARB_gpu_shader_int64 : require
+    buffer Out { uint o[]; };
+    uint first(uint a, uint b) { return a; }
+    void main() {
+      uint sized[int(0x700000003ul % (1ul << 32) >> 32 == 0 ? 3 : -1)], i = 5;
+      o[0] = first(i, i++);
+      o[1] = sized.length();
+    })");
+  EXPECT_THAT(results(shader, 2), ElementsAre(5, 3));
+}
+
 CROSSKERN_TEST_ON_EVERY_BACKEND(Dialect);
 
 TEST(Compile, NoRepairCallsTheShadersOwnFunction) {
-  const auto refuses = [](const std::string& own, const std::string& call, const char* name) {
-    const std::string code = "#extension GL_ARB_gpu_shader_int64 : require\n" + own +
-                             " { return 7; } buffer B { double d; }; void main() { d = " + call +
-                             "; }";
-    EXPECT_THAT(error_of([&] { glsl(code); }), refused(Errc::unsupported, call, name));
+  const auto with = [](const std::string& x) {
+    glsl(
+        "double roundEven(double x) { return 7; } buffer B { double d; }; void main() { d = "
+        "round(" +
+        x + "); }");
   };
-  refuses("int64_t max(int64_t a, int64_t b)", "abs(5l)", "max()");
-  refuses("int64_t clamp(int64_t low, int64_t high, int64_t x)", "sign(5l)", "clamp()");
-  refuses("double roundEven(double x)", "round(2.5lf)", "roundEven()");
+  EXPECT_NO_THROW(with("2.25lf"));
+  EXPECT_THAT(error_of([&] { with("4503599627370497.0lf"); }),
+              refused(Errc::unsupported, "own roundEven"));
+}
+
+TEST(Compile, NoRepairMakesAShaderValid) {
+  for (const std::string call :
+       {"sign(5u * 1s)", "sign(gl_WorkGroupSize.x * 1s)", "sign(-5l, 2l)"}) {
+    const std::string code =
+        "#extension GL_EXT_shader_explicit_arithmetic_types : require\nlayout(local_size_x = 1) "
+        "in; buffer B { int i; }; void main() { i = int(" +
+        call + "); }";
+    EXPECT_THAT(error_of([&] { glsl(code); }), refused(Errc::invalid_shader, "'sign'")) << call;
+  }
 }
 
 TEST(Compile, ErrorsNameTheUsersFileAndLine) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "support/fail.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::detail {
@@ -61,38 +60,14 @@ unsigned kind_of_literal(std::string_view text) {
 
 }  // namespace
 
-Declarations::Declarations(const TokenList& tokens)
-    : tokens_(tokens), function_names_(find_function_declarations(tokens)) {
-  for (const std::size_t name : function_names_) functions_.emplace(tokens[name], name);
+Declarations::Declarations(const TokenList& tokens) : tokens_(tokens) {
+  for (const std::size_t name : find_function_declarations(tokens)) functions_.insert(tokens[name]);
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     const bool is_const =
         tokens[at - 1] == "const" || (tokens[at - 2] == "const" && tokens[at - 1].ends_with('p'));
     const auto kind = kind_of_type(tokens[at]);
     if (kind || is_const) declare(at + 1, kind.value_or(0), is_const);
   }
-}
-
-bool Declarations::has_function(std::string_view name, std::size_t parameters, Kind kind) const {
-  const auto [first, last] = functions_.equal_range(name);
-  return std::any_of(first, last, [&](const auto& function) {
-    const std::size_t open = function.second + 1;
-    std::size_t count = 1;
-    unsigned kinds = 0;
-    for (std::size_t at = open + 1; at < tokens_.after(open); at = tokens_.after(at)) {
-      if (tokens_[at] == ",") ++count;
-      kinds |= kind_of_type(tokens_[at]).value_or(0);
-    }
-    return count == parameters && (kinds & kind) != 0;
-  });
-}
-
-void Declarations::require_built_in(std::string_view name, std::size_t parameters, Kind kind,
-                                    std::size_t at) const {
-  if (!has_function(name, parameters, kind)) return;
-  support::fail(Errc::unsupported,
-                "glslang can get `{0:.60}` wrong, and its repair needs the built-in {1}(), which "
-                "the shader defines anew. Give the shader's {1}() another name",
-                tokens_.join(at, tokens_.after(at + 1) - 1) + ")", name);
 }
 
 unsigned Declarations::kinds_in(std::size_t first, std::size_t end) const {
@@ -118,6 +93,7 @@ unsigned Declarations::kinds_in(std::size_t first, std::size_t end) const {
         kinds |= variable;
     } else {
       if (const auto found = kinds_.find(token); found != kinds_.end()) kinds |= found->second;
+      if (token == "gl_WorkGroupSize") kinds |= unsigned_integer;
       const bool is_constant = constants_.contains(token) || token == "true" || token == "false" ||
                                token == "gl_WorkGroupSize" || token.starts_with("gl_Max");
       if (tokens_[at - 1] != "." && !is_constant) kinds |= variable;

@@ -20,13 +20,6 @@ class Declarations {
 
   explicit Declarations(const TokenList& tokens);
 
-  /// Whether this token is the name in a prototype or a definition.
-  [[nodiscard]] bool declares(std::size_t at) const { return function_names_.contains(at); }
-  /// Whether the shader has its own such function, with a parameter of that kind.
-  [[nodiscard]] bool has_function(std::string_view name, std::size_t parameters, Kind kind) const;
-  /// Refuses a shader that has one, since the repair of the call at `at` would call it.
-  void require_built_in(std::string_view name, std::size_t parameters, Kind kind,
-                        std::size_t at) const;
   [[nodiscard]] unsigned kinds_in(std::size_t first, std::size_t end) const;
 
  private:
@@ -36,8 +29,7 @@ class Declarations {
   const TokenList& tokens_;
   std::map<std::string_view, unsigned> kinds_;
   std::set<std::string_view> constants_;
-  std::set<std::size_t> function_names_;
-  std::multimap<std::string_view, std::size_t> functions_;  // With the places of their names.
+  std::set<std::string_view> functions_;
 };
 
 }  // namespace crosskern::detail

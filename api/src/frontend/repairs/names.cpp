@@ -1,32 +1,25 @@
 // Symptoms: glslang takes every `.length` for the method, and confuses a shader's own function with
 // a built-in of that name, even with one of an extension that is off. And nothing but the name
 // `indexable` marks its copies of constant arrays. The shader's own such names get a prefix.
-#include <algorithm>
-
 #include "frontend/dialect.hpp"
 #include "frontend/repairs/repairs.hpp"
 #include "support/text.hpp"
 
 namespace crosskern::detail {
 
-void rename_variables(std::span<TokenList> units, std::string_view name) {
-  for (TokenList& tokens : units) {
-    for (std::size_t at = 0; at < tokens.size(); ++at) {
-      if (tokens.spelling(at) == name && tokens[at + 1] != "(")
-        tokens.insert_before(at, std::string(renamed_prefix));
-    }
-  }
-}
-
 void rename_length_members(std::span<TokenList> units) {
-  for (const std::string_view name : {"length", "length64"}) {
-    const auto has_member = [&](const TokenList& tokens) {
-      for (std::size_t at = 1; at < tokens.size(); ++at) {
-        if (tokens[at - 1] == "." && tokens[at] == name && tokens[at + 1] != "(") return true;
-      }
-      return false;
-    };
-    if (std::ranges::any_of(units, has_member)) rename_variables(units, name);
+  const auto is_no_call = [](const TokenList& tokens, std::size_t at) {
+    return (tokens[at] == "length" || tokens[at] == "length64") && tokens[at + 1] != "(";
+  };
+  bool is_member = false;
+  for (const TokenList& tokens : units) {
+    for (std::size_t at = 1; at < tokens.size(); ++at)
+      is_member = is_member || (tokens[at - 1] == "." && is_no_call(tokens, at));
+  }
+  for (TokenList& tokens : units) {
+    for (std::size_t at = 0; is_member && at < tokens.size(); ++at) {
+      if (is_no_call(tokens, at)) tokens.insert_before(at, std::string(renamed_prefix));
+    }
   }
 }
 

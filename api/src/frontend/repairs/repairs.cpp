@@ -1,6 +1,6 @@
 #include "frontend/repairs/repairs.hpp"
 
-#include <algorithm>
+#include <utility>
 
 namespace crosskern::detail {
 
@@ -16,12 +16,13 @@ bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
     use_choosing_constants(tokens);
     rename_functions(tokens, own_functions);
   }
-  repair_constant_functions(lists, parse);
-  mark_argument_ends(lists, parse);
-  const bool is_edited = std::ranges::any_of(lists, &TokenList::is_edited);
-  units = texts_of(lists);
-  facts.has_other_values = repair_wide_folds(units, parse);
-  return facts.has_other_values || is_edited;
+  // The marks need units that compile, as those with a wrongly folded size do not.
+  std::vector<std::string> folded = texts_of(lists);
+  facts.has_other_values = repair_folds(folded, parse);
+  std::vector<TokenList> marked(folded.begin(), folded.end());
+  mark_argument_ends(marked, parse);
+  const std::vector<std::string> written = std::exchange(units, texts_of(marked));
+  return units != written;
 }
 
 std::vector<spirv::Pass> module_repairs(const SourceFacts& facts) {

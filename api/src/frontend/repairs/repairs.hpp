@@ -37,16 +37,13 @@ void restore_names(std::string& text);
 std::vector<spirv::Pass> module_repairs(const SourceFacts& facts);
 
 // In the tokens.
-/// Frees the name of a built-in function from the variables and members that have it.
-void rename_variables(std::span<TokenList> units, std::string_view name);
 void rename_length_members(std::span<TokenList> units);
 void rename_indexable(TokenList& tokens);
 void respell_literals(TokenList& tokens);
 void rename_functions(TokenList& tokens, const std::set<std::string>& names);
 void mark_argument_ends(std::span<TokenList> units, const Parser& parse);
-void repair_constant_functions(std::span<TokenList> units, const Parser& parse);
 /// Returns whether it changed a unit.
-bool repair_wide_folds(std::vector<std::string>& units, const Parser& parse);
+bool repair_folds(std::vector<std::string>& units, const Parser& parse);
 void use_choosing_constants(TokenList& tokens);
 void find_precise_names(const TokenList& tokens, std::set<std::string>& names);
 void find_boolean_members(const TokenList& tokens, std::set<std::string>& members);

@@ -1,0 +1,24 @@
+// Expressions that glslang may fold wrongly, each with a form that it folds rightly.
+#pragma once
+
+#include "frontend/tokens.hpp"
+
+namespace crosskern::detail {
+
+struct Suspect {
+  std::size_t first = 0;
+  std::size_t end = 0;
+  /// Empty if the shader has taken a name that it needs.
+  std::string right_form;
+  /// An expression, too. It does not compile for types that the form does not fit.
+  std::string is_wrong;
+  /// Whether it may be an integer constant, such as the size of an array.
+  bool may_be_size = false;
+  /// Whether the tokens alone show that the form has the same meaning.
+  bool surely_fits = false;
+};
+
+/// Inner ones come first.
+std::vector<Suspect> find_suspects(const TokenList& tokens);
+
+}  // namespace crosskern::detail
