@@ -147,6 +147,8 @@ TEST_P(Dialect, OnlyAWrongFoldIsRewritten) {
     EXPECT_THAT(error_of([&] { with(value); }), refused(Errc::invalid_shader, cause)) << value;
   };
   is_invalid("uint(7.5lf % 2.0lf)", "'%'");
+  is_invalid("int[int(abs(-1l))](0)[0] + uint(7.5 % 2ul)", "'%'");
+  is_invalid("int[int(abs(-1l))](0)[0] + abs(1l < 0)", "'abs'");
   is_invalid("(i64vec3(1) % i64vec2(1)).x", "'%'");
   is_invalid(hash("1000000007ul", 40) + " + typo", "typo");
   is_invalid("int[](1)[int(0x700000000ul % (1ul << 32) >> 32)] + typo", "typo");

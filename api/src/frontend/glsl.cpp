@@ -74,8 +74,11 @@ class Compilation {
     // Where that fails, compiling says why.
     preprocessed_ = preprocess(units_, includes_).value_or(std::vector<std::string>{});
     is_repaired_ = define_preamble_once(preprocessed_);
-    is_repaired_ |= repair_source(preprocessed_, facts_, own_functions,
-                                  [this](const auto& texts) { return parse(texts); });
+    is_repaired_ |= repair_source(
+        preprocessed_, facts_, own_functions, [this](const auto& texts) { return parse(texts); },
+        [this](const auto& text) {
+          return find_all_errors(as_units({text}, name_)[0], includes_);
+        });
     if (is_repaired_) units_ = as_units(preprocessed_, name_);
   }
 
@@ -143,11 +146,9 @@ class Compilation {
 
   [[noreturn]] void refuse_source() const {
     if (!is_repaired_) report_errors(log_, name_);
-    const GlslangResult written = run_glslang(written_, spirv::version_1_6, includes_);
-    // Where a `%` itself is wrong, the error in what replaced it would name other signs.
-    if (contains(written.log, "'%' : ") || contains(written.log, "unexpected PERCENT"))
-      report_errors(written.log, name_);
-    if (facts_.has_other_values || written.words.empty()) report_errors(log_, name_);
+    if (facts_.has_other_values ||
+        run_glslang(written_, spirv::version_1_6, includes_).words.empty())
+      report_errors(log_, name_);
     try {
       report_errors(log_, name_);
     } catch (const Error& error) {

@@ -195,6 +195,14 @@ GlslangResult run_glslang(const std::vector<Unit>& units, std::uint32_t target, 
   return result;
 }
 
+std::string find_all_errors(const Unit& unit, Includes& includes) {
+  // These are the rules under which a taken name does not crash this version.
+  UnitCompiler compiler(unit, spirv::version_1_6, GLSLANG_VERSION_MAJOR >= 16);
+  Includer includer(includes, unit);
+  compiler.parse(includer, EShMsgCascadingErrors);
+  return compiler.shader.getInfoLog();
+}
+
 std::optional<std::vector<std::string>> preprocess(const std::vector<Unit>& units,
                                                    Includes& includes) {
   std::vector<std::string> texts;

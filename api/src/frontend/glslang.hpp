@@ -21,6 +21,9 @@ enum class Goal : std::uint8_t { words, trees };
 GlslangResult run_glslang(const std::vector<Unit>& units, std::uint32_t target, Includes& includes,
                           Goal goal = Goal::words);
 
+/// The log of parsing one unit, which goes on after an error.
+std::string find_all_errors(const Unit& unit, Includes& includes);
+
 /// The text of each unit, with `#line` directives for its files. Nothing after an error.
 std::optional<std::vector<std::string>> preprocess(const std::vector<Unit>& units,
                                                    Includes& includes);

@@ -11,11 +11,8 @@ namespace crosskern::detail {
 class Declarations {
  public:
   enum Kind : std::uint8_t {
-    odd_signed = 1,  ///< Of 8, 16 or 64 bits.
-    unsigned_integer = 2,
-    floating = 4,
-    variable = 8,
-    wide = 16,  ///< Of 64 bits.
+    odd_signed = 1,  ///< An integer of 8, 16 or 64 bits.
+    wide = 2,        ///< Of 64 bits.
   };
 
   explicit Declarations(const TokenList& tokens);
@@ -23,13 +20,10 @@ class Declarations {
   [[nodiscard]] unsigned kinds_in(std::size_t first, std::size_t end) const;
 
  private:
-  [[nodiscard]] std::size_t after_length(std::size_t at) const;
-  void declare(std::size_t at, unsigned kind, bool is_const);
+  void declare(std::size_t at, unsigned kind);
 
   const TokenList& tokens_;
   std::map<std::string_view, unsigned> kinds_;
-  std::set<std::string_view> constants_;
-  std::set<std::string_view> functions_;
 };
 
 }  // namespace crosskern::detail

@@ -5,7 +5,8 @@
 namespace crosskern::detail {
 
 bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
-                   const std::set<std::string>& own_functions, const Parser& parse) {
+                   const std::set<std::string>& own_functions, const Parser& parse,
+                   const ErrorFinder& find_errors) {
   std::vector<TokenList> lists(units.begin(), units.end());
   rename_length_members(lists);
   for (TokenList& tokens : lists) {
@@ -18,7 +19,7 @@ bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
   }
   // The marks need units that compile, as those with a wrongly folded size do not.
   std::vector<std::string> folded = texts_of(lists);
-  facts.has_other_values = repair_folds(folded, parse);
+  facts.has_other_values = repair_folds(folded, find_errors);
   std::vector<TokenList> marked(folded.begin(), folded.end());
   mark_argument_ends(marked, parse);
   const std::vector<std::string> written = std::exchange(units, texts_of(marked));

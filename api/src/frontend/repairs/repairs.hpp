@@ -25,11 +25,14 @@ struct SourceFacts {
 
 /// Gives glslang's syntax tree for each unit, or none if one does not compile.
 using Parser = std::function<std::vector<std::string>(const std::vector<std::string>& units)>;
+/// Gives glslang's log for one unit, with every error.
+using ErrorFinder = std::function<std::string(const std::string& unit)>;
 
 /// Edits the preprocessed units where that is needed. Returns whether it was. Each of
 /// `own_functions` gets a name that no built-in has.
 bool repair_source(std::vector<std::string>& units, SourceFacts& facts,
-                   const std::set<std::string>& own_functions, const Parser& parse);
+                   const std::set<std::string>& own_functions, const Parser& parse,
+                   const ErrorFinder& find_errors);
 std::set<std::string> find_own_functions(const std::vector<std::string>& units);
 /// Puts the user's names back into a message or a name from a repaired source.
 void restore_names(std::string& text);
@@ -43,7 +46,7 @@ void respell_literals(TokenList& tokens);
 void rename_functions(TokenList& tokens, const std::set<std::string>& names);
 void mark_argument_ends(std::span<TokenList> units, const Parser& parse);
 /// Returns whether it changed a unit.
-bool repair_folds(std::vector<std::string>& units, const Parser& parse);
+bool repair_folds(std::vector<std::string>& units, const ErrorFinder& find_errors);
 void use_choosing_constants(TokenList& tokens);
 void find_precise_names(const TokenList& tokens, std::set<std::string>& names);
 void find_boolean_members(const TokenList& tokens, std::set<std::string>& members);

@@ -62,14 +62,12 @@ class Finder {
     const std::string form = fmt::format("(~~(({0}) - ({0}) / ({1}) * ({1})))",
                                          tokens_.join(first, at), tokens_.join(at + 1, end));
     const std::string is_wrong = fmt::format("({}) != {}", tokens_.join(first, end), form);
-    const bool is_constant = (declarations_.kinds_in(first, end) & variable) == 0;
-    return Suspect{first, end, form, is_wrong, is_constant, is_constant};
+    return Suspect{first, end, form, is_wrong};
   }
 
   [[nodiscard]] std::optional<Suspect> abs_or_sign(std::size_t at) const {
     const std::size_t end = tokens_.after(at + 1);
-    const unsigned kinds = declarations_.kinds_in(at + 1, end);
-    if ((kinds & odd_signed) == 0 || (kinds & variable) != 0) return std::nullopt;
+    if ((declarations_.kinds_in(at + 1, end) & odd_signed) == 0) return std::nullopt;
     const std::string x = tokens_.join(at + 1, end);
     const std::string form = tokens_[at] == "abs"
                                  ? fmt::format("(({0} ^ {1}) - {1})", x, spread_sign(x))
@@ -77,8 +75,7 @@ class Finder {
     // The first test holds for signed types. Of an unsigned one, both functions make a float.
     const std::string is_wrong = fmt::format("({0} | ~{0}) >> 1 == ({0} | ~{0}) && {1} != {2}", x,
                                              tokens_.join(at, end), form);
-    const bool fits = (kinds & (floating | unsigned_integer)) == 0 && !is_taken(tokens_[at]);
-    return Suspect{at, end, form, is_wrong, true, fits};
+    return Suspect{at, end, form, is_wrong};
   }
 
   [[nodiscard]] std::optional<Suspect> rounding(std::size_t at) const {

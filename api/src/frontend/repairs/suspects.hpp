@@ -12,10 +12,6 @@ struct Suspect {
   std::string right_form;
   /// An expression, too. It does not compile for types that the form does not fit.
   std::string is_wrong;
-  /// Whether it may be an integer constant, such as the size of an array.
-  bool may_be_size = false;
-  /// Whether the tokens alone show that the form has the same meaning.
-  bool surely_fits = false;
 };
 
 /// Inner ones come first.
