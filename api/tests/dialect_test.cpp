@@ -193,6 +193,25 @@ TEST(Compile, NoRepairMakesAShaderValid) {
   }
 }
 
+TEST(Compile, ProbesStopAtTheShadersOwnError) {
+  EXPECT_THAT(error_of([] {
+                glsl(R"(
+                  #extension GL_ARB_gpu_shader_int64 : require
+                  layout(std430, binding = 0) const O { int64_t o[]; };
+                  void main() { o[0] = abs(-2l); 0[1] = int64_t(1(mix(1l, 2l, false))); })");
+              }),
+              refused(Errc::invalid_shader, "'layout'"));
+}
+
+TEST(Compile, LooseUniformsNeedNamesOfTheirOwn) {
+  for (const std::string first :
+       {"float x;", "uniform float x;", "layout(shared) uniform U { int u; }; uniform float x;"}) {
+    EXPECT_THAT(error_of([&] { glsl(first + " uniform int x; void main() {}"); }),
+                refused(Errc::invalid_shader, "'x'"))
+        << first;
+  }
+}
+
 TEST(Compile, ErrorsNameTheUsersFileAndLine) {
   const TemporaryFolder folder;
   const auto inner = folder.write("inner.glsl", "\nfloat f() { return missing; }\n");

@@ -75,18 +75,20 @@ class Compilation {
     preprocessed_ = preprocess(units_, includes_).value_or(std::vector<std::string>{});
     is_repaired_ = define_preamble_once(preprocessed_);
     is_repaired_ |= repair_source(
-        preprocessed_, facts_, own_functions, [this](const auto& texts) { return parse(texts); },
-        [this](const auto& text) {
-          return find_all_errors(as_units({text}, name_)[0], includes_);
+        preprocessed_, facts_, own_functions,
+        [this](const auto& texts) { return parse(texts).trees; },
+        [this](const auto& text, bool goes_on) {
+          return goes_on ? find_all_errors(as_units({text}, name_)[0], includes_)
+                         : parse({text}).log;
         });
     if (is_repaired_) units_ = as_units(preprocessed_, name_);
   }
 
-  std::vector<std::string> parse(const std::vector<std::string>& texts) {
+  GlslangResult parse(const std::vector<std::string>& texts) {
     try {
-      return run_glslang(as_units(texts, name_), spirv::version_1_6, includes_, Goal::trees).trees;
+      return run_glslang(as_units(texts, name_), spirv::version_1_6, includes_, Goal::trees);
     } catch (const Error&) {
-      return {};  // Compiling says why, and with the right lines.
+      return {{}, "ERROR: "};  // Compiling says why, and with the right lines.
     }
   }
 
@@ -113,7 +115,7 @@ class Compilation {
     std::set<std::string> rest = renamed;
     for (const std::string& name : some) rest.erase(name);
     prepare(written_, rest);
-    if (!parse(preprocessed_).empty()) {
+    if (!parse(preprocessed_).trees.empty()) {
       renamed = std::move(rest);
     } else if (some.size() > 1) {
       give_names_back(renamed, some.first(some.size() / 2));

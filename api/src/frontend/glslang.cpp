@@ -188,7 +188,9 @@ GlslangResult run_glslang(const std::vector<Unit>& units, std::uint32_t target, 
   // OpenGL's dialect needs the relaxed rules, but they garble some samplers as arguments.
   GlslangResult result = compile_and_link(units, target, includes, goal, false);
   if (!result.words.empty() || !result.trees.empty()) return result;
-  if (GLSLANG_VERSION_MAJOR < 16) refuse_taken_names(units, target, includes);
+  // Going on after another error can crash glslang, and the relaxed rules stop there too.
+  if (GLSLANG_VERSION_MAJOR < 16 && contains(result.log, "not allowed when"))
+    refuse_taken_names(units, target, includes);
   result = compile_and_link(units, target, includes, goal, true);
   if (GLSLANG_VERSION_MAJOR >= 16 && !result.words.empty())
     refuse_taken_names(units, target, includes);

@@ -20,17 +20,19 @@ constexpr std::size_t longest_form = 1 << 16;
 constexpr std::string_view probe_file = "crosskern_probe";
 constexpr std::string_view telling_index = "1987654321";
 
-// Each probe is on the line of `probe_file` that has its suspect's index, plus one.
+// Each probe follows its suspect, on the line of `probe_file` that has the suspect's index plus
+// one.
 std::string with_probes(TokenList probed, const std::vector<Suspect>& suspects) {
   const TokenList tokens = probed;
   for (std::size_t i = 0; i < suspects.size(); ++i) {
     const Suspect& suspect = suspects[i];
-    probed.insert_before(
-        suspect.first,
-        fmt::format("\n#line {} \"{}\"\n(int[](0)[int({}) * {}] != 0 ? {} :\n#line 1 \"shader\"\n",
-                    i + 1, probe_file, suspect.is_wrong, telling_index,
-                    tokens.join(suspect.first, suspect.end)));
-    probed.replace(suspect.end - 1, probed.spelling(suspect.end - 1) + ")");
+    probed.insert_before(suspect.first, "(true ? ");
+    probed.replace(
+        suspect.end - 1,
+        fmt::format("{0} :\n#line {1} \"{2}\"\nint[](0)[int({3}) * {4}] != 0 ? {5} : {5})\n"
+                    "#line 1 \"shader\"\n",
+                    probed.spelling(suspect.end - 1), i + 1, probe_file, suspect.is_wrong,
+                    telling_index, tokens.join(suspect.first, suspect.end)));
   }
   return probed.text();
 }
@@ -38,12 +40,15 @@ std::string with_probes(TokenList probed, const std::vector<Suspect>& suspects) 
 std::vector<Suspect> find_wrong_folds(const TokenList& tokens, const ErrorFinder& find_errors) {
   const std::string start = fmt::format("ERROR: {}:", probe_file);
   std::vector<Suspect> suspects = find_suspects(tokens);
+  // Going on after the shader's own errors can crash glslang. So then each parse finds one fold.
+  const bool goes_on =
+      !suspects.empty() && !support::contains(find_errors(tokens.text(), false), "ERROR: ");
   while (!suspects.empty()) {
     std::set<std::size_t> wrong;
     std::set<std::size_t> unfit;
-    const std::string log = find_errors(with_probes(tokens, suspects));
+    const std::string log = find_errors(with_probes(tokens, suspects), goes_on);
     for (const std::string_view line : support::split(log, '\n')) {
-      if (!line.starts_with(start)) continue;
+      if (!line.starts_with(start) || support::contains(line, "compilation terminated")) continue;
       std::size_t number = 0;
       std::from_chars(line.data() + start.size(), line.data() + line.size(), number);
       if (number - 1 < suspects.size())

@@ -25,8 +25,8 @@ struct SourceFacts {
 
 /// Gives glslang's syntax tree for each unit, or none if one does not compile.
 using Parser = std::function<std::vector<std::string>(const std::vector<std::string>& units)>;
-/// Gives glslang's log for one unit, with every error.
-using ErrorFinder = std::function<std::string(const std::string& unit)>;
+/// Gives glslang's log for one unit. It ends at the first error, unless it `goes_on`.
+using ErrorFinder = std::function<std::string(const std::string& unit, bool goes_on)>;
 
 /// Edits the preprocessed units where that is needed. Returns whether it was. Each of
 /// `own_functions` gets a name that no built-in has.
