@@ -2,17 +2,10 @@
 
 #include <algorithm>
 
-#include "spirv/builder.hpp"
+#include "spirv/math.hpp"
 
 namespace crosskern::spirv {
 namespace {
-
-bool reads_subgroup_inputs(const Module& module) {
-  return std::ranges::any_of(module.globals(), [&](const Instruction& global) {
-    const auto built_in = module.decoration(global.result, spv::DecorationBuiltIn);
-    return built_in == spv::BuiltInSubgroupId || built_in == spv::BuiltInNumSubgroups;
-  });
-}
 
 std::set<Id> find_inputs(const Module& module, spv::BuiltIn which) {
   std::set<Id> variables;
@@ -86,11 +79,10 @@ std::uint32_t flatten_group(Module& module) {
 
 void make_subgroup_inputs_unsigned(Module& module) {
   const auto replace = [&](spv::BuiltIn which, std::uint32_t size) {
-    const auto is_signed = [&](Id variable) {
-      const Id type = module.pointee(variable);
-      return type != module.integers_like(type, 32, false);
+    const auto holds_signed = [&](Id variable) {
+      return is_signed(module, module.pointee(variable));
     };
-    if (std::ranges::any_of(find_inputs(module, which), is_signed))
+    if (std::ranges::any_of(find_inputs(module, which), holds_signed))
       replace_input(module, which, [&](Builder& b) { return b.built_in(which, size); });
   };
   for (const auto which : {spv::BuiltInSubgroupSize, spv::BuiltInNumSubgroups,
@@ -122,7 +114,10 @@ bool replace_subgroup_barriers(Module& module) {
 }
 
 bool compute_subgroup_inputs(Module& module, std::uint32_t subgroup_size) {
-  if (!reads_subgroup_inputs(module)) return false;
+  if (find_inputs(module, spv::BuiltInSubgroupId).empty() &&
+      find_inputs(module, spv::BuiltInNumSubgroups).empty()) {
+    return false;
+  }
   const std::uint32_t invocations = flatten_group(module);
   replace_input(module, spv::BuiltInSubgroupId, [&](Builder& b) {
     return b.op(

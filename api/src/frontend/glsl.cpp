@@ -147,8 +147,7 @@ class Compilation {
   }
 
   [[noreturn]] void refuse_source() const {
-    if (!is_repaired_) report_errors(log_, name_);
-    if (facts_.has_other_values ||
+    if (!is_repaired_ || facts_.has_other_values ||
         run_glslang(written_, spirv::version_1_6, includes_).words.empty())
       report_errors(log_, name_);
     try {

@@ -163,15 +163,21 @@ GlslangResult compile_and_link(const std::vector<Unit>& units, std::uint32_t tar
   return attempt;
 }
 
+std::string parse_past_errors(const Unit& unit, std::uint32_t target, Includes& includes,
+                              bool relaxed) {
+  UnitCompiler compiler(unit, target, relaxed);
+  Includer includer(includes, unit);
+  compiler.parse(includer, EShMsgCascadingErrors);
+  return compiler.shader.getInfoLog();
+}
+
 // Under the relaxed rules, glslang drops a loose uniform whose name is taken. The strict rules find
 // these, once told to go on after an error. Where the two types differ, glslang 12 crashes under
 // the relaxed rules and glslang 16 can under the strict ones, so the version decides the order.
 void refuse_taken_names(const std::vector<Unit>& units, std::uint32_t target, Includes& includes) {
   for (const Unit& unit : units) {
-    UnitCompiler compiler(unit, target, false);
-    Includer includer(includes, unit);
-    compiler.parse(includer, EShMsgCascadingErrors);
-    for (const std::string_view line : support::split(compiler.shader.getInfoLog(), '\n')) {
+    const std::string log = parse_past_errors(unit, target, includes, false);
+    for (const std::string_view line : support::split(log, '\n')) {
       if (line.starts_with("ERROR: ") &&
           (contains(line, ": redefinition") || contains(line, " redeclar") ||
            contains(line, "are reserved"))) {
@@ -199,10 +205,7 @@ GlslangResult run_glslang(const std::vector<Unit>& units, std::uint32_t target, 
 
 std::string find_all_errors(const Unit& unit, Includes& includes) {
   // These are the rules under which a taken name does not crash this version.
-  UnitCompiler compiler(unit, spirv::version_1_6, GLSLANG_VERSION_MAJOR >= 16);
-  Includer includer(includes, unit);
-  compiler.parse(includer, EShMsgCascadingErrors);
-  return compiler.shader.getInfoLog();
+  return parse_past_errors(unit, spirv::version_1_6, includes, GLSLANG_VERSION_MAJOR >= 16);
 }
 
 std::optional<std::vector<std::string>> preprocess(const std::vector<Unit>& units,

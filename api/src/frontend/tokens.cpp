@@ -126,6 +126,16 @@ std::size_t start_of_product(const TokenList& tokens, std::size_t at) {
   return at;
 }
 
+std::vector<std::size_t> argument_ends(const TokenList& tokens, std::size_t call) {
+  std::vector<std::size_t> ends;
+  const std::size_t last = tokens.after(call + 1) - 1;
+  for (std::size_t at = call + 2; at < last; at = tokens.after(at)) {
+    if (tokens[at] == ",") ends.push_back(at);
+  }
+  ends.push_back(last);
+  return ends;
+}
+
 std::set<std::size_t> find_function_declarations(const TokenList& tokens) {
   std::set<std::size_t> found;
   bool is_function = true;  // As far as the statement has shown.

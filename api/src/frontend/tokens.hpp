@@ -68,6 +68,8 @@ bool is_assignment(const TokenList& tokens, std::size_t at);
 std::size_t end_of_operand(const TokenList& tokens, std::size_t at);
 /// Where the left operand of the `*`, `/` or `%` at `at` starts.
 std::size_t start_of_product(const TokenList& tokens, std::size_t at);
+/// The commas between the arguments of the call whose name is at `call`, and its closing bracket.
+std::vector<std::size_t> argument_ends(const TokenList& tokens, std::size_t call);
 /// The index of the name in each prototype and definition.
 std::set<std::size_t> find_function_declarations(const TokenList& tokens);
 

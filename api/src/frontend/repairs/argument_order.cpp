@@ -22,17 +22,6 @@ using Names = std::set<std::string_view>;
 
 constexpr std::string_view mark = "crosskern_argument_end";
 
-// The commas between the arguments of the call whose name is at `call`, and its closing bracket.
-std::vector<std::size_t> argument_ends(const TokenList& tokens, std::size_t call) {
-  std::vector<std::size_t> ends;
-  const std::size_t last = tokens.after(call + 1) - 1;
-  for (std::size_t at = call + 2; at < last; at = tokens.after(at)) {
-    if (tokens[at] == ",") ends.push_back(at);
-  }
-  ends.push_back(last);
-  return ends;
-}
-
 bool may_write(const TokenList& tokens, std::size_t at, const Names& functions) {
   const std::string_view token = tokens[at];
   if (is_assignment(tokens, at)) return true;

@@ -40,11 +40,7 @@ class Finder {
 
  private:
   [[nodiscard]] bool is_call_of_one(std::size_t at) const {
-    if (tokens_[at + 1] != "(" || own_.contains(at)) return false;
-    for (std::size_t inner = at + 2; inner < tokens_.after(at + 1); inner = tokens_.after(inner)) {
-      if (tokens_[inner] == ",") return false;
-    }
-    return true;
+    return tokens_[at + 1] == "(" && !own_.contains(at) && argument_ends(tokens_, at).size() == 1;
   }
 
   [[nodiscard]] bool is_taken(std::string_view name) const {
