@@ -2,6 +2,8 @@
 
 #include <spirv/unified1/GLSL.std.450.h>
 
+#include <algorithm>
+
 #include "spirv/math.hpp"
 #include "spirv/origins.hpp"
 
@@ -53,6 +55,38 @@ void expand_extended_multiplications(Module& module, bool all) {
     }
     b.define(in.result, spv::OpCompositeConstruct, in.type,
              {b.cast(given, times(x, y)), b.cast(given, top)});
+  });
+}
+
+void expand_atomic_steps(Module& module) {
+  module.edit_each_instruction([&](Instruction& in) {
+    if (in.op != spv::OpAtomicIIncrement && in.op != spv::OpAtomicIDecrement) return;
+    in.operands.push_back(module.splat(in.type, in.op == spv::OpAtomicIIncrement ? 1 : -1));
+    in.op = spv::OpAtomicIAdd;
+  });
+}
+
+void make_gather_offsets_signed(Module& module) {
+  module.edit_each_instruction([&](Instruction& in) {
+    if (in.op != spv::OpImageGather && in.op != spv::OpImageDrefGather) return;
+    for (const std::uint16_t at : in.ids) {
+      const Instruction& array = module[module.type_of(in[at])];
+      if (array.op != spv::OpTypeArray || is_signed(module, array[0])) continue;
+      const Id pair = module.integers_like(array[0], 32, true);
+      const Id number = module.scalar_type(pair).result;
+      // A null constant has no operands, and stays one.
+      const auto remake = [&](Id constant, Id type, const auto& change) {
+        Words parts = module[constant].operands;
+        std::ranges::transform(parts, parts.begin(), change);
+        return module.add(module[constant].op, type, parts);
+      };
+      const Id type = module.add(spv::OpTypeArray, 0, {pair, array[1]});
+      in.operands[at] = remake(in[at], type, [&](Id offset) {
+        return remake(offset, pair, [&](Id part) {
+          return module.splat(number, module.integer(part).value_or(0));
+        });
+      });
+    }
   });
 }
 

@@ -9,6 +9,12 @@ namespace crosskern::gl {
 /// `all` these do too.
 void expand_extended_multiplications(spirv::Module& module, bool all);
 
+/// GLSL has no atomic increment or decrement. Each becomes a sum.
+void expand_atomic_steps(spirv::Module& module);
+
+/// The four offsets of a gather must be signed.
+void make_gather_offsets_signed(spirv::Module& module);
+
 /// An undefined part would make a constant no constant expression. It becomes zero.
 void define_undefined_constants(spirv::Module& module);
 

@@ -102,7 +102,9 @@ class Translator {
          [this](Module& module) {
            expand_extended_multiplications(module, has_quirk(info_, Quirk::merged_factors));
          }},
+        {"expand_atomic_steps", expand_atomic_steps},
         {"define_undefined_constants", define_undefined_constants},
+        {"make_gather_offsets_signed", make_gather_offsets_signed},
         {"select_indexed_bools", spirv::select_indexed_bools},
         {"split_whole_blocks", split_whole_blocks},
     };
