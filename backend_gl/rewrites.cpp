@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "spirv/origins.hpp"
+#include "spirv/possible_constants.hpp"
 
 namespace crosskern::gl {
 
@@ -13,6 +14,38 @@ using spirv::Id;
 using spirv::Instruction;
 using spirv::Math;
 using spirv::Module;
+using spirv::PossibleConstants;
+using spirv::Span;
+
+namespace {
+
+// The constants that a float may be held to, from below and from above.
+struct Bounds {
+  Span lower;
+  Span upper;
+};
+
+std::map<Id, Bounds> find_bounds(const Module& module) {
+  const PossibleConstants constants(module);
+  std::map<Id, Bounds> found;
+  module.for_each_instruction([&](const Instruction& in) {
+    const bool clamps = is_glsl(module, in, {GLSLstd450FClamp, GLSLstd450NClamp});
+    const bool raises = is_glsl(module, in, {GLSLstd450FMax, GLSLstd450NMax});
+    if (!clamps && !raises && !is_glsl(module, in, {GLSLstd450FMin, GLSLstd450NMin})) return;
+    Span either = constants.span(in[3]);
+    if (clamps) {
+      found[in.result] = {either, constants.span(in[4])};
+      return;
+    }
+    // Beside a plain constant, the other operand is the number that is bounded.
+    if (module.find(in[2]) != nullptr) either = {};
+    if (module.find(in[3]) == nullptr) either.include(constants.span(in[2]));
+    found[in.result] = raises ? Bounds{.lower = either} : Bounds{.upper = either};
+  });
+  return found;
+}
+
+}  // namespace
 
 void spell_out_magnitudes(Module& module) {
   const auto wanted = [&](const Instruction& in) {
@@ -21,7 +54,8 @@ void spell_out_magnitudes(Module& module) {
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);
     const Id bits = m.bits(in[2]);
-    m.replace(in, b.cast(in.type, with_sign(m, bits, sign_bits(m, bits))));
+    const Id negative = m.op(spv::OpISub, module.splat(m.type(bits), 0), bits);
+    m.replace(in, b.cast(in.type, m.glsl(GLSLstd450UMin, {bits, negative})));
   });
 }
 
@@ -36,10 +70,11 @@ void negate_bools_one_by_one(Module& module) {
 }
 
 void negate_by_complements(Module& module) {
-  const std::set<Id> constants = find_possible_constants(module);
+  const PossibleConstants constants(module);
   const auto wanted = [&](const Instruction& in) {
     return (in.op == spv::OpISub || in.op == spv::OpSNegate) && module.width(in.type) == 32 &&
-           constants.contains(in.operands.back()) && module.find(in.operands.back()) == nullptr;
+           constants.span(in.operands.back()).holds(0x7fffffff) &&
+           module.find(in.operands.back()) == nullptr;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);
@@ -53,17 +88,26 @@ void negate_by_complements(Module& module) {
 }
 
 void hide_nested_bounds(Module& module) {
-  std::set<Id> splats;  // glslang makes a vector of a scalar bound in the code.
-  module.for_each_instruction([&](const Instruction& in) {
-    if (in.op == spv::OpCompositeConstruct && !in.operands.empty() && module.find(in[0]) != nullptr)
-      splats.insert(in.result);
-  });
-  const auto is_constant = [&](Id id) { return module.find(id) != nullptr || splats.contains(id); };
-  const auto bounds = [&](const Instruction& in) {
-    return is_glsl(module, in, {GLSLstd450FMin, GLSLstd450FMax, GLSLstd450FClamp}) &&
-           std::ranges::any_of(std::span(in.operands).subspan(2), is_constant);
+  const std::map<Id, Bounds> bounds = find_bounds(module);
+  Bounds all;
+  for (const auto& [result, each] : bounds) {
+    all.lower.include(each.lower);
+    all.upper.include(each.upper);
+  }
+  const spirv::Test is_too_low = [&](const Instruction& in) {
+    return bounds.contains(in.result) && bounds.at(in.result).upper.least < all.lower.greatest;
   };
-  conceal_operands(module, bounds, follow_values(module, bounds));
+  const spirv::Test is_too_high = [&](const Instruction& in) {
+    return bounds.contains(in.result) && bounds.at(in.result).lower.greatest > all.upper.least;
+  };
+  const auto passes_on = [&](const Instruction& in) {
+    return is_copy(in) || bounds.contains(in.result);
+  };
+  const std::set<Id> too_low = follow_values(module, is_too_low, passes_on);
+  const std::set<Id> too_high = follow_values(module, is_too_high, passes_on);
+  conceal_operands(module, is_too_high, too_low);
+  module.renew_ids();
+  conceal_operands(module, is_too_low, too_high);
 }
 
 }  // namespace crosskern::gl

@@ -6,8 +6,7 @@
 namespace crosskern::gl {
 
 /// NVIDIA takes abs(x * y) for abs(x) * abs(y), and abs(x) for never negative. Neither holds for
-/// integers, whose abs() becomes a flip of the bits and a subtraction. With 64 bits, it gets
-/// that form wrong instead, so those stay.
+/// 32-bit integers, whose abs() becomes the lesser of x and -x as unsigned numbers.
 void spell_out_magnitudes(spirv::Module& module);
 
 /// NVIDIA turns not() of a swizzled comparison into the opposite comparison, and loses the swizzle.
@@ -15,11 +14,11 @@ void spell_out_magnitudes(spirv::Module& module);
 void negate_bools_one_by_one(spirv::Module& module);
 
 /// NVIDIA does not negate a number that it finds late to be 0x7fffffff. So -x and y - x take ~x +
-/// 1, wherever x may turn out to be a constant.
+/// 1, wherever x may turn out to be that.
 void negate_by_complements(spirv::Module& module);
 
-/// NVIDIA takes max(min(x, a), b) for min(max(x, b), a), even where a is less than b. Where both
-/// bounds are constants, it cannot see where the inner float comes from.
+/// NVIDIA takes max(min(x, a), b) for min(max(x, b), a), even where a is less than b. Where the
+/// bounds may be constants that cross, it cannot see where the inner float comes from.
 void hide_nested_bounds(spirv::Module& module);
 
 }  // namespace crosskern::gl

@@ -24,14 +24,25 @@ void hide_wide_shift_counts(Module& module) {
 }
 
 void hide_shifted_terms(Module& module) {
-  const auto is_wide = [&](const Instruction& in) { return module.width(in.type) == 64; };
-  const auto shifts = [&](const Instruction& in) {
-    return (in.op == spv::OpShiftLeftLogical || in.op == spv::OpIMul) && is_wide(in);
+  bool adds = false;
+  module.for_each_instruction([&](const Instruction& in) {
+    adds = adds || ((in.op == spv::OpIAdd || in.op == spv::OpISub) && module.width(in.type) == 64);
+  });
+  const auto wanted = [&](const Instruction& in) {
+    return adds && in.op == spv::OpShiftLeftLogical && module.width(in.type) == 64 &&
+           module.integer(in[1]).value_or(64) > 32;
   };
-  const auto adds = [&](const Instruction& in) {
-    return (in.op == spv::OpIAdd || in.op == spv::OpISub) && is_wide(in);
-  };
-  conceal_operands(module, adds, follow_values(module, shifts));
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    Math m(module, b);
+    const auto count = module.integer(in[1]);
+    if (!count) {
+      b.define(in.result, in.op, in.type, {in[0], conceal(m, in[1])});
+      return;
+    }
+    const Id upper = m.with(in.op, m.resize(module.uint_type(), in[0], false), *count - 32);
+    const Id wide = module.intern(spv::OpTypeInt, 0, {64, 0});
+    m.replace(in, b.cast(in.type, b.cast(wide, m.compose({module.uint_constant(0), upper}))));
+  });
 }
 
 void extend_signs_by_hand(Module& module) {

@@ -61,10 +61,6 @@ bool picks_wrong_components(const DeviceInfo& info) {
 
 bool skips_rounding(const DeviceInfo& info) { return is_nvidia(info) || is_new_mesa_vulkan(info); }
 
-bool merges_wide_comparisons(const DeviceInfo& info) {
-  return is_nvidia_vulkan(info) || is_old_llvmpipe(info);
-}
-
 bool is_intel_gl(const DeviceInfo& info) { return is_gl(info) && contains(info.name, "Intel"); }
 
 // For a lack that the driver states itself, and that the backend therefore enters.
@@ -117,9 +113,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::folded_indices, is_nvidia_gl,
      "It rejects an index that it has worked out to be out of range, even if that never runs.",
      "compilers/index_in_dead_code", "hide_variable_indices, once the shader has been rejected"},
-    {Quirk::partial_matrix_stores, is_nvidia,
+    {Quirk::partial_matrix_stores, is_nvidia_gl,
      "A store to a part of a local matrix is lost, or happens where it should not.",
-     "compilers/part_of_a_local_matrix", "store_whole_matrices"},
+     "compilers/part_of_a_local_matrix and compilers/matrix_stored_*", "store_whole_matrices"},
     {Quirk::reads_past_barriers, is_mesa_gl,
      "It moves a read whose value is used once to that use, even past a barrier.",
      "compilers/read_before_barrier", "isolate_barriers"},
@@ -218,12 +214,12 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::illegal_loads, is_nvidia_vulkan,
      "It loads one word of a u64vec4 with an instruction that the GPU lacks, and never ends.",
      "compilers/word_of_a_long_vector_in_a_call, which must then not be run", "split_wide_loads"},
-    {Quirk::wide_comparisons, merges_wide_comparisons,
-     "A signed comparison of a doubled or widened 64-bit integer can be wrong.",
+    {Quirk::wide_comparisons, is_old_llvmpipe,
+     "A signed comparison of a widened 64-bit integer can be wrong.",
      "compilers/wide_integers_compared", "hide_wide_comparisons"},
     {Quirk::shifted_terms, is_nvidia_gl,
      "In a 64-bit sum, a term that was shifted far left lands in the wrong word.",
-     "compilers/wide_terms_shifted", "hide_shifted_terms"},
+     "compilers/wide_terms_shifted*", "hide_shifted_terms"},
     {Quirk::positive_magnitudes, is_nvidia_gl,
      "It takes an integer's abs() for never negative, and moves it into a product that wraps.",
      "compilers/magnitudes_that_wrap", "spell_out_magnitudes"},
@@ -231,7 +227,7 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "compilers/negated_swizzle_of_bools", "negate_bools_one_by_one"},
     {Quirk::swapped_bounds, is_nvidia_gl,
      "It takes max(min(x, a), b) of floats for min(max(x, b), a), even where a is less than b.",
-     "compilers/bounds_that_cross", "hide_nested_bounds"},
+     "compilers/bounds_that_cross*", "hide_nested_bounds"},
     {Quirk::repeated_copies, is_new_mesa_gl,
      "It drops a copy from a read-only buffer that repeats an earlier one, despite stores between.",
      "compilers/copy_repeated_after_a_store", "disguise_buffer_copies"},
@@ -253,9 +249,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::early_component_stores, is_nvidia_vulkan,
      "A read of a[i].z from a local array can see a later store to a[1].z.",
      "compilers/component_read_*", "store_whole_vectors"},
-    {Quirk::wrong_low_bits, is_nvidia_vulkan,
-     "Where a shader converts a float to a 64-bit integer, the lowest bit of any can be wrong.",
-     "compilers/low_bit_*", "convert_floats_by_words"},
+    {Quirk::stray_bits, is_nvidia_vulkan,
+     "Beside a routine of its own, x & 1 and 1 < x + x can be wrong unless x has 32 bits.",
+     "compilers/low_bit_* and compilers/doubled_wide_integer_compared", "hide_odd_widths"},
     {Quirk::carried_bools, is_nvidia_vulkan,
      "It can crash on optimized code in which a loop carries a bool from one iteration to the "
      "next.",

@@ -69,7 +69,7 @@ enum class Quirk : std::uint8_t {
   misplaced_elements,
   copied_swizzles,
   early_component_stores,
-  wrong_low_bits,
+  stray_bits,
   carried_bools,
   miscounted_bits,
   twice_indexed_matrices,
@@ -142,7 +142,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::misplaced_elements: return "misplaced_elements";
     case Quirk::copied_swizzles: return "copied_swizzles";
     case Quirk::early_component_stores: return "early_component_stores";
-    case Quirk::wrong_low_bits: return "wrong_low_bits";
+    case Quirk::stray_bits: return "stray_bits";
     case Quirk::carried_bools: return "carried_bools";
     case Quirk::miscounted_bits: return "miscounted_bits";
     case Quirk::twice_indexed_matrices: return "twice_indexed_matrices";

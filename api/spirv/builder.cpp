@@ -194,13 +194,16 @@ void Builder::memory_barrier() {
           spv::MemorySemanticsWorkgroupMemoryMask | spv::MemorySemanticsImageMemoryMask)});
 }
 
-Id Builder::opaque_truth() {
+Id Builder::opaque_one() {
   if (module_.witness == 0) {
     module_.witness = module_.add_variable(module_.uint_type(), spv::StorageClassPrivate,
                                            module_.uint_constant(1));
   }
-  return op(spv::OpINotEqual, module_.bool_type(),
-            {load(module_.witness), module_.uint_constant(0)});
+  return load(module_.witness);
+}
+
+Id Builder::opaque_truth() {
+  return op(spv::OpINotEqual, module_.bool_type(), {opaque_one(), module_.uint_constant(0)});
 }
 
 Id Builder::opaque(Id value) {
@@ -278,7 +281,10 @@ void set_witness(Module& module) {
                          {b.op(spv::OpCompositeExtract, uint, {groups, 0}),
                           b.op(spv::OpCompositeExtract, uint, {groups, 2})});
     constexpr std::uint32_t odd = 40503;  // So the product is not zero either.
-    b.store(witness, b.op(spv::OpIMul, uint, {bits, module.uint_constant(odd)}));
+    const Id product = b.op(spv::OpIMul, uint, {bits, module.uint_constant(odd)});
+    const Id negative = b.op(spv::OpISub, uint, {module.uint_constant(0), product});
+    const Id lowest_bit = b.op(spv::OpBitwiseAnd, uint, {product, negative});
+    b.store(witness, b.op(spv::OpBitCount, uint, {lowest_bit}));
   });
 }
 

@@ -38,7 +38,9 @@ class Builder {
   void barrier();
   /// Orders this invocation's accesses to all memory, as the whole device sees them.
   void memory_barrier();
-  /// A condition that always holds, and that no compiler can fold.
+  /// A uint that is always 1, and that no compiler can fold.
+  Id opaque_one();
+  /// Likewise, a condition that always holds.
   Id opaque_truth();
   /// The same integer, or vector of them, which no compiler can fold.
   Id opaque(Id value);
@@ -64,7 +66,7 @@ class Builder {
 
 /// Builds code at the start of the entry point, after its variables.
 void prepend_to_entry(Module& module, const std::function<void(Builder&)>& build);
-/// Keeps compilers from folding the opaque_truth() of a pass. It follows every pass of a pipeline.
+/// Keeps compilers from folding the opaque_one() of a pass. It follows every pass of a pipeline.
 void set_witness(Module& module);
 
 }  // namespace crosskern::spirv

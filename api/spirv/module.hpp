@@ -200,7 +200,7 @@ class Module {
   std::map<std::pair<Id, std::uint32_t>, std::string> names;
   std::map<Id, std::vector<Decoration>> decorations;
   std::vector<Function> functions;
-  /// What Builder::opaque_truth() reads in the pass that is running, or 0.
+  /// What Builder::opaque_one() reads in the pass that is running, or 0.
   Id witness = 0;
 
  private:

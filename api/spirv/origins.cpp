@@ -8,10 +8,22 @@
 #include "spirv/newer.hpp"
 
 namespace crosskern::spirv {
-namespace {
+bool is_copy(const Instruction& in) {
+  return (in.op >= spv::OpVectorExtractDynamic && in.op <= spv::OpTranspose) ||
+         in.op == spv::OpCopyLogical || in.op == spv::OpBitcast || in.op == spv::OpSelect ||
+         in.op == spv::OpPhi;
+}
 
-// For each id, those that may be made from it. A pointer shares its values with the variable that
-// it points into, and a function stands for what it returns.
+bool is_glsl(const Module& module, const Instruction& in,
+             std::initializer_list<std::uint32_t> functions) {
+  return in.op == spv::OpExtInst && in[0] == module.import_of("GLSL.std.450") &&
+         std::ranges::count(functions, in[1]) > 0;
+}
+
+bool stores_second_result(const Module& module, const Instruction& in) {
+  return is_glsl(module, in, {GLSLstd450Modf, GLSLstd450Frexp});
+}
+
 std::multimap<Id, Id> find_takers(const Module& module, const Test& pass_on) {
   std::multimap<Id, Id> takers;
   const auto link = [&](Id from, Id to) {
@@ -45,72 +57,22 @@ std::multimap<Id, Id> find_takers(const Module& module, const Test& pass_on) {
   return takers;
 }
 
-// All that `due` reaches. An id in `waiting` must be reached that many times.
-std::set<Id> spread(Words due, const std::multimap<Id, Id>& takers,
-                    std::map<Id, std::ptrdiff_t> waiting = {}) {
+std::set<Id> follow_values(const Module& module, const Test& start, const Test& pass_on) {
+  Words due;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (start(in)) due.push_back(in.result);
+  });
+  if (due.empty()) return {};
+  const std::multimap<Id, Id> takers = find_takers(module, pass_on);
   std::set<Id> found(due.begin(), due.end());
   while (!due.empty()) {
     const auto [first, last] = takers.equal_range(due.back());
     due.pop_back();
     for (auto each = first; each != last; ++each) {
-      const auto count = waiting.find(each->second);
-      if (count != waiting.end() && --count->second > 0) continue;
       if (found.insert(each->second).second) due.push_back(each->second);
     }
   }
   return found;
-}
-
-}  // namespace
-
-bool is_copy(const Instruction& in) {
-  return (in.op >= spv::OpVectorExtractDynamic && in.op <= spv::OpTranspose) ||
-         in.op == spv::OpCopyLogical || in.op == spv::OpBitcast || in.op == spv::OpSelect ||
-         in.op == spv::OpPhi;
-}
-
-bool is_glsl(const Module& module, const Instruction& in,
-             std::initializer_list<std::uint32_t> functions) {
-  return in.op == spv::OpExtInst && in[0] == module.import_of("GLSL.std.450") &&
-         std::ranges::count(functions, in[1]) > 0;
-}
-
-bool stores_second_result(const Module& module, const Instruction& in) {
-  return is_glsl(module, in, {GLSLstd450Modf, GLSLstd450Frexp});
-}
-
-std::set<Id> follow_values(const Module& module, const Test& start, const Test& pass_on) {
-  Words first;
-  module.for_each_instruction([&](const Instruction& in) {
-    if (start(in)) first.push_back(in.result);
-  });
-  return first.empty() ? std::set<Id>() : spread(first, find_takers(module, pass_on));
-}
-
-std::set<Id> find_possible_constants(const Module& module) {
-  Words first;
-  for (const Instruction& in : module.globals()) {
-    if (in.type != 0 && (in.op != spv::OpVariable || in.operands.size() > 1))
-      first.push_back(in.result);
-  }
-  const auto computes = [](const Instruction& in) {
-    return in.type != 0 && in.op != spv::OpLoad && in.op != spv::OpFunctionCall &&
-           !is_access_chain(in.op);
-  };
-  std::map<Id, std::ptrdiff_t> waiting;
-  module.for_each_instruction([&](const Instruction& in) {
-    if (!computes(in)) return;
-    const auto constants = std::ranges::count_if(
-        in.ids, [&](std::uint16_t at) { return module.find(in[at]) != nullptr; });
-    const auto values = std::ranges::count_if(
-        in.ids, [&](std::uint16_t at) { return module.type_of(in[at]) != 0; });
-    if (constants > 0 && (is_copy(in) || constants == values)) {
-      first.push_back(in.result);
-    } else if (!is_copy(in)) {
-      waiting[in.result] = values - constants;
-    }
-  });
-  return spread(first, find_takers(module, computes), std::move(waiting));
 }
 
 Id number_in(const Module& module, Id type) {
@@ -125,9 +87,13 @@ Id conceal(Math& m, Id value) {
                           {conceal(m, m.module.uint_constant(1))});
     return m.op(spv::OpMatrixTimesScalar, value, one);
   }
-  if (!is_real(m.module, type))
-    return m.op(spv::OpBitwiseXor, value,
-                m.b.op(spv::OpNot, type, {m.b.opaque(m.module.splat(type, -1))}));
+  if (!is_real(m.module, type)) {
+    const Instruction& shape = m.module[type];
+    const std::size_t count = shape.op == spv::OpTypeVector ? shape[1] : 1;
+    const Id zero =
+        m.resize(number_in(m.module, type), m.with(spv::OpISub, m.b.opaque_one(), 1), true);
+    return m.op(spv::OpBitwiseXor, value, m.compose(Words(count, zero)));
+  }
   if (m.width(value) == 32) return m.b.cast(type, conceal(m, m.bits(value)));
   if (m.width(value) == 64) return m.b.opaque(value);
   // A shader that has halves need not have 16-bit integers.

@@ -15,11 +15,13 @@ bool is_glsl(const Module& module, const Instruction& in,
 /// Whether it is a modf() or frexp() that writes through its operand 3.
 bool stores_second_result(const Module& module, const Instruction& in);
 
+/// For each id, those that may be made from it. A pointer shares its values with the variable that
+/// it points into, and a function stands for what it returns. Of other instructions, those that
+/// `pass_on` take their operands that are not global.
+std::multimap<Id, Id> find_takers(const Module& module, const Test& pass_on);
 /// The results of the instructions that `start`, and every value that may be made from those:
 /// through variables, memory and calls, and through the instructions that `pass_on`.
 std::set<Id> follow_values(const Module& module, const Test& start, const Test& pass_on = is_copy);
-/// The constants, and every value that a compiler may find to be one on some path.
-std::set<Id> find_possible_constants(const Module& module);
 
 /// The type inside a vector, a matrix or a cooperative matrix.
 Id number_in(const Module& module, Id type);

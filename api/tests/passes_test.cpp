@@ -154,6 +154,7 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
   keeps(expand_wide_divisions, "b.wide /= 7; b.i /= b.list[0];");
   const auto hides = [&](const Change& pass, const std::string& reached,
                          const std::string& not_reached) {
+    SCOPED_TRACE(reached);
     adds(pass, "OpBitwiseXor", in_main(reached));
     keeps(pass, not_reached);
   };
@@ -168,13 +169,33 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
         "b.f = uint(b.i) / uint(b.f);");
   hides(hide_dividends, "uint u = 1 - b.i; b.f = (u & 4) / 3;", "uint u = b.i; b.f = (u & 4) / 3;");
   hides(hide_wide_comparisons, "if (b.wide * 2 > 1) return;", "if (b.wide > 1l) return;");
-  hides(gl::hide_shifted_terms, "b.wide += 1l << b.i;", "b.wide += b.i << 3;");
-  hides(gl::hide_nested_bounds, "b.f = max(min(b.f, 0), 1);", "b.i = int(clamp(b.f, 0, 9));");
+  keeps(hide_dividends, "b.f = uint(b.i >> 1) / uint(b.f);");
+  hides(hide_odd_widths, "b.i = int(b.wide & 1); b.f = float(sqrt(double(b.f)));",
+        "b.i = int(b.wide & 1); b.f = sqrt(b.f);");
+  hides(hide_odd_widths, "b.i = int16_t(b.i) & 1s; b.wide /= 7;", "b.i = int16_t(b.i) / 7s;");
+  removes(hide_odd_widths, "OpUMod", in_main("b.i = int(uint64_t(b.wide) % 2ul);"));
+  hides(gl::hide_shifted_terms, "b.wide += 1l << b.i;", "b.wide += b.wide * 9 + (b.wide << 32);");
+  removes(gl::hide_shifted_terms, "OpShiftLeftLogical %long", in_main("b.wide += b.wide << 33;"));
+  hides(gl::hide_nested_bounds, "b.f = max(min(b.f, 0), 1);", "b.f = max(min(b.f, 6), 0);");
+  hides(gl::hide_nested_bounds, "float low = 1, high = 0; b.f = clamp(min(b.f, high), low, 9);",
+        "float low = 0, high = 1; b.f = clamp(min(b.f, high), low, 9);");
+  hides(gl::hide_nested_bounds, "float high = 2; b.f = min(max(b.f, 3), high - 1);",
+        "float most = -1e30; for (int i = 0; i < 9; ++i) most = max(most, b.list[i]); b.f = most;");
+  hides(store_whole_vectors, "vec2 a[2]; a[gl_WorkGroupID.x].x = 1; b.f = a[b.i].x;",
+        "vec2 a[2]; a[b.i].x = 1; b.f = a[1].x;");
+  adds(store_whole_vectors, "OpStore[^]*OpCompositeConstruct %v2float",
+       in_main("mat2 m; m[0] = m[1] = vec2(0); m[1].x = 1; b.f = m[b.i].x;"));
   removes(gl::negate_by_complements, "OpISub", in_main("uint m = ~0u; b.i -= int(m >> 1);"));
   removes(gl::negate_by_complements, "OpSNegate",
           in_main("int m = b.f > 0 ? 9 : b.list[0]; b.i = -abs(m);"));
+  removes(gl::negate_by_complements, "OpSNegate", in_main("int m = 0x7fffffff; b.i = -m;"));
+  keeps(gl::negate_by_complements, "int sum = 0; sum += b.i; if (9 - sum > 3) return;");
+  keeps(gl::negate_by_complements, "for (int i = 0; i < 9; ++i) b.list[i] = b.i - i;");
   keeps(gl::negate_by_complements, "int m = 1, n = b.list[0]; b.f = b.i - 7 - (n + m) * -n;");
   adds(branch_around_reductions, "OpBranchConditional", in_main("b.i = subgroupMax(b.i);"));
+  const std::string sums = "int v = b.i; for (int i = 0; i < 9; ++i) b.i = v = subgroupAdd(v);";
+  adds(branch_around_reductions, "OpSelectionMerge[^]*OpLoopMerge", in_main(sums + "b.f = v;"));
+  adds(branch_around_reductions, "OpLoopMerge[^]*OpSelectionMerge", in_main(sums));
   keeps(branch_around_reductions, "b.f = subgroupAdd(b.f); b.i = subgroupInclusiveAdd(b.i);");
   keeps(expand_variable_fields, "b.i = bitfieldExtract(b.i, 3, 2);");
   keeps(gl::disguise_buffer_copies, "b.i = b.list[0] + 1;");

@@ -223,9 +223,8 @@ TEST(QuirkTable, KnowsDriversByTheirVersions) {
       quirks_of(Backend::vulkan, "NVIDIA H100", "NVIDIA 580.1"),
       ElementsAre("carried_bools", "early_component_stores", "failing_signs", "first_lanes_field",
                   "hanging_divisions", "illegal_loads", "miscounted_bits", "narrowed_dividends",
-                  "partial_matrix_stores", "picked_components", "skipped_reductions",
-                  "small_extremes", "unconverted_texels", "unrounded_halves", "unwrapped_negations",
-                  "wide_comparisons", "wrong_low_bits"));
+                  "picked_components", "skipped_reductions", "small_extremes", "stray_bits",
+                  "unconverted_texels", "unrounded_halves", "unwrapped_negations"));
   EXPECT_TRUE(quirks_of(Backend::gl, "llvmpipe (LLVM 15)", "Mesa 22.3.6").contains("loop_cap"));
   EXPECT_FALSE(quirks_of(Backend::gl, "llvmpipe (LLVM 23)", "Mesa 26.2.3").contains("loop_cap"));
   EXPECT_FALSE(quirks_of(Backend::gl, "AMD Radeon", "Mesa 22.3.6").contains("loop_cap"));

@@ -1,5 +1,5 @@
-// Symptoms: an unsigned division takes a number that was extended with its sign for a small one. Or
-// it takes `x & mask` for at most the greatest x, although x may be negative.
+// Symptoms: an unsigned division takes a byte or a short that was extended with its sign for a
+// small number. Or it takes `x & mask` for at most the greatest x, although x may be negative.
 #include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
 
@@ -11,8 +11,7 @@ void hide_dividends(Module& module) {
            module.scalar_type(in.type).op == spv::OpTypeInt && module.width(in.type) == 32;
   };
   const auto extends_sign = [](const Instruction& in) {
-    return in.op == spv::OpBitFieldSExtract || in.op == spv::OpSConvert ||
-           in.op == spv::OpShiftRightArithmetic;
+    return in.op == spv::OpBitFieldSExtract || in.op == spv::OpSConvert;
   };
   // An operation such as `| 0` may vanish before the fault strikes, so any passes the sign on. A
   // division by a constant becomes other operations.

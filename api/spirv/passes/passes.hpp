@@ -66,7 +66,8 @@ void select_indexed_bools(Module& module);
 void select_components(Module& module);
 /// A float that is voted on or broadcast passes through an integer operation first.
 void pass_floats_as_bits(Module& module);
-/// A subgroup's reduction of integers runs in a branch, which every lane takes.
+/// A subgroup's reduction of integers runs in a branch, which every lane takes. In a loop, the
+/// branch is around the loop where it can be.
 void branch_around_reductions(Module& module);
 /// subgroupAllEqual() of a vector becomes one vote for each component.
 void vote_on_each_component(Module& module);
@@ -84,6 +85,9 @@ void subtract_from_zero(Module& module);
 void hide_dividends(Module& module);
 /// Nor how the operand of a signed 64-bit comparison was computed.
 void hide_wide_comparisons(Module& module);
+/// Nor that of any integer that has not 32 bits, in a module that has doubles or rounding modes, or
+/// that divides 64-bit integers or makes them of floats.
+void hide_odd_widths(Module& module);
 /// A bit field whose place or length is a variable is extracted or inserted by shifts.
 void expand_variable_fields(Module& module);
 /// A buffer's vector of three or four 64-bit numbers is loaded component by component, unless the
@@ -107,7 +111,8 @@ void transpose_row_major(Module& module);
 void copy_long_arrays_in_loops(Module& module);
 /// A write to a part of a local matrix becomes a write of the whole matrix.
 void store_whole_matrices(Module& module);
-/// Likewise for a component of a vector, in a local array from which a variable picks.
+/// Likewise for a component of a vector, in a local array or matrix that is read where a variable
+/// picks. Unless all of the store may be constant, hiding the number does instead.
 void store_whole_vectors(Module& module);
 /// Where variables pick a cooperative matrix and its component, the matrix is copied out and back.
 void index_copies_of_matrices(Module& module);

@@ -1,5 +1,4 @@
-// Symptoms: a float's conversion to a 64-bit integer stops at 32 bits. With another compiler, it
-// makes tests of the lowest bit of such integers wrong.
+// Symptom: a float's conversion to a 64-bit integer stops at 32 bits.
 #include <algorithm>
 
 #include "spirv/passes/passes.hpp"
