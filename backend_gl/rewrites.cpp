@@ -32,15 +32,15 @@ std::map<Id, Bounds> find_bounds(const Module& module) {
     const bool clamps = is_glsl(module, in, {GLSLstd450FClamp, GLSLstd450NClamp});
     const bool raises = is_glsl(module, in, {GLSLstd450FMax, GLSLstd450NMax});
     if (!clamps && !raises && !is_glsl(module, in, {GLSLstd450FMin, GLSLstd450NMin})) return;
-    Span either = constants.span(in[3]);
-    if (clamps) {
-      found[in.result] = {either, constants.span(in[4])};
-      return;
-    }
     // Beside a plain constant, the other operand is the number that is bounded.
-    if (module.find(in[2]) != nullptr) either = {};
-    if (module.find(in[3]) == nullptr) either.include(constants.span(in[2]));
-    found[in.result] = raises ? Bounds{.lower = either} : Bounds{.upper = either};
+    Span first;
+    if (module.find(in[2]) == nullptr) first.include(constants.span(in[3]));
+    if (module.find(in[3]) == nullptr) first.include(constants.span(in[2]));
+    if (clamps) {
+      found[in.result] = {first, constants.span(in[4])};
+    } else {
+      found[in.result] = raises ? Bounds{.lower = first} : Bounds{.upper = first};
+    }
   });
   return found;
 }

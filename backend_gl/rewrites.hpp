@@ -13,8 +13,8 @@ void spell_out_magnitudes(spirv::Module& module);
 /// Each component is negated on its own.
 void negate_bools_one_by_one(spirv::Module& module);
 
-/// NVIDIA does not negate a number that it finds late to be 0x7fffffff. So -x and y - x take ~x +
-/// 1, wherever x may turn out to be that.
+/// NVIDIA does not negate a number that it finds late to be 0x7fffffff. Wherever x may turn out to
+/// be that, -x and y - x take ~x + 1.
 void negate_by_complements(spirv::Module& module);
 
 /// NVIDIA takes max(min(x, a), b) for min(max(x, b), a), even where a is less than b. Where the

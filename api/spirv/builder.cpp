@@ -164,6 +164,9 @@ Id Builder::op(spv::Op op, Id type, Words operands) {
 }
 
 void Builder::define(Id result, spv::Op op, Id type, Words operands) {
+  // Few instructions may have these.
+  module_.undecorate(result, spv::DecorationNoSignedWrap);
+  module_.undecorate(result, spv::DecorationNoUnsignedWrap);
   keep({op, type, result, std::move(operands), place_});
 }
 
@@ -283,6 +286,7 @@ void set_witness(Module& module) {
     constexpr std::uint32_t odd = 40503;  // So the product is not zero either.
     const Id product = b.op(spv::OpIMul, uint, {bits, module.uint_constant(odd)});
     const Id negative = b.op(spv::OpISub, uint, {module.uint_constant(0), product});
+    // One bit is left, so their count is 1.
     const Id lowest_bit = b.op(spv::OpBitwiseAnd, uint, {product, negative});
     b.store(witness, b.op(spv::OpBitCount, uint, {lowest_bit}));
   });

@@ -8,6 +8,7 @@
 #include "spirv/newer.hpp"
 
 namespace crosskern::spirv {
+
 bool is_copy(const Instruction& in) {
   return (in.op >= spv::OpVectorExtractDynamic && in.op <= spv::OpTranspose) ||
          in.op == spv::OpCopyLogical || in.op == spv::OpBitcast || in.op == spv::OpSelect ||

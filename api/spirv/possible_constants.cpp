@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <deque>
 
 #include "spirv/origins.hpp"
 
@@ -99,22 +100,26 @@ PossibleConstants::PossibleConstants(const Module& module) : spans_(spans_of_glo
     if (!computes(in)) return;
     Computation computation{.is_step = is_small_step(module, in)};
     for (const std::uint16_t at : in.ids) {
+      if (computation.is_step && at == 1) continue;
       if (module.type_of(in[at]) != 0) computation.waiting.insert(in[at]);
       if (spans_.contains(in[at])) takers.emplace(in[at], in.result);
     }
     if (!keeps_numbers(module, in)) computations[in.result] = computation;
   });
-  std::set<Id> due;
-  for (const auto& [id, span] : spans_) due.insert(id);
-  while (!due.empty()) {
-    const Id from = due.extract(due.begin()).value();
+  // In this order, a variable has all its constants before it passes them on.
+  std::deque<Id> due;
+  for (const auto& [id, span] : spans_) due.push_back(id);
+  std::set<Id> queued(due.begin(), due.end());
+  for (; !due.empty(); due.pop_front()) {
+    const Id from = due.front();
+    queued.erase(from);
     const auto [first, last] = takers.equal_range(from);
     for (auto each = first; each != last; ++each) {
       Span span = spans_.at(from);
       const auto computation = computations.find(each->second);
       if (computation != computations.end()) span = computation->second.result(from, span);
-      if (span.least <= span.greatest && spans_[each->second].include(span))
-        due.insert(each->second);
+      const bool grows = span.least <= span.greatest && spans_[each->second].include(span);
+      if (grows && queued.insert(each->second).second) due.push_back(each->second);
     }
   }
 }

@@ -177,6 +177,8 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
   hides(gl::hide_shifted_terms, "b.wide += 1l << b.i;", "b.wide += b.wide * 9 + (b.wide << 32);");
   removes(gl::hide_shifted_terms, "OpShiftLeftLogical %long", in_main("b.wide += b.wide << 33;"));
   hides(gl::hide_nested_bounds, "b.f = max(min(b.f, 0), 1);", "b.f = max(min(b.f, 6), 0);");
+  hides(gl::hide_nested_bounds, "b.f = clamp(1, min(b.f, 0), 2);",
+        "b.f = clamp(1, min(b.f, 1), 2);");
   hides(gl::hide_nested_bounds, "float low = 1, high = 0; b.f = clamp(min(b.f, high), low, 9);",
         "float low = 0, high = 1; b.f = clamp(min(b.f, high), low, 9);");
   hides(gl::hide_nested_bounds, "float high = 2; b.f = min(max(b.f, 3), high - 1);",
@@ -189,9 +191,18 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
   removes(gl::negate_by_complements, "OpSNegate",
           in_main("int m = b.f > 0 ? 9 : b.list[0]; b.i = -abs(m);"));
   removes(gl::negate_by_complements, "OpSNegate", in_main("int m = 0x7fffffff; b.i = -m;"));
+  removes(gl::negate_by_complements, "OpISub", in_main("int m = 0x7ffffffe; b.f = b.i - (m + 1);"));
   keeps(gl::negate_by_complements, "int sum = 0; sum += b.i; if (9 - sum > 3) return;");
   keeps(gl::negate_by_complements, "for (int i = 0; i < 9; ++i) b.list[i] = b.i - i;");
   keeps(gl::negate_by_complements, "int m = 1, n = b.list[0]; b.f = b.i - 7 - (n + m) * -n;");
+  removes(gl::spell_out_magnitudes, "NoSignedWrap", [] {
+    Module module = in_main("b.i = abs(b.i);");
+    module.extensions.insert("SPV_KHR_no_integer_wrap_decoration");
+    module.for_each_instruction([&](const Instruction& in) {
+      if (in.op == spv::OpExtInst) module.decorate(in.result, spv::DecorationNoSignedWrap);
+    });
+    return module;
+  }());
   adds(branch_around_reductions, "OpBranchConditional", in_main("b.i = subgroupMax(b.i);"));
   const std::string sums = "int v = b.i; for (int i = 0; i < 9; ++i) b.i = v = subgroupAdd(v);";
   adds(branch_around_reductions, "OpSelectionMerge[^]*OpLoopMerge", in_main(sums + "b.f = v;"));

@@ -1,6 +1,5 @@
-// Symptom: where a compiler simplifies `x & 1` or `1 < x + x` of an integer that has not 32 bits, a
-// constant gets stray bits. That happens only in a module for which it brings in routines of its
-// own.
+// Symptom: where a compiler simplifies `x & 1` or `1 < x + x` of an 8-, 16- or 64-bit integer, a
+// constant gets stray bits. That happens only in a module to which it adds routines of its own.
 #include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
 
@@ -10,6 +9,12 @@ namespace {
 // 0 for what is no integer.
 std::uint32_t integer_width(const Module& module, Id type) {
   return type != 0 && module.scalar_type(type).op == spv::OpTypeInt ? module.width(type) : 0;
+}
+
+// The instructions from conversions to bit counts are all the arithmetic that SPIR-V has itself.
+bool computes(const Instruction& in) {
+  return in.op == spv::OpExtInst ||
+         (in.op >= spv::OpConvertFToU && in.op <= spv::OpBitCount && !is_copy(in));
 }
 
 bool may_need_routines(const Module& module) {
@@ -41,9 +46,7 @@ void hide_odd_widths(Module& module) {
   };
   const auto wanted = [&](const Instruction& in) {
     if (integer_width(module, in.type) == 0 || module.is_storage_only(in.type)) return false;
-    const bool computes = in.op == spv::OpExtInst ||
-                          (in.op >= spv::OpConvertFToU && in.op <= spv::OpBitCount && !is_copy(in));
-    return resizes(in) || (computes && is_odd(in.type));
+    return resizes(in) || (computes(in) && is_odd(in.type));
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);
@@ -52,9 +55,11 @@ void hide_odd_widths(Module& module) {
       m.replace(in, m.op(spv::OpShiftRightLogical, b.op(in.op, in.type, in.operands),
                          conceal(m, module.splat(in.type, 0))));
     } else if (in.op == spv::OpUMod) {
+      // x % 2 would become x & 1.
       const Id quotient = conceal(m, m.op(spv::OpUDiv, in[0], in[1]));
       m.replace(in, m.op(spv::OpISub, in[0], conceal(m, m.op(spv::OpIMul, quotient, in[1]))));
     } else {
+      // x & 1 is wrong whatever takes it, so its mask is hidden too.
       Words operands = in.operands;
       if (in.op == spv::OpBitwiseAnd) operands = {conceal(m, in[0]), conceal(m, in[1])};
       m.replace(in, conceal(m, b.op(in.op, in.type, operands)));

@@ -24,7 +24,8 @@ bool is_pointer_or_image(const Module& module, const Instruction& in);
 /// Gives each use of a pointer or an image its own, directly before it. Like any rewrite, this also
 /// leaves only phis and the merge in each loop's header.
 void sink_pointers_and_images(Module& module);
-/// No value outlives its block, and no phi is left. Pointers and images must have been sunk.
+/// No phi is left, and no value outlives its block if a variable can hold it. Pointers and images
+/// must have been sunk.
 void demote_values(Module& module);
 /// This and the next rewire blocks freely, so values must have been demoted.
 void separate_loop_headers(Module& module);
@@ -80,13 +81,13 @@ void widen_small_extremes(Module& module);
 /// An integer's negation becomes an unsigned subtraction from zero. For 8 and 16 bits, no compiler
 /// can see what a variable is subtracted from.
 void subtract_from_zero(Module& module);
-/// No compiler can see that the operand of an unsigned division was extended with its sign, or that
-/// it is a masked difference.
+/// No compiler can see that the operand of an unsigned division is a signed byte, short or bit
+/// field, or a masked difference.
 void hide_dividends(Module& module);
 /// Nor how the operand of a signed 64-bit comparison was computed.
 void hide_wide_comparisons(Module& module);
-/// Nor that of any integer that has not 32 bits, in a module that has doubles or rounding modes, or
-/// that divides 64-bit integers or makes them of floats.
+/// Nor what arithmetic or a conversion gave an integer of 8, 16 or 64 bits, in a module that has
+/// doubles or rounding modes, or that divides 64-bit integers or makes them of floats.
 void hide_odd_widths(Module& module);
 /// A bit field whose place or length is a variable is extracted or inserted by shifts.
 void expand_variable_fields(Module& module);

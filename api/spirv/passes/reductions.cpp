@@ -43,6 +43,21 @@ bool writes_after(const Module& module, const Function& function, Id merge) {
   });
 }
 
+// Pointers and numbers that may only be stored can still do so once values have been demoted.
+bool lets_values_out(const Function& function, const std::set<Id>& loop) {
+  std::set<Id> made;
+  for (const Block& block : function.blocks) {
+    if (!loop.contains(block.label)) continue;
+    for (const Instruction& in : block.code) made.insert(in.result);
+  }
+  const auto takes_one = [&](const Instruction& in) {
+    return std::ranges::any_of(in.ids, [&](std::uint16_t at) { return made.contains(in[at]); });
+  };
+  return std::ranges::any_of(function.blocks, [&](const Block& block) {
+    return !loop.contains(block.label) && std::ranges::any_of(block.code, takes_one);
+  });
+}
+
 // The headers of the innermost loops that can take the branch for their reductions, which then
 // costs next to nothing. `inside` gets those reductions.
 std::set<Id> find_loops(const Module& module, const Function& function, std::set<Id>& inside) {
@@ -59,7 +74,8 @@ std::set<Id> find_loops(const Module& module, const Function& function, std::set
         if (is_reduction(module, in) && !inside.contains(in.result)) found.insert(in.result);
       }
     }
-    if (found.empty() || !writes_after(module, function, merge)) continue;
+    if (found.empty() || !writes_after(module, function, merge) || lets_values_out(function, loop))
+      continue;
     headers.insert(header->label);
     inside.merge(found);
   }
@@ -98,15 +114,21 @@ void branch_around_loop(Module& module, Function& function, Id header, Id truth)
 }  // namespace
 
 void branch_around_reductions(Module& module) {
+  const auto reduces = [&](const Block& block) {
+    return std::ranges::any_of(block.code,
+                               [&](const Instruction& in) { return is_reduction(module, in); });
+  };
+  const auto may_reduce_in_loop = [&](const Function& function) {
+    return std::ranges::any_of(function.blocks, is_loop_header) &&
+           std::ranges::any_of(function.blocks, reduces);
+  };
   std::set<Id> in_loops;
-  for (const Function& function : module.functions) find_loops(module, function, in_loops);
-  if (!in_loops.empty()) {
+  if (std::ranges::any_of(module.functions, may_reduce_in_loop)) {
     apply_passes(module, {{"sink_pointers_and_images", sink_pointers_and_images},
                           {"demote_values", demote_values}});
     const Id truth = module.add_variable(module.bool_type(), spv::StorageClassPrivate);
     prepend_to_entry(module, [&](Builder& b) { b.store(truth, lanes_truth(module, b)); });
     module.renew_ids();
-    in_loops.clear();
     for (Function& function : module.functions) {
       for (const Id header : find_loops(module, function, in_loops))
         branch_around_loop(module, function, header, truth);

@@ -3,6 +3,7 @@
 
 #include "instrument/passes.hpp"
 #include "spirv/flow.hpp"
+#include "spirv/math.hpp"
 
 namespace crosskern::detail {
 namespace {
@@ -20,6 +21,13 @@ auto find_block(Function& function, Id label) {
 auto after_phis(std::vector<Instruction>& code, std::size_t from = 0) {
   return std::find_if(code.begin() + static_cast<std::ptrdiff_t>(from), code.end(),
                       [](const Instruction& in) { return in.op != spv::OpPhi; });
+}
+
+// A number that may only be stored is held in 32 bits.
+Id held_type(Module& module, Id type) {
+  if (!module.is_storage_only(type)) return type;
+  return is_real(module, type) ? module.shaped_like(type, module.intern(spv::OpTypeFloat, 0, {32}))
+                               : module.integers_like(type, 32, true);
 }
 
 // The new exit bypasses the loop's code. So its values reach later code through variables.
@@ -47,16 +55,25 @@ void spill_escaping_values(Module& module, Function& function, const Loop& loop)
     for (std::size_t i = 0; i < block.code.size(); ++i) {
       const Instruction in = block.code[i];
       if (!defined.contains(in.result) || defined[in.result] == 0) continue;
-      const Id pointer = module.pointer_type(spv::StorageClassFunction, in.type);
+      const Id type = held_type(module, in.type);
+      const Id pointer = module.pointer_type(spv::StorageClassFunction, type);
       const Id variable = module.fresh(pointer);
       variables.push_back(
           {spv::OpVariable,
            pointer,
            variable,
-           {spv::StorageClassFunction, module.intern(spv::OpConstantNull, in.type, {})}});
-      loads.push_back({spv::OpLoad, in.type, defined[in.result], {variable}});
-      block.code.insert(after_phis(block.code, i + 1),
-                        {spv::OpStore, 0, 0, {variable, in.result}, in.place, {0, 1}});
+           {spv::StorageClassFunction, module.intern(spv::OpConstantNull, type, {})}});
+      const Id stored = type == in.type ? in.result : module.fresh(type);
+      const Id loaded = type == in.type ? defined[in.result] : module.fresh(type);
+      std::vector<Instruction> store;
+      loads.push_back({spv::OpLoad, type, loaded, {variable}});
+      if (type != in.type) {
+        const spv::Op convert = is_real(module, type) ? spv::OpFConvert : spv::OpSConvert;
+        store.push_back({convert, type, stored, {in.result}, in.place, {0}});
+        loads.push_back({convert, in.type, defined[in.result], {loaded}});
+      }
+      store.push_back({spv::OpStore, 0, 0, {variable, stored}, in.place, {0, 1}});
+      block.code.insert(after_phis(block.code, i + 1), store.begin(), store.end());
     }
   }
   std::vector<Instruction>& start = function.blocks[0].code;
