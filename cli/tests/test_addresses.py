@@ -61,6 +61,17 @@ class Addresses(CliTest):
         )
         self.call("run", "past.toml", "--check", "--reference-budget", "0", status="wrong")
 
+    def test_an_address_that_only_a_dead_branch_reads(self):
+        body = "\nif (far.v[0] > 1u) { uint unread = 1u; }\nx.v[0] = 0;"
+        dead = case(body, "expect.x.fill = 0").replace(
+            "void main", "uniform U { R far; };\nvoid main"
+        )
+        dead = dead.replace("groups", 'params.far = { address_of = "x" }\noptimize = true\ngroups')
+        live = dead.replace("far.v[0]", "far.v[4096]").replace("uint unread = 1u", "x.v[1] = 0")
+        self.check_all(
+            {"dead.toml": (dead, "pass"), "live.toml": (live, "wrong", "decides a branch")}
+        )
+
     def test_shrink_and_the_starter_keep_them(self):
         self.write("a.toml", case("x.v[1] = 1; x.v[2048] = 2; x.v[3] = 3;"))
         self.call("shrink", "a.toml", "--out", "small.toml", "--backend", "vulkan")

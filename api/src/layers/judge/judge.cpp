@@ -37,14 +37,27 @@ bool forms_plain_subgroups(const DeviceInfo& info, const StandIn* stand_in, cons
   return is_fixed && (y * z == 1 || x % width == 0);
 }
 
+bool uses_address_at(const spirv::Module& module, const std::string& place) {
+  bool found = false;
+  module.for_each_instruction([&](const spirv::Instruction& in) {
+    const bool accesses = in.op == spv::OpLoad || in.op == spv::OpStore || spirv::is_atomic(in.op);
+    found = found || (accesses && module.storage(in[0]) == spv::StorageClassPhysicalStorageBuffer &&
+                      module.locate(in.place) == place);
+  });
+  return found;
+}
+
 // A resource that only dead code reads is not bound once the optimizer has removed that code.
-// Nor is a buffer that only dead code reaches. A bad read that matters is found where it is used.
+// Nor is a buffer that only dead code reaches. A bad read that matters is found where it is used,
+// unless that use is dead too, as a branch with no effect is. Then its line has lost the read.
 bool is_in_removed_code(const reference::Fault& fault, const Program& kernel) {
-  if (fault.reads_bad_address) return Handles::state(kernel.shader())->unoptimized.has_value();
-  const auto& resources = kernel.reflection().interface.resources;
-  return fault.kind == Kind::out_of_range && Handles::state(kernel.shader())->unoptimized &&
-         std::ranges::count(fault.bound, 0) != 0 &&
-         !std::ranges::all_of(resources, &Resource::used);
+  const ShaderState& shader = *Handles::state(kernel.shader());
+  if (!shader.unoptimized || fault.kind != Kind::out_of_range) return false;
+  if (fault.reads_bad_address) return true;
+  if (std::ranges::all_of(kernel.reflection().interface.resources, &Resource::used)) return false;
+  if (!fault.bound.empty()) return std::ranges::count(fault.bound, 0) != 0;
+  const std::string place = shader.unoptimized->locate(fault.place);
+  return uses_address_at(*shader.unoptimized, place) && !uses_address_at(shader.module, place);
 }
 
 }  // namespace
