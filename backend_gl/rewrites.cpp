@@ -87,6 +87,18 @@ void negate_by_complements(Module& module) {
   });
 }
 
+void hide_negated_extremes(Module& module) {
+  const auto negates = [&](const Instruction& in) {
+    return in.op == spv::OpSNegate || (in.op == spv::OpISub && module.integer(in[0]) == 0) ||
+           is_glsl(module, in, {GLSLstd450SAbs});
+  };
+  const auto is_extreme = [&](const Instruction& in) {
+    return is_glsl(module, in, {GLSLstd450UMin, GLSLstd450UMax, GLSLstd450UClamp}) &&
+           module.width(in.type) == 32;
+  };
+  conceal_operands(module, is_extreme, follow_values(module, negates));
+}
+
 void hide_nested_bounds(Module& module) {
   const std::map<Id, Bounds> bounds = find_bounds(module);
   Bounds all;

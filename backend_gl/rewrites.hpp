@@ -17,6 +17,10 @@ void negate_bools_one_by_one(spirv::Module& module);
 /// be that, -x and y - x take ~x + 1.
 void negate_by_complements(spirv::Module& module);
 
+/// NVIDIA can take an unsigned max(a, max(b, -x)) for max(a, max(b, x)). So no unsigned minimum or
+/// maximum can see a negation, nor an abs() that will become one.
+void hide_negated_extremes(spirv::Module& module);
+
 /// NVIDIA takes max(min(x, a), b) for min(max(x, b), a), even where a is less than b. Where the
 /// bounds may be constants that cross, it cannot see where the inner float comes from.
 void hide_nested_bounds(spirv::Module& module);

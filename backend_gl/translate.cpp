@@ -129,6 +129,7 @@ class Translator {
     append(backend::last_cures(info_));
     append({
         {"hide_shifted_terms", hide_shifted_terms, has_quirk(info_, Quirk::shifted_terms)},
+        {"hide_negated_extremes", hide_negated_extremes, has_quirk(info_, Quirk::lost_negations)},
         {"spell_out_magnitudes", spell_out_magnitudes,
          has_quirk(info_, Quirk::positive_magnitudes)},
         {"negate_bools_one_by_one", negate_bools_one_by_one,

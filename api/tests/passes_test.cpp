@@ -187,6 +187,7 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
         "vec2 a[2]; a[b.i].x = 1; b.f = a[1].x;");
   adds(store_whole_vectors, "OpStore[^]*OpCompositeConstruct %v2float",
        in_main("mat2 m; m[0] = m[1] = vec2(0); m[1].x = 1; b.f = m[b.i].x;"));
+  hides(gl::hide_negated_extremes, "b.f = max(7u, -uint(b.i));", "b.f = max(7, -b.i);");
   removes(gl::negate_by_complements, "OpISub", in_main("uint m = ~0u; b.i -= int(m >> 1);"));
   removes(gl::negate_by_complements, "OpSNegate",
           in_main("int m = b.f > 0 ? 9 : b.list[0]; b.i = -abs(m);"));
