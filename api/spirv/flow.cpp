@@ -71,6 +71,20 @@ std::set<Id> reachable_blocks(const Function& function, Id start, const std::set
   return labels;
 }
 
+bool lets_values_out(const Function& function, const std::set<Id>& loop) {
+  std::set<Id> made;
+  for (const Block& block : function.blocks) {
+    if (!loop.contains(block.label)) continue;
+    for (const Instruction& in : block.code) made.insert(in.result);
+  }
+  const auto takes_one = [&](const Instruction& in) {
+    return std::ranges::any_of(in.ids, [&](std::uint16_t at) { return made.contains(in[at]); });
+  };
+  return std::ranges::any_of(function.blocks, [&](const Block& block) {
+    return !loop.contains(block.label) && std::ranges::any_of(block.code, takes_one);
+  });
+}
+
 void sort_blocks(Function& function) {
   std::vector<Block> sorted;
   for (const Block* block : post_order(function, function.blocks[0].label, {}))

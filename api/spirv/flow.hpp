@@ -16,6 +16,9 @@ Words successors(const Block& block);
 /// The blocks that `start` leads to without entering any of `ends`, and `start` itself. A header
 /// leads to its merge block and continue target even if nothing branches there.
 std::set<Id> reachable_blocks(const Function& function, Id start, const std::set<Id>& ends);
+/// Whether a value from these blocks is used in others. Once values have been demoted, that can
+/// only be a pointer or a number that may only be stored.
+bool lets_values_out(const Function& function, const std::set<Id>& loop);
 /// Puts each construct's blocks between its header and its merge block, and drops the blocks that
 /// nothing leads to.
 void sort_blocks(Function& function);

@@ -17,6 +17,7 @@ LACKS = (
     "float_atomics",
     "cooperative_matrix",
     "variable_pointers",
+    "SPIR-V capability ImageGatherExtended,",
 )
 
 

@@ -29,6 +29,9 @@ void add_early_loop_exits(Module& module) {
       if (!is_loop_header(header) || end.op != spv::OpBranch ||
           (*merge_of(header))[1] == header.label)
         continue;
+      if (lets_values_out(function,
+                          reachable_blocks(function, header.label, {(*merge_of(header))[0]})))
+        continue;
       const Id condition = module.fresh(module.bool_type());
       const Block test{module.fresh(),
                        {{spv::OpLoad, module.bool_type(), condition, {always}, end.place},

@@ -43,21 +43,6 @@ bool writes_after(const Module& module, const Function& function, Id merge) {
   });
 }
 
-// Pointers and numbers that may only be stored can still do so once values have been demoted.
-bool lets_values_out(const Function& function, const std::set<Id>& loop) {
-  std::set<Id> made;
-  for (const Block& block : function.blocks) {
-    if (!loop.contains(block.label)) continue;
-    for (const Instruction& in : block.code) made.insert(in.result);
-  }
-  const auto takes_one = [&](const Instruction& in) {
-    return std::ranges::any_of(in.ids, [&](std::uint16_t at) { return made.contains(in[at]); });
-  };
-  return std::ranges::any_of(function.blocks, [&](const Block& block) {
-    return !loop.contains(block.label) && std::ranges::any_of(block.code, takes_one);
-  });
-}
-
 // The headers of the innermost loops that can take the branch for their reductions, which then
 // costs next to nothing. `inside` gets those reductions.
 std::set<Id> find_loops(const Module& module, const Function& function, std::set<Id>& inside) {
