@@ -112,7 +112,8 @@ bool is_hidable_float(const Module& module, Id type) {
           (module.width(type) == 16 && module.capabilities.contains(spv::CapabilityFloat16)));
 }
 
-void conceal_operands(Module& module, const Test& wanted, const std::set<Id>& values) {
+void conceal_operands(Module& module, const Test& wanted, const std::set<Id>& values,
+                      Id (*hide)(Math&, Id)) {
   const auto has_one = [&](const Instruction& in) {
     return wanted(in) &&
            std::ranges::any_of(in.ids, [&](std::uint16_t at) { return values.contains(in[at]); });
@@ -121,7 +122,7 @@ void conceal_operands(Module& module, const Test& wanted, const std::set<Id>& va
     Math m(module, b);
     Words operands = in.operands;
     for (const std::uint16_t at : in.ids) {
-      if (values.contains(in[at])) operands[at] = conceal(m, in[at]);
+      if (values.contains(in[at])) operands[at] = hide(m, in[at]);
     }
     b.define(in.result, in.op, in.type, operands);
   });

@@ -31,6 +31,7 @@ Id conceal(Math& m, Id value);
 /// Whether it is a type of floats that conceal() takes in this module.
 bool is_hidable_float(const Module& module, Id type);
 /// Conceals those of the `values` that are operands of a `wanted` instruction.
-void conceal_operands(Module& module, const Test& wanted, const std::set<Id>& values);
+void conceal_operands(Module& module, const Test& wanted, const std::set<Id>& values,
+                      Id (*hide)(Math&, Id) = conceal);
 
 }  // namespace crosskern::spirv

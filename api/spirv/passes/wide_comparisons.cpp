@@ -1,5 +1,5 @@
-// Symptom: a compiler merges a signed comparison of 64-bit integers with the doubling or the
-// widening before it, as it may an unsigned one.
+// Symptom: a compiler merges a signed comparison of 64-bit integers with the widening before it, as
+// it may an unsigned one.
 #include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
 
@@ -16,22 +16,14 @@ void hide_wide_comparisons(Module& module) {
            in.op == spv::OpSConvert || in.op == spv::OpUConvert;
   };
   if (!module.capabilities.contains(spv::CapabilityInt64)) return;
-  const std::set<Id> merged =
-      follow_values(module, is_merged, [](const Instruction&) { return true; });
-  const auto wanted = [&](const Instruction& in) {
-    return compares(in) && (merged.contains(in[0]) || merged.contains(in[1]));
+  // Not conceal(), whose own zero is widened.
+  const auto hide = [](Math& m, Id value) {
+    const Id type = m.type(value);
+    return m.op(spv::OpBitwiseXor, value,
+                m.b.op(spv::OpNot, type, {m.b.opaque(m.module.splat(type, -1))}));
   };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    Math m(module, b);
-    // Not conceal(), whose own zero is widened.
-    const auto hide = [&](Id value) {
-      const Id zero = b.op(spv::OpNot, m.type(value), {b.opaque(module.splat(m.type(value), -1))});
-      return m.op(spv::OpBitwiseXor, value, zero);
-    };
-    b.define(in.result, in.op, in.type,
-             {merged.contains(in[0]) ? hide(in[0]) : in[0],
-              merged.contains(in[1]) ? hide(in[1]) : in[1]});
-  });
+  conceal_operands(module, compares,
+                   follow_values(module, is_merged, [](const Instruction&) { return true; }), hide);
 }
 
 }  // namespace crosskern::spirv
