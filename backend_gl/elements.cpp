@@ -50,18 +50,19 @@ bool needs_arrays_of_doubles(const Module& module, spv::StorageClass storage) {
 // its indices.
 class HeldTypes {
  public:
-  HeldTypes(Module& module, bool wide_integers, bool doubles)
-      : module_(module), holds_wide_integers_(wide_integers), holds_doubles_(doubles) {}
+  HeldTypes(Module& module, Unheld unheld) : module_(module), unheld_(unheld) {}
 
   Id held(Id id) {
     if (const auto found = held_.find(id); found != held_.end()) return found->second;
     const Instruction type = module_[id];
     const Instruction number = module_.scalar_type(id);
-    const bool holds_words = holds_wide_integers_ && is_wide(number);
+    const bool holds_words = unheld_.wide_integers && is_wide(number);
     Id made = id;
-    if (holds_words && number.result == id) {
+    if (unheld_.bools && number.op == spv::OpTypeBool) {
+      made = module_.shaped_like(id, module_.uint_type());
+    } else if (holds_words && number.result == id) {
       made = module_.intern(spv::OpTypeVector, 0, {module_.uint_type(), 2});
-    } else if (number.result != id && (holds_words || (holds_doubles_ && is_double(number)))) {
+    } else if (number.result != id && (holds_words || (unheld_.doubles && is_double(number)))) {
       made = module_.add(spv::OpTypeArray, 0, {held(type[0]), module_.uint_constant(type[1])});
     } else if (type.op == spv::OpTypeArray || type.op == spv::OpTypeStruct) {
       Words parts = type.operands;
@@ -74,8 +75,7 @@ class HeldTypes {
 
  private:
   Module& module_;
-  bool holds_wide_integers_;
-  bool holds_doubles_;
+  Unheld unheld_;
   std::map<Id, Id> held_;
 };
 
@@ -133,12 +133,13 @@ std::uint32_t indexed_doubles(const Module& module, std::span<const Id> path) {
   return vector != 0 && is_double(module.scalar_type(vector)) ? module[vector][1] : 0;
 }
 
-void hold_in_plain_types(Module& module, bool wide_integers, bool doubles) {
+void hold_in_plain_types(Module& module, Unheld unheld) {
   std::map<Id, Id> changes;  // By pointer type.
   for (const spv::StorageClass storage :
        {spv::StorageClassFunction, spv::StorageClassPrivate, spv::StorageClassWorkgroup}) {
-    HeldTypes types(module, wide_integers && needs_words(module, storage),
-                    doubles && needs_arrays_of_doubles(module, storage));
+    HeldTypes types(module, {unheld.wide_integers && needs_words(module, storage),
+                             unheld.doubles && needs_arrays_of_doubles(module, storage),
+                             unheld.bools && storage == spv::StorageClassWorkgroup});
     for (const Instruction& type : std::deque(module.globals())) {
       if (type.op == spv::OpTypePointer && type[0] == storage && types.held(type[1]) != type[1])
         changes[type.result] = types.held(type[1]);

@@ -90,14 +90,18 @@ void make_gather_offsets_signed(Module& module) {
   });
 }
 
-void define_undefined_constants(Module& module) {
+void define_undefined_values(Module& module) {
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpUndef && module.is_plain_data(in.type) &&
+           !module.is_storage_only(in.type);
+  };
   for (const Instruction& global : module.globals()) {
-    if (global.op != spv::OpConstantComposite && global.op != spv::OpSpecConstantComposite)
-      continue;
-    for (const Id part : global.operands) {
-      if (module[part].op == spv::OpUndef) module.edit(part).op = spv::OpConstantNull;
-    }
+    if (wanted(global)) module.edit(global.result).op = spv::OpConstantNull;
   }
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    b.define(in.result, spv::OpCopyObject, in.type,
+             {module.intern(spv::OpConstantNull, in.type, {})});
+  });
 }
 
 void split_whole_blocks(Module& module) {

@@ -15,8 +15,9 @@ void expand_atomic_steps(spirv::Module& module);
 /// The four offsets of a gather must be signed.
 void make_gather_offsets_signed(spirv::Module& module);
 
-/// An undefined part would make a constant no constant expression. It becomes zero.
-void define_undefined_constants(spirv::Module& module);
+/// Each becomes zero. As a part of a constant, it would make that no constant expression. And
+/// NVIDIA can keep one in a variable that was given a value later.
+void define_undefined_values(spirv::Module& module);
 
 /// A block is no type in GLSL. Values of one get a plain struct, and move member by member.
 void split_whole_blocks(spirv::Module& module);

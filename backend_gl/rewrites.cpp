@@ -47,28 +47,6 @@ std::map<Id, Bounds> find_bounds(const Module& module) {
 
 }  // namespace
 
-void spell_out_magnitudes(Module& module) {
-  const auto wanted = [&](const Instruction& in) {
-    return is_glsl(module, in, {GLSLstd450SAbs}) && module.width(in.type) == 32;
-  };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    Math m(module, b);
-    const Id bits = m.bits(in[2]);
-    const Id negative = m.op(spv::OpISub, module.splat(m.type(bits), 0), bits);
-    m.replace(in, b.cast(in.type, m.glsl(GLSLstd450UMin, {bits, negative})));
-  });
-}
-
-void negate_bools_one_by_one(Module& module) {
-  const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpLogicalNot && module[in.type].op == spv::OpTypeVector;
-  };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    Math m(module, b);
-    m.replace(in, m.map(in[0], [&](Id flag) { return b.op(in.op, m.type(flag), {flag}); }));
-  });
-}
-
 void negate_by_complements(Module& module) {
   const PossibleConstants constants(module);
   const auto wanted = [&](const Instruction& in) {
@@ -85,18 +63,6 @@ void negate_by_complements(Module& module) {
       b.define(in.result, spv::OpIAdd, in.type, {in[0], negative});
     }
   });
-}
-
-void hide_negated_extremes(Module& module) {
-  const auto negates = [&](const Instruction& in) {
-    return in.op == spv::OpSNegate || (in.op == spv::OpISub && module.integer(in[0]) == 0) ||
-           is_glsl(module, in, {GLSLstd450SAbs});
-  };
-  const auto is_extreme = [&](const Instruction& in) {
-    return is_glsl(module, in, {GLSLstd450UMin, GLSLstd450UMax, GLSLstd450UClamp}) &&
-           module.width(in.type) == 32;
-  };
-  conceal_operands(module, is_extreme, follow_values(module, negates));
 }
 
 void hide_nested_bounds(Module& module) {

@@ -29,4 +29,19 @@ void make_bit_counts_signed(Module& module) {
   });
 }
 
+void disguise_unsigned_conversions(Module& module) {
+  const auto width = [&](const Instruction& in) { return module.width(module.type_of(in[0])); };
+  std::set<std::uint32_t> signed_widths;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (in.op == spv::OpConvertSToF && width(in) >= 32) signed_widths.insert(width(in));
+  });
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpConvertUToF && signed_widths.contains(width(in));
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    spirv::Math m(module, b);
+    b.define(in.result, in.op, in.type, {as_field(m, in[0])});
+  });
+}
+
 }  // namespace crosskern::gl

@@ -1,9 +1,12 @@
 #include "stored_elements.hpp"
 
+#include <algorithm>
+
 #include "elements.hpp"
 #include "spirv/layout.hpp"
-#include "spirv/math.hpp"
+#include "spirv/origins.hpp"
 #include "spirv/paths.hpp"
+#include "spirv/possible_constants.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -40,6 +43,52 @@ void branch_on_index(Module& module, const std::function<std::optional<Index>(co
   });
 }
 
+// Where the path enters a local array of structs or arrays, or 0.
+std::size_t find_nested_array(const Module& module, const Path& path) {
+  if (!spirv::is_local(module.storage(path[0]))) return 0;
+  const Words types = types_along(module, path);
+  for (std::size_t at = 1; at < path.size(); ++at) {
+    const spv::Op element = module[types[at]].op;
+    if (module[types[at - 1]].op == spv::OpTypeArray &&
+        (element == spv::OpTypeStruct || element == spv::OpTypeArray))
+      return at;
+  }
+  return 0;
+}
+
+// An array that only counters index may stay in registers, and a hidden index would prevent that.
+// So it counts only if one block has the very read, store and read that go wrong.
+std::set<Id> find_stale_variables(const Module& module, const std::map<Id, Path>& paths) {
+  const auto is_given = [&](const Instruction& in) {
+    return spirv::is_atomic(in.op) || spirv::is_subgroup_operation(in.op) ||
+           (in.op == spv::OpLoad && !spirv::is_local(module.storage(in[0])));
+  };
+  const std::set<Id> given =
+      follow_values(module, is_given, [](const Instruction&) { return true; });
+  const auto is_literal = [&](Id index) { return module.integer(index).has_value(); };
+  const auto only_counts = [&](Id index) { return !given.contains(index); };
+  std::set<Id> found;
+  for (const spirv::Function& function : module.functions) {
+    for (const spirv::Block& block : function.blocks) {
+      std::set<Id> read;
+      std::set<Id> stored_since;
+      for (const Instruction& in : block.code) {
+        if ((in.op != spv::OpLoad && in.op != spv::OpStore) || !paths.contains(in[0])) continue;
+        const Id variable = paths.at(in[0])[0];
+        const auto indices = std::span(paths.at(in[0])).subspan(1);
+        const bool is_fixed = std::ranges::all_of(indices, is_literal);
+        if (in.op == spv::OpLoad && is_fixed) {
+          (stored_since.contains(variable) ? found : read).insert(variable);
+        } else if (in.op == spv::OpStore && !is_fixed) {
+          if (read.contains(variable)) stored_since.insert(variable);
+          if (!std::ranges::all_of(indices, only_counts)) found.insert(variable);
+        }
+      }
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 void branch_on_stored_elements(Module& module) {
@@ -65,6 +114,27 @@ void branch_on_stored_elements(Module& module) {
         return Index{at, length};
     }
     return std::nullopt;
+  });
+}
+
+void hide_read_elements(Module& module) {
+  std::map<Id, Path> paths = find_paths(module);
+  std::erase_if(paths,
+                [&](const auto& each) { return find_nested_array(module, each.second) == 0; });
+  if (paths.empty()) return;
+  const spirv::PossibleConstants constants(module);
+  const std::set<Id> stale = find_stale_variables(module, paths);
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpLoad && paths.contains(in[0]) && stale.contains(paths.at(in[0])[0]) &&
+           std::ranges::all_of(std::span(paths.at(in[0])).subspan(1),
+                               [&](Id index) { return constants.contains(index); });
+  };
+  spirv::Builder::replace_each(module, wanted, [&](spirv::Builder& b, const Instruction& in) {
+    spirv::Math m(module, b);
+    Path path = paths.at(in[0]);
+    Id& index = path[find_nested_array(module, path)];
+    index = conceal(m, index);
+    m.replace(in, b.load(point_along(module, b, path)));
   });
 }
 

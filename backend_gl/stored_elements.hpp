@@ -10,6 +10,10 @@ namespace crosskern::gl {
 /// 16 elements, the first such index becomes a branch for each.
 void branch_on_stored_elements(spirv::Module& module);
 
+/// In a local array of structs or arrays, a second read of `a[1]` can miss a store to `a[i]` since
+/// the first. It cannot see which element is read.
+void hide_read_elements(spirv::Module& module);
+
 /// A store to the component that a variable picks, of a buffer's vector of doubles, becomes a
 /// branch for each component.
 void branch_on_double_components(spirv::Module& module);

@@ -23,6 +23,7 @@
 #include "support/guarded.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
+#include "swizzles.hpp"
 #include "wide_integers.hpp"
 
 namespace crosskern::gl {
@@ -88,8 +89,9 @@ class Translator {
   std::vector<spirv::Pass> passes() {
     using backend::Quirk;
     const bool has_subgroups = info_.extensions.contains("GL_KHR_shader_subgroup");
-    const bool cuts_wide_integers = has_quirk(info_, Quirk::cut_wide_integers);
-    const bool spoils_doubles = has_quirk(info_, Quirk::double_vectors);
+    const Unheld unheld{has_quirk(info_, Quirk::cut_wide_integers),
+                        has_quirk(info_, Quirk::double_vectors),
+                        has_quirk(info_, Quirk::shared_bools)};
     std::vector<spirv::Pass> all{
         // Parameters lose an image's format and qualifiers, and copy the memory that they point to.
         {"inline_resource_parameters", spirv::inline_resource_parameters},
@@ -103,7 +105,7 @@ class Translator {
            expand_extended_multiplications(module, has_quirk(info_, Quirk::merged_factors));
          }},
         {"expand_atomic_steps", expand_atomic_steps},
-        {"define_undefined_constants", define_undefined_constants},
+        {"define_undefined_values", define_undefined_values},
         {"make_gather_offsets_signed", make_gather_offsets_signed},
         {"select_indexed_bools", spirv::select_indexed_bools},
         {"split_whole_blocks", split_whole_blocks},
@@ -115,13 +117,13 @@ class Translator {
     append({
         {"hide_wide_shift_counts", hide_wide_shift_counts,
          has_quirk(info_, Quirk::constant_shift_counts)},
-        {"extend_signs_by_hand", extend_signs_by_hand, cuts_wide_integers},
-        {"convert_floats_by_words", spirv::convert_floats_by_words, cuts_wide_integers},
-        {"hold_in_plain_types",
-         [=](Module& module) { hold_in_plain_types(module, cuts_wide_integers, spoils_doubles); },
-         cuts_wide_integers || spoils_doubles},
+        {"extend_signs_by_hand", extend_signs_by_hand, unheld.wide_integers},
+        {"convert_floats_by_words", spirv::convert_floats_by_words, unheld.wide_integers},
+        {"hold_in_plain_types", [=](Module& module) { hold_in_plain_types(module, unheld); },
+         unheld.wide_integers || unheld.doubles || unheld.bools},
         {"branch_on_stored_elements", branch_on_stored_elements,
          has_quirk(info_, Quirk::misplaced_elements)},
+        {"hide_read_elements", hide_read_elements, has_quirk(info_, Quirk::stale_elements)},
         {"hide_boolean_indices", hide_boolean_indices, has_quirk(info_, Quirk::boolean_indices)},
         {"make_bit_counts_signed", make_bit_counts_signed,
          has_quirk(info_, Quirk::unsigned_bit_counts)},
@@ -129,13 +131,16 @@ class Translator {
     append(backend::last_cures(info_));
     append({
         {"hide_shifted_terms", hide_shifted_terms, has_quirk(info_, Quirk::shifted_terms)},
-        {"hide_negated_extremes", hide_negated_extremes, has_quirk(info_, Quirk::lost_negations)},
-        {"spell_out_magnitudes", spell_out_magnitudes,
-         has_quirk(info_, Quirk::positive_magnitudes)},
-        {"negate_bools_one_by_one", negate_bools_one_by_one,
+        {"negate_bools_one_by_one", spirv::negate_bools_one_by_one,
          has_quirk(info_, Quirk::negated_swizzles)},
         {"disguise_swizzled_copies", disguise_swizzled_copies,
          has_quirk(info_, Quirk::copied_swizzles)},
+        {"test_repeated_bools_as_bits", test_repeated_bools_as_bits,
+         has_quirk(info_, Quirk::repeated_bools)},
+        {"disguise_swizzled_operands", disguise_swizzled_operands,
+         has_quirk(info_, Quirk::dropped_changes)},
+        {"disguise_unsigned_conversions", disguise_unsigned_conversions,
+         has_quirk(info_, Quirk::merged_conversions)},
         {"hide_nested_bounds", hide_nested_bounds, has_quirk(info_, Quirk::swapped_bounds)},
         {"mask_ballots", mask_ballots, !has_subgroups},
         {"order_aliased_accesses", order_aliased_accesses,
@@ -145,7 +150,7 @@ class Translator {
         {"keep_scaled_zeros", keep_scaled_zeros, has_quirk(info_, Quirk::scaled_zeros)},
         {"keep_measured_blocks", keep_measured_blocks, has_quirk(info_, Quirk::measured_blocks)},
         {"transpose_row_major", spirv::transpose_row_major},
-        {"branch_on_double_components", branch_on_double_components, spoils_doubles},
+        {"branch_on_double_components", branch_on_double_components, unheld.doubles},
         {"disguise_buffer_copies", disguise_buffer_copies,
          has_quirk(info_, Quirk::repeated_copies)},
         {"subtract_from_zero", spirv::subtract_from_zero,

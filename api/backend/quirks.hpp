@@ -77,6 +77,14 @@ enum class Quirk : std::uint8_t {
   unrounded_doubles,
   unrounded_conversions,
   skipped_reductions,
+  mixed_selectors,
+  dropped_quotients,
+  shared_bools,
+  merged_conversions,
+  stale_elements,
+  repeated_bools,
+  dropped_changes,
+  negated_extremes,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -150,6 +158,14 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::unrounded_doubles: return "unrounded_doubles";
     case Quirk::unrounded_conversions: return "unrounded_conversions";
     case Quirk::skipped_reductions: return "skipped_reductions";
+    case Quirk::mixed_selectors: return "mixed_selectors";
+    case Quirk::dropped_quotients: return "dropped_quotients";
+    case Quirk::shared_bools: return "shared_bools";
+    case Quirk::merged_conversions: return "merged_conversions";
+    case Quirk::stale_elements: return "stale_elements";
+    case Quirk::repeated_bools: return "repeated_bools";
+    case Quirk::dropped_changes: return "dropped_changes";
+    case Quirk::negated_extremes: return "negated_extremes";
   }
   return "unknown";
 }

@@ -12,6 +12,9 @@ std::vector<spirv::Pass> last_cures(const DeviceInfo& info) {
       {"pass_floats_as_bits", pass_floats_as_bits, has_quirk(info, Quirk::untyped_lanes)},
       {"expand_variable_fields", expand_variable_fields, has_quirk(info, Quirk::first_lanes_field)},
       {"hide_dividends", hide_dividends, has_quirk(info, Quirk::narrowed_dividends)},
+      {"hide_magnitudes", hide_magnitudes, has_quirk(info, Quirk::positive_magnitudes)},
+      {"hide_negated_extremes", hide_negated_extremes, has_quirk(info, Quirk::negated_extremes)},
+      {"divide_one_by_one", divide_one_by_one, has_quirk(info, Quirk::dropped_quotients)},
       {"hide_wide_comparisons", hide_wide_comparisons, has_quirk(info, Quirk::wide_comparisons)},
       {"round_doubles_by_floor", round_doubles_by_floor, has_quirk(info, Quirk::unrounded_doubles)},
   };

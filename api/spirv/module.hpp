@@ -226,6 +226,10 @@ inline bool is_access_chain(spv::Op op) {
   return op == spv::OpAccessChain || op == spv::OpInBoundsAccessChain;
 }
 inline bool is_array(spv::Op op) { return op == spv::OpTypeArray || op == spv::OpTypeRuntimeArray; }
+inline bool is_subgroup_operation(spv::Op op) {
+  return (op >= spv::OpGroupNonUniformElect && op <= spv::OpGroupNonUniformQuadSwap) ||
+         (op >= spv::OpSubgroupBallotKHR && op <= spv::OpSubgroupReadInvocationKHR);
+}
 inline bool is_atomic(spv::Op op) {
   return (op >= spv::OpAtomicLoad && op <= spv::OpAtomicXor) || op == spv::OpAtomicFAddEXT ||
          op == spv::OpAtomicFMinEXT || op == spv::OpAtomicFMaxEXT;

@@ -15,6 +15,12 @@ bool is_copy(const Instruction& in) {
          in.op == spv::OpPhi;
 }
 
+// The instructions from conversions to bit counts are all the arithmetic that SPIR-V has itself.
+bool is_arithmetic(const Instruction& in) {
+  return in.op == spv::OpExtInst ||
+         (in.op >= spv::OpConvertFToU && in.op <= spv::OpBitCount && !is_copy(in));
+}
+
 bool is_glsl(const Module& module, const Instruction& in,
              std::initializer_list<std::uint32_t> functions) {
   return in.op == spv::OpExtInst && in[0] == module.import_of("GLSL.std.450") &&
@@ -103,6 +109,22 @@ Id conceal(Math& m, Id value) {
     const Id word = conceal(m, m.b.cast(m.module.uint_type(), pair));
     return m.components(m.b.cast(m.type(pair), word))[0];
   });
+}
+
+Id as_field(Math& m, Id value) {
+  if (m.width(value) == 64) {
+    const Id pair = m.module.intern(spv::OpTypeVector, 0, {m.module.uint_type(), 2});
+    return m.map(value, [&](Id each) {
+      if (!is_real(m.module, m.type(each)))
+        return m.b.convert(m.type(each), as_field(m, m.b.convert(pair, each)));
+      const Id words = as_field(m, m.b.glsl(GLSLstd450UnpackDouble2x32, pair, {each}));
+      return m.b.glsl(GLSLstd450PackDouble2x32, m.type(each), {words});
+    });
+  }
+  const Id bits = m.bits(value);
+  const Id field = m.b.op(spv::OpBitFieldUExtract, m.type(bits),
+                          {bits, m.module.uint_constant(0), m.module.uint_constant(32)});
+  return m.b.cast(m.type(value), field);
 }
 
 // Without arithmetic on halves, a module may not take their bits either.

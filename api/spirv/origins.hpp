@@ -9,6 +9,8 @@ using Test = std::function<bool(const Instruction&)>;
 
 /// Whether its result holds the numbers of its operands, or some of them, and nothing computed.
 bool is_copy(const Instruction& in);
+/// Whether it computes its result from the numbers of its operands.
+bool is_arithmetic(const Instruction& in);
 /// Whether it calls one of these functions of GLSL.std.450.
 bool is_glsl(const Module& module, const Instruction& in,
              std::initializer_list<std::uint32_t> functions);
@@ -28,6 +30,9 @@ Id number_in(const Module& module, Id type);
 /// The same numbers, of which no compiler knows anything. It cannot move an operation into them
 /// either, as it can into the choice of Builder::opaque(). Doubles only get that choice.
 Id conceal(Math& m, Id value);
+/// The same 32- or 64-bit numbers, as bit fields of whole words. NVIDIA's compiler for GLSL does
+/// not see through that, but its later stage does, so it costs nothing.
+Id as_field(Math& m, Id value);
 /// Whether it is a type of floats that conceal() takes in this module.
 bool is_hidable_float(const Module& module, Id type);
 /// Conceals those of the `values` that are operands of a `wanted` instruction.

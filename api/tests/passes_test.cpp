@@ -14,6 +14,7 @@
 #include "backend_gl/rewrites.hpp"
 #include "backend_gl/signedness.hpp"
 #include "backend_gl/stored_elements.hpp"
+#include "backend_gl/swizzles.hpp"
 #include "backend_gl/wide_integers.hpp"
 #include "frontend/glsl.hpp"
 #include "helpers.hpp"
@@ -122,8 +123,9 @@ TEST(Passes, FaultsOfArithmetic) {
   adds(gl::make_bit_counts_signed, "OpSelect", in_main("b.i = findMSB(uint(b.i));"));
   removes(expand_variable_fields, "OpBitField",
           in_main("b.i = bitfieldInsert(1, bitfieldExtract(ivec2(b.f), b.i, 2).y, 3, b.i);"));
-  removes(gl::spell_out_magnitudes, "SAbs", in_main("b.i = abs(b.i);"));
-  removes(gl::negate_bools_one_by_one, "OpLogicalNot %v2bool",
+  removes(divide_one_by_one, "Op(SDiv|UMod) %v2",
+          in_main("b.i = (ivec2(b.f) / 3).y + int((uvec2(b.i) % 3).x);"));
+  removes(negate_bools_one_by_one, "OpLogicalNot %v2bool",
           in_main("b.i = int(not(bvec2(b.i, b.f)).y);"));
 }
 
@@ -187,7 +189,24 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
         "vec2 a[2]; a[b.i].x = 1; b.f = a[1].x;");
   adds(store_whole_vectors, "OpStore[^]*OpCompositeConstruct %v2float",
        in_main("mat2 m; m[0] = m[1] = vec2(0); m[1].x = 1; b.f = m[b.i].x;"));
-  hides(gl::hide_negated_extremes, "b.f = max(7u, -uint(b.i));", "b.f = max(7, -b.i);");
+  hides(hide_negated_extremes, "b.f = max(b.i, max(7, -b.i));", "b.f = min(b.i, max(7, -b.i));");
+  hides(hide_negated_extremes, "b.f = min(uint(b.f < 1), min(7u, b.i));",
+        "b.f = min(b.i - b.list[0], min(7, b.i));");
+  const std::string nested = "int a[2][2]; a[1][0] = 1; ";
+  hides(gl::hide_read_elements, nested + "a[b.i][0] = 2; b.i = a[1][0];",
+        nested + "for (int i = 0; i < 2; ++i) a[i][0] = 2; b.i = a[1][0];");
+  hides(gl::hide_read_elements, nested + "int i = 1; b.i = a[1][0]; a[i][0] = 2; b.f = a[1][0];",
+        "ivec2 a[2]; a[b.i] = ivec2(2); b.i = a[1].x;");
+  const std::string term = "vec2 v = vec2(b.i); v.x++; b.f = (v * v.y).x;";
+  adds(gl::disguise_swizzled_operands, "OpBitFieldUExtract", in_main(term + "barrier();"));
+  keeps(gl::disguise_swizzled_operands, term);
+  adds(gl::disguise_unsigned_conversions, "OpBitFieldUExtract",
+       in_main("b.f = float(b.i) + float(uint(b.i));"));
+  keeps(gl::disguise_unsigned_conversions, "b.f = float(b.wide) + float(uint(b.i));");
+  removes(gl::test_repeated_bools_as_bits, "OpAny",
+          in_main("b.i = int(any(bvec2(b.i, b.f).xyx));"));
+  keeps(gl::test_repeated_bools_as_bits, "b.i = int(any(bvec2(b.i, b.f).yx));");
+  hides(hide_odd_widths, "b.i = int(int64_t(b.f) + b.wide);", "b.wide += 3 * int64_t(b.f);");
   removes(gl::negate_by_complements, "OpISub", in_main("uint m = ~0u; b.i -= int(m >> 1);"));
   removes(gl::negate_by_complements, "OpSNegate",
           in_main("int m = b.f > 0 ? 9 : b.list[0]; b.i = -abs(m);"));
@@ -196,14 +215,25 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
   keeps(gl::negate_by_complements, "int sum = 0; sum += b.i; if (9 - sum > 3) return;");
   keeps(gl::negate_by_complements, "for (int i = 0; i < 9; ++i) b.list[i] = b.i - i;");
   keeps(gl::negate_by_complements, "int m = 1, n = b.list[0]; b.f = b.i - 7 - (n + m) * -n;");
-  removes(gl::spell_out_magnitudes, "NoSignedWrap", [] {
-    Module module = in_main("b.i = abs(b.i);");
+  hides(hide_magnitudes, "b.i = abs(b.i * 3);", "b.i = abs(b.i * 3 - b.list[0]);");
+  hides(hide_magnitudes, "int s = 0; b.i = abs(s + b.i * b.i);", "b.f = 3 * abs(b.i);");
+  hides(hide_magnitudes, "if (abs(b.i) < 0) return;", "if (abs(b.i) < 5) return;");
+  hides(hide_magnitudes, "b.i = sign(abs(b.i));", "b.i = max(b.i, abs(b.list[0]));");
+  hides(hide_magnitudes, "b.f = uint(abs(b.i));", "b.f = abs(b.i);");
+  hides(hide_magnitudes, "if (float(abs(b.i)) < 0) return;", "if (float(abs(b.i)) < b.f) return;");
+  removes(hide_magnitudes, "NoSignedWrap", [] {
+    Module module = in_main("b.i = abs(b.i * 3);");
     module.extensions.insert("SPV_KHR_no_integer_wrap_decoration");
     module.for_each_instruction([&](const Instruction& in) {
       if (in.op == spv::OpExtInst) module.decorate(in.result, spv::DecorationNoSignedWrap);
     });
     return module;
   }());
+  const std::string sum = "b.i = subgroupAdd(b.i);";
+  adds(unmix_cases, "OpSelect ", in_main("switch (b.i) { case 1: break; default: " + sum + "}"));
+  adds(unmix_cases, "OpSelect ", in_main("switch (b.i) { case 1: case 2: " + sum + "}"));
+  adds(unmix_cases, "OpSelect ", in_main("switch (b.i) { case 1: b.f = 1; case 2: " + sum + "}"));
+  keeps(unmix_cases, "switch (b.i) { case 1: " + sum + " case 2: default: b.f = 1; }");
   adds(branch_around_reductions, "OpBranchConditional", in_main("b.i = subgroupMax(b.i);"));
   const std::string sums = "int v = b.i; for (int i = 0; i < 9; ++i) b.i = v = subgroupAdd(v);";
   adds(branch_around_reductions, "OpSelectionMerge[^]*OpLoopMerge", in_main(sums + "b.f = v;"));
@@ -216,7 +246,7 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
 }
 
 TEST(Passes, Elements) {
-  adds([](Module& m) { gl::hold_in_plain_types(m, false, true); }, "OpTypeArray %double",
+  adds([](Module& m) { gl::hold_in_plain_types(m, {.doubles = true}); }, "OpTypeArray %double",
        from_glsl("shared dvec3 s; void main() { s = dvec3(b.f); b.f = float(s.z); }"));
   adds(gl::branch_on_double_components, "OpBranchConditional",
        from_glsl("buffer D { dvec2 d; }; void main() { d[b.i] = 1; }"));

@@ -66,8 +66,10 @@ Id unpack(Math& m, Id bits) {
 
 Id pack(Math& m, Id x) {
   const Id finite = m.map(x, [&](Id each) {
-    return m.b.glsl(GLSLstd450PackHalf2x16, m.module.uint_type(),
-                    {m.compose({each, m.real(m.type(each), 0)})});
+    const Id pair = m.compose({each, m.real(m.type(each), 0)});
+    // A compiler may give that zero the sign of the other.
+    return m.with(spv::OpBitwiseAnd, m.b.glsl(GLSLstd450PackHalf2x16, m.module.uint_type(), {pair}),
+                  0xffff);
   });
   const Id bits = m.bits(x);
   const Id sign = m.with(spv::OpShiftRightLogical, m.with(spv::OpBitwiseAnd, bits, float_sign), 16);

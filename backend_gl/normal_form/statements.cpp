@@ -21,11 +21,9 @@ bool has_side_effect(const Module& module, const Instruction& in) {
 
 // Its result depends on which invocations get there, or when. `?:` and `&&` must not hide it.
 bool depends_on_place(spv::Op op) {
-  return (op >= spv::OpGroupNonUniformElect && op <= spv::OpGroupNonUniformQuadSwap) ||
-         (op >= spv::OpSubgroupBallotKHR && op <= spv::OpSubgroupReadInvocationKHR) ||
-         (op >= spv::OpDPdx && op <= spv::OpFwidthCoarse) || op == spv::OpImageSampleImplicitLod ||
-         op == spv::OpImageSampleProjImplicitLod || op == spv::OpImageQueryLod ||
-         op == spv::OpReadClockKHR;
+  return spirv::is_subgroup_operation(op) || (op >= spv::OpDPdx && op <= spv::OpFwidthCoarse) ||
+         op == spv::OpImageSampleImplicitLod || op == spv::OpImageSampleProjImplicitLod ||
+         op == spv::OpImageQueryLod || op == spv::OpReadClockKHR;
 }
 
 class StatementFinder {

@@ -26,6 +26,7 @@ Machine::Machine(const Program& code, const Job& work, const std::vector<Object>
       constants_(const_cast<Cell*>(code.constants.data())),  // Only fold() writes to them.
       cells_(std::size_t{code.slots} * lanes_),
       loops_(*this, work.loop_budget),
+      switches_(code),
       waiting_(code.blocks.size()),
       ready_(code.functions.size()),
       entered_(code.functions.size()),
@@ -173,7 +174,7 @@ void Machine::branch(std::uint32_t index, std::vector<std::uint32_t>& ready) {
     for (const Lane lane : active) returned_[lane] = &end;
     return;
   }
-  if (block.targets.size() == 1) return send(index, 0, active, ready);
+  if (end.in.empty()) return send(index, 0, active, ready);
 
   if (by_edge_.size() < block.targets.size()) by_edge_.resize(block.targets.size());
   for (std::size_t edge = 0; edge < block.targets.size(); ++edge) by_edge_[edge].clear();
@@ -185,6 +186,7 @@ void Machine::branch(std::uint32_t index, std::vector<std::uint32_t>& ready) {
       paths.fork(index, lane, cell.doubt);
     }
     if (tracer) tracer->branch(end, lane, cell, paths.region(index).join);
+    if (block.switch_end != 0) switches_.enter(index, lane, cell.bits);
     std::size_t edge = block.cases.size();
     while (edge != 0 && block.cases[edge - 1] != cell.bits) --edge;
     by_edge_[edge].push_back(lane);
@@ -235,6 +237,11 @@ void Machine::barrier(const Op& op) {
   throw Halt{Halt::Cause::hang};
 }
 
+bool Machine::may_part(std::span<const Lane> lanes) const {
+  const auto parts = [&](std::uint32_t block) { return switches_.may_part(block, lanes); };
+  return parts(block_) || std::ranges::any_of(callers_, parts);
+}
+
 void Machine::add_doubt(const Value& value, Lane lane, Doubt doubt) {
   if (value.is_constant) return;
   const Rows cells = rows(value);
@@ -254,7 +261,7 @@ void for_each_subgroup(Machine& m, const std::function<void(std::span<const Lane
   for (auto first = m.active.begin(); first != m.active.end();) {
     const std::uint32_t base = *first / width * width;
     const auto last = std::lower_bound(first, m.active.end(), base + width);
-    Doubt doubt = m.job.knows_subgroups ? 0 : by_range;
+    Doubt doubt = m.job.knows_subgroups && !m.may_part({first, last}) ? 0 : by_range;
     for (std::uint32_t lane = base;
          m.paths.any() && lane < std::min(base + width, m.program.lanes()); ++lane) {
       doubt |= m.paths.doubt(static_cast<Lane>(lane));

@@ -8,6 +8,7 @@
 
 #include "backend_reference/machine/loops.hpp"
 #include "backend_reference/machine/paths.hpp"
+#include "backend_reference/machine/switches.hpp"
 #include "backend_reference/memory/workspace.hpp"
 
 namespace crosskern::reference {
@@ -62,6 +63,8 @@ class Machine {
   void barrier(const Op& op);
   /// The blocks that the running function was called from, outermost first.
   [[nodiscard]] const std::vector<std::uint32_t>& callers() const { return callers_; }
+  /// Whether a device may run these active lanes apart.
+  [[nodiscard]] bool may_part(std::span<const Lane> lanes) const;
 
   const Program& program;
   const Job& job;
@@ -91,6 +94,7 @@ class Machine {
   Cell* constants_;
   std::vector<Cell> cells_;
   Loops loops_;
+  Switches switches_;
   std::vector<std::vector<Lane>> waiting_;  ///< At each block.
   std::vector<std::vector<std::uint32_t>>
       ready_;                               ///< Each function's blocks with lanes, as a heap.

@@ -194,6 +194,7 @@ void Decoder::add_end(const spirv::Block& block, Block& decoded) {
     selector = {value(end[0])};
     const Number number = selector[0].number;
     decoded.targets = {block_index_.at(end[1])};
+    decoded.switch_end = block_index_.at((*merge_of(block))[0]);
     for (std::size_t i = 2; i < end.operands.size(); i += 2) {
       std::uint64_t literal = end[i];
       if (number.width == 64) literal |= std::uint64_t{end[++i]} << 32U;

@@ -107,7 +107,8 @@ struct Block {
   std::vector<std::uint64_t> cases;
   std::uint32_t first_edge = 0;  ///< Counts the targets of all blocks before it.
   std::uint32_t function = 0;
-  std::uint32_t loop_end = 0;  ///< Of a loop's header: its merge block.
+  std::uint32_t loop_end = 0;    ///< Of a loop's header: its merge block.
+  std::uint32_t switch_end = 0;  ///< The same, of a switch's.
   std::uint64_t cost = 0;
   bool has_phis = false;
 };

@@ -220,6 +220,22 @@ class Reference(CliTest):
         )
         self.assertEqual(same["status"], "pass")
 
+    def test_a_device_may_part_lanes_that_share_a_case(self):
+        def counting(cases):
+            text = case(f"switch (i / 2u) {{ {cases} }}", size=32, data="count = 32\nfill = 1")
+            text = with_header(text, SUBGROUPS.format("arithmetic"))
+            return with_header(text, "uint sum(uint x) { return subgroupAdd(x); }")
+
+        texts = [
+            counting("case 0u: v[i] = subgroupAdd(i); break; case 1u: v[i] = sum(i);"),
+            counting("case 0u: v[i] = subgroupAdd(i); case 1u: v[i] = sum(i);"),
+            counting("case 0u: case 1u: v[i] = subgroupAdd(i);"),
+            counting("case 0u: break; default: v[i] = subgroupAdd(i);"),
+            counting("default: break; } { v[i] = sum(i);"),
+        ]
+        cells = self.cells(texts, backend="vulkan")
+        self.assertEqual([cell["reference"]["undecided"] for cell in cells], [0, 4, 4, 30, 0])
+
     def test_arithmetic_is_ieee(self):
         values = [0.1, 1e-3, 16777215, 3.14159]
         self.cells(

@@ -11,10 +11,10 @@ std::uint32_t integer_width(const Module& module, Id type) {
   return type != 0 && module.scalar_type(type).op == spv::OpTypeInt ? module.width(type) : 0;
 }
 
-// The instructions from conversions to bit counts are all the arithmetic that SPIR-V has itself.
-bool computes(const Instruction& in) {
-  return in.op == spv::OpExtInst ||
-         (in.op >= spv::OpConvertFToU && in.op <= spv::OpBitCount && !is_copy(in));
+// These make no mask and no comparison, so they may see each other.
+bool only_wraps(const Instruction& in) {
+  return in.op == spv::OpIAdd || in.op == spv::OpISub || in.op == spv::OpIMul ||
+         in.op == spv::OpBitwiseXor || in.op == spv::OpConvertFToU || in.op == spv::OpConvertFToS;
 }
 
 bool may_need_routines(const Module& module) {
@@ -44,10 +44,23 @@ void hide_odd_widths(Module& module) {
     const Id from = module.type_of(in[0]);
     return is_odd(from) && module.width(from) != module.width(in.type);
   };
-  const auto wanted = [&](const Instruction& in) {
-    if (integer_width(module, in.type) == 0 || module.is_storage_only(in.type)) return false;
-    return resizes(in) || (computes(in) && is_odd(in.type));
+  const auto is_open = [&](const Instruction& in) { return only_wraps(in) && is_odd(in.type); };
+  const auto looks_closer = [&](const Instruction& in) {
+    return in.type != 0 && (resizes(in) || (is_arithmetic(in) && !only_wraps(in)));
   };
+  std::set<Id> open = follow_values(module, is_open);
+  std::erase_if(open, [&](Id value) {
+    const Id type = module.type_of(value);
+    return !is_odd(type) || module.is_storage_only(type);
+  });
+  std::set<Id> hidden;  // Found first, since hiding adds such instructions.
+  module.for_each_instruction([&](const Instruction& in) {
+    if (integer_width(module, in.type) == 0 || module.is_storage_only(in.type)) return;
+    if (looks_closer(in) && (resizes(in) || is_odd(in.type))) hidden.insert(in.result);
+  });
+  conceal_operands(module, looks_closer, open);
+  module.renew_ids();
+  const auto wanted = [&](const Instruction& in) { return hidden.contains(in.result); };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);
     if (resizes(in)) {

@@ -27,11 +27,13 @@ void sink_pointers_and_images(Module& module);
 /// No phi is left, and no value outlives its block if a variable can hold it. Pointers and images
 /// must have been sunk.
 void demote_values(Module& module);
-/// This and the next rewire blocks freely, so values must have been demoted.
+/// It rewires blocks freely, so values must have been demoted.
 void separate_loop_headers(Module& module);
-void simplify_switches(Module& module);
-/// The four passes above, in the order that they need.
-std::vector<Pass> plain_control_flow();
+/// The three passes above, and one that leaves only switches whose cases end at their merge block.
+/// With `unmixes_cases`, the lanes at a subgroup operation in a case also have one selector.
+std::vector<Pass> plain_control_flow(bool unmixes_cases = false);
+/// Runs them with that, if such lanes may have different selectors.
+void unmix_cases(Module& module);
 /// Runs them, if a function has a loop and several switches.
 void simplify_nested_switches(Module& module);
 /// Each loop gets an exit before its body that is never taken.
@@ -84,6 +86,10 @@ void subtract_from_zero(Module& module);
 /// No compiler can see that the operand of an unsigned division is a signed byte, short or bit
 /// field, or a masked difference.
 void hide_dividends(Module& module);
+/// No abs() of a 32-bit integer can see a product, and nothing can rely on its sign.
+void hide_magnitudes(Module& module);
+/// Where one minimum or maximum of integers may take another, none can see a negation.
+void hide_negated_extremes(Module& module);
 /// Nor how the operand of a signed 64-bit comparison was computed.
 void hide_wide_comparisons(Module& module);
 /// Nor what arithmetic or a conversion gave an integer of 8, 16 or 64 bits, in a module that has
@@ -105,6 +111,9 @@ void hide_rounded_halves(Module& module);
 void hide_rounded_conversions(Module& module);
 /// A vector of floats becomes one of doubles component by component.
 void widen_floats_one_by_one(Module& module);
+/// Likewise for not(), and for the quotients and remainders of integers.
+void negate_bools_one_by_one(Module& module);
+void divide_one_by_one(Module& module);
 /// Blocks hold the column-major transpose of each row-major matrix. No pointer into a block may
 /// pass through a call or a phi.
 void transpose_row_major(Module& module);

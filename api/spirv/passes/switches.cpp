@@ -1,5 +1,6 @@
 // Symptoms: SPIRV-Cross sees a fall-through only if it follows no branch, and writes some switches
-// as loops, which then catch the `continue` of the loop around them.
+// as loops, which then catch the `continue` of the loop around them. Where lanes share a case but
+// not its selector, a driver's subgroup operations disagree on whether they are together.
 //
 // Such a switch becomes a row of plain ones over a variable that names what is to run next:
 //
@@ -35,6 +36,24 @@ class SwitchRewriter {
            std::ranges::all_of(cases_, stays_inside) &&
            std::ranges::none_of(successors(block(header_)),
                                 [&](Id to) { return is_loop_exit(to); });
+  }
+
+  // Whether lanes with different selectors may meet at a subgroup operation, or at a call.
+  [[nodiscard]] bool mixes_selectors() const {
+    if (module_.integer(original_[0])) return false;
+    Words entries = successors(block(header_));
+    entries.push_back(original_[1]);  // Many selectors lead to the default.
+    for (const Case& each : cases_)
+      entries.insert(entries.end(), each.leaves_to.begin(), each.leaves_to.end());
+    const auto may_meet = [](const Instruction& in) {
+      return in.op == spv::OpFunctionCall || is_subgroup_operation(in.op);
+    };
+    return std::ranges::any_of(cases_, [&](const Case& each) {
+      return std::ranges::count(entries, each.label) > 1 &&
+             std::ranges::any_of(each.blocks, [&](Id label) {
+               return std::ranges::any_of(block(label).code, may_meet);
+             });
+    });
   }
 
   void rewrite() {
@@ -201,31 +220,35 @@ class SwitchRewriter {
   std::vector<Block> added_;
 };
 
-}  // namespace
+// Inner switches come first, since their `continue` is then one of the outer switch.
+Words find_switches(Function& function) {
+  sort_blocks(function);
+  Words headers;
+  for (const Block& block : function.blocks) {
+    if (block.code.back().op == spv::OpSwitch) headers.push_back(block.label);
+  }
+  std::ranges::reverse(headers);
+  return headers;
+}
 
-void simplify_switches(Module& module) {
+void rewrite_switches(Module& module, bool also_mixed) {
   for (Function& function : module.functions) {
-    sort_blocks(function);
-    Words headers;
-    for (const Block& block : function.blocks) {
-      if (block.code.back().op == spv::OpSwitch) headers.push_back(block.label);
-    }
-    // Inner switches come first, since their `continue` is then one of the outer switch.
-    std::ranges::reverse(headers);
-    for (const Id header : headers) {
+    for (const Id header : find_switches(function)) {
       SwitchRewriter rewriter(module, function, header);
-      if (rewriter.is_plain()) continue;
+      if (rewriter.is_plain() && !(also_mixed && rewriter.mixes_selectors())) continue;
       rewriter.rewrite();
       sort_blocks(function);
     }
   }
 }
 
-std::vector<Pass> plain_control_flow() {
+}  // namespace
+
+std::vector<Pass> plain_control_flow(bool unmixes_cases) {
   return {{"sink_pointers_and_images", sink_pointers_and_images},
           {"demote_values", demote_values},
           {"separate_loop_headers", separate_loop_headers},
-          {"simplify_switches", simplify_switches},
+          {"simplify_switches", [=](Module& module) { rewrite_switches(module, unmixes_cases); }},
           {"demote_values", demote_values}};  // For the code that has left the loops' headers.
 }
 
@@ -237,6 +260,20 @@ void simplify_nested_switches(Module& module) {
   };
   if (std::ranges::any_of(module.functions, may_continue_in_nested_switch))
     apply_passes(module, plain_control_flow());
+}
+
+void unmix_cases(Module& module) {
+  bool has_subgroups = false;
+  module.for_each_instruction([&](const Instruction& in) {
+    has_subgroups = has_subgroups || is_subgroup_operation(in.op);
+  });
+  const auto has_mixed_case = [&](Function function) {
+    return std::ranges::any_of(find_switches(function), [&](Id header) {
+      return SwitchRewriter(module, function, header).mixes_selectors();
+    });
+  };
+  if (has_subgroups && std::ranges::any_of(module.functions, has_mixed_case))
+    apply_passes(module, plain_control_flow(true));
 }
 
 }  // namespace crosskern::spirv

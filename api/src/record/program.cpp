@@ -214,6 +214,7 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
        has_quirk(traits.info, backend::Quirk::twice_indexed_matrices)},
       {"vote_on_each_component", spirv::vote_on_each_component,
        has_quirk(traits.info, backend::Quirk::vector_votes)},
+      {"unmix_cases", spirv::unmix_cases, has_quirk(traits.info, backend::Quirk::mixed_selectors)},
       {"branch_around_reductions", spirv::branch_around_reductions,
        has_quirk(traits.info, backend::Quirk::skipped_reductions)},
       {"spell_out_signs", spirv::spell_out_signs,
