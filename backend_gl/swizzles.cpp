@@ -78,7 +78,7 @@ void disguise_swizzled_operands(Module& module) {
   };
   std::erase_if(mixed, [&](Id value) { return !has_whole_words(module, module.type_of(value)); });
   const auto wanted = [&](const Instruction& in) {
-    return is_arithmetic(in) &&
+    return (is_arithmetic(in) || in.op == spv::OpSelect) &&
            (is_vector(in.result) || std::ranges::any_of(in.ids, [&](std::uint16_t at) {
               return mixed.contains(in[at]) && is_vector(in[at]);
             }));

@@ -296,6 +296,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::negated_extremes, is_nvidia,
      "In max(a, max(b, -x)) of integers, it can lose the minus sign.",
      "compilers/negation_in_a_maximum", "hide_negated_extremes"},
+    {Quirk::lost_push_constants, is_nvidia_vulkan,
+     "A component of a dvec3 in the push constants can be read as zero.",
+     "compilers/pushed_doubles", "split_wide_constants"},
 });
 
 }  // namespace

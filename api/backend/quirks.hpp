@@ -85,6 +85,7 @@ enum class Quirk : std::uint8_t {
   repeated_bools,
   dropped_changes,
   negated_extremes,
+  lost_push_constants,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -166,6 +167,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::repeated_bools: return "repeated_bools";
     case Quirk::dropped_changes: return "dropped_changes";
     case Quirk::negated_extremes: return "negated_extremes";
+    case Quirk::lost_push_constants: return "lost_push_constants";
   }
   return "unknown";
 }

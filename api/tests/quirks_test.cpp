@@ -222,10 +222,11 @@ TEST(QuirkTable, KnowsDriversByTheirVersions) {
   EXPECT_THAT(
       quirks_of(Backend::vulkan, "NVIDIA H100", "NVIDIA 580.1"),
       ElementsAre("carried_bools", "dropped_quotients", "early_component_stores", "failing_signs",
-                  "first_lanes_field", "hanging_divisions", "illegal_loads", "miscounted_bits",
-                  "mixed_selectors", "narrowed_dividends", "negated_extremes", "picked_components",
-                  "positive_magnitudes", "skipped_reductions", "small_extremes", "stray_bits",
-                  "unconverted_texels", "unrounded_halves", "unwrapped_negations"));
+                  "first_lanes_field", "hanging_divisions", "illegal_loads", "lost_push_constants",
+                  "miscounted_bits", "mixed_selectors", "narrowed_dividends", "negated_extremes",
+                  "picked_components", "positive_magnitudes", "skipped_reductions",
+                  "small_extremes", "stray_bits", "unconverted_texels", "unrounded_halves",
+                  "unwrapped_negations"));
   EXPECT_TRUE(quirks_of(Backend::gl, "llvmpipe (LLVM 15)", "Mesa 22.3.6").contains("loop_cap"));
   EXPECT_FALSE(quirks_of(Backend::gl, "llvmpipe (LLVM 23)", "Mesa 26.2.3").contains("loop_cap"));
   EXPECT_FALSE(quirks_of(Backend::gl, "AMD Radeon", "Mesa 22.3.6").contains("loop_cap"));

@@ -10,8 +10,9 @@ void hide_dividends(Module& module) {
     return (in.op == spv::OpUDiv || in.op == spv::OpUMod) &&
            module.scalar_type(in.type).op == spv::OpTypeInt && module.width(in.type) == 32;
   };
-  const auto extends_sign = [](const Instruction& in) {
-    return in.op == spv::OpBitFieldSExtract || in.op == spv::OpSConvert;
+  const auto extends_sign = [&](const Instruction& in) {
+    return in.op == spv::OpBitFieldSExtract || in.op == spv::OpSConvert ||
+           (in.op == spv::OpImageRead && is_signed(module, in.type));
   };
   // An operation such as `| 0` may vanish before the fault strikes, so any passes the sign on. A
   // division by a constant becomes other operations.

@@ -83,8 +83,8 @@ void widen_small_extremes(Module& module);
 /// An integer's negation becomes an unsigned subtraction from zero. For 8 and 16 bits, no compiler
 /// can see what a variable is subtracted from.
 void subtract_from_zero(Module& module);
-/// No compiler can see that the operand of an unsigned division is a signed byte, short or bit
-/// field, or a masked difference.
+/// No compiler can see that the operand of an unsigned division is a signed byte, short, texel or
+/// bit field, or a masked difference.
 void hide_dividends(Module& module);
 /// No abs() of a 32-bit integer can see a product, and nothing can rely on its sign.
 void hide_magnitudes(Module& module);
@@ -100,6 +100,8 @@ void expand_variable_fields(Module& module);
 /// A buffer's vector of three or four 64-bit numbers is loaded component by component, unless the
 /// module only does arithmetic on doubles, or it is copied with a long array.
 void split_wide_loads(Module& module);
+/// The same for push constants, whatever the module does with them.
+void split_wide_constants(Module& module);
 /// In a module with over three uniform blocks, no compiler can see which one a load reads.
 void pick_uniform_blocks_by_variables(Module& module);
 /// A 64-bit division or unsigned remainder by a variable becomes code without loops or branches.

@@ -1,5 +1,6 @@
-// Symptom: where a shader uses one word of a vector of over 16 bytes, a compiler loads it with an
-// instruction that the GPU does not have. The work then never ends.
+// Symptoms: where a shader uses one word of a vector of over 16 bytes, a compiler loads it with an
+// instruction that the GPU does not have. The work then never ends. And such a vector of push
+// constants can be read as zero.
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "spirv/layout.hpp"
@@ -54,18 +55,23 @@ Id load_by_parts(Module& module, Builder& b, Id pointer, const Words& flags) {
   return b.op(spv::OpCompositeConstruct, type.result, parts);
 }
 
-}  // namespace
-
-void split_wide_loads(Module& module) {
-  if (!may_use_single_words(module)) return;
+void split_loads(Module& module, const std::set<spv::StorageClass>& sources) {
   const auto wanted = [&](const Instruction& in) {
     return in.op == spv::OpLoad && has_long_vector(module, in.type) && !is_long(module, in.type) &&
-           (module.storage(in[0]) == spv::StorageClassStorageBuffer ||
-            module.storage(in[0]) == spv::StorageClassUniform);
+           sources.contains(module.storage(in[0]));
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math(module, b).replace(in, load_by_parts(module, b, in[0], flags_for_parts(in)));
   });
 }
+
+}  // namespace
+
+void split_wide_loads(Module& module) {
+  if (may_use_single_words(module))
+    split_loads(module, {spv::StorageClassStorageBuffer, spv::StorageClassUniform});
+}
+
+void split_wide_constants(Module& module) { split_loads(module, {spv::StorageClassPushConstant}); }
 
 }  // namespace crosskern::spirv

@@ -238,6 +238,8 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
        has_quirk(traits.info, backend::Quirk::unrounded_conversions)},
       {"split_wide_loads", spirv::split_wide_loads,
        has_quirk(traits.info, backend::Quirk::illegal_loads)},
+      {"split_wide_constants", spirv::split_wide_constants,
+       has_quirk(traits.info, backend::Quirk::lost_push_constants)},
       {"declare_aliases", [&](Module& m) { declare_aliases(m, aliases); }},
       {"size_resource_arrays", [&](Module& m) { size_resource_arrays(m, lengths); }},
       {"size_address_search", [&](Module& m) { size_address_search(m, search_, reached); },
