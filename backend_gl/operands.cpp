@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "spirv/layout.hpp"
 #include "spirv/math.hpp"
 #include "spirv/origins.hpp"
 
@@ -91,9 +92,11 @@ void make_gather_offsets_signed(Module& module) {
 }
 
 void define_undefined_values(Module& module) {
+  const auto has_no_zero = [&](const Instruction& type) {
+    return type.op == spv::OpTypeRuntimeArray || !module.is_plain_data(type.result);
+  };
   const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpUndef && module.is_plain_data(in.type) &&
-           !module.is_storage_only(in.type);
+    return in.op == spv::OpUndef && !holds(module, in.type, has_no_zero);
   };
   for (const Instruction& global : module.globals()) {
     if (wanted(global)) module.edit(global.result).op = spv::OpConstantNull;
@@ -112,6 +115,16 @@ void split_whole_blocks(Module& module) {
       plain[type] = module.add(spv::OpTypeStruct, 0, module[type].operands);
     return plain[type];
   };
+  for (const Instruction& global : std::deque(module.globals())) {
+    if (global.op != spv::OpUndef && is_block(module, global.type)) {
+      const Id type = plain_type(global.type);
+      module.edit(global.result).type = type;
+    }
+  }
+  if (!plain.empty()) {
+    module.sort_globals();
+    module.renew_ids();
+  }
   const auto wanted = [&](const Instruction& in) {
     const bool moves = in.op == spv::OpStore || in.op == spv::OpCopyMemory;
     return is_block(module, moves ? module.pointee(in[0]) : in.type);

@@ -11,7 +11,7 @@ namespace crosskern::gl {
 void branch_on_stored_elements(spirv::Module& module);
 
 /// In a local array of structs or arrays, a second read of `a[1]` can miss a store to `a[i]` since
-/// the first. It cannot see which element is read.
+/// the first. The index of such a read is hidden from the compiler.
 void hide_read_elements(spirv::Module& module);
 
 /// A store to the component that a variable picks, of a buffer's vector of doubles, becomes a

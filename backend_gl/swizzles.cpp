@@ -43,7 +43,9 @@ bool has_whole_words(const Module& module, Id type) {
 }  // namespace
 
 void test_repeated_bools_as_bits(Module& module) {
-  const auto repeats = [](const Instruction& in) {
+  const auto repeats = [&](const Instruction& in) {
+    if (in.op == spv::OpCompositeConstruct)
+      return module.scalar_type(in.type).op == spv::OpTypeBool;
     return in.op == spv::OpVectorShuffle &&
            std::set(in.operands.begin() + 2, in.operands.end()).size() + 2 < in.operands.size();
   };

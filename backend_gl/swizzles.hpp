@@ -5,8 +5,8 @@
 
 namespace crosskern::gl {
 
-/// any() or all() can be wrong, or never compile, if a swizzle has put one bool into several
-/// components. Where that may be, each component becomes its own bit of a number.
+/// any() or all() can be wrong, or never compile, if a swizzle or a constructor has put one bool
+/// into several components. Where that may be, each component becomes its own bit of a number.
 void test_repeated_bools_as_bits(spirv::Module& module);
 
 /// Before a barrier, it can drop both a change of one component and an operation on a swizzle that

@@ -221,7 +221,7 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "In a 64-bit sum, a term that was shifted far left lands in the wrong word.",
      "compilers/wide_terms_shifted*", "hide_shifted_terms"},
     {Quirk::positive_magnitudes, is_nvidia,
-     "It takes an integer's abs() for never negative, and moves it into a product that wraps.",
+     "It takes an integer's abs() for never negative. OpenGL also moves it into a product.",
      "compilers/magnitudes_that_wrap", "hide_magnitudes"},
     {Quirk::negated_swizzles, is_nvidia_gl, "not() of a swizzled comparison loses the swizzle.",
      "compilers/negated_swizzle_of_bools", "negate_bools_one_by_one"},
@@ -299,6 +299,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::lost_push_constants, is_nvidia_vulkan,
      "A component of a dvec3 in the push constants can be read as zero.",
      "compilers/pushed_doubles", "split_wide_constants"},
+    {Quirk::deep_branches, is_llvmpipe,
+     "It ignores the conditions of branches that are nested over 80 deep.",
+     "Quirks.AHundredBranchesAreToldApart", "flatten_deep_branches"},
 });
 
 }  // namespace

@@ -86,6 +86,7 @@ enum class Quirk : std::uint8_t {
   dropped_changes,
   negated_extremes,
   lost_push_constants,
+  deep_branches,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -168,6 +169,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::dropped_changes: return "dropped_changes";
     case Quirk::negated_extremes: return "negated_extremes";
     case Quirk::lost_push_constants: return "lost_push_constants";
+    case Quirk::deep_branches: return "deep_branches";
   }
   return "unknown";
 }

@@ -65,6 +65,28 @@ Words successors(const Block& block) {
   return labels;
 }
 
+Id select_target(Module& module, const Instruction& end, std::vector<Instruction>& code,
+                 const std::function<std::uint32_t(Id)>& number) {
+  const auto add = [&](spv::Op op, Id type, Words operands) {
+    code.push_back({op, type, module.fresh(type), std::move(operands), end.place});
+    return code.back().result;
+  };
+  const auto name = [&](Id label) { return module.uint_constant(number(label)); };
+  if (end.op == spv::OpBranch) return name(end[0]);
+  if (end.op == spv::OpBranchConditional)
+    return add(spv::OpSelect, module.uint_type(), {end[0], name(end[1]), name(end[2])});
+  if (end.op != spv::OpSwitch) return module.uint_constant(0);
+  Id chosen = name(end[1]);
+  for (std::size_t i = 2; i < end.ids.size(); ++i) {
+    const auto literal = end.operands.begin() + end.ids[i - 1] + 1;
+    const auto label = end.operands.begin() + end.ids[i];
+    const Id value = module.intern(spv::OpConstant, module.type_of(end[0]), {literal, label});
+    const Id is_case = add(spv::OpIEqual, module.bool_type(), {end[0], value});
+    chosen = add(spv::OpSelect, module.uint_type(), {is_case, name(*label), chosen});
+  }
+  return chosen;
+}
+
 std::set<Id> reachable_blocks(const Function& function, Id start, const std::set<Id>& ends) {
   std::set<Id> labels;
   for (const Block* block : post_order(function, start, ends)) labels.insert(block->label);

@@ -1,6 +1,8 @@
 // Questions about a function's control flow.
 #pragma once
 
+#include <functional>
+
 #include "spirv/module.hpp"
 
 namespace crosskern::spirv {
@@ -12,6 +14,10 @@ bool is_loop_header(const Block& block);
 /// Which operands of a block's last instruction are the labels that it can branch to.
 std::vector<std::size_t> target_operands(const Instruction& end);
 Words successors(const Block& block);
+/// Adds to `code` what gives the `number` of the label that `end` branches to, as a uint. That is 0
+/// if it has none.
+Id select_target(Module& module, const Instruction& end, std::vector<Instruction>& code,
+                 const std::function<std::uint32_t(Id)>& number);
 
 /// The blocks that `start` leads to without entering any of `ends`, and `start` itself. A header
 /// leads to its merge block and continue target even if nothing branches there.

@@ -91,6 +91,16 @@ TEST_P(Operands, WholeBlocksAndPartlyUndefinedConstants) {
       ElementsAre(8, 3, 6, 5));
 }
 
+TEST_P(Operands, UndefinedBlocksAndArrays) {
+  EXPECT_THAT(
+      run<int>({5, 6, 7, 8},
+               "%unknown = OpUndef %Block\n%List = OpTypeRuntimeArray %T\n%unused = OpUndef %List",
+               "%part = OpCompositeInsert %Block %v1 %unknown 2\n"
+               "%known = OpCompositeExtract %T %part 2\n"
+               "%new = OpCompositeConstruct %Block %known %known %v1 %v0\nOpStore %block %new"),
+      ElementsAre(6, 6, 6, 5));
+}
+
 TEST_P(Operands, TheClockMovesOn) {
   if (!device().has(Feature::subgroup_clock)) GTEST_SKIP() << "needs a shader clock";
   const Shader shader = glsl(R"(

@@ -205,7 +205,7 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
   keeps(gl::disguise_unsigned_conversions, "b.f = float(b.wide) + float(uint(b.i));");
   removes(gl::test_repeated_bools_as_bits, "OpAny",
           in_main("b.i = int(any(bvec2(b.i, b.f).xyx));"));
-  keeps(gl::test_repeated_bools_as_bits, "b.i = int(any(bvec2(b.i, b.f).yx));");
+  keeps(gl::test_repeated_bools_as_bits, "b.i = int(any(lessThan(vec2(b.i, b.f).yx, vec2(1))));");
   hides(hide_odd_widths, "b.i = int(int64_t(b.f) + b.wide);", "b.wide += 3 * int64_t(b.f);");
   removes(gl::negate_by_complements, "OpISub", in_main("uint m = ~0u; b.i -= int(m >> 1);"));
   removes(gl::negate_by_complements, "OpSNegate",

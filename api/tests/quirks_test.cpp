@@ -2,6 +2,7 @@
 #include "backend/quirks.hpp"
 
 #include <random>
+#include <regex>
 
 #include "helpers.hpp"
 
@@ -75,6 +76,37 @@ TEST_P(Quirks, ALongArrayIsCopiedWhole) {
     })");
   const std::vector<u32> all = results(shader, 3 + 2 * 2048);
   EXPECT_THAT(std::vector(all.begin(), all.begin() + 3), ElementsAre(1, 3001, 6142));
+}
+
+TEST_P(Quirks, AHundredBranchesAreToldApart) {
+  const auto hundred = [](const std::string& pattern) {
+    std::string text;
+    for (int i = 0; i < 100; ++i)
+      text += std::regex_replace(pattern, std::regex("@"), std::to_string(i));
+    return text;
+  };
+  const std::string store = "o[s] = 3u * @u;";
+  const std::array bodies{
+      hundred("if (s == @u) " + store + " else ") + ";",
+      hundred("if (s == @u) {" + store + " return; }"),
+      "switch (s) {" + hundred("case @u: " + store + " break;") + "}",
+      "switch (s) {" + hundred("case @u: " + store + " return;") + "}",
+      "for (uint k = 0u; k < s + 1u; ++k) {" + hundred("if (k == @u) {" + store + " continue; }") +
+          "}",
+      std::string(
+          "[[unroll]] for (uint k = 0u; k < 100u; ++k) { if (k == s) break; o[s] += 3u; }")};
+  std::vector<u32> expected(100);
+  for (u32 i = 0; i < expected.size(); ++i) expected[i] = 3 * i;
+  for (const std::string& body : bodies) {
+    const Shader shader = glsl(R"(
+      #extension GL_EXT_control_flow_attributes : require
+      layout(local_size_x = 100) in;
+      buffer Out { uint o[]; };
+      void choose(uint s) {)" + body +
+                               R"(}
+      void main() { choose(gl_LocalInvocationIndex); })");
+    EXPECT_EQ(results(shader, 100), expected) << body.substr(0, 60);
+  }
 }
 
 TEST_P(Quirks, OurOwnWideDivisionIsExact) {

@@ -14,11 +14,16 @@
 #define ELEMENT_STORES 12
 #define BOUNDS 13
 #define HALVES 14
-#define WIDE_DIVISIONS 15
-#define WIDE_COMPARISONS 16
-#define WIDE_SUMS 17
-#define WIDE_CONVERSIONS 18
-#define WIDE_ARRAYS 19
+#define MAGNITUDES_OF_PRODUCTS 15
+#define NEGATED_EXTREMES 16
+#define CONVERSIONS 17
+#define SWIZZLES 18
+#define NESTED_STORES 19
+#define WIDE_DIVISIONS 20
+#define WIDE_COMPARISONS 21
+#define WIDE_SUMS 22
+#define WIDE_CONVERSIONS 23
+#define WIDE_ARRAYS 24
 
 #if USES == SUMS || USES == SUMS_IN_A_BRANCH
 #extension GL_KHR_shader_subgroup_arithmetic : require
@@ -42,6 +47,9 @@ void main() {
 #elif USES == VECTOR_STORES || USES == ELEMENT_STORES
   uvec4 array[8];
   for (int i = 0; i < 8; ++i) array[i] = given + i;
+#elif USES == NESTED_STORES
+  uint array[4][2];
+  for (int i = 0; i < 8; ++i) array[i / 2][i % 2] = u + i;
 #elif USES >= WIDE_DIVISIONS
   uint64_t wide = packUint2x32(given.xy), other = packUint2x32(given.zw) | 1ul;
 #endif
@@ -86,6 +94,23 @@ void main() {
     f = max(min(f * f - 2.0, 6.0), 0.0);
 #elif USES == HALVES
     f = unpackHalf2x16(packHalf2x16(vec2(f * 0.5 + 3.0))).x;
+#elif USES == MAGNITUDES_OF_PRODUCTS
+    u += abs(int(v * w));
+    v = v * v + u;
+#elif USES == NEGATED_EXTREMES
+    u += max(int(u), max(int(w), -int(v)));
+    v = v * v + u;
+#elif USES == CONVERSIONS
+    v = floatBitsToUint(float(v) + float(int(u += v)));
+#elif USES == SWIZZLES
+    vector.w--;
+    vector = vector.wzxy * vector.yxww + 1u;
+    v = vector.x;
+    if (i == 0) barrier();
+#elif USES == NESTED_STORES
+    array[v & 3u][1] = u;
+    u += array[2][1];
+    v = v * v + u;
 #elif USES == WIDE_DIVISIONS
     wide = wide * wide / other + 5ul;
 #elif USES == WIDE_COMPARISONS

@@ -31,7 +31,14 @@ std::set<Id> find_negations(const Module& module) {
   const std::set<Id> may_vanish = results_of(spv::OpBitwiseAnd, spv::OpIMul);  // (x & 0) - y
   const std::set<Id> may_cancel = results_of(spv::OpIAdd, spv::OpISub);        // x - (x + y)
   const std::set<Id> complements = results_of(spv::OpNot, spv::OpNot);         // ~y + 1
-  return follow_values(module, [&](const Instruction& in) {
+  const auto may_be_neutral = [&](Id operand) {
+    return constants.span(operand).holds(0) || constants.span(operand).holds(1);
+  };
+  const auto passes_on = [&](const Instruction& in) {
+    return is_copy(in) || (in.op != spv::OpExtInst && is_arithmetic(in) &&
+                           std::ranges::any_of(in.operands, may_be_neutral));
+  };
+  const auto negates = [&](const Instruction& in) {
     switch (in.op) {
       case spv::OpSNegate: return true;
       case spv::OpISub:
@@ -44,7 +51,8 @@ std::set<Id> find_negations(const Module& module) {
       case spv::OpSelect: return module.find(in[1]) != nullptr && module.find(in[2]) != nullptr;
       default: return false;
     }
-  });
+  };
+  return follow_values(module, negates, passes_on);
 }
 
 }  // namespace

@@ -32,11 +32,14 @@ void separate_loop_headers(Module& module);
 /// The three passes above, and one that leaves only switches whose cases end at their merge block.
 /// With `unmixes_cases`, the lanes at a subgroup operation in a case also have one selector.
 std::vector<Pass> plain_control_flow(bool unmixes_cases = false);
-/// Runs them with that, if such lanes may have different selectors.
+/// Runs plain_control_flow(true), if lanes with different selectors may meet at such an operation.
 void unmix_cases(Module& module);
-/// Runs them, if a function has a loop and several switches.
+/// Runs plain_control_flow(), if a function has a loop and several switches.
 void simplify_nested_switches(Module& module);
-/// Each loop gets an exit before its body that is never taken.
+/// In a module whose branches a compiler may nest very deeply, only loops stay nested.
+void flatten_deep_branches(Module& module);
+/// A loop gets an exit before its body that is never taken, unless a value leaves it that no
+/// variable can hold.
 void add_early_loop_exits(Module& module);
 /// The third part of a `for` moves to the end of the body, if it may change a vector.
 void move_vector_increments(Module& module);
@@ -86,7 +89,8 @@ void subtract_from_zero(Module& module);
 /// No compiler can see that the operand of an unsigned division is a signed byte, short, texel or
 /// bit field, or a masked difference.
 void hide_dividends(Module& module);
-/// No abs() of a 32-bit integer can see a product, and nothing can rely on its sign.
+/// No abs() of a 32-bit integer can see a product. Comparisons, sign(), products with -1 and
+/// unsigned conversions cannot take its result for never negative.
 void hide_magnitudes(Module& module);
 /// Where one minimum or maximum of integers may take another, none can see a negation.
 void hide_negated_extremes(Module& module);

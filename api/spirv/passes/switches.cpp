@@ -18,6 +18,11 @@
 namespace crosskern::spirv {
 namespace {
 
+bool joins_lanes(const Module& module, const Instruction& in) {
+  return is_subgroup_operation(in.op) ||
+         (in.op == spv::OpControlBarrier && module.integer(in[0]) == spv::ScopeSubgroup);
+}
+
 class SwitchRewriter {
  public:
   SwitchRewriter(Module& module, Function& function, Id header)
@@ -45,8 +50,8 @@ class SwitchRewriter {
     entries.push_back(original_[1]);  // Many selectors lead to the default.
     for (const Case& each : cases_)
       entries.insert(entries.end(), each.leaves_to.begin(), each.leaves_to.end());
-    const auto may_meet = [](const Instruction& in) {
-      return in.op == spv::OpFunctionCall || is_subgroup_operation(in.op);
+    const auto may_meet = [&](const Instruction& in) {
+      return in.op == spv::OpFunctionCall || joins_lanes(module_, in);
     };
     return std::ranges::any_of(cases_, [&](const Case& each) {
       return std::ranges::count(entries, each.label) > 1 &&
@@ -134,18 +139,8 @@ class SwitchRewriter {
 
   void choose_case(Id then) {
     std::vector<Instruction> code;
-    const Id selector = original_[0];
-    const Id type = module_.type_of(selector);
-    Id chosen = module_.uint_constant(number(original_[1]));
-    for (std::size_t i = 2; i < original_.ids.size(); ++i) {
-      const auto literal = original_.operands.begin() + original_.ids[i - 1] + 1;
-      const auto label = original_.operands.begin() + original_.ids[i];
-      const Id value = module_.intern(spv::OpConstant, type, {literal, label});
-      code.push_back(make(spv::OpIEqual, module_.bool_type(), {selector, value}));
-      code.push_back(make(spv::OpSelect, module_.uint_type(),
-                          {code.back().result, module_.uint_constant(number(*label)), chosen}));
-      chosen = code.back().result;
-    }
+    const Id chosen =
+        select_target(module_, original_, code, [this](Id label) { return number(label); });
     code.push_back(make(spv::OpStore, 0, {next_, chosen}));
     code.push_back(branch(then));
     std::vector<Instruction>& header = block(header_).code;
@@ -264,9 +259,8 @@ void simplify_nested_switches(Module& module) {
 
 void unmix_cases(Module& module) {
   bool has_subgroups = false;
-  module.for_each_instruction([&](const Instruction& in) {
-    has_subgroups = has_subgroups || is_subgroup_operation(in.op);
-  });
+  module.for_each_instruction(
+      [&](const Instruction& in) { has_subgroups = has_subgroups || joins_lanes(module, in); });
   const auto has_mixed_case = [&](Function function) {
     return std::ranges::any_of(find_switches(function), [&](Id header) {
       return SwitchRewriter(module, function, header).mixes_selectors();

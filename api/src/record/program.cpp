@@ -260,6 +260,8 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
       {"compute_subgroup_inputs",
        [&](Module& m) { compute_subgroup_inputs(m, traits.info.subgroup_size); },
        has_quirk(traits.info, backend::Quirk::miscounted_subgroups)},
+      {"flatten_deep_branches", spirv::flatten_deep_branches,
+       has_quirk(traits.info, backend::Quirk::deep_branches)},
       {"simplify_nested_switches", spirv::simplify_nested_switches,
        has_quirk(traits.info, backend::Quirk::lost_continue)},
       {"add_early_loop_exits", spirv::add_early_loop_exits,
