@@ -71,8 +71,10 @@ void test_repeated_bools_as_bits(Module& module) {
 
 void disguise_swizzled_operands(Module& module) {
   bool has_barrier = false;
-  module.for_each_instruction(
-      [&](const Instruction& in) { has_barrier = has_barrier || in.op == spv::OpControlBarrier; });
+  module.for_each_instruction([&](const Instruction& in) {
+    has_barrier =
+        has_barrier || in.op == spv::OpControlBarrier || spirv::is_subgroup_operation(in.op);
+  });
   if (!has_barrier) return;
   std::set<Id> mixed = find_mixed_vectors(module);
   const auto is_vector = [&](Id value) {

@@ -192,6 +192,10 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
   hides(hide_negated_extremes, "b.f = max(b.i, max(7, -b.i));", "b.f = min(b.i, max(7, -b.i));");
   hides(hide_negated_extremes, "b.f = min(uint(b.f < 1), min(7u, b.i));",
         "b.f = min(b.i - b.list[0], min(7, b.i));");
+  hides(hide_negated_extremes, "int z = 0; b.f = max(b.i, max(7, ~(b.i - 1)) + z);",
+        "b.f = max(b.i, max(7, ~b.i));");
+  adds(gl::disguise_swizzled_operands, "OpBitFieldUExtract",
+       in_main("b.f = subgroupAdd(vec2(b.i, b.f) * b.f).x;"));
   const std::string nested = "int a[2][2]; a[1][0] = 1; ";
   hides(gl::hide_read_elements, nested + "a[b.i][0] = 2; b.i = a[1][0];",
         nested + "for (int i = 0; i < 2; ++i) a[i][0] = 2; b.i = a[1][0];");

@@ -10,8 +10,20 @@
 namespace crosskern::spirv {
 namespace {
 
-bool is_nested(const Module& module, const Test& is_extreme) {
-  const std::set<Id> extremes = follow_values(module, is_extreme);
+// Also through `x + 0`, `x * 1` and their kin, which a compiler removes.
+std::set<Id> follow_unchanged(const Module& module, const PossibleConstants& constants,
+                              const Test& start) {
+  const auto may_be_neutral = [&](Id operand) {
+    return constants.span(operand).holds(0) || constants.span(operand).holds(1);
+  };
+  return follow_values(module, start, [&](const Instruction& in) {
+    return is_copy(in) || (in.op != spv::OpExtInst && is_arithmetic(in) &&
+                           std::ranges::any_of(in.operands, may_be_neutral));
+  });
+}
+
+bool is_nested(const Module& module, const PossibleConstants& constants, const Test& is_extreme) {
+  const std::set<Id> extremes = follow_unchanged(module, constants, is_extreme);
   const auto is_inner = [&](Id operand) { return extremes.contains(operand); };
   bool found = false;
   module.for_each_instruction([&](const Instruction& in) {
@@ -21,8 +33,7 @@ bool is_nested(const Module& module, const Test& is_extreme) {
   return found;
 }
 
-std::set<Id> find_negations(const Module& module) {
-  const PossibleConstants constants(module);
+std::set<Id> find_negations(const Module& module, const PossibleConstants& constants) {
   const auto may_be_minus_one = [&](Id factor) { return constants.span(factor).holds(-1); };
   const auto results_of = [&](spv::Op one, spv::Op other) {
     return follow_values(module,
@@ -30,14 +41,7 @@ std::set<Id> find_negations(const Module& module) {
   };
   const std::set<Id> may_vanish = results_of(spv::OpBitwiseAnd, spv::OpIMul);  // (x & 0) - y
   const std::set<Id> may_cancel = results_of(spv::OpIAdd, spv::OpISub);        // x - (x + y)
-  const std::set<Id> complements = results_of(spv::OpNot, spv::OpNot);         // ~y + 1
-  const auto may_be_neutral = [&](Id operand) {
-    return constants.span(operand).holds(0) || constants.span(operand).holds(1);
-  };
-  const auto passes_on = [&](const Instruction& in) {
-    return is_copy(in) || (in.op != spv::OpExtInst && is_arithmetic(in) &&
-                           std::ranges::any_of(in.operands, may_be_neutral));
-  };
+  const std::set<Id> complements = results_of(spv::OpNot, spv::OpBitwiseXor);  // ~y + 1
   const auto negates = [&](const Instruction& in) {
     switch (in.op) {
       case spv::OpSNegate: return true;
@@ -45,6 +49,7 @@ std::set<Id> find_negations(const Module& module) {
         return constants.span(in[0]).holds(0) || may_vanish.contains(in[0]) ||
                may_cancel.contains(in[1]);
       case spv::OpIAdd: return complements.contains(in[0]) || complements.contains(in[1]);
+      case spv::OpNot: return may_cancel.contains(in[0]);  // ~(y - 1)
       case spv::OpIMul:
       case spv::OpSDiv: return std::ranges::any_of(in.operands, may_be_minus_one);
       // A compiler's own true may be -1, so that uint(flag) is a negation.
@@ -52,7 +57,7 @@ std::set<Id> find_negations(const Module& module) {
       default: return false;
     }
   };
-  return follow_values(module, negates, passes_on);
+  return follow_unchanged(module, constants, negates);
 }
 
 }  // namespace
@@ -69,13 +74,18 @@ void hide_negated_extremes(Module& module) {
   const Test is_max = [&](const Instruction& in) {
     return is_either(in, GLSLstd450SMax, GLSLstd450UMax);
   };
-  const bool nests_min = is_nested(module, is_min);
-  const bool nests_max = is_nested(module, is_max);
+  bool has_any = false;
+  module.for_each_instruction(
+      [&](const Instruction& in) { has_any = has_any || is_min(in) || is_max(in); });
+  if (!has_any) return;
+  const PossibleConstants constants(module);
+  const bool nests_min = is_nested(module, constants, is_min);
+  const bool nests_max = is_nested(module, constants, is_max);
   if (!nests_min && !nests_max) return;
   const auto wanted = [&](const Instruction& in) {
     return (nests_min && is_min(in)) || (nests_max && is_max(in));
   };
-  conceal_operands(module, wanted, find_negations(module));
+  conceal_operands(module, wanted, find_negations(module, constants));
 }
 
 }  // namespace crosskern::spirv
