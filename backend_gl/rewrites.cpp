@@ -47,6 +47,18 @@ std::map<Id, Bounds> find_bounds(const Module& module) {
 
 }  // namespace
 
+void spell_out_magnitudes(Module& module) {
+  const auto wanted = [&](const Instruction& in) {
+    return is_glsl(module, in, {GLSLstd450SAbs}) && module.width(in.type) == 32;
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    Math m(module, b);
+    const Id bits = m.bits(in[2]);
+    const Id negative = m.op(spv::OpISub, module.splat(m.type(bits), 0), bits);
+    m.replace(in, b.cast(in.type, m.glsl(GLSLstd450UMin, {bits, negative})));
+  });
+}
+
 void negate_by_complements(Module& module) {
   const PossibleConstants constants(module);
   const auto wanted = [&](const Instruction& in) {

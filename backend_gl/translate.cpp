@@ -125,6 +125,8 @@ class Translator {
          has_quirk(info_, Quirk::misplaced_elements)},
         {"hide_read_elements", hide_read_elements, has_quirk(info_, Quirk::stale_elements)},
         {"hide_boolean_indices", hide_boolean_indices, has_quirk(info_, Quirk::boolean_indices)},
+        {"spell_out_magnitudes", spell_out_magnitudes,
+         has_quirk(info_, Quirk::positive_magnitudes)},
         {"make_bit_counts_signed", make_bit_counts_signed,
          has_quirk(info_, Quirk::unsigned_bit_counts)},
     });

@@ -90,11 +90,9 @@ Id number_in(const Module& module, Id type) {
 Id conceal(Math& m, Id value) {
   const Id type = m.type(value);
   if (m.module[type].op == newer::op_type_matrix) {
-    const Id number = number_in(m.module, type);
-    const Id one = conceal(m, m.module.uint_constant(1));
-    return m.op(spv::OpMatrixTimesScalar, value,
-                is_real(m.module, number) ? m.b.op(spv::OpConvertUToF, number, {one})
-                                          : m.resize(number, one, false));
+    const Id one = m.b.op(spv::OpConvertUToF, number_in(m.module, type),
+                          {conceal(m, m.module.uint_constant(1))});
+    return m.op(spv::OpMatrixTimesScalar, value, one);
   }
   if (!is_real(m.module, type)) {
     const Instruction& shape = m.module[type];

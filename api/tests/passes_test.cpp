@@ -123,6 +123,7 @@ TEST(Passes, FaultsOfArithmetic) {
   adds(gl::make_bit_counts_signed, "OpSelect", in_main("b.i = findMSB(uint(b.i));"));
   removes(expand_variable_fields, "OpBitField",
           in_main("b.i = bitfieldInsert(1, bitfieldExtract(ivec2(b.f), b.i, 2).y, 3, b.i);"));
+  removes(gl::spell_out_magnitudes, "SAbs", in_main("b.i = abs(b.i);"));
   removes(divide_one_by_one, "Op(SDiv|UMod) %v2",
           in_main("b.i = (ivec2(b.f) / 3).y + int((uvec2(b.i) % 3).x);"));
   removes(negate_bools_one_by_one, "OpLogicalNot %v2bool",
@@ -219,14 +220,11 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
   keeps(gl::negate_by_complements, "int sum = 0; sum += b.i; if (9 - sum > 3) return;");
   keeps(gl::negate_by_complements, "for (int i = 0; i < 9; ++i) b.list[i] = b.i - i;");
   keeps(gl::negate_by_complements, "int m = 1, n = b.list[0]; b.f = b.i - 7 - (n + m) * -n;");
-  hides(hide_magnitudes, "b.i = abs(b.i * 3);", "b.i = abs(b.i * 3 - b.list[0]);");
-  hides(hide_magnitudes, "int s = 0; b.i = abs(s + b.i * b.i);", "b.f = 3 * abs(b.i);");
-  hides(hide_magnitudes, "if (abs(b.i) < 0) return;", "if (abs(b.i) < 5) return;");
-  hides(hide_magnitudes, "b.i = sign(abs(b.i));", "b.i = max(b.i, abs(b.list[0]));");
-  hides(hide_magnitudes, "b.f = uint(abs(b.i));", "b.f = abs(b.i);");
-  hides(hide_magnitudes, "if (float(abs(b.i)) < 0) return;", "if (float(abs(b.i)) < b.f) return;");
-  removes(hide_magnitudes, "NoSignedWrap", [] {
-    Module module = in_main("b.i = abs(b.i * 3);");
+  hides(hide_limits_of_magnitudes, "if (abs(b.i) < 0) return;", "if (abs(b.i) < 5) return;");
+  hides(hide_limits_of_magnitudes, "if (float(abs(b.i)) < 0) return;",
+        "if (float(abs(b.i)) < b.f) return;");
+  removes(gl::spell_out_magnitudes, "NoSignedWrap", [] {
+    Module module = in_main("b.i = abs(b.i);");
     module.extensions.insert("SPV_KHR_no_integer_wrap_decoration");
     module.for_each_instruction([&](const Instruction& in) {
       if (in.op == spv::OpExtInst) module.decorate(in.result, spv::DecorationNoSignedWrap);

@@ -14,16 +14,15 @@
 #define ELEMENT_STORES 12
 #define BOUNDS 13
 #define HALVES 14
-#define MAGNITUDES_OF_PRODUCTS 15
-#define NEGATED_EXTREMES 16
-#define CONVERSIONS 17
-#define SWIZZLES 18
-#define NESTED_STORES 19
-#define WIDE_DIVISIONS 20
-#define WIDE_COMPARISONS 21
-#define WIDE_SUMS 22
-#define WIDE_CONVERSIONS 23
-#define WIDE_ARRAYS 24
+#define NEGATED_EXTREMES 15
+#define CONVERSIONS 16
+#define SWIZZLES 17
+#define NESTED_STORES 18
+#define WIDE_DIVISIONS 19
+#define WIDE_COMPARISONS 20
+#define WIDE_SUMS 21
+#define WIDE_CONVERSIONS 22
+#define WIDE_ARRAYS 23
 
 #if USES == SUMS || USES == SUMS_IN_A_BRANCH
 #extension GL_KHR_shader_subgroup_arithmetic : require
@@ -94,9 +93,6 @@ void main() {
     f = max(min(f * f - 2.0, 6.0), 0.0);
 #elif USES == HALVES
     f = unpackHalf2x16(packHalf2x16(vec2(f * 0.5 + 3.0))).x;
-#elif USES == MAGNITUDES_OF_PRODUCTS
-    u += abs(int(v * w));
-    v = v * v + u;
 #elif USES == NEGATED_EXTREMES
     u += max(int(u), max(int(w), -int(v)));
     v = v * v + u;

@@ -89,9 +89,8 @@ void subtract_from_zero(Module& module);
 /// No compiler can see that the operand of an unsigned division is a signed byte, short, texel or
 /// bit field, or a masked difference.
 void hide_dividends(Module& module);
-/// No abs() of a 32-bit integer can see a product. Comparisons, sign(), products with -1 and
-/// unsigned conversions cannot take its result for never negative.
-void hide_magnitudes(Module& module);
+/// No compiler can see that the abs() of a 32-bit integer is compared with zero or less.
+void hide_limits_of_magnitudes(Module& module);
 /// Where one minimum or maximum of integers may take another, none can see a negation.
 void hide_negated_extremes(Module& module);
 /// Nor how the operand of a signed 64-bit comparison was computed.
