@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "spirv/layout.hpp"
-#include "spirv/math.hpp"
+#include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
 #include "spirv/paths.hpp"
 
@@ -20,10 +20,10 @@ bool is_wide(const Instruction& type) { return type.op == spv::OpTypeInt && type
 bool is_double(const Instruction& type) { return type.op == spv::OpTypeFloat && type[0] == 64; }
 
 bool needs_words(const Module& module, spv::StorageClass storage) {
-  bool has_atomics = false;  // Those need the integer itself.
-  module.for_each_instruction([&](const Instruction& in) {
-    has_atomics = has_atomics || (spirv::is_atomic(in.op) && module.storage(in[0]) == storage &&
-                                  is_wide(module[module.pointee(in[0])]));
+  // Those need the integer itself.
+  const bool has_atomics = has_instruction(module, [&](const Instruction& in) {
+    return spirv::is_atomic(in.op) && module.storage(in[0]) == storage &&
+           is_wide(module[module.pointee(in[0])]);
   });
   return !has_atomics && std::ranges::any_of(module.globals(), [&](const Instruction& type) {
     return type.op == spv::OpTypePointer && type[0] == storage && !is_wide(module[type[1]]) &&
@@ -32,10 +32,9 @@ bool needs_words(const Module& module, spv::StorageClass storage) {
 }
 
 bool needs_arrays_of_doubles(const Module& module, spv::StorageClass storage) {
-  bool found = false;
-  module.for_each_instruction([&](const Instruction& in) {
-    found = found || (spirv::is_access_chain(in.op) && indexed_doubles(module, in.operands) != 0 &&
-                      module.storage(in[0]) == storage);
+  const bool found = has_instruction(module, [&](const Instruction& in) {
+    return spirv::is_access_chain(in.op) && indexed_doubles(module, in.operands) != 0 &&
+           module.storage(in[0]) == storage;
   });
   if (found || storage != spv::StorageClassWorkgroup) return found;
   const auto is_long = [&](const Instruction& type) {

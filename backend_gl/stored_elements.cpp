@@ -122,8 +122,9 @@ void hide_read_elements(Module& module) {
   std::erase_if(paths,
                 [&](const auto& each) { return find_nested_array(module, each.second) == 0; });
   if (paths.empty()) return;
-  const spirv::PossibleConstants constants(module);
   const std::set<Id> stale = find_stale_variables(module, paths);
+  if (stale.empty()) return;
+  const spirv::PossibleConstants constants(module);
   const auto wanted = [&](const Instruction& in) {
     return in.op == spv::OpLoad && paths.contains(in[0]) && stale.contains(paths.at(in[0])[0]) &&
            std::ranges::all_of(std::span(paths.at(in[0])).subspan(1),

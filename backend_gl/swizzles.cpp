@@ -70,12 +70,10 @@ void test_repeated_bools_as_bits(Module& module) {
 }
 
 void disguise_swizzled_operands(Module& module) {
-  bool has_barrier = false;
-  module.for_each_instruction([&](const Instruction& in) {
-    has_barrier =
-        has_barrier || in.op == spv::OpControlBarrier || spirv::is_subgroup_operation(in.op);
-  });
-  if (!has_barrier) return;
+  const auto meets_others = [](const Instruction& in) {
+    return in.op == spv::OpControlBarrier || spirv::is_subgroup_operation(in.op);
+  };
+  if (!has_instruction(module, meets_others)) return;
   std::set<Id> mixed = find_mixed_vectors(module);
   const auto is_vector = [&](Id value) {
     return module[module.type_of(value)].op == spv::OpTypeVector;

@@ -24,10 +24,9 @@ void hide_wide_shift_counts(Module& module) {
 }
 
 void hide_shifted_terms(Module& module) {
-  bool adds = false;
-  module.for_each_instruction([&](const Instruction& in) {
-    adds = adds || ((in.op == spv::OpIAdd || in.op == spv::OpISub || in.op == spv::OpSNegate) &&
-                    module.width(in.type) == 64);
+  const bool adds = has_instruction(module, [&](const Instruction& in) {
+    return (in.op == spv::OpIAdd || in.op == spv::OpISub || in.op == spv::OpSNegate) &&
+           module.width(in.type) == 64;
   });
   const auto wanted = [&](const Instruction& in) {
     return adds && in.op == spv::OpShiftLeftLogical && module.width(in.type) == 64 &&

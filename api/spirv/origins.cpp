@@ -9,6 +9,12 @@
 
 namespace crosskern::spirv {
 
+bool has_instruction(const Module& module, const Test& wanted) {
+  bool found = false;
+  module.for_each_instruction([&](const Instruction& in) { found = found || wanted(in); });
+  return found;
+}
+
 bool is_copy(const Instruction& in) {
   return (in.op >= spv::OpVectorExtractDynamic && in.op <= spv::OpTranspose) ||
          in.op == spv::OpCopyLogical || in.op == spv::OpBitcast || in.op == spv::OpSelect ||

@@ -7,6 +7,9 @@ namespace crosskern::spirv {
 
 using Test = std::function<bool(const Instruction&)>;
 
+/// Whether any instruction of its functions is `wanted`.
+bool has_instruction(const Module& module, const Test& wanted);
+
 /// Whether its result holds the numbers of its operands, or some of them, and nothing computed.
 bool is_copy(const Instruction& in);
 /// Whether it computes its result from the numbers of its operands.

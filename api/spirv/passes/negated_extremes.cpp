@@ -25,12 +25,9 @@ std::set<Id> follow_unchanged(const Module& module, const PossibleConstants& con
 bool is_nested(const Module& module, const PossibleConstants& constants, const Test& is_extreme) {
   const std::set<Id> extremes = follow_unchanged(module, constants, is_extreme);
   const auto is_inner = [&](Id operand) { return extremes.contains(operand); };
-  bool found = false;
-  module.for_each_instruction([&](const Instruction& in) {
-    found = found ||
-            (is_extreme(in) && std::ranges::any_of(std::span(in.operands).subspan(2), is_inner));
+  return has_instruction(module, [&](const Instruction& in) {
+    return is_extreme(in) && std::ranges::any_of(std::span(in.operands).subspan(2), is_inner);
   });
-  return found;
 }
 
 std::set<Id> find_negations(const Module& module, const PossibleConstants& constants) {
@@ -74,10 +71,7 @@ void hide_negated_extremes(Module& module) {
   const Test is_max = [&](const Instruction& in) {
     return is_either(in, GLSLstd450SMax, GLSLstd450UMax);
   };
-  bool has_any = false;
-  module.for_each_instruction(
-      [&](const Instruction& in) { has_any = has_any || is_min(in) || is_max(in); });
-  if (!has_any) return;
+  if (!has_instruction(module, is_min) && !has_instruction(module, is_max)) return;
   const PossibleConstants constants(module);
   const bool nests_min = is_nested(module, constants, is_min);
   const bool nests_max = is_nested(module, constants, is_max);

@@ -18,16 +18,16 @@ bool only_wraps(const Instruction& in) {
 }
 
 bool may_need_routines(const Module& module) {
-  // Divisions and roots are routines for doubles, and for floats that must round in a given way.
-  bool found = module.capabilities.contains(spv::CapabilityFloat64) ||
-               module.capabilities.contains(spv::CapabilityRoundingModeRTE) ||
-               module.capabilities.contains(spv::CapabilityRoundingModeRTZ);
-  module.for_each_instruction([&](const Instruction& in) {
+  const auto divides_or_converts = [&](const Instruction& in) {
     const bool converts = in.op == spv::OpConvertFToU || in.op == spv::OpConvertFToS;
     const bool divides = in.op >= spv::OpUDiv && in.op <= spv::OpSMod;
-    found = found || ((converts || divides) && integer_width(module, in.type) == 64);
-  });
-  return found;
+    return (converts || divides) && integer_width(module, in.type) == 64;
+  };
+  // Divisions and roots are routines for doubles, and for floats that must round in a given way.
+  return module.capabilities.contains(spv::CapabilityFloat64) ||
+         module.capabilities.contains(spv::CapabilityRoundingModeRTE) ||
+         module.capabilities.contains(spv::CapabilityRoundingModeRTZ) ||
+         has_instruction(module, divides_or_converts);
 }
 
 }  // namespace

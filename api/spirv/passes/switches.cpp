@@ -13,6 +13,7 @@
 #include <algorithm>
 
 #include "spirv/flow.hpp"
+#include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
@@ -258,15 +259,14 @@ void simplify_nested_switches(Module& module) {
 }
 
 void unmix_cases(Module& module) {
-  bool has_subgroups = false;
-  module.for_each_instruction(
-      [&](const Instruction& in) { has_subgroups = has_subgroups || joins_lanes(module, in); });
+  if (!has_instruction(module, [&](const Instruction& in) { return joins_lanes(module, in); }))
+    return;
   const auto has_mixed_case = [&](Function function) {
     return std::ranges::any_of(find_switches(function), [&](Id header) {
       return SwitchRewriter(module, function, header).mixes_selectors();
     });
   };
-  if (has_subgroups && std::ranges::any_of(module.functions, has_mixed_case))
+  if (std::ranges::any_of(module.functions, has_mixed_case))
     apply_passes(module, plain_control_flow(true));
 }
 

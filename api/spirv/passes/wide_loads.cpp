@@ -18,13 +18,12 @@ bool has_long_vector(const Module& module, Id id) {
 
 // Arithmetic on a double needs both of its words.
 bool may_use_single_words(const Module& module) {
-  bool found = module.capabilities.contains(spv::CapabilityInt64);
-  module.for_each_instruction([&](const Instruction& in) {
-    found = found || is_glsl(module, in, {GLSLstd450UnpackDouble2x32}) ||
-            (in.op == spv::OpBitcast && is_real(module, module.type_of(in[0])) &&
-             module.width(module.type_of(in[0])) == 64);
-  });
-  return found;
+  const auto takes_words = [&](const Instruction& in) {
+    return is_glsl(module, in, {GLSLstd450UnpackDouble2x32}) ||
+           (in.op == spv::OpBitcast && is_real(module, module.type_of(in[0])) &&
+            module.width(module.type_of(in[0])) == 64);
+  };
+  return module.capabilities.contains(spv::CapabilityInt64) || has_instruction(module, takes_words);
 }
 
 // The alignment of the whole does not hold for its parts.
