@@ -19,6 +19,12 @@ using spirv::Words;
 bool is_wide(const Instruction& type) { return type.op == spv::OpTypeInt && type[0] == 64; }
 bool is_double(const Instruction& type) { return type.op == spv::OpTypeFloat && type[0] == 64; }
 
+// The length of the vector of doubles from which a variable picks at the path's end, or 0.
+std::uint32_t indexed_doubles(const Module& module, std::span<const Id> path) {
+  const Id vector = indexed_vector(module, path);
+  return vector != 0 && is_double(module.scalar_type(vector)) ? module[vector][1] : 0;
+}
+
 bool needs_words(const Module& module, spv::StorageClass storage) {
   // Those need the integer itself.
   const bool has_atomics = has_instruction(module, [&](const Instruction& in) {
@@ -125,12 +131,24 @@ void store_initializers(Module& module) {
   }
 }
 
-}  // namespace
-
-std::uint32_t indexed_doubles(const Module& module, std::span<const Id> path) {
-  const Id vector = indexed_vector(module, path);
-  return vector != 0 && is_double(module.scalar_type(vector)) ? module[vector][1] : 0;
+// A struct that a load has converted would otherwise stay, with its 64-bit members. The driver
+// moves it to memory for the sake of an array beside those, and then rejects its own assembly.
+void extract_from_sources(Module& module) {
+  std::map<Id, Words> parts;
+  module.edit_each_instruction([&](Instruction& in) {
+    while (in.op == spv::OpCompositeExtract && parts.contains(in[0])) {
+      const Id part = parts.at(in[0])[in[1]];
+      in.operands.erase(in.operands.begin());
+      in.operands[0] = part;
+      if (in.operands.size() == 1) in.op = spv::OpCopyObject;
+    }
+    if (in.op == spv::OpCopyObject && parts.contains(in[0])) parts[in.result] = parts.at(in[0]);
+    if (in.op == spv::OpCompositeConstruct && module[in.type].op != spv::OpTypeVector)
+      parts[in.result] = in.operands;
+  });
 }
+
+}  // namespace
 
 void hold_in_plain_types(Module& module, Unheld unheld) {
   std::map<Id, Id> changes;  // By pointer type.
@@ -148,6 +166,7 @@ void hold_in_plain_types(Module& module, Unheld unheld) {
   for (const auto& [pointer, to] : changes) module.edit(pointer).operands[1] = to;
   store_initializers(module);
   convert_at_loads_and_stores(module);
+  extract_from_sources(module);
   module.sort_globals();
 }
 
@@ -164,6 +183,27 @@ void hide_boolean_indices(Module& module) {
       if (is_converted(index)) index = b.opaque(index);
     }
     b.define(in.result, in.op, in.type, operands);
+  });
+}
+
+void branch_on_double_components(Module& module) {
+  const std::map<Id, spirv::Path> paths = find_paths(module);
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpStore && paths.contains(in[0]) &&
+           spirv::is_laid_out(module.storage(in[0])) &&
+           indexed_doubles(module, paths.at(in[0])) != 0;
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    spirv::Path path = paths.at(in[0]);
+    const std::uint32_t length = indexed_doubles(module, path);
+    const Id index = path.back();
+    for (std::uint32_t i = 0; i < length; ++i) {
+      path.back() = module.uint_constant(i);
+      b.when(spirv::Math(module, b).test_with(spv::OpIEqual, index, i), [&] {
+        b.store(point_along(module, b, path), in[1]);
+        return Id{0};
+      });
+    }
   });
 }
 

@@ -47,15 +47,13 @@ std::map<Id, Bounds> find_bounds(const Module& module) {
 
 }  // namespace
 
-void spell_out_magnitudes(Module& module) {
+void disguise_magnitudes(Module& module) {
   const auto wanted = [&](const Instruction& in) {
     return is_glsl(module, in, {GLSLstd450SAbs}) && module.width(in.type) == 32;
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);
-    const Id bits = m.bits(in[2]);
-    const Id negative = m.op(spv::OpISub, module.splat(m.type(bits), 0), bits);
-    m.replace(in, b.cast(in.type, m.glsl(GLSLstd450UMin, {bits, negative})));
+    m.replace(in, as_field(m, b.glsl(GLSLstd450SAbs, in.type, {as_field(m, in[2])})));
   });
 }
 

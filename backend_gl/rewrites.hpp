@@ -6,9 +6,9 @@
 namespace crosskern::gl {
 
 /// NVIDIA takes abs(x * y) for abs(x) * abs(y), and abs(x) for never negative. Neither holds for
-/// 32-bit integers, and it can also lose their abs() on its way into a vector. So that becomes the
-/// lesser of x and -x as unsigned numbers.
-void spell_out_magnitudes(spirv::Module& module);
+/// 32-bit integers, and it can also lose their abs() on its way into a vector. So its operand and
+/// its result pass through bit fields of whole words.
+void disguise_magnitudes(spirv::Module& module);
 
 /// NVIDIA does not negate a number that it finds late to be 0x7fffffff. Wherever x may turn out to
 /// be that, -x and y - x take ~x + 1.

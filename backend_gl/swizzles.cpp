@@ -9,10 +9,8 @@
 namespace crosskern::gl {
 namespace {
 
-using spirv::Builder;
 using spirv::Id;
 using spirv::Instruction;
-using spirv::Math;
 using spirv::Module;
 
 // The vectors that may have been swizzled, put together or changed in part, and their components.
@@ -41,33 +39,6 @@ bool has_whole_words(const Module& module, Id type) {
 }
 
 }  // namespace
-
-void test_repeated_bools_as_bits(Module& module) {
-  const auto repeats = [&](const Instruction& in) {
-    if (in.op == spv::OpCompositeConstruct)
-      return module.scalar_type(in.type).op == spv::OpTypeBool;
-    return in.op == spv::OpVectorShuffle &&
-           std::set(in.operands.begin() + 2, in.operands.end()).size() + 2 < in.operands.size();
-  };
-  const std::set<Id> repeated = follow_values(module, repeats, [&](const Instruction& in) {
-    return is_copy(in) || (in.type != 0 && module[in.type].op == spv::OpTypeVector);
-  });
-  const auto wanted = [&](const Instruction& in) {
-    return (in.op == spv::OpAny || in.op == spv::OpAll) && repeated.contains(in[0]);
-  };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    Math m(module, b);
-    const Id zero = module.uint_constant(0);
-    Id bits = zero;
-    std::uint32_t next = 1;
-    for (const Id flag : m.components(in[0])) {
-      bits = m.op(spv::OpBitwiseOr, bits, m.select(flag, module.uint_constant(next), zero));
-      next *= 2;
-    }
-    m.replace(in, in.op == spv::OpAny ? m.test_with(spv::OpINotEqual, bits, 0)
-                                      : m.test_with(spv::OpIEqual, bits, next - 1));
-  });
-}
 
 void disguise_swizzled_operands(Module& module) {
   const auto meets_others = [](const Instruction& in) {

@@ -10,15 +10,16 @@
 #include "elements.hpp"
 #include "emulate/emulation.hpp"
 #include "fixups.hpp"
+#include "flat_arrays.hpp"
 #include "gaps.hpp"
 #include "normal_form/normal_form.hpp"
 #include "operands.hpp"
+#include "repeated_bools.hpp"
 #include "rewrites.hpp"
 #include "signedness.hpp"
 #include "spirv/passes/passes.hpp"
 #include "spirv/passes/subgroups.hpp"
 #include "spirv/pipeline.hpp"
-#include "stored_elements.hpp"
 #include "support/fail.hpp"
 #include "support/guarded.hpp"
 #include "support/limits.hpp"
@@ -95,6 +96,8 @@ class Translator {
     std::vector<spirv::Pass> all{
         // Parameters lose an image's format and qualifiers, and copy the memory that they point to.
         {"inline_resource_parameters", spirv::inline_resource_parameters},
+        {"merge_returns_of_arrays", spirv::merge_returns_of_arrays,
+         has_quirk(info_, Quirk::returned_arrays)},
         {"make_subgroup_inputs_unsigned", spirv::make_subgroup_inputs_unsigned},
         {"fence_ordered_atomics", fence_ordered_atomics},
         {"resize_exponents", spirv::resize_exponents},
@@ -121,12 +124,12 @@ class Translator {
         {"convert_floats_by_words", spirv::convert_floats_by_words, unheld.wide_integers},
         {"hold_in_plain_types", [=](Module& module) { hold_in_plain_types(module, unheld); },
          unheld.wide_integers || unheld.doubles || unheld.bools},
-        {"branch_on_stored_elements", branch_on_stored_elements,
-         has_quirk(info_, Quirk::misplaced_elements)},
-        {"hide_read_elements", hide_read_elements, has_quirk(info_, Quirk::stale_elements)},
         {"hide_boolean_indices", hide_boolean_indices, has_quirk(info_, Quirk::boolean_indices)},
-        {"spell_out_magnitudes", spell_out_magnitudes,
-         has_quirk(info_, Quirk::positive_magnitudes)},
+        {"flatten_stored_arrays", flatten_stored_arrays,
+         has_quirk(info_, Quirk::misplaced_elements)},
+        {"store_whole_matrices", spirv::store_whole_matrices,
+         has_quirk(info_, Quirk::partial_matrix_stores)},
+        {"disguise_magnitudes", disguise_magnitudes, has_quirk(info_, Quirk::positive_magnitudes)},
         {"make_bit_counts_signed", make_bit_counts_signed,
          has_quirk(info_, Quirk::unsigned_bit_counts)},
     });
@@ -139,6 +142,7 @@ class Translator {
          has_quirk(info_, Quirk::copied_swizzles)},
         {"test_repeated_bools_as_bits", test_repeated_bools_as_bits,
          has_quirk(info_, Quirk::repeated_bools)},
+        {"order_repeated_tests", order_repeated_tests, has_quirk(info_, Quirk::repeated_bools)},
         {"disguise_swizzled_operands", disguise_swizzled_operands,
          has_quirk(info_, Quirk::dropped_changes)},
         {"disguise_unsigned_conversions", disguise_unsigned_conversions,

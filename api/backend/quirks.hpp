@@ -81,12 +81,12 @@ enum class Quirk : std::uint8_t {
   dropped_quotients,
   shared_bools,
   merged_conversions,
-  stale_elements,
   repeated_bools,
   dropped_changes,
   negated_extremes,
   lost_push_constants,
   deep_branches,
+  returned_arrays,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -164,12 +164,12 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::dropped_quotients: return "dropped_quotients";
     case Quirk::shared_bools: return "shared_bools";
     case Quirk::merged_conversions: return "merged_conversions";
-    case Quirk::stale_elements: return "stale_elements";
     case Quirk::repeated_bools: return "repeated_bools";
     case Quirk::dropped_changes: return "dropped_changes";
     case Quirk::negated_extremes: return "negated_extremes";
     case Quirk::lost_push_constants: return "lost_push_constants";
     case Quirk::deep_branches: return "deep_branches";
+    case Quirk::returned_arrays: return "returned_arrays";
   }
   return "unknown";
 }

@@ -70,13 +70,7 @@ std::multimap<Id, Id> find_takers(const Module& module, const Test& pass_on) {
   return takers;
 }
 
-std::set<Id> follow_values(const Module& module, const Test& start, const Test& pass_on) {
-  Words due;
-  module.for_each_instruction([&](const Instruction& in) {
-    if (start(in)) due.push_back(in.result);
-  });
-  if (due.empty()) return {};
-  const std::multimap<Id, Id> takers = find_takers(module, pass_on);
+std::set<Id> follow_takers(const std::multimap<Id, Id>& takers, Words due) {
   std::set<Id> found(due.begin(), due.end());
   while (!due.empty()) {
     const auto [first, last] = takers.equal_range(due.back());
@@ -86,6 +80,15 @@ std::set<Id> follow_values(const Module& module, const Test& start, const Test& 
     }
   }
   return found;
+}
+
+std::set<Id> follow_values(const Module& module, const Test& start, const Test& pass_on) {
+  Words due;
+  module.for_each_instruction([&](const Instruction& in) {
+    if (start(in)) due.push_back(in.result);
+  });
+  if (due.empty()) return {};
+  return follow_takers(find_takers(module, pass_on), std::move(due));
 }
 
 Id number_in(const Module& module, Id type) {

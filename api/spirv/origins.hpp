@@ -24,6 +24,8 @@ bool stores_second_result(const Module& module, const Instruction& in);
 /// it points into, and a function stands for what it returns. Of other instructions, those that
 /// `pass_on` take their operands that are not global.
 std::multimap<Id, Id> find_takers(const Module& module, const Test& pass_on);
+/// Those ids, and all that the takers lead to.
+std::set<Id> follow_takers(const std::multimap<Id, Id>& takers, Words due);
 /// The results of the instructions that `start`, and every value that may be made from those:
 /// through variables, memory and calls, and through the instructions that `pass_on`.
 std::set<Id> follow_values(const Module& module, const Test& start, const Test& pass_on = is_copy);

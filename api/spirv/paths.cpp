@@ -7,7 +7,8 @@ namespace crosskern::spirv {
 std::map<Id, Path> find_paths(const Module& module) {
   std::map<Id, Path> paths;
   module.for_each_instruction([&](const Instruction& in) {
-    if (!is_access_chain(in.op)) return;
+    const bool copies = in.op == spv::OpCopyObject && module[in.type].op == spv::OpTypePointer;
+    if (!is_access_chain(in.op) && !copies) return;
     Path path = paths.contains(in[0]) ? paths.at(in[0]) : Path{in[0]};
     path.insert(path.end(), in.operands.begin() + 1, in.operands.end());
     paths[in.result] = std::move(path);

@@ -8,7 +8,7 @@ namespace crosskern::spirv {
 /// A pointer that no access chain has made, and then all indices from there.
 using Path = Words;
 
-/// The path of each access chain.
+/// The path of each access chain, and of each copy of a pointer.
 std::map<Id, Path> find_paths(const Module& module);
 /// The type that each item of the path arrives at. An index picks from the type before it.
 Words types_along(const Module& module, std::span<const Id> path);

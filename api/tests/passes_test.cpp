@@ -9,11 +9,12 @@
 #include "backend_gl/elements.hpp"
 #include "backend_gl/emulate/passes.hpp"
 #include "backend_gl/fixups.hpp"
+#include "backend_gl/flat_arrays.hpp"
 #include "backend_gl/normal_form/normal_form.hpp"
 #include "backend_gl/operands.hpp"
+#include "backend_gl/repeated_bools.hpp"
 #include "backend_gl/rewrites.hpp"
 #include "backend_gl/signedness.hpp"
-#include "backend_gl/stored_elements.hpp"
 #include "backend_gl/swizzles.hpp"
 #include "backend_gl/wide_integers.hpp"
 #include "frontend/glsl.hpp"
@@ -123,7 +124,7 @@ TEST(Passes, FaultsOfArithmetic) {
   adds(gl::make_bit_counts_signed, "OpSelect", in_main("b.i = findMSB(uint(b.i));"));
   removes(expand_variable_fields, "OpBitField",
           in_main("b.i = bitfieldInsert(1, bitfieldExtract(ivec2(b.f), b.i, 2).y, 3, b.i);"));
-  removes(gl::spell_out_magnitudes, "SAbs", in_main("b.i = abs(b.i);"));
+  adds(gl::disguise_magnitudes, "OpBitFieldUExtract", in_main("b.i = abs(b.i);"));
   removes(divide_one_by_one, "Op(SDiv|UMod) %v2",
           in_main("b.i = (ivec2(b.f) / 3).y + int((uvec2(b.i) % 3).x);"));
   removes(negate_bools_one_by_one, "OpLogicalNot %v2bool",
@@ -197,11 +198,11 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
         "b.f = max(b.i, max(7, ~b.i));");
   adds(gl::disguise_swizzled_operands, "OpBitFieldUExtract",
        in_main("b.f = subgroupAdd(vec2(b.i, b.f) * b.f).x;"));
-  const std::string nested = "int a[2][2]; a[1][0] = 1; ";
-  hides(gl::hide_read_elements, nested + "a[b.i][0] = 2; b.i = a[1][0];",
-        nested + "for (int i = 0; i < 2; ++i) a[i][0] = 2; b.i = a[1][0];");
-  hides(gl::hide_read_elements, nested + "int i = 1; b.i = a[1][0]; a[i][0] = 2; b.f = a[1][0];",
-        "ivec2 a[2]; a[b.i] = ivec2(2); b.i = a[1].x;");
+  keeps(gl::flatten_stored_arrays, "int a[2][2]; a[1][0] = 1; b.i = a[b.i][0];");
+  keeps(gl::flatten_stored_arrays, "ivec2 a[2]; a[b.i] = ivec2(2); b.i = a[1].x;");
+  const std::string bits = "bool p = (b.i & 1) != 0, q = b.i > 9; ";
+  adds(gl::order_repeated_tests, "OpUGreaterThan", in_main(bits + "b.i = int(p || q || p);"));
+  keeps(gl::order_repeated_tests, bits + "b.i = int(q || p || q) + int(p && q);");
   const std::string term = "vec2 v = vec2(b.i); v.x++; b.f = (v * v.y).x;";
   adds(gl::disguise_swizzled_operands, "OpBitFieldUExtract", in_main(term + "barrier();"));
   keeps(gl::disguise_swizzled_operands, term);
@@ -220,10 +221,11 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
   keeps(gl::negate_by_complements, "int sum = 0; sum += b.i; if (9 - sum > 3) return;");
   keeps(gl::negate_by_complements, "for (int i = 0; i < 9; ++i) b.list[i] = b.i - i;");
   keeps(gl::negate_by_complements, "int m = 1, n = b.list[0]; b.f = b.i - 7 - (n + m) * -n;");
-  hides(hide_limits_of_magnitudes, "if (abs(b.i) < 0) return;", "if (abs(b.i) < 5) return;");
-  hides(hide_limits_of_magnitudes, "if (float(abs(b.i)) < 0) return;",
-        "if (float(abs(b.i)) < b.f) return;");
-  removes(gl::spell_out_magnitudes, "NoSignedWrap", [] {
+  hides(hide_magnitudes, "if (abs(b.i) < 0) return;", "if (abs(b.i) < 5) return;");
+  hides(hide_magnitudes, "b.i = sign(abs(b.i));", "b.i = max(b.i, abs(b.list[0]));");
+  hides(hide_magnitudes, "b.f = uint(abs(b.i));", "b.f = abs(b.i);");
+  hides(hide_magnitudes, "if (float(abs(b.i)) < 0) return;", "if (float(abs(b.i)) < b.f) return;");
+  removes(gl::disguise_magnitudes, "NoSignedWrap", [] {
     Module module = in_main("b.i = abs(b.i);");
     module.extensions.insert("SPV_KHR_no_integer_wrap_decoration");
     module.for_each_instruction([&](const Instruction& in) {
@@ -252,8 +254,19 @@ TEST(Passes, Elements) {
        from_glsl("shared dvec3 s; void main() { s = dvec3(b.f); b.f = float(s.z); }"));
   adds(gl::branch_on_double_components, "OpBranchConditional",
        from_glsl("buffer D { dvec2 d; }; void main() { d[b.i] = 1; }"));
-  adds(gl::branch_on_stored_elements, "OpBranchConditional",
-       in_main("int a[2][1] = {{1}, {2}}; a[b.i][0] = 3; b.i = a[1][0];"));
+  adds(gl::flatten_stored_arrays, "OpTypeArray %int %uint_6",
+       in_main("int a[2][3]; a[b.i][0] = 3; b.i = a[1][0];"));
+  adds(gl::flatten_stored_arrays, "OpTypeArray %v2float %uint_6",
+       from_glsl("struct S { int n; mat2 m[3]; }; void put(out S s) { s.m[1][b.i].x = 1; }"
+                 "void main() { S s; put(s); b.f = s.m[1][0].x; }"));
+  adds(gl::flatten_stored_arrays, "OpCompositeConstruct %_arr",
+       in_main("vec2 a[2]; a[b.i] = vec2(1); vec2 c[2] = a; b.f = c[1].x;"));
+  const std::string search = "{ for (int i = 0; i < b.i; ++i) if (b.f > i) return p; return p; }";
+  removes(spirv::merge_returns_of_arrays, "OpReturnValue[^]*OpReturnValue",
+          from_glsl("int[2] f(int p[2])" + search + "void main() { b.i = f(int[](1, 2))[0]; }"));
+  EXPECT_EQ(matches(from_glsl("int f(int p)" + search + "void main() { b.i = f(1); }"),
+                    {{"", spirv::merge_returns_of_arrays}}, "OpReturnValue[^]*OpReturnValue"),
+            std::pair(true, true));
   adds(gl::hide_boolean_indices, "NumWorkgroups",
        in_main("int a[2] = {0, 0}, k = int(b.f > 0); a[k & 1] = 1; b.i = a[1];"));
   EXPECT_EQ(matches(in_main("int a[2] = {0, 0}; a[b.i & 1] = 1; b.i = a[1];"),

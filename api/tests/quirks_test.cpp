@@ -140,6 +140,42 @@ TEST_P(Quirks, OurOwnWideDivisionIsExact) {
   EXPECT_TRUE(buffer.read() == expected);
 }
 
+// The drivers that need the cure are not everywhere, so it is forced on the others.
+TEST_P(Quirks, AFlattenedVariableKeepsItsValues) {
+  const ScopedVariable forced("CROSSKERN_QUIRKS", "+misplaced_elements,+returned_arrays");
+  const Device own = open_device({.backend = GetParam()});
+  const Shader shader = glsl(R"(
+    buffer Out { uint o[]; }; uniform uint i;
+    struct Inner { mat2 m; uint list[2][3]; };
+    struct Outer { bool flag; Inner parts[2]; };
+    const Inner first = Inner(mat2(1, 2, 3, 4), uint[][](uint[](5, 6, 7), uint[](8, 9, 10)));
+    Outer kept = Outer(true, Inner[](first, first));
+    uint put(inout Inner part, uint value) {
+      for (uint k = 0u; k < 3u; ++k) {
+        if (part.list[i][k] == 9u) return part.list[i][k] = value;
+      }
+      return 0u;
+    }
+    void main() {
+      kept.parts[i].m[i].x = 20.0;
+      modf(30.5, kept.parts[0].m[i].y);
+      Outer copy = kept;
+      o[0] = put(copy.parts[i], 40u) + put(copy.parts[i], 50u);
+      copy.parts[0].list[i - 1u] = copy.parts[1].list[i];
+      for (uint k = 0u; k < 2u; ++k) {
+        const Inner part = copy.parts[k];
+        o[1u + 4u * k] = uint(part.m[1].x);
+        o[2u + 4u * k] = uint(part.m[1].y);
+        o[3u + 4u * k] = part.list[0][1];
+        o[4u + 4u * k] = part.list[1][1];
+      }
+      o[9] = kept.parts[1].list[1][1] + uint(copy.flag) + uint(kept == copy);
+    })");
+  const auto out = own.buffer<u32>(10);
+  own.run(own.kernel(shader), Groups{}, Arguments().set("i", 1).bind("Out", out));
+  EXPECT_THAT(out.read(), ElementsAre(40, 3, 30, 40, 9, 20, 4, 6, 40, 10));
+}
+
 // A GPU keeps such an index inside its own memory, and may answer with anything there.
 TEST_P(Quirks, AnIndexPastALocalArrayGivesZero) {
   if (!device().info().software) GTEST_SKIP() << "only a software driver shares the host's memory";

@@ -1,5 +1,6 @@
 // Symptom: a compiler takes the abs() of a 32-bit integer for never negative, although that of the
-// least one is, and so decides a comparison with zero beforehand.
+// least one is, and so decides a comparison with zero beforehand, or converts it as a signed
+// number.
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include "spirv/origins.hpp"
@@ -20,7 +21,7 @@ bool tests_order(const Instruction& in) {
 
 }  // namespace
 
-void hide_limits_of_magnitudes(Module& module) {
+void hide_magnitudes(Module& module) {
   const auto is_magnitude = [&](const Instruction& in) {
     return is_glsl(module, in, {GLSLstd450SAbs}) && module.width(in.type) == 32;
   };
@@ -51,6 +52,11 @@ void hide_limits_of_magnitudes(Module& module) {
     }
     b.define(in.result, in.op, in.type, operands);
   });
+  module.renew_ids();
+  const auto needs_sign = [&](const Instruction& in) {
+    return in.op == spv::OpConvertUToF || is_glsl(module, in, {GLSLstd450SSign});
+  };
+  conceal_operands(module, needs_sign, magnitudes);
 }
 
 }  // namespace crosskern::spirv

@@ -3,6 +3,8 @@
 #include <spirv-tools/optimizer.hpp>
 
 #include "spirv/builder.hpp"
+#include "spirv/flow.hpp"
+#include "spirv/layout.hpp"
 #include "spirv/passes/passes.hpp"
 #include "spirv/pipeline.hpp"
 #include "spirv/tool_setup.hpp"
@@ -88,6 +90,28 @@ void separate_stores_from_loads(Module& module) {
   });
 }
 
+bool passes_arrays(const Module& module, const Function& function) {
+  const auto holds_array = [&](Id type) {
+    return holds(module, module[type].op == spv::OpTypePointer ? module[type][1] : type,
+                 [](const Instruction& part) {
+                   return part.op == spv::OpTypeArray || part.op == spv::OpTypeMatrix;
+                 });
+  };
+  return holds_array(function.head.type) ||
+         std::ranges::any_of(function.parameters, holds_array, &Instruction::type);
+}
+
+bool returns_from_loop(const Function& function) {
+  return std::ranges::any_of(function.blocks, [&](const Block& header) {
+    if (!is_loop_header(header)) return false;
+    const std::set<Id> loop = reachable_blocks(function, header.label, {(*merge_of(header))[0]});
+    return std::ranges::any_of(function.blocks, [&](const Block& block) {
+      const spv::Op end = block.code.back().op;
+      return (end == spv::OpReturn || end == spv::OpReturnValue) && loop.contains(block.label);
+    });
+  });
+}
+
 }  // namespace
 
 void optimize(Module& module) {
@@ -116,6 +140,14 @@ void inline_resource_parameters(Module& module) {
     });
   };
   if (std::ranges::any_of(module.functions, takes_resource)) run_optimizer(module, inlining);
+}
+
+void merge_returns_of_arrays(Module& module) {
+  const auto is_at_risk = [&](const Function& function) {
+    return passes_arrays(module, function) && returns_from_loop(function);
+  };
+  if (std::ranges::any_of(module.functions, is_at_risk))
+    run_optimizer(module, {"--eliminate-dead-branches", "--merge-return"});
 }
 
 }  // namespace crosskern::spirv

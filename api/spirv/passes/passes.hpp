@@ -11,6 +11,9 @@ namespace crosskern::spirv {
 void optimize(Module& module);
 /// Inlines all calls, if any function takes an image, a sampler or a pointer to global memory.
 void inline_resource_parameters(Module& module);
+/// Leaves each function one return, if any that takes or gives an array or a matrix has one in a
+/// loop.
+void merge_returns_of_arrays(Module& module);
 /// Shared and local variables get types without offsets and strides.
 void drop_local_layouts(Module& module);
 /// Once pointers have other types, converts each value that is loaded or stored through them.
@@ -89,8 +92,9 @@ void subtract_from_zero(Module& module);
 /// No compiler can see that the operand of an unsigned division is a signed byte, short, texel or
 /// bit field, or a masked difference.
 void hide_dividends(Module& module);
-/// No compiler can see that the abs() of a 32-bit integer is compared with zero or less.
-void hide_limits_of_magnitudes(Module& module);
+/// No compiler can see that the abs() of a 32-bit integer is compared with zero or less, or that
+/// sign() or an unsigned conversion to a float takes it.
+void hide_magnitudes(Module& module);
 /// Where one minimum or maximum of integers may take another, none can see a negation.
 void hide_negated_extremes(Module& module);
 /// Nor how the operand of a signed 64-bit comparison was computed.
