@@ -25,6 +25,7 @@
 #include "support/limits.hpp"
 #include "support/text.hpp"
 #include "swizzles.hpp"
+#include "unset_arrays.hpp"
 #include "wide_integers.hpp"
 
 namespace crosskern::gl {
@@ -97,7 +98,7 @@ class Translator {
         // Parameters lose an image's format and qualifiers, and copy the memory that they point to.
         {"inline_resource_parameters", spirv::inline_resource_parameters},
         {"merge_returns_of_arrays", spirv::merge_returns_of_arrays,
-         has_quirk(info_, Quirk::returned_arrays)},
+         has_quirk(info_, Quirk::unset_arrays)},
         {"make_subgroup_inputs_unsigned", spirv::make_subgroup_inputs_unsigned},
         {"fence_ordered_atomics", fence_ordered_atomics},
         {"resize_exponents", spirv::resize_exponents},
@@ -129,6 +130,8 @@ class Translator {
          has_quirk(info_, Quirk::misplaced_elements)},
         {"store_whole_matrices", spirv::store_whole_matrices,
          has_quirk(info_, Quirk::partial_matrix_stores)},
+        {"zero_arrays_set_in_loops", zero_arrays_set_in_loops,
+         has_quirk(info_, Quirk::unset_arrays)},
         {"disguise_magnitudes", disguise_magnitudes, has_quirk(info_, Quirk::positive_magnitudes)},
         {"make_bit_counts_signed", make_bit_counts_signed,
          has_quirk(info_, Quirk::unsigned_bit_counts)},

@@ -299,9 +299,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::deep_branches, is_llvmpipe,
      "It ignores the conditions of branches that are nested over 80 deep.",
      "Quirks.AHundredBranchesAreToldApart", "flatten_deep_branches"},
-    {Quirk::returned_arrays, is_nvidia_gl,
-     "An array that a function can return from inside a loop loses its changes.",
-     "compilers/array_returned_*", "merge_returns_of_arrays"},
+    {Quirk::unset_arrays, is_nvidia_gl,
+     "An array that is set either in a loop or after it, as by two returns, can stay unset.",
+     "compilers/array_returned_*", "merge_returns_of_arrays and zero_arrays_set_in_loops"},
 });
 
 }  // namespace

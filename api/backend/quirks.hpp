@@ -86,7 +86,7 @@ enum class Quirk : std::uint8_t {
   negated_extremes,
   lost_push_constants,
   deep_branches,
-  returned_arrays,
+  unset_arrays,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -169,7 +169,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::negated_extremes: return "negated_extremes";
     case Quirk::lost_push_constants: return "lost_push_constants";
     case Quirk::deep_branches: return "deep_branches";
-    case Quirk::returned_arrays: return "returned_arrays";
+    case Quirk::unset_arrays: return "unset_arrays";
   }
   return "unknown";
 }

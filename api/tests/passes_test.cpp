@@ -16,6 +16,7 @@
 #include "backend_gl/rewrites.hpp"
 #include "backend_gl/signedness.hpp"
 #include "backend_gl/swizzles.hpp"
+#include "backend_gl/unset_arrays.hpp"
 #include "backend_gl/wide_integers.hpp"
 #include "frontend/glsl.hpp"
 #include "helpers.hpp"
@@ -267,6 +268,13 @@ TEST(Passes, Elements) {
   EXPECT_EQ(matches(from_glsl("int f(int p)" + search + "void main() { b.i = f(1); }"),
                     {{"", spirv::merge_returns_of_arrays}}, "OpReturnValue[^]*OpReturnValue"),
             std::pair(true, true));
+  adds(gl::zero_arrays_set_in_loops, "OpConstantNull",
+       from_glsl("void f(out mat2 m) { while (b.f < 9) m = mat2(++b.f); if (b.i > 0) m = mat2(1); }"
+                 "void main() { mat2 m; f(m); b.f = m[0].x; }"));
+  EXPECT_EQ(
+      matches(in_main("int a[9]; for (int i = 0; i < 9; ++i) a[i] = i; a[0] = 1; b.i = a[b.i];"),
+              {{"", gl::zero_arrays_set_in_loops}}, "OpConstantNull"),
+      std::pair(false, false));
   adds(gl::hide_boolean_indices, "NumWorkgroups",
        in_main("int a[2] = {0, 0}, k = int(b.f > 0); a[k & 1] = 1; b.i = a[1];"));
   EXPECT_EQ(matches(in_main("int a[2] = {0, 0}; a[b.i & 1] = 1; b.i = a[1];"),

@@ -142,7 +142,7 @@ TEST_P(Quirks, OurOwnWideDivisionIsExact) {
 
 // The drivers that need the cure are not everywhere, so it is forced on the others.
 TEST_P(Quirks, AFlattenedVariableKeepsItsValues) {
-  const ScopedVariable forced("CROSSKERN_QUIRKS", "+misplaced_elements,+returned_arrays");
+  const ScopedVariable forced("CROSSKERN_QUIRKS", "+misplaced_elements,+unset_arrays");
   const Device own = open_device({.backend = GetParam()});
   const Shader shader = glsl(R"(
     buffer Out { uint o[]; }; uniform uint i;

@@ -92,10 +92,8 @@ void separate_stores_from_loads(Module& module) {
 
 bool passes_arrays(const Module& module, const Function& function) {
   const auto holds_array = [&](Id type) {
-    return holds(module, module[type].op == spv::OpTypePointer ? module[type][1] : type,
-                 [](const Instruction& part) {
-                   return part.op == spv::OpTypeArray || part.op == spv::OpTypeMatrix;
-                 });
+    return holds_array_or_matrix(module,
+                                 module[type].op == spv::OpTypePointer ? module[type][1] : type);
   };
   return holds_array(function.head.type) ||
          std::ranges::any_of(function.parameters, holds_array, &Instruction::type);
