@@ -18,8 +18,9 @@ using spirv_cross::SPIRVariable;
 Compiler::Compiler(const spirv::Module& module, const DeviceInfo& info, bool with_places)
     : CompilerGLSL(module.write(with_places)),
       has_subgroups_(info.extensions.contains("GL_KHR_shader_subgroup")),
-      has_late_increments_(has_quirk(info, backend::Quirk::late_increments)),
       counters_(find_counters(module)) {
+  if (has_quirk(info, backend::Quirk::late_increments))
+    late_loops_ = find_loops_with_early_exits(module);
   if (has_quirk(info, backend::Quirk::misread_loop_bounds))
     open_loops_ = find_loops_with_odd_conditions(module);
   options.emit_line_directives = with_places;
@@ -34,8 +35,8 @@ void Compiler::emit_header() {
     declare_at_top(function);
     keep_parameters(function);
     mark_impure(function);
-    if (has_late_increments_) move_increments_into_bodies(function);
   });
+  for (const Id header : late_loops_) move_increment_into_body(get<SPIRBlock>(header));
   for (const Id header : open_loops_) get<SPIRBlock>(header).disable_block_optimization = true;
   CompilerGLSL::emit_header();
 }
@@ -86,23 +87,18 @@ void Compiler::mark_impure(SPIRFunction& function) {
 }
 
 // What only changes a loop's own counters may run once too often, since those end with the loop.
-void Compiler::move_increments_into_bodies(SPIRFunction& function) {
-  for (const Id label : function.blocks) {
-    const SPIRBlock& header = get<SPIRBlock>(label);
-    if (header.merge != SPIRBlock::MergeLoop) continue;
-    const auto outlasts_loop = [&](const spirv_cross::Instruction& in) {
-      if (in.op == spv::OpStore)
-        return std::ranges::none_of(header.loop_variables,
-                                    [&](Id own) { return own == *stream(in); });
-      return in.op == spv::OpFunctionCall || in.op == spv::OpCopyMemory ||
-             in.op == spv::OpImageWrite;
-    };
-    SPIRBlock& first = get<SPIRBlock>(header.continue_block);
-    for (const SPIRBlock* block = &first; block != &header;
-         block = block->terminator == SPIRBlock::Direct ? &get<SPIRBlock>(block->next_block)
-                                                        : &header) {
-      if (std::ranges::any_of(block->ops, outlasts_loop)) first.complex_continue = true;
-    }
+void Compiler::move_increment_into_body(const SPIRBlock& header) {
+  const auto outlasts_loop = [&](const spirv_cross::Instruction& in) {
+    if (in.op == spv::OpStore)
+      return std::ranges::none_of(header.loop_variables,
+                                  [&](Id own) { return own == *stream(in); });
+    return in.op == spv::OpFunctionCall || in.op == spv::OpCopyMemory || in.op == spv::OpImageWrite;
+  };
+  SPIRBlock& first = get<SPIRBlock>(header.continue_block);
+  for (const SPIRBlock* block = &first; block != &header;
+       block = block->terminator == SPIRBlock::Direct ? &get<SPIRBlock>(block->next_block)
+                                                      : &header) {
+    if (std::ranges::any_of(block->ops, outlasts_loop)) first.complex_continue = true;
   }
 }
 

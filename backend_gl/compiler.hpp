@@ -33,7 +33,7 @@ class Compiler : public spirv_cross::CompilerGLSL {
   Arguments without_needless_level(Arguments arguments, bool compares);
   void declare_at_top(spirv_cross::SPIRFunction& function);
   void mark_impure(spirv_cross::SPIRFunction& function);
-  void move_increments_into_bodies(spirv_cross::SPIRFunction& function);
+  void move_increment_into_body(const spirv_cross::SPIRBlock& header);
   void keep_parameters(spirv_cross::SPIRFunction& function);
   [[nodiscard]] bool is_signed(spirv::Id type) const;
   void emit_swap_loop(spv::Op op, spirv::Id type, spirv::Id result, spirv::Id pointer,
@@ -42,8 +42,8 @@ class Compiler : public spirv_cross::CompilerGLSL {
   void emit_clock(spirv::Id type, spirv::Id result, std::uint32_t scope);
 
   bool has_subgroups_;
-  bool has_late_increments_;
   std::map<spirv::Id, spirv::Id> counters_;
+  std::set<spirv::Id> late_loops_;  // Their increments may run after they have been left.
   std::set<spirv::Id> open_loops_;  // Their conditions are written in their bodies.
 };
 

@@ -18,12 +18,6 @@ using spirv::Math;
 using spirv::Module;
 using spirv::Words;
 
-bool has_elements(const Instruction& type) {
-  return type.op == spv::OpTypeArray || type.op == spv::OpTypeMatrix;
-}
-
-bool holds_elements(const Module& module, Id type) { return holds(module, type, has_elements); }
-
 // The pointers that may lead through the first element of an array or matrix. A compiler finds a
 // copy along any one index, and always from there.
 std::set<Id> find_first_elements(const Module& module) {
@@ -41,7 +35,8 @@ std::set<Id> find_first_elements(const Module& module) {
 // The values that may come from those pointers, or from whole arrays and matrices.
 std::set<Id> find_copies(const Module& module, const std::set<Id>& firsts) {
   return follow_values(module, [&](const Instruction& in) {
-    return in.op == spv::OpLoad && (firsts.contains(in[0]) || holds_elements(module, in.type));
+    return in.op == spv::OpLoad &&
+           (firsts.contains(in[0]) || holds_array_or_matrix(module, in.type));
   });
 }
 
@@ -59,7 +54,7 @@ void write_again(Math& m, Id pointer, bool is_in_first) {
   if (type.op == spv::OpTypeVector) parts.resize(1);
   for (std::uint32_t i = 0; i < parts.size(); ++i) {
     const bool is_first = is_in_first || (has_elements(type) && i == 0);
-    if (!is_first && !holds_elements(m.module, parts[i])) continue;
+    if (!is_first && !holds_array_or_matrix(m.module, parts[i])) continue;
     const Id to_part = m.module.pointer_type(m.module.storage(pointer), parts[i]);
     write_again(m, m.b.op(spv::OpAccessChain, to_part, {pointer, m.module.uint_constant(i)}),
                 is_first);
@@ -122,10 +117,10 @@ void disguise_array_copies(Module& module) {
   const auto wanted = [&](const Instruction& in) {
     if (in.op != spv::OpStore) {
       return temporaries.contains(in.result) && copies.contains(in.result) &&
-             holds_elements(module, in.type);
+             holds_array_or_matrix(module, in.type);
     }
     return copies.contains(in[1]) &&
-           (firsts.contains(in[0]) || holds_elements(module, module.pointee(in[0])));
+           (firsts.contains(in[0]) || holds_array_or_matrix(module, module.pointee(in[0])));
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);

@@ -19,8 +19,7 @@ using spirv::Words;
 
 // Anything else is an element of a plain array: a number, a bool or a vector.
 bool is_aggregate(const Instruction& type) {
-  return type.op == spv::OpTypeStruct || type.op == spv::OpTypeArray ||
-         type.op == spv::OpTypeMatrix;
+  return type.op == spv::OpTypeStruct || has_elements(type);
 }
 
 std::uint32_t length_of(const Module& module, Id type) {
@@ -194,7 +193,7 @@ class Flattener {
       if (in.op == spv::OpVariable) return false;
       Math m(module_, b);
       take_over(m, std::exchange(due, {}));
-      if (in.op == spv::OpReturn || in.op == spv::OpReturnValue) hand_back(m, parameters);
+      if (spirv::is_return(in.op)) hand_back(m, parameters);
       return replace(m, in);
     });
   }

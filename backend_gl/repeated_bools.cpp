@@ -36,8 +36,12 @@ std::set<Id> find_repeated_tests(const Module& module) {
     if (joins_bits(in)) joins[in.result] = &in;
   });
   std::set<Id> found;
+  int searches = 0;
   module.for_each_instruction([&](const Instruction& in) {
     if (!tests_mask(in)) return;
+    // Each search may cross the whole module. The cure is cheap enough for the rest.
+    constexpr int most_searches = 256;
+    if (++searches > most_searches) return void(found.insert(in.result));
     const std::set<Id> reached = spirv::follow_takers(takers, {in.result});
     const auto gets_it_twice = [&](Id value) {
       return joins.contains(value) && std::ranges::all_of(joins.at(value)->operands, [&](Id side) {

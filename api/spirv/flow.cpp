@@ -93,6 +93,18 @@ std::set<Id> reachable_blocks(const Function& function, Id start, const std::set
   return labels;
 }
 
+std::vector<const Instruction*> find_exits(const Function& function, const Block& header) {
+  const Id merge = (*merge_of(header))[0];
+  const std::set<Id> loop = reachable_blocks(function, header.label, {merge});
+  std::vector<const Instruction*> exits;
+  for (const Block& block : function.blocks) {
+    if (loop.contains(block.label) &&
+        (is_return(block.code.back().op) || std::ranges::count(successors(block), merge) > 0))
+      exits.push_back(&block.code.back());
+  }
+  return exits;
+}
+
 bool lets_values_out(const Function& function, const std::set<Id>& loop) {
   std::set<Id> made;
   for (const Block& block : function.blocks) {

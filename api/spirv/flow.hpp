@@ -22,6 +22,9 @@ Id select_target(Module& module, const Instruction& end, std::vector<Instruction
 /// The blocks that `start` leads to without entering any of `ends`, and `start` itself. A header
 /// leads to its merge block and continue target even if nothing branches there.
 std::set<Id> reachable_blocks(const Function& function, Id start, const std::set<Id>& ends);
+/// The last instructions of those blocks of a loop that return, or that can branch to its merge
+/// block.
+std::vector<const Instruction*> find_exits(const Function& function, const Block& header);
 /// Whether a value from these blocks is used in others. Once values have been demoted, that can
 /// only be a pointer or a number that may only be stored.
 bool lets_values_out(const Function& function, const std::set<Id>& loop);

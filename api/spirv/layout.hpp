@@ -42,10 +42,11 @@ bool holds(const Module& module, Id type, const std::function<bool(const Instruc
 inline bool holds_bool(const Module& module, Id type) {
   return holds(module, type, [](const Instruction& part) { return part.op == spv::OpTypeBool; });
 }
+inline bool has_elements(const Instruction& type) {
+  return type.op == spv::OpTypeArray || type.op == spv::OpTypeMatrix;
+}
 inline bool holds_array_or_matrix(const Module& module, Id type) {
-  return holds(module, type, [](const Instruction& part) {
-    return part.op == spv::OpTypeArray || part.op == spv::OpTypeMatrix;
-  });
+  return holds(module, type, has_elements);
 }
 inline bool is_composite(const Instruction& type) {
   return type.op == spv::OpTypeVector || type.op == spv::OpTypeMatrix || is_array(type.op) ||

@@ -225,6 +225,7 @@ inline constexpr std::string_view printf_set = "NonSemantic.DebugPrintf";
 inline bool is_access_chain(spv::Op op) {
   return op == spv::OpAccessChain || op == spv::OpInBoundsAccessChain;
 }
+inline bool is_return(spv::Op op) { return op == spv::OpReturn || op == spv::OpReturnValue; }
 inline bool is_array(spv::Op op) { return op == spv::OpTypeArray || op == spv::OpTypeRuntimeArray; }
 inline bool is_subgroup_operation(spv::Op op) {
   return (op >= spv::OpGroupNonUniformElect && op <= spv::OpGroupNonUniformQuadSwap) ||

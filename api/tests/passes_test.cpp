@@ -426,6 +426,19 @@ TEST(Passes, ControlFlow) {
   removes(gl::make_names_unique, "\"row_major\"", in_main("int row_major = b.i; b.i = row_major;"));
 }
 
+TEST(Passes, DeepBranchesLetAStoredShortPassBetweenBlocks) {
+  std::string branches;
+  for (int i = 0; i < 50; ++i) branches += "if (b.i == 0) return 1;";
+  const Shader shader = glsl(R"(
+    #extension GL_EXT_shader_16bit_storage : require
+    buffer B { int i; uint16_t h[]; } b;
+    int deep() {)" + branches +
+                             R"(return 0; }
+    void main() { b.h[b.i > 0 && deep() > 0 ? 1 : 0] = b.h[2]; b.h[3] = b.h[deep()]; })");
+  adds(spirv::flatten_deep_branches, "OpCapability Int16",
+       Module::parse(shader.spirv(), "test.comp"));
+}
+
 TEST(Passes, ValuesThatCrossASideEffectAreStatements) {
   EXPECT_THAT(gl::find_statements(from_assembly("", "", "OpStore %p %v")), IsEmpty());
   EXPECT_EQ(gl::find_statements(from_assembly("", "", "OpStore %p %two OpStore %p %v")).size(), 1);

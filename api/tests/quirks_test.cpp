@@ -93,8 +93,12 @@ TEST_P(Quirks, AHundredBranchesAreToldApart) {
       "switch (s) {" + hundred("case @u: " + store + " return;") + "}",
       "for (uint k = 0u; k < s + 1u; ++k) {" + hundred("if (k == @u) {" + store + " continue; }") +
           "}",
-      std::string(
-          "[[unroll]] for (uint k = 0u; k < 100u; ++k) { if (k == s) break; o[s] += 3u; }")};
+      "do {" + hundred("if (s == @u) break; o[s] += 3u;") + "} while (false);",
+      "switch (s / 100u) { case 0u:" + hundred("if (s == @u) break; o[s] += 3u;") + "}",
+      std::string("[[unroll]] for (uint k = 0u; k < 100u; ++k) { if (k == s) break; o[s] += 3u; }"),
+      std::string("[[unroll]] for (uint k = 0u; k < 100u && k < s; ++k) o[s] += 3u;"),
+      std::string("uint t[100]; [[unroll]] for (uint k = 0u; k < s; ++k) { t[k] = 3u; o[s] += t[k "
+                  "/ 2u]; }")};
   std::vector<u32> expected(100);
   for (u32 i = 0; i < expected.size(); ++i) expected[i] = 3 * i;
   for (const std::string& body : bodies) {
@@ -107,6 +111,19 @@ TEST_P(Quirks, AHundredBranchesAreToldApart) {
       void main() { choose(gl_LocalInvocationIndex); })");
     EXPECT_EQ(results(shader, 100), expected) << body.substr(0, 60);
   }
+}
+
+TEST_P(Quirks, AHundredCallsFromBranchesAreToldApart) {
+  std::string source =
+      "layout(local_size_x = 100) in; buffer Out { uint o[]; }; void f100(uint s) {}";
+  std::vector<u32> expected(100);
+  for (u32 i = 100; i-- > 0;) {
+    const std::string own = std::to_string(i);
+    source += "void f" + own + "(uint s) { if (s > " + own + "u) { o[s] += 3u; f" +
+              std::to_string(i + 1) + "(s); } }";
+    expected[i] = 3 * i;
+  }
+  EXPECT_EQ(results(glsl(source + "void main() { f0(gl_LocalInvocationIndex); }"), 100), expected);
 }
 
 TEST_P(Quirks, OurOwnWideDivisionIsExact) {

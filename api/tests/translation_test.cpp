@@ -9,12 +9,13 @@ using ::testing::ContainsRegex;
 using ::testing::Not;
 
 /// The shader may use one storage buffer, at binding 0.
-std::string translated(const std::string& code) {
+std::string translated(const std::string& code, const std::string& quirk = "") {
   const Shader shader =
       glsl("#extension GL_EXT_shader_explicit_arithmetic_types : enable\n" + code);
   const auto words = shader.spirv();
   backend::Traits traits;
   traits.info.extensions = {"GL_KHR_shader_subgroup", "GL_NV_gpu_shader5"};
+  if (!quirk.empty()) traits.info.quirks = {quirk};
   traits.info.limits.storage_buffers = traits.info.limits.uniform_buffers = 1;
   return gl::translate({"test.comp", {words.begin(), words.end()}, {backend::Slot{}}}, traits).glsl;
 }
@@ -76,6 +77,20 @@ TEST(Translation, DeclaresOnlyALoopsOwnCounterInIt) {
   EXPECT_THAT(text, ContainsRegex(R"(for \(int own_[0-9]+ = 0;)"));
   EXPECT_THAT(text, ContainsRegex(R"(for \(int outer_[0-9]+ = )"));
   EXPECT_THAT(text, ContainsRegex("\n    int kept_"));
+}
+
+// NVIDIA unrolls no `for (;;)`, and then keeps the arrays that it indexes in memory.
+TEST(Translation, KeepsALoopsHeadUnlessItsIncrementMayRunLate) {
+  const auto with = [](const std::string& loop) {
+    return translated("layout(binding = 0) buffer B { int n; int x[]; }; void main() { int k = 0;" +
+                          loop + "n = k; }",
+                      "late_increments");
+  };
+  const auto is_open = ContainsRegex(R"(for \(;;\))");
+  EXPECT_THAT(with("for (int i = 0; i < 4; ++i, ++k) x[k] = i;"), Not(is_open));
+  EXPECT_THAT(with("for (int j = n, i = 0; i < 4; j += 2, ++i) if (x[j]++ > i) break;"),
+              Not(is_open));
+  EXPECT_THAT(with("for (int i = 0; i < 4; ++i, ++k) if (x[k] > i) break;"), is_open);
 }
 
 }  // namespace

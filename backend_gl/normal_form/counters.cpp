@@ -1,10 +1,12 @@
 // Drivers unroll `for (int i = 0; i < 4; i++)` most readily, and an array stays in registers only
 // if its loops are unrolled. So a counter is declared in its loop where that cannot be wrong.
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 #include "normal_form/normal_form.hpp"
 #include "spirv/flow.hpp"
+#include "spirv/origins.hpp"
 #include "spirv/paths.hpp"
 
 namespace crosskern::gl {
@@ -13,6 +15,11 @@ namespace {
 using spirv::Block;
 using spirv::Id;
 using spirv::Instruction;
+
+bool only_reads(const spirv::Module& module, const Instruction& in) {
+  return in.op == spv::OpLoad || spirv::is_access_chain(in.op) || is_copy(in) ||
+         (is_arithmetic(in) && !stores_second_result(module, in));
+}
 
 void add_counters(const spirv::Module& module, const spirv::Function& function,
                   std::map<Id, Id>& counters) {
@@ -33,11 +40,16 @@ void add_counters(const spirv::Module& module, const spirv::Function& function,
     const std::set<Id> loop = reachable_blocks(function, end[0], {merges[end[0]]});
     if (loop.contains(block.label)) continue;
     const auto is_outside = [&](Id label) { return !loop.contains(label); };
-    for (const Instruction& in : block.code) {
-      if (in.op != spv::OpStore || !users.contains(in[0])) continue;
-      // The first value is written in the loop's head, so nothing may change it on the way there.
-      const bool stays = module.integer(in[1]) || &in + 1 == &end;
-      if (stays && std::ranges::count_if(users[in[0]], is_outside) == 1) counters[in[0]] = end[0];
+    // The first value is written in the loop's head, so nothing may change it on the way there.
+    bool is_last_effect = true;
+    for (const Instruction& in : block.code | std::views::reverse | std::views::drop(1)) {
+      if (in.op == spv::OpStore && users.contains(in[0]) &&
+          (is_last_effect || module.integer(in[1])) &&
+          std::ranges::count_if(users[in[0]], is_outside) == 1) {
+        counters[in[0]] = end[0];
+      } else if (!only_reads(module, in)) {
+        is_last_effect = false;
+      }
     }
   }
 }
@@ -56,6 +68,21 @@ std::map<Id, Id> find_counters(const spirv::Module& module) {
   std::map<Id, Id> counters;
   for (const spirv::Function& function : module.functions) add_counters(module, function, counters);
   return counters;
+}
+
+std::set<Id> find_loops_with_early_exits(const spirv::Module& module) {
+  std::set<Id> headers;
+  for (const spirv::Function& function : module.functions) {
+    for (const Block& header : function.blocks) {
+      if (!is_loop_header(header)) continue;
+      const Block& test = *std::ranges::find(function.blocks, successors(header)[0], &Block::label);
+      const auto is_early = [&](const Instruction* exit) {
+        return exit != &test.code.back() || exit->op != spv::OpBranchConditional;
+      };
+      if (std::ranges::any_of(find_exits(function, header), is_early)) headers.insert(header.label);
+    }
+  }
+  return headers;
 }
 
 std::set<Id> find_loops_with_odd_conditions(const spirv::Module& module) {

@@ -27,6 +27,8 @@ void make_names_unique(spirv::Module& module);
 std::set<spirv::Id> find_statements(const spirv::Module& module);
 /// The variables that are set just before a loop and used only inside it, each with its header.
 std::map<spirv::Id, spirv::Id> find_counters(const spirv::Module& module);
+/// The headers of the loops that can end in another way than by the condition at their top.
+std::set<spirv::Id> find_loops_with_early_exits(const spirv::Module& module);
 /// The headers of the loops whose condition has 64-bit integers, or picks a vector's component by a
 /// variable.
 std::set<spirv::Id> find_loops_with_odd_conditions(const spirv::Module& module);

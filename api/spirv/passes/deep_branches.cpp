@@ -1,6 +1,6 @@
 // Symptom: a driver ignores the conditions of branches that are nested over 80 deep. Its compiler
-// nests more than the shader does: what follows a `return` or `continue`, each case of a switch,
-// and each round of an unrolled loop that has a second exit.
+// nests more than the shader does: what follows a `return`, `break` or `continue`, each case of a
+// switch, and each round of an unrolled loop that may end early.
 //
 // A function then becomes a row of branches over a variable that names the block to run next:
 //
@@ -11,6 +11,8 @@
 #include <utility>
 
 #include "spirv/flow.hpp"
+#include "spirv/layout.hpp"
+#include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
@@ -18,10 +20,6 @@ namespace {
 
 // That leaves room for later passes, and for the 32 rounds that the driver unrolls by itself.
 constexpr std::size_t most_levels = 44;
-
-bool is_return(const Instruction& in) {
-  return in.op == spv::OpReturn || in.op == spv::OpReturnValue;
-}
 
 // At least as many levels as a compiler makes of a function and those that it calls.
 class Depths {
@@ -55,9 +53,10 @@ class Depths {
       for (const Instruction& in : block.code)
         deepest = std::max(deepest, depth + (in.op == spv::OpFunctionCall ? of(in[0]) : 0));
       const Words targets = successors(block);
-      if (is_return(block.code.back())) ++open.front().levels;
+      if (is_return(block.code.back().op)) ++open.front().levels;
       for (Construct& each : open) {
-        if (std::ranges::count(targets, each.continues_at) > 0) ++each.levels;
+        const bool breaks = &each != &open.back() && std::ranges::count(targets, each.merge) > 0;
+        if (breaks || std::ranges::count(targets, each.continues_at) > 0) ++each.levels;
       }
       if (const Instruction* merge = merge_of(block)) {
         const bool is_switch = block.code.back().op == spv::OpSwitch;
@@ -167,30 +166,58 @@ class Flattener {
 };
 
 // The driver then unrolls only short ones.
-void drop_unrolling_past_exits(Function& function) {
-  for (Block& header : function.blocks) {
-    if (!is_loop_header(header)) continue;
-    Words& hints = header.code.end()[-2].operands;
-    if ((hints[2] & spv::LoopControlUnrollMask) == 0) continue;
-    const std::set<Id> loop = reachable_blocks(function, header.label, {hints[0]});
-    const auto leaves = [&](const Block& block) {
-      return loop.contains(block.label) &&
-             (is_return(block.code.back()) || std::ranges::count(successors(block), hints[0]) > 0);
-    };
-    if (std::ranges::count_if(function.blocks, leaves) > 1) hints[2] ^= spv::LoopControlUnrollMask;
+void drop_unrolling_past_exits(Module& module) {
+  const auto asks_to_unroll = [](const Instruction& in) {
+    return in.op == spv::OpLoopMerge && (in[2] & spv::LoopControlUnrollMask) != 0;
+  };
+  if (!has_instruction(module, asks_to_unroll)) return;
+  const auto is_given = [&](const Instruction& in) {
+    return is_atomic(in.op) || is_subgroup_operation(in.op) ||
+           (in.op == spv::OpLoad && !is_local(module.storage(in[0])));
+  };
+  const std::set<Id> given =
+      follow_values(module, is_given, [](const Instruction&) { return true; });
+  const auto only_counts = [&](const Instruction* exit) {
+    return exit->op == spv::OpBranchConditional && !given.contains((*exit)[0]);
+  };
+  for (Function& function : module.functions) {
+    for (Block& header : function.blocks) {
+      if (!is_loop_header(header) || !asks_to_unroll(*merge_of(header))) continue;
+      const std::vector<const Instruction*> exits = find_exits(function, header);
+      if (exits.size() != 1 || !only_counts(exits[0]))
+        header.code.end()[-2].operands[2] ^= spv::LoopControlUnrollMask;
+    }
   }
 }
 
-}  // namespace
+bool is_deep(Module& module) { return Depths(module).of(module.entry().head.result) > most_levels; }
 
-void flatten_deep_branches(Module& module) {
-  std::ranges::for_each(module.functions, drop_unrolling_past_exits);
-  if (Depths(module).of(module.entry().head.result) <= most_levels) return;
+Module flattened(Module module) {
+  // Variables must hold every value that passes between blocks.
+  for (const Instruction& type : module.globals()) {
+    if ((type.op == spv::OpTypeInt || type.op == spv::OpTypeFloat) &&
+        module.is_storage_only(type.result))
+      module.capabilities.insert(capability_for(type));
+  }
   apply_passes(module, {{"sink_pointers_and_images", sink_pointers_and_images},
                         {"demote_values", demote_values}});
   for (Function& function : module.functions) {
     if (function.blocks.size() > 1) Flattener(module, function).run();
   }
+  return module;
+}
+
+}  // namespace
+
+void flatten_deep_branches(Module& module) {
+  drop_unrolling_past_exits(module);
+  if (!is_deep(module)) return;
+  Module flat = flattened(module);
+  if (is_deep(flat)) {  // Each call from a branch is still a level.
+    apply_passes(module, {{"inline_calls", inline_calls}});
+    flat = flattened(module);
+  }
+  module = std::move(flat);
 }
 
 }  // namespace crosskern::spirv

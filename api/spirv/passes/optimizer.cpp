@@ -5,7 +5,9 @@
 #include "spirv/builder.hpp"
 #include "spirv/flow.hpp"
 #include "spirv/layout.hpp"
+#include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
+#include "spirv/paths.hpp"
 #include "spirv/pipeline.hpp"
 #include "spirv/tool_setup.hpp"
 #include "support/fail.hpp"
@@ -90,6 +92,18 @@ void separate_stores_from_loads(Module& module) {
   });
 }
 
+bool passes_a_variable_twice(const Module& module) {
+  const std::map<Id, Path> paths = find_paths(module);
+  return has_instruction(module, [&](const Instruction& in) {
+    if (in.op != spv::OpFunctionCall) return false;
+    std::set<Id> passed;
+    return std::ranges::any_of(std::span(in.operands).subspan(1), [&](Id argument) {
+      return module[module.type_of(argument)].op == spv::OpTypePointer &&
+             !passed.insert(paths.contains(argument) ? paths.at(argument)[0] : argument).second;
+    });
+  });
+}
+
 bool passes_arrays(const Module& module, const Function& function) {
   const auto holds_array = [&](Id type) {
     return holds_array_or_matrix(module,
@@ -101,12 +115,8 @@ bool passes_arrays(const Module& module, const Function& function) {
 
 bool returns_from_loop(const Function& function) {
   return std::ranges::any_of(function.blocks, [&](const Block& header) {
-    if (!is_loop_header(header)) return false;
-    const std::set<Id> loop = reachable_blocks(function, header.label, {(*merge_of(header))[0]});
-    return std::ranges::any_of(function.blocks, [&](const Block& block) {
-      const spv::Op end = block.code.back().op;
-      return (end == spv::OpReturn || end == spv::OpReturnValue) && loop.contains(block.label);
-    });
+    return is_loop_header(header) &&
+           std::ranges::any_of(find_exits(function, header), is_return, &Instruction::op);
   });
 }
 
@@ -130,6 +140,8 @@ void optimize(Module& module) {
   }
 }
 
+void inline_calls(Module& module) { run_optimizer(module, inlining); }
+
 void inline_resource_parameters(Module& module) {
   const auto takes_resource = [&](const Function& function) {
     return std::ranges::any_of(function.parameters, [&](const Instruction& parameter) {
@@ -137,7 +149,8 @@ void inline_resource_parameters(Module& module) {
       return type.op == spv::OpTypePointer && type[0] != spv::StorageClassFunction;
     });
   };
-  if (std::ranges::any_of(module.functions, takes_resource)) run_optimizer(module, inlining);
+  if (std::ranges::any_of(module.functions, takes_resource) || passes_a_variable_twice(module))
+    inline_calls(module);
 }
 
 void merge_returns_of_arrays(Module& module) {
