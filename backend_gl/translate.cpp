@@ -96,7 +96,7 @@ class Translator {
                         has_quirk(info_, Quirk::shared_bools)};
     std::vector<spirv::Pass> all{
         // Parameters lose an image's format and qualifiers, and copy the memory that they point to.
-        {"inline_resource_parameters", spirv::inline_resource_parameters},
+        {"inline_uncopied_parameters", spirv::inline_uncopied_parameters},
         {"merge_returns_of_arrays", spirv::merge_returns_of_arrays,
          has_quirk(info_, Quirk::unset_arrays)},
         {"make_subgroup_inputs_unsigned", spirv::make_subgroup_inputs_unsigned},

@@ -18,7 +18,7 @@ using spirv::Path;
 using spirv::Words;
 
 struct Writes {
-  bool starts_with_variable_index = false;
+  bool is_in_memory = false;  // As far as one can tell. Zeros would then take time.
   Words blocks;
 };
 
@@ -33,7 +33,10 @@ std::map<Id, Writes> find_writes(const Module& module, const spirv::Function& fu
     const Path path = paths.contains(pointer) ? paths.at(pointer) : Path{pointer};
     const bool is_fixed = std::ranges::all_of(
         std::span(path).subspan(1), [&](Id index) { return module.integer(index).has_value(); });
-    found.try_emplace(path[0], Writes{!is_fixed, {}}).first->second.blocks.push_back(block.label);
+    Writes& writes = found[path[0]];
+    if (!is_fixed && (writes.blocks.empty() || is_long(module, module.pointee(path[0]))))
+      writes.is_in_memory = true;
+    writes.blocks.push_back(block.label);
   };
   for (const Block& block : function.blocks) {
     for (const Instruction& in : block.code) {
@@ -45,13 +48,11 @@ std::map<Id, Writes> find_writes(const Module& module, const spirv::Function& fu
   return found;
 }
 
-// An array that a loop fills by an index may be in memory, where zeros would take time.
 void add_arrays(const Module& module, const spirv::Function& function,
                 const std::map<Id, Path>& paths, std::set<Id>& found) {
   std::multimap<Id, std::pair<Id, Words>> by_first_block;
   for (auto& [variable, writes] : find_writes(module, function, paths)) {
-    if (!writes.starts_with_variable_index &&
-        holds_array_or_matrix(module, module.pointee(variable)))
+    if (!writes.is_in_memory && holds_array_or_matrix(module, module.pointee(variable)))
       by_first_block.emplace(writes.blocks[0], std::pair(variable, writes.blocks));
   }
   for (const Block& header : function.blocks) {

@@ -368,7 +368,7 @@ TEST(Passes, Resources) {
   const Module textures = from_glsl(R"(uniform sampler2D list[2];
     float look(sampler2D from) { return texelFetch(from, ivec2(0), 0).x; }
     void main() { b.f = look(list[b.i]); })");
-  removes(inline_resource_parameters, "OpFunctionCall", textures);
+  removes(inline_uncopied_parameters, "OpFunctionCall", textures);
   adds(spell_out_texture_indices, "%list %int_1", textures);
   adds(
       [](Module& m) {
@@ -424,6 +424,21 @@ TEST(Passes, ControlFlow) {
        in_main(
            "ivec2 v = ivec2(1); for (; v.x < b.i; v *= 3) { if (b.f > 0) continue; b.i = v.y; }"));
   removes(gl::make_names_unique, "\"row_major\"", in_main("int row_major = b.i; b.i = row_major;"));
+}
+
+TEST(Passes, OnlyALoopBetweenConstantsStaysUnrolled) {
+  const auto stays = [](const std::string& loop) {
+    const Module module = from_glsl(
+        "#extension GL_EXT_control_flow_attributes : require\n"
+        "void main() { [[unroll]]" +
+        loop + "}");
+    return matches(module, {{"", spirv::flatten_deep_branches}}, "Unroll").second;
+  };
+  EXPECT_TRUE(stays("for (int i = 0; i < 99; ++i) if (b.i > i) b.f += 1;"));
+  EXPECT_TRUE(stays("for (uint i = 64u; 0u < i; i /= 2u) b.f += 1;"));
+  EXPECT_FALSE(stays("for (int i = 0; i < min(b.list.length(), 99); ++i) b.f += 1;"));
+  EXPECT_FALSE(stays("for (int i = b.i; i < 99; ++i) b.f += 1;"));
+  EXPECT_FALSE(stays("for (int i = 0; i < 99; ++i) if (b.i == i) i = 99;"));
 }
 
 TEST(Passes, DeepBranchesLetAStoredShortPassBetweenBlocks) {

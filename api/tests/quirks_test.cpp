@@ -96,6 +96,8 @@ TEST_P(Quirks, AHundredBranchesAreToldApart) {
       "do {" + hundred("if (s == @u) break; o[s] += 3u;") + "} while (false);",
       "switch (s / 100u) { case 0u:" + hundred("if (s == @u) break; o[s] += 3u;") + "}",
       std::string("[[unroll]] for (uint k = 0u; k < 100u; ++k) { if (k == s) break; o[s] += 3u; }"),
+      std::string("bool go = true; [[unroll]] for (uint k = 0u; k < 100u && go; ++k) {"
+                  "  o[s] += k < s ? 3u : 0u; if (k == s) go = false; else if (k > s) ++o[s]; }"),
       std::string("[[unroll]] for (uint k = 0u; k < 100u && k < s; ++k) o[s] += 3u;"),
       std::string("uint t[100]; [[unroll]] for (uint k = 0u; k < s; ++k) { t[k] = 3u; o[s] += t[k "
                   "/ 2u]; }")};

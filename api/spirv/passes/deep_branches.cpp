@@ -14,6 +14,7 @@
 #include "spirv/layout.hpp"
 #include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
+#include "spirv/values.hpp"
 
 namespace crosskern::spirv {
 namespace {
@@ -165,26 +166,47 @@ class Flattener {
   Place place_;
 };
 
+// Whether it is `for (i = A; i < B; i += C)` with constants, in any such comparison and step, and
+// has no other exit.
+bool only_counts(const Module& module, const Values& values, const Function& function,
+                 const Block& header) {
+  const auto is_literal = [&](Id id) { return module.integer(id).has_value(); };
+  // The variable in an operation on it and a constant, or 0.
+  const auto counter_in = [&](Id result) -> Id {
+    const Instruction& in = values.definition(result);
+    if (!is_arithmetic(in) || in.operands.size() != 2 || is_literal(in[0]) == is_literal(in[1]))
+      return 0;
+    const Instruction& load = values.definition(in[is_literal(in[0]) ? 1 : 0]);
+    return load.op == spv::OpLoad && values.definition(load[0]).op == spv::OpVariable ? load[0] : 0;
+  };
+  const std::vector<const Instruction*> exits = find_exits(function, header);
+  if (exits.size() != 1 || exits[0]->op != spv::OpBranchConditional) return false;
+  const Id counter = counter_in((*exits[0])[0]);
+  if (counter == 0) return false;
+  std::vector<const Instruction*> writes = values.users(counter);
+  std::erase_if(writes, [](const Instruction* in) { return in->op == spv::OpLoad; });
+  const auto starts = [&](const Instruction* in) {
+    return in->op == spv::OpStore && is_literal((*in)[1]);
+  };
+  const auto steps = [&](const Instruction& in) {
+    return in.op == spv::OpStore && in[0] == counter && counter_in(in[1]) == counter;
+  };
+  const auto increment = std::ranges::find(function.blocks, (*merge_of(header))[1], &Block::label);
+  return writes.size() == 2 && std::ranges::any_of(writes, starts) &&
+         std::ranges::any_of(increment->code, steps);
+}
+
 // The driver then unrolls only short ones.
 void drop_unrolling_past_exits(Module& module) {
   const auto asks_to_unroll = [](const Instruction& in) {
     return in.op == spv::OpLoopMerge && (in[2] & spv::LoopControlUnrollMask) != 0;
   };
   if (!has_instruction(module, asks_to_unroll)) return;
-  const auto is_given = [&](const Instruction& in) {
-    return is_atomic(in.op) || is_subgroup_operation(in.op) ||
-           (in.op == spv::OpLoad && !is_local(module.storage(in[0])));
-  };
-  const std::set<Id> given =
-      follow_values(module, is_given, [](const Instruction&) { return true; });
-  const auto only_counts = [&](const Instruction* exit) {
-    return exit->op == spv::OpBranchConditional && !given.contains((*exit)[0]);
-  };
+  const Values values(module);
   for (Function& function : module.functions) {
     for (Block& header : function.blocks) {
-      if (!is_loop_header(header) || !asks_to_unroll(*merge_of(header))) continue;
-      const std::vector<const Instruction*> exits = find_exits(function, header);
-      if (exits.size() != 1 || !only_counts(exits[0]))
+      if (is_loop_header(header) && asks_to_unroll(*merge_of(header)) &&
+          !only_counts(module, values, function, header))
         header.code.end()[-2].operands[2] ^= spv::LoopControlUnrollMask;
     }
   }

@@ -142,7 +142,7 @@ void optimize(Module& module) {
 
 void inline_calls(Module& module) { run_optimizer(module, inlining); }
 
-void inline_resource_parameters(Module& module) {
+void inline_uncopied_parameters(Module& module) {
   const auto takes_resource = [&](const Function& function) {
     return std::ranges::any_of(function.parameters, [&](const Instruction& parameter) {
       const Instruction& type = module[parameter.type];

@@ -9,9 +9,11 @@ namespace crosskern::spirv {
 
 /// Optimizes for speed, and keeps every resource and specialization constant.
 void optimize(Module& module);
+/// Leaves only the entry point.
 void inline_calls(Module& module);
-/// Only if a function takes an image, a sampler, a pointer to global memory, or one variable twice.
-void inline_resource_parameters(Module& module);
+/// Runs inline_calls(), if a function takes what a copy cannot stand for: an image, a sampler, a
+/// pointer to global memory, or one variable twice.
+void inline_uncopied_parameters(Module& module);
 /// Leaves each function one return, if any that takes or gives an array or a matrix has one in a
 /// loop.
 void merge_returns_of_arrays(Module& module);
@@ -41,7 +43,7 @@ void unmix_cases(Module& module);
 /// Runs plain_control_flow(), if a function has a loop and several switches.
 void simplify_nested_switches(Module& module);
 /// In a module whose branches a compiler may nest very deeply, only loops stay nested. In any
-/// module, a loop loses its request to be unrolled if the rounds would be nested.
+/// module, a loop loses its request to be unrolled unless it only counts between constants.
 void flatten_deep_branches(Module& module);
 /// A loop gets an exit before its body that is never taken, unless a value leaves it that no
 /// variable can hold.

@@ -14,7 +14,7 @@ void retype(Module& module, Id variable, Id pointee) {
 
 void declare_formats(Module& module, const std::map<Id, spv::ImageFormat>& formats) {
   if (formats.empty()) return;
-  inline_resource_parameters(module);  // Each caller may need another format.
+  inline_uncopied_parameters(module);  // Each caller may need another format.
   const auto with_format = [&](const auto& self, Id id, spv::ImageFormat format) -> Id {
     const Instruction type = module[id];
     Words operands = type.operands;
