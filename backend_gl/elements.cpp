@@ -19,12 +19,6 @@ using spirv::Words;
 bool is_wide(const Instruction& type) { return type.op == spv::OpTypeInt && type[0] == 64; }
 bool is_double(const Instruction& type) { return type.op == spv::OpTypeFloat && type[0] == 64; }
 
-// The length of the vector of doubles from which a variable picks at the path's end, or 0.
-std::uint32_t indexed_doubles(const Module& module, std::span<const Id> path) {
-  const Id vector = indexed_vector(module, path);
-  return vector != 0 && is_double(module.scalar_type(vector)) ? module[vector][1] : 0;
-}
-
 bool needs_words(const Module& module, spv::StorageClass storage) {
   // Those need the integer itself.
   const bool has_atomics = has_instruction(module, [&](const Instruction& in) {
@@ -150,6 +144,11 @@ void extract_from_sources(Module& module) {
 
 }  // namespace
 
+std::uint32_t indexed_doubles(const Module& module, std::span<const Id> path) {
+  const Id vector = indexed_vector(module, path);
+  return vector != 0 && is_double(module.scalar_type(vector)) ? module[vector][1] : 0;
+}
+
 void hold_in_plain_types(Module& module, Unheld unheld) {
   std::map<Id, Id> changes;  // By pointer type.
   for (const spv::StorageClass storage :
@@ -183,27 +182,6 @@ void hide_boolean_indices(Module& module) {
       if (is_converted(index)) index = b.opaque(index);
     }
     b.define(in.result, in.op, in.type, operands);
-  });
-}
-
-void branch_on_double_components(Module& module) {
-  const std::map<Id, spirv::Path> paths = find_paths(module);
-  const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpStore && paths.contains(in[0]) &&
-           spirv::is_laid_out(module.storage(in[0])) &&
-           indexed_doubles(module, paths.at(in[0])) != 0;
-  };
-  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
-    spirv::Path path = paths.at(in[0]);
-    const std::uint32_t length = indexed_doubles(module, path);
-    const Id index = path.back();
-    for (std::uint32_t i = 0; i < length; ++i) {
-      path.back() = module.uint_constant(i);
-      b.when(spirv::Math(module, b).test_with(spv::OpIEqual, index, i), [&] {
-        b.store(point_along(module, b, path), in[1]);
-        return Id{0};
-      });
-    }
   });
 }
 

@@ -5,6 +5,9 @@
 
 namespace crosskern::gl {
 
+/// The length of the vector of doubles from which a variable picks at the path's end, or 0.
+std::uint32_t indexed_doubles(const spirv::Module& module, std::span<const spirv::Id> path);
+
 /// What a driver's variables cannot be trusted with.
 struct Unheld {
   /// Each becomes a pair of words, where there are arrays or vectors of them.
@@ -20,9 +23,5 @@ void hold_in_plain_types(spirv::Module& module, Unheld unheld);
 
 /// No compiler can see that an index into a local variable was made from a bool.
 void hide_boolean_indices(spirv::Module& module);
-
-/// A store to the component that a variable picks, of a buffer's vector of doubles, becomes a
-/// branch for each component.
-void branch_on_double_components(spirv::Module& module);
 
 }  // namespace crosskern::gl

@@ -28,10 +28,8 @@ std::uint32_t length_of(const Module& module, Id type) {
 
 // The variables and parameters that have a store at risk.
 std::set<Id> find_variables(const Module& module, const std::map<Id, Path>& paths) {
-  std::set<Id> loaded;
   std::set<Id> written;
   module.for_each_instruction([&](const Instruction& in) {
-    if (in.op == spv::OpLoad) loaded.insert(in[0]);
     if (in.op == spv::OpStore || in.op == spv::OpCopyMemory) written.insert(in[0]);
     if (stores_second_result(module, in)) written.insert(in[3]);
   });
@@ -40,9 +38,8 @@ std::set<Id> find_variables(const Module& module, const std::map<Id, Path>& path
     if (!written.contains(pointer) || !spirv::is_local(module.storage(pointer))) continue;
     const Words types = types_along(module, path);
     const Instruction& whole = module[types[0]];
-    const bool is_safe = whole.op == spv::OpTypeArray && !is_aggregate(module[whole[0]]) &&
-                         !(is_composite(module[whole[0]]) && loaded.contains(path[0]));
-    for (std::size_t at = 1; at < path.size() && !is_safe; ++at) {
+    if (whole.op == spv::OpTypeArray && !is_aggregate(module[whole[0]])) continue;
+    for (std::size_t at = 1; at < path.size(); ++at) {
       if (!module.integer(path[at]) && is_aggregate(module[types[at - 1]])) found.insert(path[0]);
     }
   }

@@ -20,6 +20,7 @@
 #include "spirv/passes/passes.hpp"
 #include "spirv/passes/subgroups.hpp"
 #include "spirv/pipeline.hpp"
+#include "stored_elements.hpp"
 #include "support/fail.hpp"
 #include "support/guarded.hpp"
 #include "support/limits.hpp"
@@ -125,6 +126,8 @@ class Translator {
         {"convert_floats_by_words", spirv::convert_floats_by_words, unheld.wide_integers},
         {"hold_in_plain_types", [=](Module& module) { hold_in_plain_types(module, unheld); },
          unheld.wide_integers || unheld.doubles || unheld.bools},
+        {"branch_on_stored_vectors", branch_on_stored_vectors,
+         has_quirk(info_, Quirk::misplaced_elements)},
         {"hide_boolean_indices", hide_boolean_indices, has_quirk(info_, Quirk::boolean_indices)},
         {"flatten_stored_arrays", flatten_stored_arrays,
          has_quirk(info_, Quirk::misplaced_elements)},

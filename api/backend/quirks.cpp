@@ -242,7 +242,7 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "images/twelve_storage_images", "a shader with more gets handles"},
     {Quirk::misplaced_elements, is_nvidia_gl,
      "A store to a[i] of a nested or copied local array can be lost, or missed by a read.",
-     "compilers/element_*", "flatten_stored_arrays"},
+     "compilers/element_*", "flatten_stored_arrays and branch_on_stored_vectors"},
     {Quirk::copied_swizzles, is_nvidia_gl,
      "Where an array is copied element by element, it drops a swizzle of the first.",
      "compilers/swizzle_in_*", "disguise_swizzled_copies"},

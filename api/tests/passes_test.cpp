@@ -15,6 +15,7 @@
 #include "backend_gl/repeated_bools.hpp"
 #include "backend_gl/rewrites.hpp"
 #include "backend_gl/signedness.hpp"
+#include "backend_gl/stored_elements.hpp"
 #include "backend_gl/swizzles.hpp"
 #include "backend_gl/unset_arrays.hpp"
 #include "backend_gl/wide_integers.hpp"
@@ -260,7 +261,7 @@ TEST(Passes, Elements) {
   adds(gl::flatten_stored_arrays, "OpTypeArray %v2float %uint_6",
        from_glsl("struct S { int n; mat2 m[3]; }; void put(out S s) { s.m[1][b.i].x = 1; }"
                  "void main() { S s; put(s); b.f = s.m[1][0].x; }"));
-  adds(gl::flatten_stored_arrays, "OpCompositeConstruct %_arr",
+  adds(gl::branch_on_stored_vectors, "OpBranchConditional",
        in_main("vec2 a[2]; a[b.i] = vec2(1); vec2 c[2] = a; b.f = c[1].x;"));
   const std::string search = "{ for (int i = 0; i < b.i; ++i) if (b.f > i) return p; return p; }";
   removes(spirv::merge_returns_of_arrays, "OpReturnValue[^]*OpReturnValue",
