@@ -2,6 +2,7 @@
 
 #include "instrument/passes.hpp"
 #include "spirv/layout.hpp"
+#include "spirv/origins.hpp"
 
 namespace crosskern::detail {
 namespace {
@@ -89,6 +90,9 @@ class BoundsChecker {
           composite.op == spv::OpTypeArray ? spirv::array_length(module_, type) : composite[1];
       if (maxima_.contains(index) && maxima_.at(index) < length) return 0;
       bound = runtime_.number(length);
+      // Where uniforms alone decide many branches, the driver that needs these guards compiles the
+      // shader again for each dispatch, and never frees it.
+      if (spirv::Math m(module_, b); mode_ == Mode::guard_local_arrays) bound = conceal(m, bound);
     } else {
       return 0;
     }
