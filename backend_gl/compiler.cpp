@@ -19,8 +19,6 @@ Compiler::Compiler(const spirv::Module& module, const DeviceInfo& info, bool wit
     : CompilerGLSL(module.write(with_places)),
       has_subgroups_(info.extensions.contains("GL_KHR_shader_subgroup")),
       counters_(find_counters(module)) {
-  if (has_quirk(info, backend::Quirk::late_increments))
-    late_loops_ = find_loops_with_early_exits(module);
   if (has_quirk(info, backend::Quirk::misread_loop_bounds))
     open_loops_ = find_loops_with_odd_conditions(module);
   options.emit_line_directives = with_places;
@@ -36,7 +34,7 @@ void Compiler::emit_header() {
     keep_parameters(function);
     mark_impure(function);
   });
-  for (const Id header : late_loops_) move_increment_into_body(get<SPIRBlock>(header));
+  for (const Id block : late_increments) get<SPIRBlock>(block).complex_continue = true;
   for (const Id header : open_loops_) get<SPIRBlock>(header).disable_block_optimization = true;
   CompilerGLSL::emit_header();
 }
@@ -84,22 +82,6 @@ void Compiler::mark_impure(SPIRFunction& function) {
   spirv_cross::Instruction mark;
   mark.op = spv::OpEmitVertex;
   code.insert(code.begin(), mark);
-}
-
-// What only changes a loop's own counters may run once too often, since those end with the loop.
-void Compiler::move_increment_into_body(const SPIRBlock& header) {
-  const auto outlasts_loop = [&](const spirv_cross::Instruction& in) {
-    if (in.op == spv::OpStore)
-      return std::ranges::none_of(header.loop_variables,
-                                  [&](Id own) { return own == *stream(in); });
-    return in.op == spv::OpFunctionCall || in.op == spv::OpCopyMemory || in.op == spv::OpImageWrite;
-  };
-  SPIRBlock& first = get<SPIRBlock>(header.continue_block);
-  for (const SPIRBlock* block = &first; block != &header;
-       block = block->terminator == SPIRBlock::Direct ? &get<SPIRBlock>(block->next_block)
-                                                      : &header) {
-    if (std::ranges::any_of(block->ops, outlasts_loop)) first.complex_continue = true;
-  }
 }
 
 void Compiler::place_members_explicitly(Id block) {

@@ -17,8 +17,9 @@ class Compiler : public spirv_cross::CompilerGLSL {
   /// Gives the members the names that the GLSL has for them.
   void take_names(Member& member, spirv::Id type_id);
 
-  std::set<spirv::Id> bindless;  ///< The images that get handles in place of units.
-  spirv::Place place;            ///< Of the instruction in hand.
+  std::set<spirv::Id> bindless;         ///< The images that get handles in place of units.
+  std::set<spirv::Id> late_increments;  ///< The continue blocks to write in their loops' bodies.
+  spirv::Place place;                   ///< Of the instruction in hand.
 
  protected:
   void emit_header() override;
@@ -33,7 +34,6 @@ class Compiler : public spirv_cross::CompilerGLSL {
   Arguments without_needless_level(Arguments arguments, bool compares);
   void declare_at_top(spirv_cross::SPIRFunction& function);
   void mark_impure(spirv_cross::SPIRFunction& function);
-  void move_increment_into_body(const spirv_cross::SPIRBlock& header);
   void keep_parameters(spirv_cross::SPIRFunction& function);
   [[nodiscard]] bool is_signed(spirv::Id type) const;
   void emit_swap_loop(spv::Op op, spirv::Id type, spirv::Id result, spirv::Id pointer,
@@ -43,7 +43,6 @@ class Compiler : public spirv_cross::CompilerGLSL {
 
   bool has_subgroups_;
   std::map<spirv::Id, spirv::Id> counters_;
-  std::set<spirv::Id> late_loops_;  // Their increments may run after they have been left.
   std::set<spirv::Id> open_loops_;  // Their conditions are written in their bodies.
 };
 

@@ -32,10 +32,10 @@ std::set<Id> find_mixed_vectors(const Module& module) {
   });
 }
 
-bool has_whole_words(const Module& module, Id type) {
+bool can_be_field(const Module& module, Id type) {
   if (type == 0 || module[type].op == spv::OpTypeMatrix) return false;
   const Instruction& number = module.scalar_type(type);
-  return (number.op == spv::OpTypeInt || number.op == spv::OpTypeFloat) && number[0] >= 32;
+  return (number.op == spv::OpTypeInt && number[0] >= 32) || spirv::is_hidable_float(module, type);
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ void disguise_swizzled_operands(Module& module) {
   const auto is_vector = [&](Id value) {
     return module[module.type_of(value)].op == spv::OpTypeVector;
   };
-  std::erase_if(mixed, [&](Id value) { return !has_whole_words(module, module.type_of(value)); });
+  std::erase_if(mixed, [&](Id value) { return !can_be_field(module, module.type_of(value)); });
   const auto wanted = [&](const Instruction& in) {
     return (is_arithmetic(in) || in.op == spv::OpSelect) &&
            (is_vector(in.result) || std::ranges::any_of(in.ids, [&](std::uint16_t at) {

@@ -14,6 +14,7 @@
 #include "gaps.hpp"
 #include "normal_form/normal_form.hpp"
 #include "operands.hpp"
+#include "own_halves.hpp"
 #include "repeated_bools.hpp"
 #include "rewrites.hpp"
 #include "signedness.hpp"
@@ -68,6 +69,7 @@ class Translator {
     result_.emulated = emulated_.features;
     if (emulated_.sizes != 0) module_.names[{emulated_.sizes, spirv::whole}] = sizes_uniform;
     Compiler compiler(module_, info_, with_places_);
+    compiler.late_increments = late_increments_;
     try {
       add_extensions(compiler);
       place_resources(compiler);
@@ -120,6 +122,8 @@ class Translator {
     };
     append(emulation_passes(module_, traits_, description_.slots, emulated_));
     append({
+        {"hide_signs_of_halves", hide_signs_of_halves,
+         has_quirk(info_, Quirk::partial_small_types)},
         {"hide_wide_shift_counts", hide_wide_shift_counts,
          has_quirk(info_, Quirk::constant_shift_counts)},
         {"extend_signs_by_hand", extend_signs_by_hand, unheld.wide_integers},
@@ -135,6 +139,7 @@ class Translator {
          has_quirk(info_, Quirk::partial_matrix_stores)},
         {"zero_arrays_set_in_loops", zero_arrays_set_in_loops,
          has_quirk(info_, Quirk::unset_arrays)},
+        {"hide_choices_of_arrays", hide_choices_of_arrays, has_quirk(info_, Quirk::unset_arrays)},
         {"disguise_magnitudes", disguise_magnitudes, has_quirk(info_, Quirk::positive_magnitudes)},
         {"make_bit_counts_signed", make_bit_counts_signed,
          has_quirk(info_, Quirk::unsigned_bit_counts)},
@@ -168,8 +173,14 @@ class Translator {
         {"subtract_from_zero", spirv::subtract_from_zero,
          has_quirk(info_, Quirk::negated_dividends)},
         {"negate_by_complements", negate_by_complements, has_quirk(info_, Quirk::lost_negations)},
+        {"convert_halves_by_words", convert_halves_by_words,
+         has_quirk(info_, Quirk::partial_small_types)},
     });
     append(spirv::plain_control_flow());
+    all.push_back({"shorten_increments", shorten_increments});
+    all.push_back({"undo_late_increments",
+                   [this](Module& module) { late_increments_ = undo_late_increments(module); },
+                   has_quirk(info_, Quirk::late_increments)});
     all.push_back(
         {"disguise_array_copies", disguise_array_copies, has_quirk(info_, Quirk::stale_copies)});
     all.push_back({"convert_blocks", [this](Module& module) { forms_ = convert_blocks(module); }});
@@ -308,6 +319,7 @@ class Translator {
   Module module_;
   std::vector<std::size_t> first_descriptor_;
   std::map<Id, BlockForm> forms_;
+  std::set<Id> late_increments_;
   Emulated emulated_;
   std::map<Target, std::uint32_t> next_unit_;
   bool uses_handles_ = false;

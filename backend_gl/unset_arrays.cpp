@@ -30,7 +30,7 @@ std::map<Id, Writes> find_writes(const Module& module, const spirv::Function& fu
     if (module[module.type_of(pointer)].op != spv::OpTypePointer ||
         !spirv::is_local(module.storage(pointer)))
       return;
-    const Path path = paths.contains(pointer) ? paths.at(pointer) : Path{pointer};
+    const Path path = spirv::path_of(paths, pointer);
     const bool is_fixed = std::ranges::all_of(
         std::span(path).subspan(1), [&](Id index) { return module.integer(index).has_value(); });
     Writes& writes = found[path[0]];
@@ -96,6 +96,16 @@ void zero_arrays_set_in_loops(Module& module) {
     if (module.find(variable) != nullptr) zero(module.edit(variable));
   }
   module.sort_globals();
+}
+
+void hide_choices_of_arrays(Module& module) {
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpSelect && holds_array_or_matrix(module, in.type);
+  };
+  spirv::Builder::replace_each(module, wanted, [&](spirv::Builder& b, const Instruction& in) {
+    const Id condition = b.op(spv::OpLogicalEqual, module.bool_type(), {in[0], b.opaque_truth()});
+    b.define(in.result, in.op, in.type, {condition, in[1], in[2]});
+  });
 }
 
 }  // namespace crosskern::gl

@@ -11,4 +11,8 @@ namespace crosskern::gl {
 /// first.
 void zero_arrays_set_in_loops(spirv::Module& module);
 
+/// Once it knows the condition, it leaves a choice between two constant arrays unset. So it does
+/// not get to know.
+void hide_choices_of_arrays(spirv::Module& module);
+
 }  // namespace crosskern::gl

@@ -121,7 +121,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "compilers/read_before_barrier", "isolate_barriers"},
     {Quirk::partial_small_types, is_nvidia_gl,
      "Its 8- and 16-bit types are wrong or rejected in many operations, and integers do not wrap.",
-     "compilers/widened_operands and types/small_integers_wrap", "their emulation"},
+     "compilers/widened_operands, compilers/signs_of_*_halves, compilers/halves_of_* and "
+     "types/small_integers_wrap",
+     "their emulation, or hide_signs_of_halves and convert_halves_by_words"},
     {Quirk::unwrapped_negations, is_nvidia_vulkan,
      "The negative of the least 8- or 16-bit integer is positive once it is widened.",
      "compilers/least_integer_negated", "subtract_from_zero"},
@@ -138,7 +140,7 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "compilers/wide_constant_shifted", "hide_wide_shift_counts"},
     {Quirk::late_increments, is_nvidia_gl,
      "It can run a loop's increment after the body has left the loop.",
-     "compilers/increment_after_break", "such an increment is written in the body"},
+     "compilers/increment_after_*", "undo_late_increments"},
     {Quirk::wide_extremes, is_mesa_gl,
      "Its compiler crashes on nested minima and maxima of 64-bit integers with constants.",
      "compilers/clamp_of_a_64_bit_integer", "select_wide_extremes"},
@@ -300,8 +302,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "It ignores the conditions of branches that are nested over 80 deep.",
      "Quirks.AHundredBranchesAreToldApart", "flatten_deep_branches"},
     {Quirk::unset_arrays, is_nvidia_gl,
-     "An array that is set either in a loop or after it, as by two returns, can stay unset.",
-     "compilers/array_returned_*", "merge_returns_of_arrays and zero_arrays_set_in_loops"},
+     "An array can stay unset if it is set either in a loop or after it, or chosen by a constant.",
+     "compilers/array_returned_* and compilers/array_chosen_*",
+     "merge_returns_of_arrays, zero_arrays_set_in_loops and hide_choices_of_arrays"},
 });
 
 }  // namespace

@@ -283,7 +283,9 @@ void set_witness(Module& module) {
     const Id bits = b.op(spv::OpBitwiseOr, uint,
                          {b.op(spv::OpCompositeExtract, uint, {groups, 0}),
                           b.op(spv::OpCompositeExtract, uint, {groups, 2})});
-    constexpr std::uint32_t odd = 40503;  // So the product is not zero either.
+    // It is odd, so the product is not zero either. What two passes hide must not cancel, so each
+    // has its own.
+    const std::uint32_t odd = 40503 + 2 * witness;
     const Id product = b.op(spv::OpIMul, uint, {bits, module.uint_constant(odd)});
     const Id negative = b.op(spv::OpISub, uint, {module.uint_constant(0), product});
     // One bit is left, so their count is 1.

@@ -46,6 +46,23 @@ Id Math::map(Id value, const std::function<Id(Id)>& change) {
   return compose(parts);
 }
 
+Id Math::map_pairs(Id value, const std::function<Id(Id)>& change) {
+  Words parts = components(value);
+  for (std::size_t i = 0; i < parts.size(); i += 2) {
+    const std::size_t next = std::min(i + 1, parts.size() - 1);
+    const Words changed = components(change(compose({parts[i], parts[next]})));
+    parts[next] = changed[1];
+    parts[i] = changed[0];
+  }
+  return compose(parts);
+}
+
+Id Math::map_words(Id halves, const std::function<Id(Id)>& change) {
+  return map_pairs(halves, [&](Id pair) {
+    return b.cast(type(pair), change(b.cast(module.uint_type(), pair)));
+  });
+}
+
 bool is_narrow(const Module& module, Id type) {
   if (type == 0) return false;
   const Instruction& number = module.scalar_type(type);

@@ -50,6 +50,10 @@ class Math {
   Id compose(const Words& parts);
   /// `change` applied to each component.
   Id map(Id value, const std::function<Id(Id)>& change);
+  /// `change` applied to the components two at a time. An odd one is paired with itself.
+  Id map_pairs(Id value, const std::function<Id(Id)>& change);
+  /// Likewise for the words that hold halves. A shader with halves need not have 16-bit integers.
+  Id map_words(Id halves, const std::function<Id(Id)>& change);
 
   [[nodiscard]] Id type(Id value) const { return module.type_of(value); }
   [[nodiscard]] std::uint32_t width(Id value) const { return module.width(type(value)); }

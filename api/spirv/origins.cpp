@@ -37,6 +37,11 @@ bool stores_second_result(const Module& module, const Instruction& in) {
   return is_glsl(module, in, {GLSLstd450Modf, GLSLstd450Frexp});
 }
 
+bool only_reads(const Module& module, const Instruction& in) {
+  return in.op == spv::OpLoad || is_access_chain(in.op) || is_copy(in) ||
+         (is_arithmetic(in) && !stores_second_result(module, in));
+}
+
 std::multimap<Id, Id> find_takers(const Module& module, const Test& pass_on) {
   std::multimap<Id, Id> takers;
   const auto link = [&](Id from, Id to) {
@@ -96,31 +101,38 @@ Id number_in(const Module& module, Id type) {
                                                   : module.scalar_type(type).result;
 }
 
+namespace {
+
+Id hidden_zeros(Math& m, Id type) {
+  const Id zero =
+      m.resize(number_in(m.module, type), m.with(spv::OpISub, m.b.opaque_one(), 1), true);
+  return m.compose(Words(m.module[type].op == spv::OpTypeVector ? m.module[type][1] : 1, zero));
+}
+
+}  // namespace
+
 Id conceal(Math& m, Id value) {
+  const Id type = m.type(value);
+  if (m.module[type].op == newer::op_type_matrix || is_real(m.module, type))
+    return conceal_bits(m, value);
+  return m.op(spv::OpBitwiseXor, value, hidden_zeros(m, type));
+}
+
+Id conceal_bits(Math& m, Id value) {
   const Id type = m.type(value);
   if (m.module[type].op == newer::op_type_matrix) {
     const Id one = m.b.op(spv::OpConvertUToF, number_in(m.module, type),
                           {conceal(m, m.module.uint_constant(1))});
     return m.op(spv::OpMatrixTimesScalar, value, one);
   }
-  if (!is_real(m.module, type)) {
-    const Instruction& shape = m.module[type];
-    const std::size_t count = shape.op == spv::OpTypeVector ? shape[1] : 1;
-    const Id zero =
-        m.resize(number_in(m.module, type), m.with(spv::OpISub, m.b.opaque_one(), 1), true);
-    return m.op(spv::OpBitwiseXor, value, m.compose(Words(count, zero)));
-  }
-  if (m.width(value) == 32) return m.b.cast(type, conceal(m, m.bits(value)));
+  if (!is_real(m.module, type)) return m.op(spv::OpIAdd, value, hidden_zeros(m, type));
+  if (m.width(value) == 32) return m.b.cast(type, conceal_bits(m, m.bits(value)));
   if (m.width(value) == 64) return m.b.opaque(value);
-  // A shader that has halves need not have 16-bit integers.
-  return m.map(value, [&](Id half) {
-    const Id pair = m.compose({half, half});
-    const Id word = conceal(m, m.b.cast(m.module.uint_type(), pair));
-    return m.components(m.b.cast(m.type(pair), word))[0];
-  });
+  return m.map_words(value, [&](Id word) { return conceal_bits(m, word); });
 }
 
 Id as_field(Math& m, Id value) {
+  if (m.width(value) == 16) return m.map_words(value, [&](Id word) { return as_field(m, word); });
   if (m.width(value) == 64) {
     const Id pair = m.module.intern(spv::OpTypeVector, 0, {m.module.uint_type(), 2});
     return m.map(value, [&](Id each) {

@@ -19,6 +19,8 @@ bool is_glsl(const Module& module, const Instruction& in,
              std::initializer_list<std::uint32_t> functions);
 /// Whether it is a modf() or frexp() that writes through its operand 3.
 bool stores_second_result(const Module& module, const Instruction& in);
+/// Whether it only loads, points, copies or computes.
+bool only_reads(const Module& module, const Instruction& in);
 
 /// For each id, those that may be made from it. A pointer shares its values with the variable that
 /// it points into, and a function stands for what it returns. Of other instructions, those that
@@ -35,8 +37,11 @@ Id number_in(const Module& module, Id type);
 /// The same numbers, of which no compiler knows anything. It cannot move an operation into them
 /// either, as it can into the choice of Builder::opaque(). Doubles only get that choice.
 Id conceal(Math& m, Id value);
-/// The same 32- or 64-bit numbers, as bit fields of whole words. NVIDIA's compiler for GLSL does
-/// not see through that, but its later stage does, so it costs nothing.
+/// Likewise for floats, and integers that hold their bits. That does not cancel if it is done
+/// twice.
+Id conceal_bits(Math& m, Id value);
+/// The same halves, or 32- or 64-bit numbers, as bit fields of whole words. NVIDIA's compiler for
+/// GLSL does not see through that, but its later stage does, so it costs nothing.
 Id as_field(Math& m, Id value);
 /// Whether it is a type of floats that conceal() takes in this module.
 bool is_hidable_float(const Module& module, Id type);

@@ -9,11 +9,15 @@ std::map<Id, Path> find_paths(const Module& module) {
   module.for_each_instruction([&](const Instruction& in) {
     const bool copies = in.op == spv::OpCopyObject && module[in.type].op == spv::OpTypePointer;
     if (!is_access_chain(in.op) && !copies) return;
-    Path path = paths.contains(in[0]) ? paths.at(in[0]) : Path{in[0]};
+    Path path = path_of(paths, in[0]);
     path.insert(path.end(), in.operands.begin() + 1, in.operands.end());
     paths[in.result] = std::move(path);
   });
   return paths;
+}
+
+Path path_of(const std::map<Id, Path>& paths, Id pointer) {
+  return paths.contains(pointer) ? paths.at(pointer) : Path{pointer};
 }
 
 Words types_along(const Module& module, std::span<const Id> path) {

@@ -10,6 +10,8 @@ using Path = Words;
 
 /// The path of each access chain, and of each copy of a pointer.
 std::map<Id, Path> find_paths(const Module& module);
+/// The pointer's path among those, or the pointer alone.
+Path path_of(const std::map<Id, Path>& paths, Id pointer);
 /// The type that each item of the path arrives at. An index picks from the type before it.
 Words types_along(const Module& module, std::span<const Id> path);
 /// The type of the vector from which a variable picks at the path's end, or 0.

@@ -5,7 +5,9 @@
 #include <cmath>
 #include <deque>
 
+#include "spirv/layout.hpp"
 #include "spirv/origins.hpp"
+#include "support/number.hpp"
 
 namespace crosskern::spirv {
 namespace {
@@ -23,6 +25,8 @@ Span span_of_number(const Module& module, const Instruction& number) {
   double value = std::numeric_limits<double>::quiet_NaN();
   if (const auto integer = module.integer(number.result)) {
     value = static_cast<double>(*integer << (64 - width) >> (64 - width));
+  } else if (width == 16 && !is_bfloat16(module[number.type])) {
+    value = support::load_double(Scalar::f16, std::as_bytes(std::span(number.operands)).data());
   } else if (width == 32) {
     value = std::bit_cast<float>(number[0]);
   } else if (width == 64) {

@@ -12,6 +12,7 @@
 #include "backend_gl/flat_arrays.hpp"
 #include "backend_gl/normal_form/normal_form.hpp"
 #include "backend_gl/operands.hpp"
+#include "backend_gl/own_halves.hpp"
 #include "backend_gl/repeated_bools.hpp"
 #include "backend_gl/rewrites.hpp"
 #include "backend_gl/signedness.hpp"
@@ -161,7 +162,7 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
   const auto hides = [&](const Change& pass, const std::string& reached,
                          const std::string& not_reached) {
     SCOPED_TRACE(reached);
-    adds(pass, "OpBitwiseXor", in_main(reached));
+    adds(pass, "OpBitCount", in_main(reached));  // That makes the hidden number.
     keeps(pass, not_reached);
   };
   hides(hide_rounded_halves,
@@ -193,6 +194,13 @@ TEST(Passes, OnlyWhatAFaultMayReachIsSlowed) {
         "vec2 a[2]; a[b.i].x = 1; b.f = a[1].x;");
   adds(store_whole_vectors, "OpStore[^]*OpCompositeConstruct %v2float",
        in_main("mat2 m; m[0] = m[1] = vec2(0); m[1].x = 1; b.f = m[b.i].x;"));
+  const auto hides_in_loop = [](const std::string& rounds) {
+    const Module module =
+        in_main("vec2 a[2]; for (int i = 0; i < " + rounds + "; ++i) a[i].x += b.f; b.f = a[1].x;");
+    return matches(module, {{"", store_whole_vectors}}, "OpBitCount").second;
+  };
+  EXPECT_TRUE(hides_in_loop("b.i"));
+  EXPECT_FALSE(hides_in_loop("2"));
   hides(hide_negated_extremes, "b.f = max(b.i, max(7, -b.i));", "b.f = min(b.i, max(7, -b.i));");
   hides(hide_negated_extremes, "b.f = min(uint(b.f < 1), min(7u, b.i));",
         "b.f = min(b.i - b.list[0], min(7, b.i));");
@@ -405,6 +413,20 @@ TEST(Passes, Emulation) {
   EXPECT_THAT(done.features, ElementsAre(Feature::scalar_layout));
 }
 
+TEST(Passes, OwnHalves) {
+  removes(gl::hide_signs_of_halves, "OpFNegate|OpFSub|FAbs|OpExtInst %half",
+          in_main("float16_t h = float16_t(b.f); b.f = abs(-h - sqrt(h)) + float16_t(b.i);"));
+  const auto hides = [](const Change& pass, const std::string& code) {
+    const Module module = from_glsl("buffer H { f16vec3 h; }; void main() {" + code + "}");
+    return matches(module, {{"", pass}}, "OpBitCount").second;
+  };
+  EXPECT_TRUE(hides(gl::hide_signs_of_halves, "h *= -1.0hf;"));
+  EXPECT_FALSE(hides(gl::hide_signs_of_halves, "h = max(h * 0.5hf + h.zxy, h);"));
+  EXPECT_TRUE(hides(gl::convert_halves_by_words, "h = f16vec3(vec3(b.f));"));
+  EXPECT_TRUE(hides(gl::convert_halves_by_words, "vec3 v = vec3(h); b.i = floatBitsToInt(v.y);"));
+  EXPECT_FALSE(hides(gl::convert_halves_by_words, "b.f += vec3(h).y;"));
+}
+
 TEST(Passes, ControlFlow) {
   using namespace spirv;
   Module loop = in_main("int s = 0; for (int k = 0; k < b.i; ++k) s += k; b.i = s;");
@@ -413,8 +435,12 @@ TEST(Passes, ControlFlow) {
   removes(demote_values, "OpPhi", loop);
   removes(sink_pointers_and_images, "OpCopyObject",
           from_assembly("", "", "%copy = OpCopyObject %ptr %p OpStore %copy %v"));
-  const Module falling = in_main("switch (b.i) { case 1: b.f = 1.0; case 2: b.f += 2.0; }");
-  EXPECT_EQ(matches(falling, plain_control_flow(), "OpSwitch[^]*OpSwitch"), std::pair(false, true));
+  const auto is_split = [](const std::string& first_case) {
+    const Module module = in_main("switch (b.i) { case 1:" + first_case + "case 2: b.f += 2; }");
+    return matches(module, plain_control_flow(), "OpSwitch[^]*OpSwitch").second;
+  };
+  EXPECT_FALSE(is_split("b.f = 1;"));
+  EXPECT_TRUE(is_split("if (b.f > 0) b.f = 1;"));
   removes(separate_loop_headers, R"(OpSelectionMerge (%\d+)[^]*\1 = OpLabel\s*OpLoopMerge)",
           from_assembly("", "%bool = OpTypeBool", R"(%c = OpIEqual %bool %v %two
             OpSelectionMerge %head None OpBranchConditional %c %then %head

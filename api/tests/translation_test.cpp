@@ -1,17 +1,21 @@
 // The GLSL for OpenGL drivers that have more than Mesa has. No driver is involved.
+#include <regex>
+
 #include "backend_gl/translate.hpp"
 #include "helpers.hpp"
 
 namespace crosskern::test {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::ContainsRegex;
 using ::testing::Not;
 
 /// The shader may use one storage buffer, at binding 0.
-std::string translated(const std::string& code, const std::string& quirk = "") {
-  const Shader shader =
-      glsl("#extension GL_EXT_shader_explicit_arithmetic_types : enable\n" + code);
+std::string translated(const std::string& code, const std::string& quirk = "",
+                       bool optimize = false) {
+  const Shader shader = glsl("#extension GL_EXT_shader_explicit_arithmetic_types : enable\n" + code,
+                             {.optimize = optimize});
   const auto words = shader.spirv();
   backend::Traits traits;
   traits.info.extensions = {"GL_KHR_shader_subgroup", "GL_NV_gpu_shader5"};
@@ -90,7 +94,46 @@ TEST(Translation, KeepsALoopsHeadUnlessItsIncrementMayRunLate) {
   EXPECT_THAT(with("for (int i = 0; i < 4; ++i, ++k) x[k] = i;"), Not(is_open));
   EXPECT_THAT(with("for (int j = n, i = 0; i < 4; j += 2, ++i) if (x[j]++ > i) break;"),
               Not(is_open));
-  EXPECT_THAT(with("for (int i = 0; i < 4; ++i, ++k) if (x[k] > i) break;"), is_open);
+  EXPECT_THAT(with("for (int i = 0; i < 4; ++i, k += n) if (x[k] > i) break;"),
+              AllOf(Not(is_open), ContainsRegex(R"(k_[0-9]+ = _[0-9]+ \? )")));
+  EXPECT_THAT(
+      with("for (int i = 0; i < 4; ++i, ++x[k]) { if (n > i) break; if (n < 0) continue; ++k; }"),
+      is_open);
+}
+
+TEST(Translation, KeepsTheHeadsOfOptimizedLoops) {
+  const std::string text = translated(R"(
+    layout(binding = 0) buffer B { int n; float x[]; };
+    void main() {
+      float sums[8];
+      for (int i = 0; i < 8; ++i) sums[i] = x[i + 1];
+      for (int k = 0; k < n; ++k) {
+        for (int i = 0; i < 8; ++i) {
+          if (i >= n) break;
+          sums[i] += x[k];
+        }
+      }
+      for (int i = 0; i < 8; ++i) x[i] = sums[i];
+    })",
+                                      "late_increments", true);
+  const std::regex head(R"(for \(int (_\d+) = 0; \1 < 8; \1\+\+\))");
+  EXPECT_EQ(std::distance(std::sregex_iterator(text.begin(), text.end(), head), {}), 3) << text;
+}
+
+TEST(Translation, KeepsTheDriversOwnHalvesWhereTheyAreRight) {
+  const auto with = [](const std::string& statement) {
+    return translated(R"(
+      #extension GL_KHR_shader_subgroup_arithmetic : enable
+      #extension GL_KHR_shader_subgroup_shuffle : enable
+      layout(binding = 0) buffer B { f16vec2 h; float f; };
+      void main() {)" + statement +
+                          "}",
+                      "partial_small_types");
+  };
+  const auto is_own = ContainsRegex("f16vec2");
+  EXPECT_THAT(with("h = max(exp(-h) * float16_t(f), h.yx); f = subgroupAdd(float(h.x));"), is_own);
+  EXPECT_THAT(with("f = subgroupShuffleXor(f, 1u) + h.x;"), Not(is_own));
+  EXPECT_THAT(with("f = float(double(f) * h.x);"), Not(is_own));
 }
 
 }  // namespace

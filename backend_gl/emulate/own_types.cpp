@@ -1,12 +1,11 @@
 // Decides whether a module can keep a driver's own 8- and 16-bit types. It keeps all or none.
-#include <spirv/unified1/GLSL.std.450.h>
-
 #include <algorithm>
 
 #include "backend/quirks.hpp"
 #include "emulate/passes.hpp"
 #include "spirv/math.hpp"
 #include "spirv/newer.hpp"
+#include "spirv/origins.hpp"
 
 namespace crosskern::gl {
 namespace {
@@ -43,34 +42,34 @@ bool is_plain_use(const Module& module, const Instruction& in, Id type) {
     case OpFunctionCall:
     case OpReturnValue:
     case OpCompositeExtract:
-    case OpCompositeConstruct:
-    case OpFConvert:
-    case OpFAdd:
-    case OpFSub:
-    case OpFMul:
-    case OpVectorTimesScalar:
-    case OpDot: return true;
-    case OpVectorShuffle: return is_real(module, type);
+    case OpCompositeConstruct: return true;
     case OpUConvert: return module[type].op != OpTypeVector;
     case OpSConvert:
       return module[type].op != OpTypeVector && !is_narrow(module, module.type_of(in[0]));
-    case OpExtInst: return in[1] == GLSLstd450Fma;
-    default: return false;
+    default:
+      return is_real(module, type) && module[type].op != OpTypeMatrix &&
+             (is_copy(in) || is_arithmetic(in)) && !stores_second_result(module, in);
   }
 }
 
-// Such a driver also follows a narrow number through conversions, into a 64-bit one or a subgroup.
+// Once a shader has a narrow type, such a driver also gets 64-bit numbers wrong, and what passes
+// between lanes. Only with halves alone are the reductions and scans of floats right.
 bool has_only_plain_uses(const Module& module) {
-  bool plain = !has_type(module, OpTypeInt, 64) && !has_type(module, OpTypeFloat, 64);
-  module.for_each_instruction([&](const Instruction& in) {
+  if (has_type(module, OpTypeInt, 64) || has_type(module, OpTypeFloat, 64)) return false;
+  const bool has_integers = has_type(module, OpTypeInt, 8) || has_type(module, OpTypeInt, 16);
+  const auto is_wrong_between_lanes = [&](const Instruction& in) {
+    if (in.op >= OpGroupNonUniformIAdd && in.op <= OpGroupNonUniformLogicalXor)
+      return has_integers || !is_real(module, in.type);
+    return (in.op >= OpGroupNonUniformAllEqual && in.op <= OpGroupNonUniformQuadSwap) ||
+           in.op == OpGroupNonUniformRotateKHR;
+  };
+  return !has_instruction(module, [&](const Instruction& in) {
     spirv::Words types{in.type};
     for (const std::uint16_t at : in.ids) types.push_back(module.type_of(in[at]));
-    for (const Id type : types)
-      plain = plain && (!is_narrow(module, type) || is_plain_use(module, in, type));
-    plain = plain && (in.op < OpGroupNonUniformAllEqual || in.op > OpGroupNonUniformQuadSwap) &&
-            in.op != OpGroupNonUniformRotateKHR;
+    return is_wrong_between_lanes(in) || std::ranges::any_of(types, [&](Id type) {
+             return is_narrow(module, type) && !is_plain_use(module, in, type);
+           });
   });
-  return plain;
 }
 
 }  // namespace

@@ -16,11 +16,6 @@ using spirv::Block;
 using spirv::Id;
 using spirv::Instruction;
 
-bool only_reads(const spirv::Module& module, const Instruction& in) {
-  return in.op == spv::OpLoad || spirv::is_access_chain(in.op) || is_copy(in) ||
-         (is_arithmetic(in) && !stores_second_result(module, in));
-}
-
 void add_counters(const spirv::Module& module, const spirv::Function& function,
                   std::map<Id, Id>& counters) {
   std::unordered_map<Id, spirv::Words> users;  // For each local variable, a block for each use.
@@ -62,20 +57,6 @@ bool is_odd(const spirv::Module& module, const Instruction& in) {
   return number.op == spv::OpTypeInt && number[0] == 64;
 }
 
-// The headers of the loops that are `wanted`. That also gets the block that tests the condition.
-template <class Wanted>
-std::set<Id> find_loops(const spirv::Module& module, const Wanted& wanted) {
-  std::set<Id> headers;
-  for (const spirv::Function& function : module.functions) {
-    for (const Block& header : function.blocks) {
-      if (!is_loop_header(header)) continue;
-      const Block& test = *std::ranges::find(function.blocks, successors(header)[0], &Block::label);
-      if (wanted(function, header, test)) headers.insert(header.label);
-    }
-  }
-  return headers;
-}
-
 }  // namespace
 
 std::map<Id, Id> find_counters(const spirv::Module& module) {
@@ -84,21 +65,18 @@ std::map<Id, Id> find_counters(const spirv::Module& module) {
   return counters;
 }
 
-std::set<Id> find_loops_with_early_exits(const spirv::Module& module) {
-  return find_loops(
-      module, [](const spirv::Function& function, const Block& header, const Block& test) {
-        return std::ranges::any_of(find_exits(function, header), [&](const Instruction* exit) {
-          return exit != &test.code.back() || exit->op != spv::OpBranchConditional;
-        });
-      });
-}
-
 std::set<Id> find_loops_with_odd_conditions(const spirv::Module& module) {
-  return find_loops(module, [&](const spirv::Function&, const Block&, const Block& test) {
-    return test.code.back().op == spv::OpBranchConditional &&
-           std::ranges::any_of(test.code,
-                               [&](const Instruction& in) { return is_odd(module, in); });
-  });
+  std::set<Id> headers;
+  for (const spirv::Function& function : module.functions) {
+    for (const Block& header : function.blocks) {
+      if (!is_loop_header(header)) continue;
+      const Block& test = *std::ranges::find(function.blocks, successors(header)[0], &Block::label);
+      if (test.code.back().op == spv::OpBranchConditional &&
+          std::ranges::any_of(test.code, [&](const Instruction& in) { return is_odd(module, in); }))
+        headers.insert(header.label);
+    }
+  }
+  return headers;
 }
 
 }  // namespace crosskern::gl

@@ -22,13 +22,17 @@
 namespace crosskern::gl {
 
 void make_names_unique(spirv::Module& module);
+/// The third part of a `for` moves to the end of the body, but for its last steps such as `++i`, if
+/// no `continue` leads to it. Control flow must be plain.
+void shorten_increments(spirv::Module& module);
+/// Takes back what the third part of a `for` would change if it ran after a `break`. Returns the
+/// first blocks of the third parts that must be written in the body instead.
+std::set<spirv::Id> undo_late_increments(spirv::Module& module);
 
 /// The values that need a statement of their own to keep rule 6.
 std::set<spirv::Id> find_statements(const spirv::Module& module);
 /// The variables that are set just before a loop and used only inside it, each with its header.
 std::map<spirv::Id, spirv::Id> find_counters(const spirv::Module& module);
-/// The headers of the loops that can end in another way than by the condition at their top.
-std::set<spirv::Id> find_loops_with_early_exits(const spirv::Module& module);
 /// The headers of the loops whose condition has 64-bit integers, or picks a vector's component by a
 /// variable.
 std::set<spirv::Id> find_loops_with_odd_conditions(const spirv::Module& module);

@@ -18,14 +18,21 @@
 #define CONVERSIONS 16
 #define SWIZZLES 17
 #define NESTED_STORES 18
-#define WIDE_DIVISIONS 19
-#define WIDE_COMPARISONS 20
-#define WIDE_SUMS 21
-#define WIDE_CONVERSIONS 22
-#define WIDE_ARRAYS 23
+#define MAGNITUDE_FLOATS 19
+#define MATRIX_COLUMNS 20
+#define LATE_INCREMENTS 21
+#define WIDENED_HALVES 22
+#define HALF_ARITHMETIC 23
+#define WIDE_DIVISIONS 24
+#define WIDE_COMPARISONS 25
+#define WIDE_SUMS 26
+#define WIDE_CONVERSIONS 27
+#define WIDE_ARRAYS 28
 
 #if USES == SUMS || USES == SUMS_IN_A_BRANCH
 #extension GL_KHR_shader_subgroup_arithmetic : require
+#elif USES == WIDENED_HALVES || USES == HALF_ARITHMETIC
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #elif USES >= WIDE_DIVISIONS
 #extension GL_ARB_gpu_shader_int64 : require
 #endif
@@ -41,8 +48,10 @@ void main() {
   uint u = given.x, v = given.y, w = given.z;
   float f = float(u & 7u);
   uvec4 vector = given;
-#if USES == MATRIX_STORES
+#if USES == MATRIX_STORES || USES == MATRIX_COLUMNS
   mat4 matrix = mat4(f);
+#elif USES == WIDENED_HALVES || USES == HALF_ARITHMETIC
+  f16vec4 halves = f16vec4(vec4(given & 7u) * 0.1);
 #elif USES == VECTOR_STORES || USES == ELEMENT_STORES
   uvec4 array[8];
   for (int i = 0; i < 8; ++i) array[i] = given + i;
@@ -107,6 +116,23 @@ void main() {
     array[v & 3u][1] = u;
     u += array[2][1];
     v = v * v + u;
+#elif USES == MAGNITUDE_FLOATS
+    f += float(uint(abs(int(v))));
+    v = v * v + u;
+#elif USES == MATRIX_COLUMNS
+    matrix[1][1] = f;
+    f = matrix[v & 3u][1] * 0.5 + 1.0;
+    v = v * v + u;
+#elif USES == LATE_INCREMENTS
+    for (int k = 0; k < 4; ++k, u += w) {
+      if (vector[k] < v) break;
+    }
+    v = v * v + u;
+#elif USES == WIDENED_HALVES
+    halves = halves * 0.5hf + 0.25hf;
+    f += dot(vec4(halves), vec4(1.0));
+#elif USES == HALF_ARITHMETIC
+    halves = max(halves * halves - 0.5hf, f16vec4(0.0)) + abs(halves.yzwx) * 0.1hf;
 #elif USES == WIDE_DIVISIONS
     wide = wide * wide / other + 5ul;
 #elif USES == WIDE_COMPARISONS
@@ -123,7 +149,9 @@ void main() {
     v = v * v + u;
 #endif
   }
-#if USES >= WIDE_DIVISIONS
+#if USES == HALF_ARITHMETIC
+  f = dot(vec4(halves), vec4(1.0));
+#elif USES >= WIDE_DIVISIONS
   v ^= uint(wide) ^ uint(wide >> 32);
 #endif
   y[gl_GlobalInvocationID.x] = u ^ v ^ floatBitsToUint(f);

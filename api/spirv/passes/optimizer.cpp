@@ -93,24 +93,16 @@ void separate_stores_from_loads(Module& module) {
 }
 
 bool passes_a_variable_twice(const Module& module) {
+  if (module.functions.size() == 1) return false;
   const std::map<Id, Path> paths = find_paths(module);
   return has_instruction(module, [&](const Instruction& in) {
     if (in.op != spv::OpFunctionCall) return false;
     std::set<Id> passed;
     return std::ranges::any_of(std::span(in.operands).subspan(1), [&](Id argument) {
       return module[module.type_of(argument)].op == spv::OpTypePointer &&
-             !passed.insert(paths.contains(argument) ? paths.at(argument)[0] : argument).second;
+             !passed.insert(path_of(paths, argument)[0]).second;
     });
   });
-}
-
-bool passes_arrays(const Module& module, const Function& function) {
-  const auto holds_array = [&](Id type) {
-    return holds_array_or_matrix(module,
-                                 module[type].op == spv::OpTypePointer ? module[type][1] : type);
-  };
-  return holds_array(function.head.type) ||
-         std::ranges::any_of(function.parameters, holds_array, &Instruction::type);
 }
 
 bool returns_from_loop(const Function& function) {
@@ -155,7 +147,7 @@ void inline_uncopied_parameters(Module& module) {
 
 void merge_returns_of_arrays(Module& module) {
   const auto is_at_risk = [&](const Function& function) {
-    return passes_arrays(module, function) && returns_from_loop(function);
+    return holds_array_or_matrix(module, function.head.type) && returns_from_loop(function);
   };
   if (std::ranges::any_of(module.functions, is_at_risk))
     run_optimizer(module, {"--eliminate-dead-branches", "--merge-return"});

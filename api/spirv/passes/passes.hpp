@@ -14,7 +14,7 @@ void inline_calls(Module& module);
 /// Runs inline_calls(), if a function takes what a copy cannot stand for: an image, a sampler, a
 /// pointer to global memory, or one variable twice.
 void inline_uncopied_parameters(Module& module);
-/// Leaves each function one return, if any that takes or gives an array or a matrix has one in a
+/// Leaves each function one return, if any that gives an array or a matrix has one in a
 /// loop.
 void merge_returns_of_arrays(Module& module);
 /// Shared and local variables get types without offsets and strides.

@@ -20,7 +20,10 @@ void hide_rounded_halves(Module& module) {
     return is_glsl(module, in, {GLSLstd450UnpackHalf2x16});
   };
   const auto rounds = [&](const Instruction& in) {
-    return packs(in) || (in.op == spv::OpFConvert && is_half(in.type));
+    // A compiler works these functions out in floats.
+    const bool is_wider =
+        in.op == spv::OpExtInst && in[1] >= GLSLstd450Sin && in[1] <= GLSLstd450InverseSqrt;
+    return packs(in) || ((in.op == spv::OpFConvert || is_wider) && is_half(in.type));
   };
   const auto widens = [&](const Instruction& in) {
     return unpacks(in) || (in.op == spv::OpFConvert && is_half(module.type_of(in[0])) &&
@@ -31,7 +34,7 @@ void hide_rounded_halves(Module& module) {
            in.op == spv::OpUConvert || in.op == spv::OpFNegate ||
            is_glsl(module, in, {GLSLstd450FAbs});
   };
-  conceal_operands(module, widens, follow_values(module, rounds, moves_bits));
+  conceal_operands(module, widens, follow_values(module, rounds, moves_bits), conceal_bits);
 }
 
 }  // namespace crosskern::spirv

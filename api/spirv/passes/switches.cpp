@@ -4,13 +4,14 @@
 //
 // Such a switch becomes a row of plain ones over a variable that names what is to run next:
 //
-//   next = the number of the chosen case;
-//   switch (next) { the cases that nothing falls into }
+//   switch (selector) { the cases that nothing falls into; the others only set `next` }
 //   switch (next) { the cases that those fall into, and so on }
 //   if (next == a number for `continue`) continue;
 //
-// A fall-through sets `next` and breaks. The loop's `break` is treated like its `continue`.
+// A fall-through sets `next` and breaks. The loop's `break` is treated like its `continue`. Where
+// the selector is not 32 bits wide, or lanes must share one, the first switch is over `next` too.
 #include <algorithm>
+#include <utility>
 
 #include "spirv/flow.hpp"
 #include "spirv/origins.hpp"
@@ -37,9 +38,13 @@ class SwitchRewriter {
   }
 
   [[nodiscard]] bool is_plain() const {
-    const auto stays_inside = [](const Case& each) { return each.leaves_to.empty(); };
-    return module_[module_.type_of(original_[0])][0] == 32 &&
-           std::ranges::all_of(cases_, stays_inside) &&
+    const bool mixes = mixes_selectors();
+    const auto ends_plainly = [&](const Case& each) {
+      const Instruction& end = block(each.label).code.back();
+      return each.leaves_to.empty() || (!mixes && each.blocks.size() == 1 &&
+                                        end.op == spv::OpBranch && !is_loop_exit(end[0]));
+    };
+    return has_plain_selector() && std::ranges::all_of(cases_, ends_plainly) &&
            std::ranges::none_of(successors(block(header_)),
                                 [&](Id to) { return is_loop_exit(to); });
   }
@@ -66,14 +71,16 @@ class SwitchRewriter {
     next_ = module_.add_local(function_, module_.uint_type());
     std::vector<Case> remaining = cases_;
     Id start = module_.fresh();
-    choose_case(start);
-    while (!remaining.empty()) {
+    bool keeps_selector = has_plain_selector() && !mixes_selectors();
+    choose_case(start, keeps_selector);
+    while (!remaining.empty() || keeps_selector) {
       std::set<Id> fallen_into;
       for (const Case& each : remaining)
         fallen_into.insert(each.leaves_to.begin(), each.leaves_to.end());
       const auto later = std::ranges::stable_partition(
           remaining, [&](const Case& each) { return !fallen_into.contains(each.label); });
-      start = add_switch(start, {remaining.begin(), later.begin()});
+      start = add_switch(start, {remaining.begin(), later.begin()},
+                         std::exchange(keeps_selector, false));
       remaining.erase(remaining.begin(), later.begin());
     }
     for (const Id exit : loop_exits_) {
@@ -98,6 +105,7 @@ class SwitchRewriter {
   Block& block(Id label) const {
     return *std::ranges::find(function_.blocks, label, &Block::label);
   }
+  bool has_plain_selector() const { return module_.width(module_.type_of(original_[0])) == 32; }
   bool is_loop_exit(Id label) const { return std::ranges::count(loop_exits_, label) > 0; }
   Instruction make(spv::Op op, Id type, Words operands) {
     return {op, type, type == 0 ? 0 : module_.fresh(type), std::move(operands), original_.place};
@@ -138,10 +146,11 @@ class SwitchRewriter {
     }
   }
 
-  void choose_case(Id then) {
+  void choose_case(Id then, bool keeps_selector) {
     std::vector<Instruction> code;
-    const Id chosen =
-        select_target(module_, original_, code, [this](Id label) { return number(label); });
+    const Id chosen = keeps_selector ? module_.uint_constant(number(merge_))
+                                     : select_target(module_, original_, code,
+                                                     [this](Id label) { return number(label); });
     code.push_back(make(spv::OpStore, 0, {next_, chosen}));
     code.push_back(branch(then));
     std::vector<Instruction>& header = block(header_).code;
@@ -149,9 +158,13 @@ class SwitchRewriter {
     header.insert(header.end(), code.begin(), code.end());
   }
 
-  // Returns the label of the block that follows.
-  Id add_switch(Id label, std::span<const Case> cases) {
-    const Id after = module_.fresh();
+  // Notes where the work was going, and leaves the switch.
+  Block detour(Id to, Id after) {
+    const Instruction note = make(spv::OpStore, 0, {next_, module_.uint_constant(number(to))});
+    return {module_.fresh(), {note, branch(after)}};
+  }
+
+  void switch_on_next(Id label, std::span<const Case> cases, Id after) {
     const Instruction next = make(spv::OpLoad, module_.uint_type(), {next_});
     Instruction choice = make(spv::OpSwitch, 0, {next.result, after});
     choice.ids = {0, 1};
@@ -160,6 +173,24 @@ class SwitchRewriter {
       choice.ids.push_back(static_cast<std::uint16_t>(choice.operands.size() - 1));
     }
     added_.push_back({label, {next, make(spv::OpSelectionMerge, 0, {after, 0}), choice}});
+  }
+
+  void switch_on_selector(Id label, std::span<const Case> cases, Id after) {
+    Instruction choice = original_;
+    std::map<Id, Id> targets{{merge_, after}};
+    for (const Case& each : cases) targets[each.label] = each.label;
+    for (const std::size_t at : target_operands(choice)) {
+      if (!targets.contains(choice[at]))
+        targets[choice[at]] = added_.emplace_back(detour(choice[at], after)).label;
+      choice.operands[at] = targets[choice[at]];
+    }
+    added_.push_back({label, {make(spv::OpSelectionMerge, 0, {after, 0}), choice}});
+  }
+
+  // Returns the label of the block that follows.
+  Id add_switch(Id label, std::span<const Case> cases, bool keeps_selector) {
+    const Id after = module_.fresh();
+    keeps_selector ? switch_on_selector(label, cases, after) : switch_on_next(label, cases, after);
     for (const Case& each : cases) {
       for (const Block& inside : function_.blocks) {
         if (each.blocks.contains(inside.label)) add_block(inside, each, after);
@@ -176,8 +207,7 @@ class SwitchRewriter {
       const Id to = end[at];
       if (to == merge_) end.operands[at] = after;
       if (!owner.leaves_to.contains(to)) continue;
-      const Instruction note = make(spv::OpStore, 0, {next_, module_.uint_constant(number(to))});
-      detours.push_back({end.operands[at] = module_.fresh(), {note, branch(after)}});
+      end.operands[at] = detours.emplace_back(detour(to, after)).label;
     }
     // A branch that left the construct needed no merge block. One between two inner blocks does.
     if (end.op == spv::OpBranchConditional && !detours.empty() && merge_of(inside) == nullptr) {
