@@ -121,7 +121,8 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "compilers/read_before_barrier", "isolate_barriers"},
     {Quirk::partial_small_types, is_nvidia_gl,
      "Its 8- and 16-bit types are wrong or rejected in many operations, and integers do not wrap.",
-     "compilers/widened_operands, compilers/signs_of_*_halves, compilers/halves_of_* and "
+     "compilers/widened_operands, compilers/signs_of_*_halves, compilers/halves_of_*, "
+     "compilers/component_beside_halves and "
      "types/small_integers_wrap",
      "their emulation, or hide_signs_of_halves and convert_halves_by_words"},
     {Quirk::unwrapped_negations, is_nvidia_vulkan,
@@ -305,6 +306,9 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "An array can stay unset if it is set either in a loop or after it, or chosen by a constant.",
      "compilers/array_returned_* and compilers/array_chosen_*",
      "merge_returns_of_arrays, zero_arrays_set_in_loops and hide_choices_of_arrays"},
+    {Quirk::wide_selections, is_old_llvmpipe,
+     "It aborts on a choice of the larger or smaller 64-bit integer that is used after a barrier.",
+     "compilers/wide_maximum_before_a_barrier", "select_by_words"},
 });
 
 }  // namespace

@@ -87,6 +87,7 @@ enum class Quirk : std::uint8_t {
   lost_push_constants,
   deep_branches,
   unset_arrays,
+  wide_selections,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -170,6 +171,7 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::lost_push_constants: return "lost_push_constants";
     case Quirk::deep_branches: return "deep_branches";
     case Quirk::unset_arrays: return "unset_arrays";
+    case Quirk::wide_selections: return "wide_selections";
   }
   return "unknown";
 }

@@ -125,15 +125,20 @@ TEST(Translation, KeepsTheDriversOwnHalvesWhereTheyAreRight) {
     return translated(R"(
       #extension GL_KHR_shader_subgroup_arithmetic : enable
       #extension GL_KHR_shader_subgroup_shuffle : enable
-      layout(binding = 0) buffer B { f16vec2 h; float f; };
-      void main() {)" + statement +
-                          "}",
+      layout(binding = 0) buffer B { f16vec2 h; };
+      void main() { float f = h.y;)" +
+                          statement + "}",
                       "partial_small_types");
   };
   const auto is_own = ContainsRegex("f16vec2");
-  EXPECT_THAT(with("h = max(exp(-h) * float16_t(f), h.yx); f = subgroupAdd(float(h.x));"), is_own);
+  EXPECT_THAT(with("h = max(exp(-h) * float16_t(f), h.yx); h.x = float16_t(subgroupAdd(f));"),
+              is_own);
   EXPECT_THAT(with("f = subgroupShuffleXor(f, 1u) + h.x;"), Not(is_own));
   EXPECT_THAT(with("f = float(double(f) * h.x);"), Not(is_own));
+  EXPECT_THAT(
+      translated("layout(binding = 0) buffer B { f16vec2 h; float f; }; void main() { f = h.y; }",
+                 "partial_small_types"),
+      Not(is_own));
 }
 
 }  // namespace

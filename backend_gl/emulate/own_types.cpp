@@ -3,6 +3,7 @@
 
 #include "backend/quirks.hpp"
 #include "emulate/passes.hpp"
+#include "spirv/layout.hpp"
 #include "spirv/math.hpp"
 #include "spirv/newer.hpp"
 #include "spirv/origins.hpp"
@@ -52,10 +53,27 @@ bool is_plain_use(const Module& module, const Instruction& in, Id type) {
   }
 }
 
+// It finds a vector's component by the width of another number in the block.
+bool mixes_widths(const Module& module, const Instruction& pointer) {
+  if (pointer.op != OpTypePointer || !spirv::is_laid_out(static_cast<StorageClass>(pointer[0])))
+    return false;
+  std::set<std::uint32_t> widths;
+  bool has_vector = false;
+  holds(module, pointer[1], [&](const Instruction& part) {
+    if (part.op == OpTypeInt || part.op == OpTypeFloat) widths.insert(part[0]);
+    has_vector = has_vector || part.op == OpTypeVector;
+    return false;
+  });
+  return has_vector && widths.size() > 1;
+}
+
 // Once a shader has a narrow type, such a driver also gets 64-bit numbers wrong, and what passes
 // between lanes. Only with halves alone are the reductions and scans of floats right.
 bool has_only_plain_uses(const Module& module) {
   if (has_type(module, OpTypeInt, 64) || has_type(module, OpTypeFloat, 64)) return false;
+  if (std::ranges::any_of(module.globals(),
+                          [&](const Instruction& type) { return mixes_widths(module, type); }))
+    return false;
   const bool has_integers = has_type(module, OpTypeInt, 8) || has_type(module, OpTypeInt, 16);
   const auto is_wrong_between_lanes = [&](const Instruction& in) {
     if (in.op >= OpGroupNonUniformIAdd && in.op <= OpGroupNonUniformLogicalXor)

@@ -1,7 +1,8 @@
-// Symptom: a compiler that merges nested minima and maxima crashes on 64-bit integers.
+// Symptoms: a compiler that merges nested minima and maxima crashes on 64-bit integers. Another
+// aborts where it makes one of a comparison and a choice, and a barrier follows.
 #include <spirv/unified1/GLSL.std.450.h>
 
-#include "spirv/builder.hpp"
+#include "spirv/origins.hpp"
 #include "spirv/passes/passes.hpp"
 
 namespace crosskern::spirv {
@@ -28,6 +29,28 @@ void select_wide_extremes(Module& module) {
     const Id first = pick(which != 0, in[2], in[3]);
     b.define(in.result, spv::OpCopyObject, in.type,
              {which == 2 ? pick(false, first, in[4]) : first});
+  });
+}
+
+void select_by_words(Module& module) {
+  if (!has_instruction(module,
+                       [](const Instruction& in) { return in.op == spv::OpControlBarrier; }))
+    return;
+  const auto wanted = [&](const Instruction& in) {
+    return in.op == spv::OpSelect && module.width(in.type) == 64 && !is_real(module, in.type);
+  };
+  Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
+    Math m(module, b);
+    const Id pair = module.intern(spv::OpTypeVector, 0, {module.uint_type(), 2});
+    const Words conditions = m.components(in[0]);
+    const Words others = m.components(in[2]);
+    Words parts = m.components(in[1]);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const Id both = m.compose(Words(2, conditions[std::min(i, conditions.size() - 1)]));
+      const Id words = m.select(both, b.convert(pair, parts[i]), b.convert(pair, others[i]));
+      parts[i] = b.convert(m.type(parts[i]), words);
+    }
+    m.replace(in, m.compose(parts));
   });
 }
 

@@ -219,6 +219,8 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
        has_quirk(traits.info, backend::Quirk::failing_signs)},
       {"select_wide_extremes", spirv::select_wide_extremes,
        has_quirk(traits.info, backend::Quirk::wide_extremes)},
+      {"select_by_words", spirv::select_by_words,
+       has_quirk(traits.info, backend::Quirk::wide_selections)},
       {"widen_small_extremes", spirv::widen_small_extremes,
        has_quirk(traits.info, backend::Quirk::small_extremes)},
       {"find_top_bits_unsigned", spirv::find_top_bits_unsigned,
