@@ -189,7 +189,7 @@ constexpr std::array table = std::to_array<QuirkRow>({
      "Quirks.ALongArrayIsCopiedWhole", "copy_long_arrays_in_loops"},
     {Quirk::repeated_increments, is_old_lavapipe,
      "A loop's increment changes a vector once more in an invocation that has left the loop.",
-     "compilers/vector_changed_once_too_often", "move_vector_increments"},
+     "compilers/vector_changed_once_* and compilers/vector_changed_by_*", "move_vector_increments"},
     {Quirk::hanging_divisions, is_nvidia,
      "Its OpenGL may never compile a 64-bit division. On Vulkan the cure is a precaution.",
      "compilers/wide_division_in_a_helper", "expand_wide_divisions"},

@@ -450,7 +450,7 @@ TEST(Passes, ControlFlow) {
             %then = OpLabel OpBranch %head
             %head = OpLabel OpLoopMerge %end %next None OpBranch %next
             %next = OpLabel OpBranchConditional %c %head %end %end = OpLabel)"));
-  adds(move_vector_increments, "OpIMul %v2int[^]*OpIMul %v2int",
+  adds(move_vector_increments, "OpSwitch",
        in_main(
            "ivec2 v = ivec2(1); for (; v.x < b.i; v *= 3) { if (b.f > 0) continue; b.i = v.y; }"));
   removes(gl::make_names_unique, "\"row_major\"", in_main("int row_major = b.i; b.i = row_major;"));
