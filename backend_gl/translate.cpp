@@ -12,6 +12,7 @@
 #include "fixups.hpp"
 #include "flat_arrays.hpp"
 #include "gaps.hpp"
+#include "modifiers.hpp"
 #include "normal_form/normal_form.hpp"
 #include "operands.hpp"
 #include "own_halves.hpp"
@@ -167,6 +168,10 @@ class Translator {
         {"keep_scaled_zeros", keep_scaled_zeros, has_quirk(info_, Quirk::scaled_zeros)},
         {"keep_measured_blocks", keep_measured_blocks, has_quirk(info_, Quirk::measured_blocks)},
         {"transpose_row_major", spirv::transpose_row_major},
+        {"part_signs_from_wide_numbers", part_signs_from_wide_numbers,
+         has_quirk(info_, Quirk::wide_signs)},
+        {"part_clamps_from_sources", part_clamps_from_sources,
+         has_quirk(info_, Quirk::merged_clamps)},
         {"branch_on_double_components", branch_on_double_components, unheld.doubles},
         {"disguise_buffer_copies", disguise_buffer_copies,
          has_quirk(info_, Quirk::repeated_copies)},

@@ -309,6 +309,12 @@ constexpr std::array table = std::to_array<QuirkRow>({
     {Quirk::wide_selections, is_old_llvmpipe,
      "It aborts on a choice of the larger or smaller 64-bit integer that is used after a barrier.",
      "compilers/wide_maximum_before_a_barrier", "select_by_words"},
+    {Quirk::wide_signs, is_nvidia_gl,
+     "A store of -x or abs(x) is wrong for four 64-bit numbers, and double(i * -1) is rejected.",
+     "compilers/signs_of_wide_*", "part_signs_from_wide_numbers"},
+    {Quirk::merged_clamps, is_nvidia_gl,
+     "A clamp to 0 and 1 makes halves of unpacked bytes, and is rejected for a shuffled float.",
+     "compilers/*_clamped", "part_clamps_from_sources"},
 });
 
 }  // namespace

@@ -88,6 +88,8 @@ enum class Quirk : std::uint8_t {
   deep_branches,
   unset_arrays,
   wide_selections,
+  wide_signs,
+  merged_clamps,
 };
 
 constexpr std::string_view name(Quirk quirk) {
@@ -172,6 +174,8 @@ constexpr std::string_view name(Quirk quirk) {
     case Quirk::deep_branches: return "deep_branches";
     case Quirk::unset_arrays: return "unset_arrays";
     case Quirk::wide_selections: return "wide_selections";
+    case Quirk::wide_signs: return "wide_signs";
+    case Quirk::merged_clamps: return "merged_clamps";
   }
   return "unknown";
 }

@@ -10,6 +10,7 @@
 #include "backend_gl/emulate/passes.hpp"
 #include "backend_gl/fixups.hpp"
 #include "backend_gl/flat_arrays.hpp"
+#include "backend_gl/modifiers.hpp"
 #include "backend_gl/normal_form/normal_form.hpp"
 #include "backend_gl/operands.hpp"
 #include "backend_gl/own_halves.hpp"
@@ -131,6 +132,11 @@ TEST(Passes, FaultsOfArithmetic) {
   removes(expand_variable_fields, "OpBitField",
           in_main("b.i = bitfieldInsert(1, bitfieldExtract(ivec2(b.f), b.i, 2).y, 3, b.i);"));
   adds(gl::disguise_magnitudes, "OpBitFieldUExtract", in_main("b.i = abs(b.i);"));
+  adds(gl::part_signs_from_wide_numbers, "OpBitFieldUExtract",
+       from_glsl("buffer M { dmat2x4 m; }; void main() { m = -m; }"));
+  adds(gl::part_signs_from_wide_numbers, "OpBitFieldUExtract",
+       in_main("b.f = float(double(b.wide));"));
+  adds(gl::part_clamps_from_sources, "OpBitFieldUExtract", in_main("b.f = unpackUnorm4x8(b.i).y;"));
   removes(divide_one_by_one, "Op(SDiv|UMod) %v2",
           in_main("b.i = (ivec2(b.f) / 3).y + int((uvec2(b.i) % 3).x);"));
   removes(negate_bools_one_by_one, "OpLogicalNot %v2bool",

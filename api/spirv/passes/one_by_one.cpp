@@ -29,7 +29,8 @@ void split_vectors(Module& module, const Test& wanted) {
 // Symptom: a sampled texel that is converted to a dvec4 keeps the bits of its floats.
 void widen_floats_one_by_one(Module& module) {
   split_vectors(module, [&](const Instruction& in) {
-    return in.op == spv::OpFConvert && module.width(in.type) == 64;
+    return in.op == spv::OpFConvert && module.width(in.type) == 64 &&
+           !module.is_storage_only(module.type_of(in[0]));
   });
 }
 

@@ -45,6 +45,8 @@ void simplify_nested_switches(Module& module);
 /// In a module whose branches a compiler may nest very deeply, only loops stay nested. In any
 /// module, a loop loses its request to be unrolled unless it only counts between constants.
 void flatten_deep_branches(Module& module);
+/// A branch that leads to the same block either way loses its condition.
+void drop_idle_conditions(Module& module);
 /// A loop gets an exit before its body that is never taken, unless a value leaves it that no
 /// variable can hold.
 void add_early_loop_exits(Module& module);

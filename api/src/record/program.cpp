@@ -202,6 +202,7 @@ backend::KernelDescription Program::describe(const Choices& choices) const {
       traits.capabilities.contains(any_index) && !traits.emulated_capabilities.contains(any_index);
   std::vector<spirv::Pass> passes{
       {"drop_printf", spirv::drop_printf},
+      {"drop_idle_conditions", spirv::drop_idle_conditions},
       {"store_whole_vectors", spirv::store_whole_vectors,
        has_quirk(traits.info, backend::Quirk::early_component_stores)},
       {"demote_carried_bools", spirv::demote_carried_bools,
