@@ -122,9 +122,10 @@ TEST(Passes, FaultsOfArithmetic) {
   removes(round_doubles_by_floor, "Trunc|Round",
           in_main("double d = b.f; b.f = float(trunc(d) + round(d) + roundEven(d));"));
   removes(spell_out_signs, "[FS]Sign", in_main("b.f = sign(b.f) * int(sign(b.wide));"));
-  removes(select_by_words, "OpSelect %(v2)?long",
-          in_main("i64vec2 v = mix(i64vec2(b.wide), i64vec2(b.i), bvec2(b.f, b.i)); barrier(); "
-                  "b.wide = v.y;"));
+  removes(
+      select_by_words, "OpSelect %(v2)?long",
+      in_main("i64vec2 v = mix(i64vec2(b.wide), i64vec2(b.i), bvec2(b.wide < 1, b.i)); barrier(); "
+              "b.wide = v.y;"));
   removes(widen_small_extremes, "OpExtInst %short", in_main("b.i = max(int16_t(b.i), 1s);"));
   removes(select_components, "OpVectorExtractDynamic", in_main("b.i = ivec2(1, 2)[int(b.wide)];"));
   adds(pass_floats_as_bits, "OpSelect", in_main("b.f = subgroupBroadcastFirst(b.f);"));

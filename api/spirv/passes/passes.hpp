@@ -88,7 +88,7 @@ void branch_around_reductions(Module& module);
 void vote_on_each_component(Module& module);
 /// `min`, `max` and `clamp` of 64-bit integers become comparisons and selections.
 void select_wide_extremes(Module& module);
-/// In a module with a barrier, a selection of 64-bit integers becomes one of their words.
+/// In a module with a barrier, a choice by a comparison of 64-bit integers is made word by word.
 void select_by_words(Module& module);
 /// Operations on 8- and 16-bit integers that depend on their upper bits are done in 32.
 void widen_small_integers(Module& module);

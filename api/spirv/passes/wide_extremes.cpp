@@ -36,8 +36,16 @@ void select_by_words(Module& module) {
   if (!has_instruction(module,
                        [](const Instruction& in) { return in.op == spv::OpControlBarrier; }))
     return;
+  const auto compares = [&](const Instruction& in) {
+    return in.op >= spv::OpUGreaterThan && in.op <= spv::OpSLessThanEqual &&
+           module.width(module.type_of(in[0])) == 64;
+  };
+  const std::set<Id> comparisons = follow_values(module, compares, [](const Instruction& in) {
+    return is_copy(in) || in.op == spv::OpLogicalNot;
+  });
   const auto wanted = [&](const Instruction& in) {
-    return in.op == spv::OpSelect && module.width(in.type) == 64 && !is_real(module, in.type);
+    return in.op == spv::OpSelect && module.width(in.type) == 64 && !is_real(module, in.type) &&
+           comparisons.contains(in[0]);
   };
   Builder::replace_each(module, wanted, [&](Builder& b, const Instruction& in) {
     Math m(module, b);
